@@ -1,0 +1,177 @@
+//! Phase 2: groups, their commits and their members, from all coordinators at once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::join_all;
+
+use super::Clock;
+use super::roster::Roster;
+use super::round::Round;
+use crate::cluster::{Cluster, Description, GroupKind, ListedGroup, TopicCommits, TopicLayout};
+use crate::{BrokerId, Fault, FaultKind, Name, NameFilter};
+
+/// Whoever leads one of its partitions coordinates a share of the groups.
+const OFFSETS_TOPIC: &str = "__consumer_offsets";
+
+/// One group, as one coordinator answered for it.
+pub(super) struct Reading {
+    pub listed: ListedGroup,
+    pub coordinator: BrokerId,
+    pub commits: Result<Vec<TopicCommits>, Fault>,
+    pub description: Result<Description, Fault>,
+}
+
+#[derive(Default)]
+pub(super) struct Census {
+    pub readings: BTreeMap<Name, Reading>,
+    /// Groups on the roster that their coordinator's whole listing no longer has.
+    pub absent: Vec<Name>,
+    pub complete: bool,
+    /// How many groups were listed, before the filter.
+    pub listed: usize,
+}
+
+/// Groups whose share of the offsets topic has no leader are listed by nobody, and nobody reports an error.
+pub(super) fn all_coordinators_live(topics: &[TopicLayout]) -> bool {
+    let offsets_topic = topics.iter().filter(|topic| &*topic.name == OFFSETS_TOPIC);
+    offsets_topic.flat_map(|topic| &topic.partitions).all(|partition| partition.leader.is_some())
+}
+
+pub(super) async fn read(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    brokers: &[BrokerId],
+    all_coordinators_live: bool,
+    filter: &NameFilter,
+    roster: &Roster,
+) -> Census {
+    let mut census = Census::default();
+    let mut listed_whole = BTreeSet::new();
+    let mut contested = BTreeSet::new();
+    let shares = join_all(brokers.iter().map(|&broker| read_share(round, broker, filter))).await;
+    for (&broker, share) in brokers.iter().zip(shares) {
+        census.listed += share.listed;
+        listed_whole.extend(share.whole.then_some(broker));
+        share.readings.into_iter().for_each(|reading| merge(&mut census.readings, reading, &mut contested));
+    }
+    census.complete = all_coordinators_live && listed_whole.len() == brokers.len();
+
+    let moved = |reading: &&Reading| {
+        contested.contains(&reading.listed.name)
+            || reading.commits.as_ref().is_err_and(|fault| fault.kind == FaultKind::Moved)
+    };
+    let moved: Vec<_> = census.readings.values().filter(moved).map(|reading| reading.listed.clone()).collect();
+    // Of two answers one is out of date, and only the retry can tell which.
+    for name in &contested {
+        if let Some(reading) = census.readings.get_mut(name) {
+            reading.commits = Err(FaultKind::Moved.because("two brokers answer for the group"));
+        }
+    }
+    if !moved.is_empty() && round.settle().await {
+        let readings = read_at_current_coordinators(round, brokers, moved).await;
+        census.readings.extend(readings.map(|reading| (reading.listed.name.clone(), reading)));
+    }
+
+    let mut doubtful = Vec::new();
+    for (name, coordinator) in roster.coordinators().filter(|(name, _)| !census.readings.contains_key(*name)) {
+        // A dead broker drops out of the layout, so a listing can look whole and lack its groups.
+        let certain = census.complete && listed_whole.contains(&coordinator);
+        if certain { census.absent.push(name.clone()) } else { doubtful.push(name.clone()) }
+    }
+    for (name, coordinator) in doubtful.iter().zip(look_up(round, brokers, &doubtful).await) {
+        match coordinator {
+            Some(coordinator) if listed_whole.contains(&coordinator) => census.absent.push(name.clone()),
+            _ => census.complete = false,
+        }
+    }
+    census
+}
+
+/// Two brokers list one group while its coordinator moves. The one that answers for it wins.
+fn merge(readings: &mut BTreeMap<Name, Reading>, reading: Reading, contested: &mut BTreeSet<Name>) {
+    let name = reading.listed.name.clone();
+    match readings.get(&name) {
+        Some(other) if other.commits.is_ok() => contested.extend(reading.commits.is_ok().then_some(name)),
+        _ => _ = readings.insert(name, reading),
+    }
+}
+
+/// The groups of one broker.
+#[derive(Default)]
+struct Share {
+    readings: Vec<Reading>,
+    whole: bool,
+    listed: usize,
+}
+
+async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerId, filter: &NameFilter) -> Share {
+    let listing = round.ask(broker, "groups", async |within| round.cluster.list_groups(broker, within).await).await;
+    let Ok(mut listing) = listing else { return Share::default() };
+    if let Some(fault) = &listing.partial {
+        round.note(broker, "groups", fault);
+    }
+    let listed = listing.groups.len();
+    // A dead group is on its way out of the coordinator's memory.
+    listing.groups.retain(|group| filter.keeps(&group.name) && group.state.as_deref() != Some("Dead"));
+    listing.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    listing.groups.dedup_by(|a, b| a.name == b.name);
+    Share { readings: read_groups(round, broker, listing.groups).await, whole: listing.partial.is_none(), listed }
+}
+
+async fn read_groups(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    coordinator: BrokerId,
+    groups: Vec<ListedGroup>,
+) -> Vec<Reading> {
+    let has_commits = |group: &ListedGroup| group.kind != GroupKind::Share;
+    let has_members = |group: &ListedGroup| group.state.as_deref() != Some("Empty");
+
+    let asked: Vec<_> = groups.iter().filter(|group| has_commits(group)).collect();
+    let question = async |within| round.cluster.commits(coordinator, &asked, within).await;
+    let mut commits = round.ask_each(coordinator, "commits", asked.len(), question).await.into_iter();
+
+    // Members come second, and a broker that hangs on them is not given up: they must never cost the lag.
+    let asked: Vec<_> = groups.iter().filter(|group| has_members(group)).collect();
+    let question = async |within| {
+        let descriptions = round.cluster.describe_groups(coordinator, &asked, within).await;
+        descriptions.map_err(|fault| FaultKind::Refused.because(fault.reason))
+    };
+    let mut descriptions = round.ask_each(coordinator, "members", asked.len(), question).await.into_iter();
+
+    let reading = |listed: ListedGroup| {
+        let commits = has_commits(&listed).then(|| commits.next()).flatten();
+        let description = has_members(&listed).then(|| descriptions.next()).flatten();
+        Reading {
+            commits: commits.unwrap_or_else(|| Err(FaultKind::Unsupported.because("share groups have no commits"))),
+            description: description.unwrap_or_else(|| Ok(Description { state: "Empty".into(), members: Vec::new() })),
+            coordinator,
+            listed,
+        }
+    };
+    groups.into_iter().map(reading).collect()
+}
+
+async fn read_at_current_coordinators(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    brokers: &[BrokerId],
+    groups: Vec<ListedGroup>,
+) -> impl Iterator<Item = Reading> {
+    let names: Vec<_> = groups.iter().map(|group| group.name.clone()).collect();
+    let mut batches = BTreeMap::<BrokerId, Vec<ListedGroup>>::new();
+    for (group, coordinator) in groups.into_iter().zip(look_up(round, brokers, &names).await) {
+        if let Some(coordinator) = coordinator {
+            batches.entry(coordinator).or_default().push(group);
+        }
+    }
+    let questions = batches.into_iter().map(|(coordinator, groups)| read_groups(round, coordinator, groups));
+    join_all(questions).await.into_iter().flatten()
+}
+
+async fn look_up(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    brokers: &[BrokerId],
+    groups: &[Name],
+) -> Vec<Option<BrokerId>> {
+    let Some(&broker) = brokers.iter().find(|&&broker| !round.lost(broker)) else { return vec![None; groups.len()] };
+    let question = async |within| round.cluster.coordinators(broker, groups, within).await;
+    round.ask_each(broker, "coordinators", groups.len(), question).await.into_iter().map(Result::ok).collect()
+}

@@ -1,0 +1,153 @@
+//! The three-phase cycle: offsets, groups, refresh.
+//!
+//! Lag is never understated, because each one uses an end offset that was read after its commit was made. A commit
+//! that the last cycle saw already is older than this cycle's first read. Any other waits for the refresh.
+
+mod groups;
+mod logs;
+mod offsets;
+mod positions;
+mod roster;
+mod round;
+
+use std::time::Duration;
+
+use self::logs::Logs;
+use self::positions::GroupTables;
+use self::roster::Roster;
+pub use self::round::Problem;
+use self::round::Round;
+use crate::cluster::{Cluster, Mark};
+use crate::snapshot::{Broker, Snapshot, Summary};
+use crate::{Fault, Name, NameFilter};
+
+pub trait Clock {
+    /// Monotonic: the time since some fixed moment.
+    fn now(&self) -> Duration;
+    /// The wall clock, which may jump. It only labels a snapshot.
+    fn unix_ms(&self) -> u64;
+    fn pause(&self, length: Duration) -> impl Future<Output = ()>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub topics: NameFilter,
+    pub groups: NameFilter,
+    /// Measure lag to the last stable offset.
+    pub read_committed: bool,
+    /// For a whole cycle. One question to one broker gets a third of it.
+    pub timeout: Duration,
+    pub max_positions: u32,
+}
+
+/// Why a cycle gave no snapshot.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CycleError {
+    #[error(transparent)]
+    Kafka(Fault),
+    #[error("the cluster has more than {0} positions: raise --collect.max-positions, or narrow the filters")]
+    TooManyPositions(u32),
+}
+
+#[derive(Clone, Debug)]
+pub struct Collected {
+    pub snapshot: Snapshot,
+    pub phases: PhaseTimes,
+    /// What could not be read, and why.
+    pub problems: Vec<Problem>,
+    /// Kafka showed no topic at all, before any filter. Missing rights look like this.
+    pub saw_no_topics: bool,
+    pub saw_no_groups: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PhaseTimes {
+    pub offsets: Duration,
+    pub groups: Duration,
+    pub refresh: Duration,
+}
+
+/// Runs cycles on one cluster, and holds what each needs from the one before.
+#[derive(Debug)]
+pub struct Collector {
+    settings: Settings,
+    cluster_id: Option<Name>,
+    roster: Roster,
+}
+
+impl Collector {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, cluster_id: None, roster: Roster::default() }
+    }
+
+    pub async fn collect(&mut self, cluster: &impl Cluster, clock: &impl Clock) -> Result<Collected, CycleError> {
+        // Lower marks are read first, so that a log that moves meanwhile never seems to start after its end.
+        let marks: &[Mark] = if self.settings.read_committed {
+            &[Mark::Start, Mark::Stable, Mark::End]
+        } else {
+            &[Mark::Start, Mark::End]
+        };
+        let (began, taken_at_unix_ms) = (clock.now(), clock.unix_ms());
+        let round = Round::begin(cluster, clock, self.settings.timeout);
+
+        let layout = round.layout().await.map_err(CycleError::Kafka)?;
+        if layout.cluster_id != self.cluster_id {
+            self.cluster_id = layout.cluster_id;
+            self.roster = Roster::default();
+        }
+        let saw_no_topics = layout.topics.is_empty();
+        let all_coordinators_live = groups::all_coordinators_live(&layout.topics);
+        let mut logs = Logs::new(layout.topics, &self.settings.topics);
+        let everything: Vec<u32> = (0..logs.partitions.len() as u32).collect();
+        let bounds = offsets::read(&round, &logs, marks, &everything).await;
+        logs.partitions.iter_mut().zip(bounds).for_each(|(partition, bounds)| partition.bounds = bounds);
+        let offsets_read = clock.now();
+
+        let mut broker_layouts = layout.brokers;
+        broker_layouts.sort_by_key(|broker| broker.id);
+        broker_layouts.dedup_by_key(|broker| broker.id);
+        let broker_ids: Vec<_> = broker_layouts.iter().map(|broker| broker.id).collect();
+        let census =
+            groups::read(&round, &broker_ids, all_coordinators_live, &self.settings.groups, &self.roster).await;
+        // Kafka went away in mid-cycle: the last snapshot says more than one in which all is unknown.
+        if let Some(fault) = round.lost_all(&broker_ids) {
+            return Err(CycleError::Kafka(fault));
+        }
+        let (listing_complete, saw_no_groups) = (census.complete, census.complete && census.listed == 0);
+        let mut tables = GroupTables::build(&logs, &mut self.roster, census, self.settings.max_positions)?;
+        let groups_read = clock.now();
+
+        let deferred = tables.deferred_partitions();
+        let refreshed = offsets::read(&round, &logs, &marks[1..], &deferred).await;
+        let stale = logs.refresh(&deferred, refreshed);
+        tables.settle(&logs.partitions, &stale);
+
+        let brokers: Vec<_> = broker_layouts
+            .into_iter()
+            .map(|it| Broker { answering: !round.lost(it.id), id: it.id, address: it.address, rack: it.rack })
+            .collect();
+        let snapshot = Snapshot {
+            cluster_id: self.cluster_id.clone(),
+            taken_at_unix_ms,
+            summary: Summary {
+                brokers: brokers.len() as u32,
+                listing_complete,
+                unknown_groups: tables.unknown_groups,
+                unsupported_groups: tables.unsupported_groups,
+            },
+            brokers,
+            topics: logs.topics,
+            partitions: logs.partitions,
+            groups: tables.groups,
+            members: tables.members,
+            subscriptions: tables.subscriptions,
+            positions: tables.positions,
+        };
+        let phases = PhaseTimes {
+            offsets: offsets_read - began,
+            groups: groups_read - offsets_read,
+            refresh: clock.now() - groups_read,
+        };
+        Ok(Collected { snapshot, phases, problems: round.into_problems(), saw_no_topics, saw_no_groups })
+    }
+}

@@ -1,0 +1,23 @@
+//! The core of lagline: what a snapshot is, how one is collected, and how plugins may change it.
+//!
+//! It knows no sockets, files, Wasm or wall clock. Kafka is behind [`cluster::Cluster`] and time behind
+//! [`cycle::Clock`].
+
+pub mod cluster;
+pub mod cycle;
+pub mod decisions;
+mod fault;
+mod filter;
+mod lag;
+#[cfg(feature = "sim")]
+pub mod sim;
+pub mod snapshot;
+
+pub use fault::{Fault, FaultKind};
+pub use filter::NameFilter;
+
+/// Text that many rows and snapshots share.
+pub type Name = std::sync::Arc<str>;
+
+/// A broker's node id.
+pub type BrokerId = i32;

@@ -1,0 +1,282 @@
+//! A cluster and a clock in memory, for tests. Every question is answered at once.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use crate::cluster::*;
+use crate::cycle::{Clock, Collected, Collector, CycleError, Settings};
+use crate::snapshot::Snapshot;
+use crate::{BrokerId, Fault, FaultKind, Name, NameFilter};
+
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub leader: Option<BrokerId>,
+    pub start: u64,
+    pub end: u64,
+    pub open_transaction_at: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SimGroup {
+    pub kind: GroupKind,
+    pub coordinator: BrokerId,
+    pub also_listed_by: Option<BrokerId>,
+    pub commits: BTreeMap<(String, i32), i64>,
+    pub members: Vec<DescribedMember>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct World {
+    pub cluster_id: String,
+    pub brokers: BTreeSet<BrokerId>,
+    pub topics: BTreeMap<String, (TopicId, Vec<Log>)>,
+    pub groups: BTreeMap<String, SimGroup>,
+    pub hung: BTreeSet<BrokerId>,
+    pub loading: BTreeSet<BrokerId>,
+    topics_made: TopicId,
+}
+
+impl World {
+    /// Makes a topic anew, with a partition for each end offset, led by the brokers in turn.
+    pub fn topic(&mut self, name: &str, ends: &[u64]) -> &mut Self {
+        let leaders = self.brokers.iter().cycle();
+        let logs = ends.iter().zip(leaders).map(|(&end, &leader)| Log { leader: Some(leader), end, ..Log::default() });
+        self.topics_made += 1;
+        self.topics.insert(name.to_owned(), (self.topics_made, logs.collect()));
+        self
+    }
+
+    pub fn log(&mut self, topic: &str, number: usize) -> &mut Log {
+        &mut self.topics.get_mut(topic).expect("no such topic").1[number]
+    }
+
+    /// A new group is classic, empty and on broker 1.
+    pub fn group(&mut self, name: &str) -> &mut SimGroup {
+        self.groups.entry(name.to_owned()).or_insert_with(|| SimGroup {
+            kind: GroupKind::Classic,
+            coordinator: 1,
+            also_listed_by: None,
+            commits: BTreeMap::new(),
+            members: Vec::new(),
+        })
+    }
+
+    pub fn commit(&mut self, group: &str, topic: &str, number: i32, offset: i64) -> &mut Self {
+        self.group(group).commits.insert((topic.to_owned(), number), offset);
+        self
+    }
+
+    pub fn member(&mut self, group: &str, id: &str, topic: &str, numbers: &[i32]) -> &mut Self {
+        let assignment = vec![(topic.into(), numbers.to_vec())];
+        let (client_id, host) = (id.into(), "/127.0.0.1".into());
+        self.group(group).members.push(DescribedMember {
+            id: id.into(),
+            instance_id: None,
+            client_id,
+            host,
+            assignment,
+        });
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Layout,
+    Offsets(BrokerId),
+    Refresh(BrokerId),
+    List(BrokerId),
+    Commits(BrokerId),
+    Describe(BrokerId),
+    LookUp(BrokerId),
+}
+
+type Hook = Box<dyn FnMut(Question, &mut World) -> Result<(), Fault>>;
+
+pub struct Sim {
+    world: RefCell<World>,
+    hook: RefCell<Hook>,
+    asked: RefCell<Vec<Question>>,
+    now: Cell<Duration>,
+}
+
+pub fn settings() -> Settings {
+    Settings {
+        topics: NameFilter::default(),
+        groups: NameFilter::default(),
+        read_committed: false,
+        timeout: Duration::from_secs(15),
+        max_positions: 1_000_000,
+    }
+}
+
+/// The first snapshot of a cluster of two brokers that `arrange` has filled.
+pub fn snapshot(arrange: impl FnOnce(&mut World)) -> Snapshot {
+    let sim = Sim::new(2);
+    arrange(&mut sim.world());
+    sim.cycle(&mut Collector::new(settings())).expect("the cycle failed").snapshot
+}
+
+impl Sim {
+    pub fn new(brokers: BrokerId) -> Self {
+        let world = World { cluster_id: "sim".into(), brokers: (1..=brokers).collect(), ..World::default() };
+        Self {
+            world: world.into(),
+            hook: RefCell::new(Box::new(|_, _| Ok(()))),
+            asked: RefCell::default(),
+            now: Cell::default(),
+        }
+    }
+
+    pub fn world(&self) -> RefMut<'_, World> {
+        self.world.borrow_mut()
+    }
+
+    /// Runs `hook` before each question is answered. It may change the world, or fail the question.
+    pub fn before_each(&self, hook: impl FnMut(Question, &mut World) -> Result<(), Fault> + 'static) {
+        *self.hook.borrow_mut() = Box::new(hook);
+    }
+
+    pub fn cycle(&self, collector: &mut Collector) -> Result<Collected, CycleError> {
+        self.asked.borrow_mut().clear();
+        collector.collect(self, self).now_or_never().expect("nothing here waits")
+    }
+
+    /// The questions of the last cycle.
+    pub fn asked(&self) -> Vec<Question> {
+        self.asked.borrow().clone()
+    }
+
+    fn receive(&self, question: Question, to: Option<BrokerId>, within: Duration) -> Result<RefMut<'_, World>, Fault> {
+        self.asked.borrow_mut().push(question);
+        let mut world = self.world();
+        (self.hook.borrow_mut())(question, &mut world)?;
+        let answers = |broker: &BrokerId| world.brokers.contains(broker) && !world.hung.contains(broker);
+        if to.map_or_else(|| world.brokers.iter().any(answers), |broker| answers(&broker)) {
+            return Ok(world);
+        }
+        self.now.set(self.now.get() + within);
+        Err(FaultKind::Unreachable.because("no answer"))
+    }
+}
+
+impl Clock for Sim {
+    fn now(&self) -> Duration {
+        self.now.get()
+    }
+
+    fn unix_ms(&self) -> u64 {
+        self.now.get().as_millis() as u64
+    }
+
+    async fn pause(&self, length: Duration) {
+        self.now.set(self.now.get() + length);
+    }
+}
+
+fn moved() -> Fault {
+    FaultKind::Moved.because("not here")
+}
+
+fn state_of(group: &SimGroup) -> Name {
+    if group.members.is_empty() { "Empty".into() } else { "Stable".into() }
+}
+
+impl Cluster for Sim {
+    async fn layout(&self, within: Duration, _: Duration) -> Result<Layout, Fault> {
+        let world = self.receive(Question::Layout, None, within)?;
+        let partition = |(number, log): (i32, &Log)| PartitionLayout {
+            number,
+            leader: log.leader.map(|broker| Leader { broker, epoch: 0, preferred: true }),
+            replicas: 1,
+            in_sync: log.leader.is_some().into(),
+        };
+        let topics = world.topics.iter().map(|(name, (id, logs))| TopicLayout {
+            name: name.as_str().into(),
+            id: *id,
+            internal: name.starts_with("__"),
+            partitions: (0..).zip(logs).map(partition).collect(),
+        });
+        let brokers = world.brokers.iter().map(|&id| BrokerLayout {
+            id,
+            address: format!("broker-{id}:9092").into(),
+            rack: None,
+        });
+        Ok(Layout {
+            cluster_id: Some(world.cluster_id.as_str().into()),
+            brokers: brokers.collect(),
+            topics: topics.collect(),
+        })
+    }
+
+    async fn offsets(
+        &self,
+        leader: BrokerId,
+        marks: &[Mark],
+        asked: &[PartitionRef<'_>],
+        within: Duration,
+    ) -> Batch<u64> {
+        let question = if marks.contains(&Mark::Start) { Question::Offsets(leader) } else { Question::Refresh(leader) };
+        let world = self.receive(question, Some(leader), within)?;
+        let answer = |mark: Mark, asked: &PartitionRef<'_>| {
+            let log = world.topics.get(asked.topic).and_then(|(_, logs)| logs.get(asked.number as usize));
+            let log = log.filter(|log| log.leader == Some(leader)).ok_or_else(moved)?;
+            Ok(match mark {
+                Mark::Start => log.start,
+                Mark::Stable => log.open_transaction_at.unwrap_or(log.end),
+                Mark::End => log.end,
+            })
+        };
+        Ok(marks.iter().flat_map(|&mark| asked.iter().map(move |asked| answer(mark, asked))).collect())
+    }
+
+    async fn list_groups(&self, broker: BrokerId, within: Duration) -> Result<Listing, Fault> {
+        let world = self.receive(Question::List(broker), Some(broker), within)?;
+        if world.loading.contains(&broker) {
+            return Ok(Listing { groups: Vec::new(), partial: Some(FaultKind::Moved.because("loading")) });
+        }
+        let here = world.groups.iter().filter(|(_, it)| it.coordinator == broker || it.also_listed_by == Some(broker));
+        let groups =
+            here.map(|(name, it)| ListedGroup { name: name.as_str().into(), kind: it.kind, state: Some(state_of(it)) });
+        Ok(Listing { groups: groups.collect(), partial: None })
+    }
+
+    async fn commits(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Vec<TopicCommits>> {
+        let world = self.receive(Question::Commits(broker), Some(broker), within)?;
+        let answer = |asked: &&ListedGroup| {
+            let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
+            let commits = group.commits.iter().map(|((topic, number), &offset)| TopicCommits {
+                topic: topic.as_str().into(),
+                partitions: vec![PartitionCommit { number: *number, offset: Some(offset) }],
+            });
+            Ok(commits.collect())
+        };
+        Ok(groups.iter().map(answer).collect())
+    }
+
+    async fn describe_groups(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Description> {
+        let world = self.receive(Question::Describe(broker), Some(broker), within)?;
+        let answer = |asked: &&ListedGroup| {
+            let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
+            match group.kind {
+                GroupKind::Classic | GroupKind::Consumer => {
+                    Ok(Description { state: state_of(group), members: group.members.clone() })
+                }
+                _ => Err(FaultKind::Unsupported.because("not described")),
+            }
+        };
+        Ok(groups.iter().map(answer).collect())
+    }
+
+    async fn coordinators(&self, broker: BrokerId, groups: &[Name], within: Duration) -> Batch<BrokerId> {
+        let world = self.receive(Question::LookUp(broker), Some(broker), within)?;
+        let coordinator = |name: &Name| world.groups.get(&**name).map_or(1, |group| group.coordinator);
+        Ok(groups
+            .iter()
+            .map(|name| Some(coordinator(name)).filter(|it| world.brokers.contains(it)).ok_or_else(moved))
+            .collect())
+    }
+}

@@ -1,0 +1,129 @@
+//! One cluster at one moment, as flat tables whose rows refer to each other by index.
+//!
+//! Each table is ordered by the row above it: partitions by topic, members and subscriptions by group, positions by
+//! subscription.
+
+use std::collections::BTreeMap;
+
+use crate::cluster::{GroupKind, Leader, TopicId};
+pub use crate::lag::{Bounds, Lag, Totals};
+use crate::{BrokerId, Name};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    pub cluster_id: Option<Name>,
+    /// When the cycle began: nothing here is older.
+    pub taken_at_unix_ms: u64,
+    pub summary: Summary,
+    pub brokers: Vec<Broker>,
+    pub topics: Vec<Topic>,
+    pub partitions: Vec<Partition>,
+    pub groups: Vec<Group>,
+    pub members: Vec<Member>,
+    pub subscriptions: Vec<Subscription>,
+    pub positions: Vec<Position>,
+}
+
+/// Figures for the whole cluster. Like all totals, they still count rows that a plugin dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub brokers: u32,
+    /// Every coordinator listed all its groups, so none can be missing.
+    pub listing_complete: bool,
+    pub unknown_groups: u32,
+    /// Groups whose members or lag the client has no way to read.
+    pub unsupported_groups: u32,
+}
+
+/// Labels added by plugins, by name. No value is empty.
+pub type Labels = BTreeMap<Name, Name>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Broker {
+    pub id: BrokerId,
+    pub address: Name,
+    pub rack: Option<Name>,
+    pub answering: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Topic {
+    pub name: Name,
+    pub labels: Labels,
+    pub id: TopicId,
+    pub internal: bool,
+    pub partition_count: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Partition {
+    pub topic: u32,
+    pub number: i32,
+    pub leader: Option<Leader>,
+    pub replicas: u32,
+    pub in_sync: u32,
+    pub bounds: Bounds,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    pub name: Name,
+    pub labels: Labels,
+    pub kind: GroupKind,
+    pub state: Option<Name>,
+    pub member_count: Option<u32>,
+    /// False when its commits could not be read. Its positions are then those last seen, all unknown.
+    pub commits_read: bool,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub group: u32,
+    pub id: Name,
+    pub instance_id: Option<Name>,
+    pub client_id: Name,
+    pub host: Name,
+    pub totals: Totals,
+}
+
+/// One group on one topic.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subscription {
+    pub group: u32,
+    pub topic: u32,
+    pub labels: Labels,
+    pub totals: Totals,
+}
+
+/// One group on one partition.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Position {
+    pub subscription: u32,
+    pub partition: u32,
+    pub member: Option<u32>,
+    pub commit: Option<u64>,
+    pub lag: Lag,
+}
+
+impl Snapshot {
+    pub fn positions_of(&self, subscription: u32) -> &[Position] {
+        let from = self.positions.partition_point(|position| position.subscription < subscription);
+        let to = self.positions.partition_point(|position| position.subscription <= subscription);
+        &self.positions[from..to]
+    }
+
+    /// The labels on a subscription's series.
+    pub fn inherited_labels<'a>(&'a self, subscription: &'a Subscription) -> BTreeMap<&'a str, &'a str> {
+        let topic = &self.topics[subscription.topic as usize];
+        let group = &self.groups[subscription.group as usize];
+        inherit([&topic.labels, &group.labels, &subscription.labels])
+    }
+}
+
+/// Merges a topic's, a group's and a subscription's labels, in that order: the later wins.
+pub(crate) fn inherit(owners: [&Labels; 3]) -> BTreeMap<&str, &str> {
+    let mut merged = BTreeMap::new();
+    merged.extend(owners.into_iter().flatten().map(|(name, value)| (&**name, &**value)));
+    merged
+}

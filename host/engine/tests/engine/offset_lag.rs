@@ -1,0 +1,162 @@
+//! What lag means while Kafka answers.
+
+use lagline_engine::NameFilter;
+use lagline_engine::cluster::GroupKind;
+use lagline_engine::cycle::{Collector, CycleError, Settings};
+use lagline_engine::sim::{self, Question, Sim};
+use regex::Regex;
+
+use crate::{HEALTHY, Watch, lags};
+
+#[test]
+fn a_busy_group_is_never_understated() {
+    let mut watch = Watch::new();
+    watch.sim.world().topic("orders", &[100]).groups.clear();
+    watch.sim.before_each(|_, world| {
+        world.log("orders", 0).end += 5;
+        let end = world.log("orders", 0).end as i64;
+        world.commit("busy", "orders", 0, end - 20);
+        Ok(())
+    });
+    for _ in 0..5 {
+        let snapshot = watch.cycle();
+        let (position, end) = (&snapshot.positions[0], snapshot.partitions[0].bounds.end.unwrap());
+        assert!(position.lag.offsets().unwrap() >= 20, "{position:?}");
+        assert_eq!(position.lag.offsets(), Some(end - position.commit.unwrap()));
+    }
+}
+
+#[test]
+fn only_leaders_of_moved_commits_are_asked_again() {
+    let mut watch = Watch::warm();
+    let refreshes =
+        |sim: &Sim| sim.asked().into_iter().filter(|it| matches!(it, Question::Refresh(_))).collect::<Vec<_>>();
+    assert_eq!(refreshes(&watch.sim), [Question::Refresh(1), Question::Refresh(2)]);
+    watch.cycle();
+    assert_eq!(refreshes(&watch.sim), []);
+    watch.sim.world().commit("billing", "orders", 1, 8);
+    watch.cycle();
+    assert_eq!(refreshes(&watch.sim), [Question::Refresh(2)]);
+}
+
+#[test]
+fn a_partition_without_a_commit_has_no_lag() {
+    let snapshot = sim::snapshot(|world| _ = world.topic("t", &[10, 10]).commit("g", "t", 0, 4));
+    assert_eq!(lags(&snapshot), ["g t/0=6", "g t/1=-"]);
+    let totals = snapshot.subscriptions[0].totals;
+    assert_eq!((totals.lag(), totals.uncommitted_partitions()), (Some(6), 1));
+}
+
+#[test]
+fn a_commit_past_the_end_is_ahead() {
+    let snapshot = sim::snapshot(|world| _ = world.topic("t", &[10]).commit("g", "t", 0, 50));
+    assert_eq!(lags(&snapshot), ["g t/0=0"]);
+    assert_eq!(snapshot.subscriptions[0].totals.ahead(), Some(40));
+}
+
+#[test]
+fn a_commit_before_the_start_has_lost_offsets() {
+    let snapshot = sim::snapshot(|world| world.topic("t", &[100]).commit("g", "t", 0, 10).log("t", 0).start = 60);
+    assert_eq!(lags(&snapshot), ["g t/0=90"]);
+    assert_eq!(snapshot.subscriptions[0].totals.lost(), Some(50));
+}
+
+#[test]
+fn a_negative_commit_is_no_commit() {
+    let snapshot = sim::snapshot(|world| {
+        world.topic("t", &[10, 10]).commit("g", "t", 0, -5).commit("g", "t", 1, 1).commit("h", "t", 0, -5);
+    });
+    assert_eq!(lags(&snapshot), ["g t/0=-", "g t/1=9"]);
+}
+
+#[test]
+fn sums_of_huge_commits_do_not_overflow() {
+    let snapshot = sim::snapshot(|world| {
+        world.topic("t", &[0, 0, 0]);
+        (0..3).for_each(|number| _ = world.commit("g", "t", number, i64::MAX));
+    });
+    assert_eq!(snapshot.subscriptions[0].totals.commits_of_those_read(), Some(u64::MAX));
+}
+
+#[test]
+fn read_committed_stops_at_an_open_transaction() {
+    for (read_committed, commit, lag) in [(false, 10, 5), (true, 10, 0), (true, 12, 0), (true, 7, 3)] {
+        let sim = Sim::new(1);
+        sim.world().topic("t", &[15]).commit("g", "t", 0, commit).log("t", 0).open_transaction_at = Some(10);
+        let snapshot = sim.cycle(&mut Collector::new(Settings { read_committed, ..sim::settings() })).unwrap().snapshot;
+        let totals = snapshot.subscriptions[0].totals;
+        assert_eq!((totals.lag(), totals.ahead(), snapshot.partitions[0].bounds.end), (Some(lag), Some(0), Some(15)));
+    }
+}
+
+#[test]
+fn members_hold_positions_and_their_totals() {
+    let snapshot = sim::snapshot(|world| {
+        world
+            .topic("t", &[10, 20, 30])
+            .topic("u", &[5])
+            .commit("g", "t", 0, 1)
+            .commit("g", "t", 1, 2)
+            .commit("g", "t", 2, 3);
+        world.member("g", "a", "t", &[0, 2, 99]).member("g", "b", "u", &[0]);
+    });
+    assert_eq!(lags(&snapshot), ["g t/0=9", "g t/1=18", "g t/2=27", "g u/0=-"]);
+    assert_eq!(snapshot.positions.iter().map(|it| it.member).collect::<Vec<_>>(), [Some(0), None, Some(0), Some(1)]);
+    assert_eq!(snapshot.members.iter().map(|it| it.totals.lag()).collect::<Vec<_>>(), [Some(36), None]);
+    assert_eq!((snapshot.groups[0].member_count, snapshot.groups[0].totals.lag()), (Some(2), Some(54)));
+}
+
+#[test]
+fn a_deleted_topic_goes_within_a_cycle() {
+    let mut watch = Watch::warm();
+    watch.sim.world().topics.clear();
+    let snapshot = watch.cycle();
+    assert_eq!((snapshot.topics.len(), snapshot.subscriptions.len()), (0, 0));
+}
+
+#[test]
+fn a_topic_made_again_has_no_history() {
+    let mut watch = Watch::warm();
+    watch.sim.world().topic("orders", &[10, 20]);
+    assert_eq!(lags(&watch.cycle()), HEALTHY);
+    assert!(watch.sim.asked().contains(&Question::Refresh(1)), "the same commits count as new");
+
+    watch.sim.world().topic("orders", &[10, 20]).loading.insert(2);
+    assert_eq!(lags(&watch.cycle()), [""; 0], "an unknown group does not inherit the new topic");
+}
+
+#[test]
+fn share_and_streams_groups_stay_and_are_counted() {
+    let snapshot = sim::snapshot(|world| {
+        world.topic("t", &[10]).commit("streams", "t", 0, 4).member("streams", "a", "t", &[0]).member(
+            "share",
+            "b",
+            "t",
+            &[0],
+        );
+        world.group("streams").kind = GroupKind::Streams;
+        world.group("share").kind = GroupKind::Share;
+    });
+    assert_eq!(lags(&snapshot), ["streams t/0=6"]);
+    assert_eq!(snapshot.groups.iter().map(|it| it.member_count).collect::<Vec<_>>(), [None, None]);
+    assert_eq!((snapshot.summary.unsupported_groups, snapshot.summary.unknown_groups), (2, 0));
+}
+
+#[test]
+fn filters_are_unanchored_and_exclusion_wins() {
+    let sim = Sim::new(1);
+    for name in ["a-prod", "b-prod", "c-test"] {
+        sim.world().topic(name, &[1]).commit(name, "a-prod", 0, 0).commit("a-prod", name, 0, 0);
+    }
+    let filter = NameFilter { include: Regex::new("prod").ok(), exclude: Regex::new("^b").ok() };
+    let settings = Settings { topics: filter.clone(), groups: filter, ..sim::settings() };
+    assert_eq!(lags(&sim.cycle(&mut Collector::new(settings)).unwrap().snapshot), ["a-prod a-prod/0=1"]);
+}
+
+#[test]
+fn too_many_positions_are_refused_not_cut() {
+    let watch = Watch::new();
+    let collect = |max_positions| watch.sim.cycle(&mut Collector::new(Settings { max_positions, ..sim::settings() }));
+    assert_eq!(collect(1).unwrap_err(), CycleError::TooManyPositions(1));
+    assert_eq!(lags(&collect(2).unwrap().snapshot), HEALTHY);
+}
