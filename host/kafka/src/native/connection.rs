@@ -1,0 +1,152 @@
+//! One connection: framing, version negotiation and pipelining.
+
+use std::io;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use foldhash::HashMap;
+use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
+use kafka_protocol::protocol::{Encodable, StrBytes};
+use lagline_engine::{Fault, FaultKind};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::wire::{self, Api};
+use super::{Settings, errors, text};
+use crate::Address;
+
+/// A real answer to ApiVersions has under 1 KiB. The first bytes from a web server read as a size of 1.2 GB.
+const MAX_HANDSHAKE_BYTES: u64 = 64 * 1024;
+
+pub struct Connection {
+    stream: TcpStream,
+    settings: Arc<Settings>,
+    client_id: StrBytes,
+    offered: HashMap<i16, RangeInclusive<i16>>,
+    last_correlation_id: i32,
+    max_response_bytes: u64,
+    in_step: bool,
+}
+
+impl Connection {
+    pub async fn open(address: &Address, settings: Arc<Settings>) -> Result<Self, Fault> {
+        let stream = TcpStream::connect((address.host.as_str(), address.port)).await.map_err(broken)?;
+        stream.set_nodelay(true).map_err(broken)?;
+        let mut connection = Self {
+            stream,
+            client_id: text(&settings.client_id),
+            offered: HashMap::default(),
+            last_correlation_id: 0,
+            max_response_bytes: MAX_HANDSHAKE_BYTES,
+            in_step: true,
+            settings,
+        };
+        let not_kafka = |fault: Fault| {
+            let cause = if fault.kind == FaultKind::Unreachable { &*fault.reason } else { "the answer is not Kafka's" };
+            FaultKind::Unreachable.because(format!("{cause}; is this a plaintext Kafka listener?"))
+        };
+        let versions = connection.call_at(0, ApiVersionsRequest::default()).await.map_err(not_kafka)?;
+        errors::check(versions.error_code)?;
+        connection.offered =
+            versions.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect();
+        connection.max_response_bytes = connection.settings.max_response_bytes;
+        Ok(connection)
+    }
+
+    /// False once an exchange was cut short: answers may then be left on the wire.
+    pub fn in_step(&self) -> bool {
+        self.in_step
+    }
+
+    /// The newest version that both sides speak.
+    pub fn version<R: Api>(&self) -> Result<i16, Fault> {
+        let offered = self.offered.get(&R::KEY);
+        R::SPOKEN.rev().find(|version| offered.is_some_and(|offered| offered.contains(version))).ok_or_else(|| {
+            let (name, first, last) = (R::NAME, *R::SPOKEN.start(), *R::SPOKEN.end());
+            FaultKind::Unsupported.because(format!("the broker offers none of {name} versions {first} to {last}"))
+        })
+    }
+
+    pub async fn call<R: Api>(&mut self, request: R) -> Result<R::Response, Fault> {
+        self.call_at(self.version::<R>()?, request).await
+    }
+
+    async fn call_at<R: Api>(&mut self, version: i16, request: R) -> Result<R::Response, Fault> {
+        let mut answer = R::Response::default();
+        self.exchange(version, [request], |_, response| answer = response).await?;
+        Ok(answer)
+    }
+
+    /// Sends all `requests` without waiting, and hands over each answer with its request's index as it arrives.
+    pub async fn exchange<R: Api>(
+        &mut self,
+        version: i16,
+        requests: impl IntoIterator<Item = R>,
+        mut on_answer: impl FnMut(usize, R::Response),
+    ) -> Result<(), Fault> {
+        let first_id = self.last_correlation_id.wrapping_add(1);
+        let (mut frames, mut count) = (BytesMut::new(), 0);
+        for request in requests {
+            self.encode(version, &request, &mut frames)?;
+            (self.settings.on_request)(R::NAME);
+            count += 1;
+        }
+
+        self.in_step = false;
+        let limit = self.max_response_bytes;
+        let (mut reader, mut writer) = self.stream.split();
+        let send = async { writer.write_all(&frames).await.map_err(broken) };
+        // Reading while sending: a broker stops reading requests when nobody takes its answers.
+        let receive = async {
+            for index in 0..count {
+                let frame = read_frame(&mut reader, R::NAME, limit).await?;
+                let response = wire::decode_response::<R>(frame, version, first_id.wrapping_add(index as i32))
+                    .map_err(|garbled| {
+                        FaultKind::Refused.because(format!("a {} answer is garbled: {garbled}", R::NAME))
+                    })?;
+                on_answer(index, response);
+            }
+            Ok(())
+        };
+        tokio::try_join!(send, receive)?;
+        self.in_step = true;
+        Ok(())
+    }
+
+    fn encode<R: Api>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), Fault> {
+        self.last_correlation_id = self.last_correlation_id.wrapping_add(1);
+        let header = RequestHeader::default()
+            .with_request_api_key(R::KEY)
+            .with_request_api_version(version)
+            .with_correlation_id(self.last_correlation_id)
+            .with_client_id(Some(self.client_id.clone()));
+        let size_at = frames.len();
+        frames.put_u32(0);
+        header
+            .encode(frames, R::header_version(version))
+            .and_then(|()| request.encode(frames, version))
+            .map_err(|error| FaultKind::Refused.because(format!("cannot write a {} request: {error}", R::NAME)))?;
+        let size = (frames.len() - size_at - 4) as u32;
+        frames[size_at..size_at + 4].copy_from_slice(&size.to_be_bytes());
+        Ok(())
+    }
+}
+
+async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64) -> Result<Bytes, Fault> {
+    let size = reader.read_u32().await.map_err(broken)?;
+    if u64::from(size) > limit {
+        let reason = format!("a {api} answer is over the limit of {limit} bytes: raise --kafka.max-response-size");
+        return Err(FaultKind::Refused.because(reason));
+    }
+    let mut frame = vec![0; size as usize];
+    reader.read_exact(&mut frame).await.map_err(broken)?;
+    Ok(frame.into())
+}
+
+fn broken(error: io::Error) -> Fault {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => FaultKind::Unreachable.because("the broker closed the connection"),
+        _ => FaultKind::Unreachable.because(error.to_string()),
+    }
+}

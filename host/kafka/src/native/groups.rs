@@ -1,0 +1,73 @@
+//! ListGroups and FindCoordinator, and matching batched answers to the groups asked.
+
+use foldhash::HashMap;
+use kafka_protocol::messages::{FindCoordinatorRequest, ListGroupsRequest};
+use lagline_engine::cluster::{Batch, GroupKind, ListedGroup, Listing};
+use lagline_engine::{BrokerId, Fault, Name};
+
+use super::connection::Connection;
+use super::{GROUPS_PER_REQUEST, errors, name, text};
+
+const FIRST_BATCHED_FIND_COORDINATOR: i16 = 4;
+
+pub async fn list(connection: &mut Connection) -> Result<Listing, Fault> {
+    let response = connection.call(ListGroupsRequest::default()).await?;
+    let groups = response.groups.iter().map(|group| ListedGroup {
+        name: name(&group.group_id),
+        kind: kind(&group.group_type),
+        state: (!group.group_state.is_empty()).then(|| name(&group.group_state)),
+    });
+    Ok(Listing { groups: groups.collect(), partial: errors::check(response.error_code).err() })
+}
+
+fn kind(listed: &str) -> GroupKind {
+    // Brokers that list no type have only classic groups.
+    let known = [GroupKind::Classic, GroupKind::Consumer, GroupKind::Share, GroupKind::Streams];
+    let found = known.into_iter().find(|kind| listed.is_empty() || kind.as_str().eq_ignore_ascii_case(listed));
+    found.unwrap_or(GroupKind::Other)
+}
+
+pub async fn coordinators(connection: &mut Connection, groups: &[Name]) -> Batch<BrokerId> {
+    let version = connection.version::<FindCoordinatorRequest>()?;
+    let mut answers = Answers::new(groups.iter());
+    let request = FindCoordinatorRequest::default;
+    if version >= FIRST_BATCHED_FIND_COORDINATOR {
+        let keys = groups.chunks(GROUPS_PER_REQUEST).map(|chunk| chunk.iter().map(|group| text(group)).collect());
+        let exchange =
+            connection.exchange(version, keys.map(|keys| request().with_coordinator_keys(keys)), |_, response| {
+                for found in response.coordinators {
+                    answers.set(&found.key, errors::check(found.error_code).map(|()| found.node_id.0));
+                }
+            });
+        exchange.await?;
+    } else {
+        let requests = groups.iter().map(|group| request().with_key(text(group)));
+        let exchange = connection.exchange(version, requests, |index, found| {
+            answers.set(&groups[index], errors::check(found.error_code).map(|()| found.node_id.0));
+        });
+        exchange.await?;
+    }
+    answers.finish()
+}
+
+/// One answer for each group asked. Kafka answers in any order.
+pub struct Answers<'a, T> {
+    slots: HashMap<&'a str, usize>,
+    answers: Vec<Result<T, Fault>>,
+}
+
+impl<'a, T> Answers<'a, T> {
+    pub fn new(groups: impl ExactSizeIterator<Item = &'a Name>) -> Self {
+        Self { answers: errors::unanswered(groups.len()), slots: groups.map(|name| &**name).zip(0..).collect() }
+    }
+
+    pub fn set(&mut self, group: &str, answer: Result<T, Fault>) {
+        if let Some(&slot) = self.slots.get(group) {
+            self.answers[slot] = answer;
+        }
+    }
+
+    pub fn finish(self) -> Batch<T> {
+        Ok(self.answers)
+    }
+}

@@ -1,0 +1,180 @@
+//! Every request that the client can send, the versions that it speaks, and the shape of the answer.
+
+use std::ops::RangeInclusive;
+
+use kafka_protocol::messages::*;
+use kafka_protocol::protocol::Request;
+
+use super::shape::Kind::{Blob, Fixed, Int32s, Struct, Structs, Text, Texts};
+use super::shape::{Kind, Shape, always, between, since};
+
+pub trait Api: Request<Response: Default> {
+    const NAME: &str;
+    /// `RESPONSE` must be right for all of these.
+    const SPOKEN: RangeInclusive<i16>;
+    const RESPONSE: Shape;
+}
+
+const FLAG: Kind = Fixed(1);
+const ERROR: Kind = Fixed(2);
+const INT32: Kind = Fixed(4);
+const INT64: Kind = Fixed(8);
+const UUID: Kind = Fixed(16);
+const THROTTLE: Kind = INT32;
+
+pub const ASSIGNMENT: Shape = &[always(Structs(&[always(Text), always(Int32s)])), always(Blob)];
+
+impl Api for ApiVersionsRequest {
+    const NAME: &str = "ApiVersions";
+    // Every broker takes version 0, and it tells all that is needed.
+    const SPOKEN: RangeInclusive<i16> = 0..=0;
+    const RESPONSE: Shape = &[always(ERROR), always(Structs(&[always(Fixed(6))]))];
+}
+
+impl Api for DescribeClusterRequest {
+    const NAME: &str = "DescribeCluster";
+    const SPOKEN: RangeInclusive<i16> = 0..=2;
+    const RESPONSE: Shape = {
+        const BROKER: Shape = &[always(INT32), always(Text), always(INT32), always(Text), since(2, FLAG)];
+        &[
+            always(THROTTLE),
+            always(ERROR),
+            always(Text),
+            since(1, FLAG),
+            always(Text),
+            always(INT32),
+            always(Structs(BROKER)),
+            always(INT32),
+        ]
+    };
+}
+
+impl Api for MetadataRequest {
+    const NAME: &str = "Metadata";
+    // Version 4 is the first that can forbid creating topics.
+    const SPOKEN: RangeInclusive<i16> = 4..=13;
+    const RESPONSE: Shape = {
+        const BROKER: Shape = &[always(INT32), always(Text), always(INT32), always(Text)];
+        const PARTITION: Shape = &[
+            always(ERROR),
+            always(INT32),
+            always(INT32),
+            since(7, INT32),
+            always(Int32s),
+            always(Int32s),
+            since(5, Int32s),
+        ];
+        const TOPIC: Shape =
+            &[always(ERROR), always(Text), since(10, UUID), always(FLAG), always(Structs(PARTITION)), since(8, INT32)];
+        &[
+            always(THROTTLE),
+            always(Structs(BROKER)),
+            always(Text),
+            always(INT32),
+            always(Structs(TOPIC)),
+            between(8, 10, INT32),
+            since(13, ERROR),
+        ]
+    };
+}
+
+impl Api for ListOffsetsRequest {
+    const NAME: &str = "ListOffsets";
+    // Version 2 is the first with an isolation level.
+    const SPOKEN: RangeInclusive<i16> = 2..=10;
+    const RESPONSE: Shape = {
+        const PARTITION: Shape = &[always(INT32), always(ERROR), always(INT64), always(INT64), since(4, INT32)];
+        &[always(THROTTLE), always(Structs(&[always(Text), always(Structs(PARTITION))]))]
+    };
+}
+
+impl Api for ListGroupsRequest {
+    const NAME: &str = "ListGroups";
+    const SPOKEN: RangeInclusive<i16> = 0..=5;
+    const RESPONSE: Shape = &[
+        since(1, THROTTLE),
+        always(ERROR),
+        always(Structs(&[always(Text), always(Text), since(4, Text), since(5, Text)])),
+    ];
+}
+
+impl Api for OffsetFetchRequest {
+    const NAME: &str = "OffsetFetch";
+    // Version 2 is the first that can ask for all topics.
+    const SPOKEN: RangeInclusive<i16> = 2..=9;
+    const RESPONSE: Shape = {
+        const PARTITION: Shape = &[always(INT32), always(INT64), since(5, INT32), always(Text), always(ERROR)];
+        const TOPICS: Kind = Structs(&[always(Text), always(Structs(PARTITION))]);
+        const GROUP: Shape = &[always(Text), always(TOPICS), always(ERROR)];
+        &[since(3, THROTTLE), between(0, 7, TOPICS), between(0, 7, ERROR), since(8, Structs(GROUP))]
+    };
+}
+
+impl Api for DescribeGroupsRequest {
+    const NAME: &str = "DescribeGroups";
+    const SPOKEN: RangeInclusive<i16> = 0..=6;
+    const RESPONSE: Shape = {
+        const MEMBER: Shape = &[always(Text), since(4, Text), always(Text), always(Text), always(Blob), always(Blob)];
+        const GROUP: Shape = &[
+            always(ERROR),
+            since(6, Text),
+            always(Text),
+            always(Text),
+            always(Text),
+            always(Text),
+            always(Structs(MEMBER)),
+            since(3, INT32),
+        ];
+        &[since(1, THROTTLE), always(Structs(GROUP))]
+    };
+}
+
+impl Api for ConsumerGroupDescribeRequest {
+    const NAME: &str = "ConsumerGroupDescribe";
+    const SPOKEN: RangeInclusive<i16> = 0..=1;
+    const RESPONSE: Shape = {
+        const ASSIGNED: Kind = Struct(&[always(Structs(&[always(UUID), always(Text), always(Int32s)]))]);
+        const MEMBER: Shape = &[
+            always(Text),
+            always(Text),
+            always(Text),
+            always(INT32),
+            always(Text),
+            always(Text),
+            always(Texts),
+            always(Text),
+            always(ASSIGNED),
+            always(ASSIGNED),
+            since(1, FLAG),
+        ];
+        const GROUP: Shape = &[
+            always(ERROR),
+            always(Text),
+            always(Text),
+            always(Text),
+            always(INT32),
+            always(INT32),
+            always(Text),
+            always(Structs(MEMBER)),
+            always(INT32),
+        ];
+        &[always(THROTTLE), always(Structs(GROUP))]
+    };
+}
+
+impl Api for FindCoordinatorRequest {
+    const NAME: &str = "FindCoordinator";
+    const SPOKEN: RangeInclusive<i16> = 0..=6;
+    const RESPONSE: Shape = {
+        const FOUND: Shape = &[always(Text), always(INT32), always(Text), always(INT32), always(ERROR), always(Text)];
+        &[
+            since(1, THROTTLE),
+            between(0, 3, ERROR),
+            between(1, 3, Text),
+            between(0, 3, INT32),
+            between(0, 3, Text),
+            between(0, 3, INT32),
+            since(4, Structs(FOUND)),
+        ]
+    };
+}

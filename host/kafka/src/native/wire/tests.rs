@@ -1,0 +1,150 @@
+//! A count that slipped past the walk would make the decoder reserve gigabytes, which aborts these tests.
+
+use bytes::{BufMut, BytesMut};
+use fastrand::Rng;
+use kafka_protocol::messages::*;
+use kafka_protocol::protocol::{Encodable, StrBytes};
+
+use super::*;
+
+/// 2^31 - 1 as a plain and as a compact count.
+const HUGE_COUNTS: [&[u8]; 2] = [&[0x7f, 0xff, 0xff, 0xff], &[0xff, 0xff, 0xff, 0xff, 0x07]];
+
+fn text() -> StrBytes {
+    StrBytes::from_static_str("text")
+}
+
+/// Hands `decode` the bytes cut at every length, with a huge count at every place, and changed at random.
+fn garble(sound: &[u8], decode: impl Fn(Bytes) -> bool) {
+    assert!(decode(Bytes::copy_from_slice(sound)));
+    for at in 0..sound.len() {
+        assert!(!decode(Bytes::copy_from_slice(&sound[..at])), "accepted the first {at} bytes");
+        for (count, replaced) in HUGE_COUNTS.into_iter().zip([4, 1]) {
+            decode([&sound[..at], count, sound.get(at + replaced..).unwrap_or_default()].concat().into());
+        }
+    }
+    let mut rng = Rng::with_seed(sound.len() as u64);
+    for _ in 0..200 {
+        let mut bytes = sound.to_vec();
+        (0..rng.u8(1..6)).for_each(|_| bytes[rng.usize(..sound.len())] = rng.u8(..));
+        decode(bytes.into());
+    }
+}
+
+/// `sample` has items in every array of its version.
+fn check<R: Api>(sample: impl Fn(i16) -> R::Response) {
+    for version in R::SPOKEN {
+        let header_version = R::Response::header_version(version);
+        let mut frame = BytesMut::new();
+        ResponseHeader::default().with_correlation_id(7).encode(&mut frame, header_version).unwrap();
+        let body_at = frame.len();
+        sample(version).encode(&mut frame, version).unwrap();
+
+        let walked = shape::walk(&frame[body_at..], R::RESPONSE, version, header_version >= 1);
+        assert_eq!(walked, Some(frame.len() - body_at), "{} v{version}", R::NAME);
+        assert!(matches!(decode_response::<R>(frame.clone().freeze(), version, 8), Err(Garbled::OutOfTurn)));
+        garble(&frame, |bytes| decode_response::<R>(bytes, version, 7).is_ok());
+    }
+}
+
+#[test]
+fn api_versions() {
+    check::<ApiVersionsRequest>(|_| ApiVersionsResponse::default().with_api_keys(vec![Default::default(); 2]));
+}
+
+#[test]
+fn describe_cluster() {
+    let broker = describe_cluster_response::DescribeClusterBroker::default().with_host(text());
+    check::<DescribeClusterRequest>(|_| {
+        DescribeClusterResponse::default().with_cluster_id(text()).with_brokers(vec![broker.clone(); 2])
+    });
+}
+
+#[test]
+fn metadata() {
+    use metadata_response::*;
+    let nodes = || vec![BrokerId(1), BrokerId(2)];
+    let partition = MetadataResponsePartition::default().with_replica_nodes(nodes()).with_isr_nodes(nodes());
+    let topic = MetadataResponseTopic::default()
+        .with_name(Some(text().into()))
+        .with_partitions(vec![partition.with_offline_replicas(nodes()); 2])
+        .with_unknown_tagged_field(9, Bytes::from_static(b"tagged"));
+    let broker = MetadataResponseBroker::default().with_host(text()).with_rack(Some(text()));
+    check::<MetadataRequest>(|_| {
+        MetadataResponse::default().with_brokers(vec![broker.clone(); 2]).with_topics(vec![topic.clone(); 2])
+    });
+}
+
+#[test]
+fn list_offsets() {
+    let topic = list_offsets_response::ListOffsetsTopicResponse::default()
+        .with_name(text().into())
+        .with_partitions(vec![Default::default(); 2]);
+    check::<ListOffsetsRequest>(|_| ListOffsetsResponse::default().with_topics(vec![topic.clone(); 2]));
+}
+
+#[test]
+fn list_groups() {
+    let group = list_groups_response::ListedGroup::default().with_group_id(text().into()).with_group_state(text());
+    check::<ListGroupsRequest>(|_| ListGroupsResponse::default().with_groups(vec![group.clone(); 2]));
+}
+
+#[test]
+fn offset_fetch() {
+    use offset_fetch_response::*;
+    let single =
+        OffsetFetchResponseTopic::default().with_name(text().into()).with_partitions(vec![Default::default(); 2]);
+    let topic =
+        OffsetFetchResponseTopics::default().with_name(text().into()).with_partitions(vec![Default::default(); 2]);
+    let group = OffsetFetchResponseGroup::default().with_group_id(text().into()).with_topics(vec![topic; 2]);
+    check::<OffsetFetchRequest>(|version| match version {
+        ..8 => OffsetFetchResponse::default().with_topics(vec![single.clone(); 2]),
+        8.. => OffsetFetchResponse::default().with_groups(vec![group.clone(); 2]),
+    });
+}
+
+#[test]
+fn describe_groups() {
+    use describe_groups_response::*;
+    let member = DescribedGroupMember::default().with_member_id(text()).with_member_assignment(text().into_bytes());
+    let group = DescribedGroup::default().with_group_id(text().into()).with_members(vec![member; 2]);
+    check::<DescribeGroupsRequest>(|_| DescribeGroupsResponse::default().with_groups(vec![group.clone(); 2]));
+}
+
+#[test]
+fn consumer_group_describe() {
+    use consumer_group_describe_response::*;
+    let topic = TopicPartitions::default().with_topic_name(text().into()).with_partitions(vec![1, 2]);
+    let assignment = Assignment::default().with_topic_partitions(vec![topic; 2]);
+    let member = Member::default()
+        .with_subscribed_topic_names(vec![text().into(); 2])
+        .with_assignment(assignment.clone())
+        .with_target_assignment(assignment);
+    let group = DescribedGroup::default().with_group_id(text().into()).with_members(vec![member; 2]);
+    check::<ConsumerGroupDescribeRequest>(|_| {
+        ConsumerGroupDescribeResponse::default().with_groups(vec![group.clone()])
+    });
+}
+
+#[test]
+fn find_coordinator() {
+    let found = find_coordinator_response::Coordinator::default().with_key(text()).with_host(text());
+    check::<FindCoordinatorRequest>(|version| match version {
+        ..4 => FindCoordinatorResponse::default().with_host(text()),
+        4.. => FindCoordinatorResponse::default().with_coordinators(vec![found.clone(); 2]),
+    });
+}
+
+#[test]
+fn assignment() {
+    let topic =
+        consumer_protocol_assignment::TopicPartition::default().with_topic(text().into()).with_partitions(vec![3, 4]);
+    let sound = ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic; 2]);
+    for version in [0, 3, 99] {
+        let mut bytes = BytesMut::new();
+        bytes.put_i16(version);
+        sound.encode(&mut bytes, version.min(3)).unwrap();
+        assert_eq!(decode_assignment(bytes.clone().freeze()).unwrap(), sound);
+        garble(&bytes, |bytes| decode_assignment(bytes).is_ok());
+    }
+}
