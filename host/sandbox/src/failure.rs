@@ -1,0 +1,54 @@
+use std::borrow::Cow;
+
+/// For a plugin's error or log line.
+const MAX_MESSAGE_BYTES: usize = 2048;
+
+/// Why a plugin's turn had no effect.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// It crashed.
+    Trap,
+    Timeout,
+    Memory,
+    /// It returned an error.
+    Error,
+    /// Its answer was too large, or could not be applied.
+    Refused,
+}
+
+impl FailureKind {
+    pub const ALL: [Self; 5] = [Self::Trap, Self::Timeout, Self::Memory, Self::Error, Self::Refused];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Trap => "trap",
+            Self::Timeout => "timeout",
+            Self::Memory => "memory",
+            Self::Error => "error",
+            Self::Refused => "refused",
+        }
+    }
+
+    pub(crate) fn because(self, message: impl AsRef<str>) -> Failure {
+        Failure { kind: self, message: one_line(message.as_ref()) }
+    }
+}
+
+/// A guest's text, bounded, and with no control character to forge a log line or drive a terminal.
+pub(crate) fn one_line(text: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
+    let escape =
+        |it: char| if it.is_control() { Cow::Owned(it.escape_default().to_string()) } else { it.to_string().into() };
+    let mut line: String = kept.chars().map(escape).collect();
+    if kept.len() < text.len() {
+        line += &format!("... (cut at {MAX_MESSAGE_BYTES} bytes)");
+    }
+    line
+}

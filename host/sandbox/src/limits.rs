@@ -1,0 +1,109 @@
+//! What a plugin may use, and the two mechanisms that hold it to that.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{io, thread};
+
+use bytesize::ByteSize;
+use wasmtime::{Engine, ResourceLimiter};
+
+use crate::{Failure, FailureKind};
+
+const TICK: Duration = Duration::from_millis(10);
+const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
+/// Each memory reserves address space, however small it is.
+const MAX_MEMORIES: usize = 16;
+const MAX_TABLES_OR_INSTANCES: usize = 1_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// For one snapshot, or for starting.
+    pub time: Duration,
+    /// All its memories and tables together.
+    pub memory: ByteSize,
+    /// What one answer takes in the host's memory.
+    pub answer: ByteSize,
+}
+
+impl Limits {
+    pub(crate) fn out_of_time(&self) -> Failure {
+        FailureKind::Timeout.because(format!("it ran for more than {:?}, the limit of --plugin.timeout", self.time))
+    }
+
+    /// Names the limit behind an error from wasmtime, if there is one.
+    pub(crate) fn explain(&self, error: &wasmtime::Error) -> Failure {
+        let cause = error.root_cause().to_string();
+        if let Some(failure) = error.downcast_ref::<Failure>() {
+            failure.clone()
+        // wasmtime keeps this error's type private.
+        } else if cause.contains("fuel allocated for hostcalls") {
+            FailureKind::Refused
+                .because(format!("its answer is over {}, the limit of --plugin.max-answer-size", self.answer))
+        } else {
+            FailureKind::Trap.because(cause)
+        }
+    }
+}
+
+/// wasmtime's own limiter counts each memory alone, so a guest could have many.
+pub(crate) struct MemoryBudget {
+    limit: ByteSize,
+    used: u64,
+}
+
+impl MemoryBudget {
+    pub fn new(limit: ByteSize) -> Self {
+        Self { limit, used: 0 }
+    }
+
+    fn take(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        let (wanted, limit) = (ByteSize(self.used.saturating_add(bytes as u64)), self.limit);
+        if wanted > limit {
+            let message = format!("it asked for {wanted} of memory, over {limit}, the limit of --plugin.max-memory");
+            return Err(FailureKind::Memory.because(message).into());
+        }
+        self.used = wanted.0;
+        Ok(true)
+    }
+}
+
+impl ResourceLimiter for MemoryBudget {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.take(desired.saturating_sub(current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.take(desired.saturating_sub(current).saturating_mul(TABLE_ELEMENT_BYTES))
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES_OR_INSTANCES
+    }
+
+    fn instances(&self) -> usize {
+        MAX_TABLES_OR_INSTANCES
+    }
+}
+
+/// While it lives, running guests yield every tick, which lets a timeout end them.
+/// It has a thread of its own because a guest in a loop keeps the calling thread busy.
+pub(crate) struct Ticker {
+    _stop_on_drop: mpsc::Sender<()>,
+}
+
+impl Ticker {
+    pub fn start(engine: &Engine) -> io::Result<Self> {
+        let (stop, stopped) = mpsc::channel();
+        let engine = engine.clone();
+        thread::Builder::new().name("plugin-ticker".into()).spawn(move || {
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                engine.increment_epoch();
+            }
+        })?;
+        Ok(Self { _stop_on_drop: stop })
+    }
+}
