@@ -1,0 +1,108 @@
+//! Where the cycle and the outputs meet. It holds one snapshot, so a slow output skips to the newest.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use lagline_engine::cycle::PhaseTimes;
+use lagline_engine::snapshot::Snapshot;
+use tokio::sync::watch;
+
+use crate::Health;
+use crate::prometheus::Rendered;
+
+pub struct Board {
+    stale_after: Duration,
+    state: Mutex<State>,
+    cycle_ends: watch::Sender<Option<CycleEnd>>,
+}
+
+#[derive(Default)]
+struct State {
+    published: Option<Arc<Published>>,
+    health: Health,
+}
+
+/// A snapshot that nothing changes any more.
+pub struct Published {
+    pub snapshot: Arc<Snapshot>,
+    began: Instant,
+    pub(crate) rendered: Rendered,
+}
+
+/// The board at one moment.
+pub struct View {
+    /// `None` before the first snapshot, and once the last is stale.
+    pub fresh: Option<Arc<Published>>,
+    pub health: Health,
+}
+
+#[derive(Clone)]
+pub struct CycleEnd {
+    pub began: Instant,
+    /// What this very cycle gave.
+    pub snapshot: Option<Arc<Snapshot>>,
+}
+
+impl Board {
+    pub fn new(stale_after: Duration) -> Self {
+        Self { stale_after, state: Mutex::default(), cycle_ends: watch::Sender::new(None) }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn record(&self, change: impl FnOnce(&mut Health)) {
+        change(&mut self.state().health);
+    }
+
+    /// Ends a cycle that gave a snapshot, and returns how long it took.
+    pub fn publish(&self, began: Instant, snapshot: Arc<Snapshot>, phases: PhaseTimes) -> Duration {
+        let published = Arc::new(Published { snapshot: snapshot.clone(), began, rendered: Rendered::default() });
+        let mut state = self.state();
+        let took = began.elapsed();
+        let replaced = state.published.replace(published);
+        state.health.up = true;
+        state.health.cycles += 1;
+        state.health.cycle_time = Some(took);
+        state.health.phase_times = Some(phases);
+        // Freeing a large snapshot takes a while, and no scrape should wait for that.
+        drop(state);
+        self.cycle_ends.send_replace(Some(CycleEnd { began, snapshot: Some(snapshot) }));
+        drop(replaced);
+        took
+    }
+
+    /// Ends a cycle that gave none. The last snapshot is served until it is stale.
+    pub fn fail(&self, began: Instant, some_broker_answered: bool) {
+        self.record(|health| {
+            health.up = some_broker_answered;
+            health.cycles += 1;
+            health.failed_cycles += 1;
+        });
+        self.cycle_ends.send_replace(Some(CycleEnd { began, snapshot: None }));
+    }
+
+    pub fn view(&self) -> View {
+        self.view_at(Instant::now())
+    }
+
+    pub fn view_at(&self, now: Instant) -> View {
+        let state = self.state();
+        let snapshot_age = state.published.as_ref().map(|published| now.saturating_duration_since(published.began));
+        let fresh = state.published.clone().filter(|_| snapshot_age.is_some_and(|age| age <= self.stale_after));
+        View { fresh, health: Health { snapshot_age, ..state.health.clone() } }
+    }
+
+    /// Waits for the next cycle to end.
+    pub async fn next_cycle_end(&self) -> Option<CycleEnd> {
+        let mut cycle_ends = self.cycle_ends.subscribe();
+        cycle_ends.changed().await.ok()?;
+        cycle_ends.borrow().clone()
+    }
+
+    /// The last cycle to have ended, if any has.
+    pub fn last_cycle_end(&self) -> Option<CycleEnd> {
+        self.cycle_ends.borrow().clone()
+    }
+}

@@ -1,0 +1,136 @@
+//! Metrics about lagline itself. They are current at every scrape, and stay when the snapshot is stale.
+
+use std::time::Duration;
+
+use super::{Names, OtlpName, counter, gauge};
+use crate::Health;
+
+/// Each point's label values and value.
+type Points<'a> = Vec<(Vec<&'a str>, f64)>;
+
+pub(crate) struct HealthMetric {
+    pub names: Names,
+    pub labels: &'static [&'static str],
+    pub points: fn(&Health) -> Points<'_>,
+}
+
+const fn metric(
+    prometheus: &'static str,
+    otlp: Option<OtlpName>,
+    help: &'static str,
+    labels: &'static [&'static str],
+    points: fn(&Health) -> Points<'_>,
+) -> HealthMetric {
+    HealthMetric { names: Names { prometheus, otlp, help }, labels, points }
+}
+
+fn one(value: Option<f64>) -> Points<'static> {
+    value.map(|value| (Vec::new(), value)).into_iter().collect()
+}
+
+fn seconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e6
+}
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub(crate) static HEALTH: &[HealthMetric] = &[
+    metric("lagline_up", gauge("lagline.up", ""), "1 if some broker answered in the last cycle, else 0.", &[], |it| {
+        one(Some(u8::from(it.up).into()))
+    }),
+    metric(
+        "lagline_snapshot_age_seconds",
+        gauge("lagline.snapshot.age", "s"),
+        "Time since the last snapshot's first request. Scrapes are served from that snapshot, not from Kafka.",
+        &[],
+        |it| one(it.snapshot_age.map(seconds)),
+    ),
+    metric(
+        "lagline_cycles_total",
+        counter("lagline.cycles", "{cycle}"),
+        "Cycles ended, failed ones included.",
+        &[],
+        |it| one(Some(it.cycles as f64)),
+    ),
+    metric(
+        "lagline_cycle_failures_total",
+        counter("lagline.cycle.failures", "{cycle}"),
+        "Cycles that gave no snapshot.",
+        &[],
+        |it| one(Some(it.failed_cycles as f64)),
+    ),
+    metric(
+        "lagline_cycle_duration_seconds",
+        gauge("lagline.cycle.duration", "s"),
+        "Time from the last snapshot's first request until it was published.",
+        &[],
+        |it| one(it.cycle_time.map(seconds)),
+    ),
+    metric(
+        "lagline_phase_duration_seconds",
+        gauge("lagline.phase.duration", "s"),
+        "Time that the last snapshot spent in the phase: offsets, groups or refresh.",
+        &["phase"],
+        |it| {
+            let phases = it
+                .phase_times
+                .iter()
+                .flat_map(|it| [("offsets", it.offsets), ("groups", it.groups), ("refresh", it.refresh)]);
+            phases.map(|(phase, time)| (vec![phase], seconds(time))).collect()
+        },
+    ),
+    metric(
+        "lagline_kafka_requests_total",
+        counter("lagline.kafka.requests", "{request}"),
+        "Requests sent to Kafka.",
+        &["api"],
+        |it| it.requests_by_api.iter().map(|(&api, &count)| (vec![api], count as f64)).collect(),
+    ),
+    metric(
+        "lagline_plugin_duration_seconds",
+        gauge("lagline.plugin.duration", "s"),
+        "Time that the plugin took on the last snapshot.",
+        &["plugin"],
+        |it| it.plugins.iter().filter_map(|(name, it)| Some((vec![&**name], seconds(it.last_time?)))).collect(),
+    ),
+    metric(
+        "lagline_plugin_failures_total",
+        counter("lagline.plugin.failures", "{failure}"),
+        "Snapshots that bypassed the plugin because it failed: trap, timeout, memory, error or refused.",
+        &["plugin", "reason"],
+        |it| {
+            let failures =
+                it.plugins.iter().flat_map(|(name, it)| it.failures_by_reason.iter().map(move |it| (name, it)));
+            failures.map(|(name, (&reason, &count))| (vec![&**name, reason], count as f64)).collect()
+        },
+    ),
+    metric(
+        "lagline_otlp_pushes_total",
+        counter("lagline.otlp.pushes", "{push}"),
+        "OTLP pushes ended, failed ones included.",
+        &[],
+        |it| one(it.otlp.map(|otlp| otlp.pushes as f64)),
+    ),
+    metric(
+        "lagline_otlp_failures_total",
+        counter("lagline.otlp.failures", "{push}"),
+        "OTLP pushes that were not delivered in full.",
+        &[],
+        |it| one(it.otlp.map(|otlp| otlp.failed_pushes as f64)),
+    ),
+    metric(
+        "lagline_otlp_rejected_points_total",
+        counter("lagline.otlp.rejected_points", "{point}"),
+        "Points that the collector reported as rejected in requests that it accepted.",
+        &[],
+        |it| one(it.otlp.map(|otlp| otlp.rejected_points as f64)),
+    ),
+    metric("lagline_build_info", None, "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION], 1.0)]),
+    metric(
+        "kafka_exporter_build_info",
+        None,
+        "1, with lagline's version, for queries that look for kafka_exporter.",
+        &["version"],
+        |_| vec![(vec![VERSION], 1.0)],
+    ),
+];

@@ -1,0 +1,35 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use lagline_engine::cycle::PhaseTimes;
+
+/// lagline's own figures. Every map is keyed by a closed set, so it stays small.
+#[derive(Clone, Debug, Default)]
+pub struct Health {
+    /// Some broker answered in the last cycle.
+    pub up: bool,
+    pub cycles: u64,
+    pub failed_cycles: u64,
+    /// Of the last cycle that gave a snapshot.
+    pub cycle_time: Option<Duration>,
+    pub phase_times: Option<PhaseTimes>,
+    /// Set in a [`View`](crate::View).
+    pub snapshot_age: Option<Duration>,
+    pub requests_by_api: BTreeMap<&'static str, u64>,
+    pub plugins: BTreeMap<String, PluginHealth>,
+    /// `None` when OTLP is off.
+    pub otlp: Option<OtlpHealth>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PluginHealth {
+    pub last_time: Option<Duration>,
+    pub failures_by_reason: BTreeMap<&'static str, u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OtlpHealth {
+    pub pushes: u64,
+    pub failed_pushes: u64,
+    pub rejected_points: u64,
+}

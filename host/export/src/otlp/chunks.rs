@@ -1,0 +1,91 @@
+//! Splits a snapshot into requests that a collector with default limits accepts.
+//!
+//! Each chunk has a meter provider of its own. So no point outlives its row, and only one chunk is in memory.
+
+use std::iter::Peekable;
+use std::sync::Arc;
+
+use lagline_engine::snapshot::Snapshot;
+use opentelemetry::KeyValue;
+use opentelemetry::metrics::Meter;
+use opentelemetry_sdk::metrics::data::ResourceMetrics;
+
+use super::meter::{self, ManualMeter};
+use crate::catalogue::{Instrument, OtlpName, Owner, Point, SNAPSHOT};
+
+const MAX_POINTS: usize = 5_000;
+/// Half of gRPC's default limit, which leaves room for the last point.
+const MAX_ATTRIBUTE_BYTES: usize = 2 << 20;
+/// More than protobuf adds to an attribute's name and value.
+const ATTRIBUTE_OVERHEAD: usize = 16;
+
+type Record = Box<dyn Fn(i64, &[KeyValue])>;
+
+pub(super) fn of(snapshot: &Snapshot) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
+    let points = SNAPSHOT.iter().filter_map(|metric| Some((metric.names.otlp?, metric))).flat_map(|(otlp, metric)| {
+        metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
+    });
+    let mut points = points.peekable();
+    let resource = meter::resource(snapshot.cluster_id.clone());
+    std::iter::from_fn(move || {
+        points.peek()?;
+        let manual = ManualMeter::new(resource.clone(), MAX_POINTS);
+        fill(&manual.meter, snapshot, &mut points);
+        Some(manual.collect())
+    })
+}
+
+fn fill(
+    meter: &Meter,
+    snapshot: &Snapshot,
+    points: &mut Peekable<impl Iterator<Item = (OtlpName, &'static str, Point)>>,
+) {
+    let mut instrument: Option<(&str, Record)> = None;
+    let mut attributes = Attributes::default();
+    let mut bytes = 0;
+    for (otlp, help, point) in points.take(MAX_POINTS) {
+        instrument.take_if(|(name, _)| *name != otlp.name);
+        let (_, record) = instrument.get_or_insert_with(|| (otlp.name, recorder(meter, otlp, help)));
+        record(point.value, attributes.of(snapshot, point));
+        bytes += attributes.bytes;
+        if bytes >= MAX_ATTRIBUTE_BYTES {
+            break;
+        }
+    }
+}
+
+fn recorder(meter: &Meter, otlp: OtlpName, help: &'static str) -> Record {
+    if otlp.instrument == Instrument::Sum {
+        let sum = meter.i64_up_down_counter(otlp.name).with_unit(otlp.unit).with_description(help).build();
+        Box::new(move |value, attributes| sum.add(value, attributes))
+    } else {
+        let gauge = meter.i64_gauge(otlp.name).with_unit(otlp.unit).with_description(help).build();
+        Box::new(move |value, attributes| gauge.record(value, attributes))
+    }
+}
+
+/// The attributes of the last point, most of which the next one shares.
+#[derive(Default)]
+struct Attributes {
+    owner: Option<Owner>,
+    list: Vec<KeyValue>,
+    shared: usize,
+    bytes: usize,
+}
+
+impl Attributes {
+    fn of(&mut self, snapshot: &Snapshot, point: Point) -> &[KeyValue] {
+        if self.owner.replace(point.owner) != Some(point.owner) {
+            let labels = point.owner.labels(snapshot, "group");
+            self.bytes = labels.iter().map(|(name, value)| name.len() + value.len() + ATTRIBUTE_OVERHEAD).sum();
+            self.shared = labels.len();
+            self.list = labels
+                .into_iter()
+                .map(|(name, value)| KeyValue::new(Arc::from(name), Arc::<str>::from(value)))
+                .collect();
+        }
+        self.list.truncate(self.shared);
+        self.list.extend(point.partition.map(|number| KeyValue::new("partition", i64::from(number))));
+        &self.list
+    }
+}

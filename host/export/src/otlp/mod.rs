@@ -1,0 +1,93 @@
+//! The OTLP push. It follows a cycle, and a snapshot is sent once or never: points are stamped when they are sent.
+
+mod chunks;
+mod health;
+mod meter;
+mod rejections;
+mod settings;
+mod tls;
+mod transport;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lagline_engine::Name;
+use lagline_engine::snapshot::Snapshot;
+use tokio::time::timeout;
+
+use self::health::HealthMeter;
+pub use self::rejections::{RejectionCounter, is_rejection};
+pub use self::settings::{Compression, Options, Protocol, Settings, SettingsError};
+use self::transport::Transport;
+use crate::{Board, CycleEnd};
+
+/// A cycle that starts this much early still counts as due, since timers are not exact.
+const TIMER_SLACK: Duration = Duration::from_millis(50);
+
+pub struct Pusher {
+    settings: Settings,
+    board: Arc<Board>,
+    transport: Transport,
+    cluster_id: Option<Name>,
+    health: HealthMeter,
+}
+
+impl Pusher {
+    /// Reads the TLS files and connects to nothing yet. It needs a tokio runtime.
+    pub fn new(settings: Settings, board: Arc<Board>) -> Result<Self, SettingsError> {
+        let transport = Transport::new(&settings)?;
+        board.record(|health| health.otlp = Some(Default::default()));
+        let health = HealthMeter::new(meter::resource(None), &board);
+        Ok(Self { settings, board, transport, cluster_id: None, health })
+    }
+
+    /// Pushes for ever. Building requests takes CPU, so it should have a thread of its own.
+    pub async fn run(mut self) {
+        let (collector, protocol) = (self.settings.collector(), self.settings.protocol);
+        tracing::info!(collector, %protocol, "pushing over OTLP");
+        let mut last_pushed: Option<Instant> = None;
+        let mut last_error = None;
+        let mut missed = self.board.last_cycle_end();
+        loop {
+            let cycle = if missed.is_some() { missed.take() } else { self.board.next_cycle_end().await };
+            let Some(CycleEnd { began, snapshot }) = cycle else { continue };
+            if last_pushed.is_some_and(|last| began - last + TIMER_SLACK < self.settings.interval) {
+                continue;
+            }
+            last_pushed = Some(began);
+
+            let limit = self.settings.push_timeout;
+            let too_slow = |_| Err(format!("it took more than {limit:?}: raise OTEL_METRIC_EXPORT_TIMEOUT"));
+            let error = timeout(limit, self.push(snapshot.as_deref())).await.unwrap_or_else(too_slow).err();
+            self.board.record(|health| {
+                let otlp = health.otlp.get_or_insert_default();
+                otlp.pushes += 1;
+                otlp.failed_pushes += u64::from(error.is_some());
+            });
+            match &error {
+                Some(error) if last_error.as_ref() != Some(error) => {
+                    tracing::warn!(collector, "OTLP push failed: {error}")
+                }
+                None if last_error.is_some() => tracing::info!(collector, "OTLP push works again"),
+                _ => {}
+            }
+            // The connection may be dead without knowing it.
+            self.transport.reconnect_if(error.is_some());
+            last_error = error;
+        }
+    }
+
+    async fn push(&mut self, snapshot: Option<&Snapshot>) -> Result<(), String> {
+        self.transport.refresh(&self.settings);
+        if let Some(snapshot) = snapshot.filter(|snapshot| snapshot.cluster_id != self.cluster_id) {
+            self.cluster_id = snapshot.cluster_id.clone();
+            self.health = HealthMeter::new(meter::resource(self.cluster_id.clone()), &self.board);
+        }
+        // First, so that it arrives even where the snapshot is too much for the collector.
+        self.transport.send(&self.health.collect()?).await?;
+        for chunk in snapshot.into_iter().flat_map(chunks::of) {
+            self.transport.send(&chunk?).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,65 @@
+//! The body of a scrape.
+//!
+//! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those
+//! bytes. Only the few lines about lagline's health are written anew.
+
+mod gzip;
+mod text;
+
+use std::io;
+
+use bytes::Bytes;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+use self::gzip::GzipStart;
+use crate::View;
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Plain,
+    Gzip,
+}
+
+#[derive(Default)]
+pub(crate) struct Rendered {
+    plain: OnceCell<Vec<Bytes>>,
+    gzip: OnceCell<GzipStart>,
+}
+
+/// The body, in pieces. `markers` must be the same in every call.
+pub async fn scrape(view: View, encoding: Encoding, markers: bool) -> io::Result<Vec<Bytes>> {
+    // A task of its own, so that a scraper that gives up does not waste the rendering.
+    tokio::spawn(body(view, encoding, markers)).await?
+}
+
+async fn body(View { fresh, health }: View, encoding: Encoding, markers: bool) -> io::Result<Vec<Bytes>> {
+    let health = text::health(&health);
+    let Some(published) = fresh else {
+        return match encoding {
+            Encoding::Plain => Ok(vec![health.into()]),
+            Encoding::Gzip => GzipStart::of(|_| Ok(()))?.followed_by(&health),
+        };
+    };
+    let snapshot = published.snapshot.clone();
+    match encoding {
+        Encoding::Plain => {
+            let render = move || {
+                let mut pieces = Vec::new();
+                let keep = |piece: &[u8]| {
+                    pieces.push(Bytes::copy_from_slice(piece));
+                    Ok(())
+                };
+                text::snapshot(&snapshot, markers, keep).map(|()| pieces)
+            };
+            let pieces = published.rendered.plain.get_or_try_init(async || spawn_blocking(render).await?).await?;
+            Ok(pieces.iter().cloned().chain([health.into()]).collect())
+        }
+        Encoding::Gzip => {
+            let render = move || GzipStart::of(|compress| text::snapshot(&snapshot, markers, compress));
+            published.rendered.gzip.get_or_try_init(async || spawn_blocking(render).await?).await?.followed_by(&health)
+        }
+    }
+}
