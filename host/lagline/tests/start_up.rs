@@ -1,0 +1,60 @@
+//! A mistake on the command line stops the real binary, with a message that names it and says what is accepted.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+#[test]
+fn a_mistake_stops_start_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, content: &[u8]| std::fs::write(folder.path().join(name), content).unwrap();
+    write("script.wasm", b"#!/bin/sh\n");
+    write("empty.wasm", b"\0asm\x01\0\0\0");
+    write("broken.yaml", b"groups:\n  - match: [\n");
+    write("typo.yaml", b"groups:\n  - mtach: x\n");
+    write("regex.yaml", b"topics:\n  - match: '(?<team>'\n");
+    write("huge.yaml", &vec![b' '; 5 << 20]);
+    // Kafka's address is held by the test, so that no case reaches anything else.
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = taken.local_addr().unwrap();
+    let listen_on_taken = format!("--web.listen-address={taken}");
+    let collector = format!("--otlp.endpoint=https://{taken}");
+
+    let cases: &[(&[&str], &[&str])] = &[
+        (&["--kafka.sever=a:1"], &["'--kafka.sever'", "a similar argument exists: '--kafka.server'"]),
+        (&["stray"], &["'stray'", "--help"]),
+        (&["--kafka.server=kafka"], &["'kafka'", "--kafka.server", "the port is missing; expected HOST:PORT"]),
+        (&["--kafka.server=PLAINTEXT://a:1"], &["no scheme; expected HOST:PORT"]),
+        (&["--kafka.isolation=dirty"], &["--kafka.isolation", "read_uncommitted, read_committed"]),
+        (&["--web.listen-address=9308"], &["'9308'", "expected HOST:PORT or :PORT"]),
+        (&[&listen_on_taken], &["--web.listen-address 127.0.0.1:", "in use", "expected a free port"]),
+        (&["--topic.filter=("], &["--topic.filter", "expected a regular expression", "unclosed group"]),
+        (&["--group.exclude=*"], &["--group.exclude", "expected a regular expression"]),
+        (&["--collect.interval=10"], &["--collect.interval", "with its unit, such as 500ms"]),
+        (&["--collect.interval=0s"], &["--collect.interval", "from 1ms"]),
+        (&["--collect.stale-after=5s"], &["--collect.stale-after must be longer than --collect.interval (10s)"]),
+        (&["--plugin.max-memory=lots"], &["--plugin.max-memory", "such as 512KiB"]),
+        (&["--log.level=loud"], &["--log.level", "debug, info, warn or error"]),
+        (&["--plugin=relable"], &["--plugin relable: cannot read", "a .wasm file or a bundled plugin: relabel"]),
+        (&["--plugin=script.wasm"], &["--plugin script.wasm: it is not WebAssembly: expected a component"]),
+        (&["--plugin=empty.wasm"], &["--plugin empty.wasm", "expected lagline:plugin/setup@1.0.0"]),
+        (&["--plugin=relabel=missing.yaml"], &["cannot read missing.yaml"]),
+        (&["--plugin=relabel=broken.yaml"], &["broken.yaml is not valid YAML or JSON", "line 2"]),
+        (&["--plugin=relabel=huge.yaml"], &["huge.yaml is over the fixed limit of 4.0 MiB"]),
+        (&["--plugin=relabel=typo.yaml"], &["relabel=typo.yaml", "groups[0].mtach", "expected one of `match`"]),
+        (&["--plugin=relabel=regex.yaml"], &["topics[0].match: \"(?<team>\" is not a regex"]),
+        (&["--otlp.endpoint=collector:4317"], &["--otlp.endpoint: expected an http:// or https:// URL"]),
+        (&["--otlp.protocol=json"], &["--otlp.protocol", "expected grpc or http/protobuf"]),
+        (&[&collector, "--otlp.tls.ca-file=typo.yaml"], &["--otlp.tls.ca-file: typo.yaml: expected a certificate"]),
+    ];
+    for (arguments, parts) in cases {
+        let mut lagline = Command::new(env!("CARGO_BIN_EXE_lagline"));
+        lagline.env_clear().current_dir(&folder).arg(format!("--kafka.server={taken}")).args(*arguments);
+        if !arguments[0].starts_with("--web.") {
+            lagline.arg("--web.listen-address=127.0.0.1:0");
+        }
+        let output = lagline.output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{arguments:?}: {message}");
+        assert!(parts.iter().all(|part| message.contains(part)), "{arguments:?}: {message}");
+    }
+}
