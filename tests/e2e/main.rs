@@ -1,0 +1,100 @@
+//! The real binary against real servers, in one test binary because linking is slow.
+//!
+//! Most tests share one cluster. Each keeps to names that start with its own, and to its own line at the tap.
+
+mod demo;
+mod groups;
+mod main_job;
+mod offset_lag;
+mod otlp;
+mod otlp_faults;
+mod plugins;
+mod prometheus;
+mod requests;
+mod rights;
+mod staying_up;
+mod wire_faults;
+
+use std::sync::LazyLock;
+
+use lagline_rig::tap::Line;
+use lagline_rig::traffic::Producer;
+use lagline_rig::{Admin, Kafka, KafkaOptions, Lagline};
+
+static SHARED: LazyLock<Kafka> = LazyLock::new(|| Kafka::start(KafkaOptions { brokers: 3, ..KafkaOptions::default() }));
+
+/// One test's share of a cluster.
+struct Case {
+    /// Also the name of its first topic, and lagline's client id.
+    name: &'static str,
+    direct: String,
+    tapped: String,
+    admin: Admin,
+    line: Line,
+}
+
+impl Case {
+    /// On the shared cluster: Kafka 4.2 with three brokers.
+    fn new(name: &'static str) -> Self {
+        Self::on(&SHARED, name)
+    }
+
+    fn on(kafka: &Kafka, name: &'static str) -> Self {
+        let (direct, tapped) = (kafka.address(1).to_owned(), kafka.tap.address(1).to_owned());
+        Self { name, direct, tapped, admin: kafka.admin(), line: kafka.tap.line(name) }
+    }
+
+    /// Makes its topic, with a partition for each end offset.
+    fn topic(mut self, ends: &[i64]) -> Self {
+        self.admin.create_topics(&[self.name], ends.len() as i32);
+        self.produce(ends);
+        self
+    }
+
+    fn produce(&self, counts: &[i64]) {
+        Producer::new(&self.direct).send(self.name, counts);
+    }
+
+    /// Commits on its topic, as a group whose id starts with the test's name.
+    fn group(&mut self, suffix: &str, offsets: &[i64]) -> String {
+        let group = format!("{}-{suffix}", self.name);
+        self.admin.commit(&group, self.name, offsets);
+        group
+    }
+
+    /// The same, for a group that `broker` coordinates.
+    fn group_on(&mut self, broker: i32, offsets: &[i64]) -> String {
+        let group = self.admin.group_on(broker, self.name);
+        self.admin.commit(&group, self.name, offsets);
+        group
+    }
+
+    fn lagline(&self, arguments: &[&str]) -> Lagline {
+        self.lagline_with(arguments, &[])
+    }
+
+    /// Watches this test's topics and groups, through the tap. `arguments` replace the defaults of the same flag.
+    fn lagline_with(&self, arguments: &[&str], environment: &[(&str, &str)]) -> Lagline {
+        let Self { name, tapped, .. } = self;
+        let defaults = [
+            ("--kafka.server=", tapped.clone()),
+            ("--kafka.client-id=", name.to_string()),
+            ("--kafka.timeout=", "90s".to_owned()),
+            ("--collect.interval=", "200ms".to_owned()),
+            ("--topic.filter=", format!("^{name}($|-)")),
+            ("--group.filter=", format!("^{name}-")),
+        ];
+        let defaults = defaults.into_iter().filter(|(flag, _)| !arguments.iter().any(|it| it.starts_with(flag)));
+        let all =
+            defaults.map(|(flag, value)| format!("{flag}{value}")).chain(arguments.iter().map(|it| it.to_string()));
+        Lagline::start(&all.collect::<Vec<_>>(), environment)
+    }
+}
+
+/// Group ids that Kafka accepts and that an output could trip over. All are empty or hold `marker`.
+fn awkward_group_ids(marker: &str) -> Vec<String> {
+    let odd =
+        ["a\"b\\c\nd", "a\"b\\c\\nd", "} 1\n# EOF", " ", "  ", "tab\t\r\u{1b}[31m\0", "<b>/é/😀", "e\u{301}", "é"];
+    let long = "x".repeat(30_000);
+    odd.into_iter().chain([&*long]).map(|id| format!("{marker}{id}")).chain([String::new()]).collect()
+}

@@ -1,0 +1,201 @@
+//! The push to a real OpenTelemetry Collector.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lagline_rig::{Collector, Labels, Lagline, OtlpPoint, Scrape};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use serde_json::{Value, json};
+
+use crate::plugins::plugin;
+use crate::{Case, awkward_group_ids};
+
+pub const PROTOCOLS: [&str; 2] = ["grpc", "http/protobuf"];
+
+const SAME_FIGURES: [(&str, &str); 13] = [
+    ("kafka.brokers", "kafka_brokers"),
+    ("kafka.topic.partitions", "kafka_topic_partitions"),
+    ("kafka.partition.current_offset", "kafka_topic_partition_current_offset"),
+    ("kafka.partition.oldest_offset", "kafka_topic_partition_oldest_offset"),
+    ("kafka.partition.replicas", "kafka_topic_partition_replicas"),
+    ("kafka.partition.replicas_in_sync", "kafka_topic_partition_in_sync_replica"),
+    ("kafka.consumer_group.members", "kafka_consumergroup_members"),
+    ("kafka.consumer_group.offset", "kafka_consumergroup_current_offset"),
+    ("kafka.consumer_group.offset_sum", "kafka_consumergroup_current_offset_sum"),
+    ("kafka.consumer_group.lag", "kafka_consumergroup_lag"),
+    ("kafka.consumer_group.lag_sum", "kafka_consumergroup_lag_sum"),
+    ("lagline.lag_offsets", "lagline_lag_offsets"),
+    ("lagline.group.info", "lagline_group_info"),
+];
+
+/// Returns how many points were compared.
+fn assert_same_figures(push: &[OtlpPoint], scrape: &Scrape) -> usize {
+    let mut compared = 0;
+    for (otlp, prometheus) in SAME_FIGURES {
+        let points = push.iter().filter(|point| point.metric == otlp).map(|point| {
+            let mut labels = point.attributes.clone();
+            labels.extend(labels.clone().get("group").map(|group| ("consumergroup".to_owned(), group.clone())));
+            labels.remove("group");
+            (labels, point.value)
+        });
+        let points: Vec<_> = points.collect();
+        assert_eq!(points.len(), scrape.series[prometheus].len(), "{otlp}");
+        compared += points.len();
+        assert!(points.into_iter().collect::<BTreeMap<Labels, f64>>() == scrape.series[prometheus], "{otlp} differs");
+    }
+    compared
+}
+
+fn pushing(case: &Case, collector: &Collector, protocol: &str, arguments: &[&str]) -> Lagline {
+    let target =
+        [format!("--otlp.endpoint=http://{}", collector.address(protocol)), format!("--otlp.protocol={protocol}")];
+    case.lagline(&[arguments, &[&target[0], &target[1]]].concat())
+}
+
+#[test]
+fn all_of_100_000_points_arrive_and_none_for_a_deleted_group() {
+    let ends: Vec<_> = (0..100).map(|partition| 50 + partition % 7).collect();
+    let mut case = Case::new("bulk").topic(&ends);
+    let commits = |group: i64| (0..100).map(|partition| (group + partition) % 50).collect::<Vec<_>>();
+    (0..500).for_each(|group| _ = case.group(&group.to_string(), &commits(group)));
+
+    for protocol in PROTOCOLS {
+        let doomed = case.group("doomed", &[1]);
+        let has_doomed = |push: &[OtlpPoint]| push.iter().any(|point| point.attributes.get("group") == Some(&doomed));
+        let mut collector = Collector::start(Value::Null);
+        let patient = ["--collect.interval=1s", "--otlp.timeout=2m"];
+        let target = format!("http://{}", collector.address(protocol));
+        let environment = [
+            ("OTEL_EXPORTER_OTLP_ENDPOINT", &*target),
+            ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
+            ("OTEL_METRIC_EXPORT_TIMEOUT", "170000"),
+        ];
+        let lagline = case.lagline_with(&patient, &environment);
+        let push = collector.next_push();
+        assert!(assert_same_figures(&push, &lagline.scrape()) > 100_000 && has_doomed(&push), "{protocol}");
+
+        case.admin.delete_group(&doomed);
+        let scrape = lagline.scrape_until("the group to go", |scrape| !scrape.text.contains(&doomed));
+        collector.skip_received();
+        let push = collector.next_push();
+        assert!(assert_same_figures(&push, &scrape) > 100_000 && !has_doomed(&push), "{protocol}");
+        assert_eq!(lagline.scrape().one("lagline_otlp_failures_total"), Some(0.0), "{protocol}");
+    }
+}
+
+#[test]
+fn awkward_and_long_names_and_plugin_labels_arrive() {
+    // 200 points with the longest id are more than one request may hold.
+    let mut case = Case::new("names").topic(&[20; 100]);
+    for (offset, id) in (0..).zip(awkward_group_ids("names-")) {
+        // In parts, because Kafka writes the id once for each partition and limits a write to 1 MB.
+        (0..100)
+            .step_by(20)
+            .for_each(|from| case.admin.commit_on(&id, "names", (from..from + 20).map(|it| (it, offset))));
+    }
+    let relabel = plugin("relabel", "topics:\n  - set: {tier: gold}\n");
+    for protocol in PROTOCOLS {
+        let mut collector = Collector::start(Value::Null);
+        let arguments = [&relabel.0, "--group.filter=^(names-|$)", "--otlp.compression=gzip", "--collect.interval=1s"];
+        let lagline = pushing(&case, &collector, protocol, &arguments);
+        let push = collector.next_push();
+        assert_same_figures(&push, &lagline.scrape());
+        let lags = push.iter().filter(|point| point.metric == "kafka.consumer_group.lag");
+        assert_eq!(lags.filter(|point| point.attributes["tier"] == "gold").count(), 1100);
+    }
+}
+
+#[test]
+fn points_have_the_collectors_types_and_the_clusters_id() {
+    let mut case = Case::new("shape").topic(&[10]);
+    case.group("g", &[4]);
+    let mut collector = Collector::start(Value::Null);
+    let target = format!("http://{}/v1/metrics", collector.address("http/protobuf"));
+    let environment = [
+        ("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", &*target),
+        ("OTEL_SERVICE_NAME", "lag-watch"),
+        ("OTEL_RESOURCE_ATTRIBUTES", "deployment.environment.name=test"),
+    ];
+    let _lagline = case.lagline_with(&[], &environment);
+
+    let requests: Vec<_> = (0..4).map(|_| collector.next_request()).collect();
+    for (resource, _) in &requests {
+        assert_eq!(resource["kafka.cluster.id"], case.admin.cluster_id());
+        assert_eq!((&*resource["service.name"], &*resource["deployment.environment.name"]), ("lag-watch", "test"));
+    }
+    let metric = |request: usize, name: &str| requests[request].1.iter().find(|metric| metric["name"] == name).unwrap();
+    let lag = metric(1, "kafka.consumer_group.lag");
+    assert_eq!((&lag["unit"], &lag["gauge"]["dataPoints"][0]["asInt"]), (&json!("{offset}"), &json!("6")));
+    let partition = json!({ "key": "partition", "value": { "intValue": "0" } });
+    assert!(lag["gauge"]["dataPoints"][0]["attributes"].as_array().unwrap().contains(&partition));
+    let brokers = &metric(1, "kafka.brokers")["sum"];
+    assert_eq!((&brokers["aggregationTemporality"], brokers.get("isMonotonic")), (&json!(2), None));
+
+    let [first, second] = [0, 2].map(|request| &metric(request, "lagline.cycles")["sum"]);
+    assert_eq!(first["isMonotonic"], true);
+    assert_eq!(first["dataPoints"][0]["startTimeUnixNano"], second["dataPoints"][0]["startTimeUnixNano"]);
+    assert!(first["dataPoints"][0]["asDouble"].as_f64() < second["dataPoints"][0]["asDouble"].as_f64());
+}
+
+/// Writes `NAME-ca.pem`, and a certificate for loopback that it signed: `NAME.pem` and `NAME.key`.
+fn issue(folder: &Path, name: &str) {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(rcgen::DnType::CommonName, format!("{name} authority"));
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    for (suffix, pem) in [("-ca.pem", authority.pem()), (".pem", certificate.pem()), (".key", key.serialize_pem())] {
+        std::fs::write(folder.join(format!("{name}{suffix}")), pem).unwrap();
+    }
+}
+
+#[test]
+fn mutual_tls_and_certificates_replaced_on_disk() {
+    let case = Case::new("tls").topic(&[10]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    ["server", "client", "stranger"].into_iter().for_each(|name| issue(folder.path(), name));
+    let tls = json!({ "cert_file": path("server.pem"), "key_file": path("server.key"), "client_ca_file": path("client-ca.pem") });
+    let collector = Collector::start(tls);
+
+    for protocol in PROTOCOLS {
+        let install = |from: &str, to: &str| _ = std::fs::copy(path(from), path(to)).unwrap();
+        install("stranger-ca.pem", "ca");
+        install("stranger.pem", "cert");
+        install("stranger.key", "key");
+        let arguments = [
+            format!("--otlp.endpoint=https://{}", collector.address(protocol)),
+            format!("--otlp.protocol={protocol}"),
+            format!("--otlp.tls.ca-file={}", path("ca")),
+            format!("--otlp.tls.cert-file={}", path("cert")),
+        ];
+        let lagline = case.lagline_with(
+            &arguments.each_ref().map(String::as_str),
+            &[("OTEL_EXPORTER_OTLP_CLIENT_KEY", &path("key"))],
+        );
+        let counts =
+            |scrape: &Scrape| ["pushes", "failures"].map(|it| scrape.one(&format!("lagline_otlp_{it}_total")).unwrap());
+        let after_two_more = || {
+            let [pushes, _] = counts(&lagline.scrape());
+            counts(&lagline.scrape_until("more pushes", |scrape| counts(scrape)[0] >= pushes + 2.0))
+        };
+
+        let [pushes, failures] = after_two_more();
+        assert!(pushes == failures && lagline.process.log().contains("certificate"), "{}", lagline.process.log());
+        install("server-ca.pem", "ca");
+        let [pushes, failures] = after_two_more();
+        assert_eq!(pushes, failures, "{protocol}: the collector must refuse an unknown client");
+
+        install("client.pem", "cert");
+        install("client.key", "key");
+        let [_, failures] = after_two_more();
+        assert_eq!(after_two_more()[1], failures, "{protocol}: {}", lagline.process.log());
+
+        for bad in ["stranger.key", "client.pem"] {
+            install(bad, "key");
+            assert_eq!(after_two_more()[1], failures, "{protocol}: a bad new file leaves the old one in use");
+        }
+        assert!(lagline.process.log().contains("OTLP keeps its old TLS files"));
+    }
+}

@@ -1,0 +1,121 @@
+//! The push while the collector or Kafka fails, and what a real Collector cannot show: headers and a partial success.
+
+use std::sync::mpsc;
+
+use axum::body::Body;
+use axum::http::{HeaderMap, Response};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use lagline_rig::tap::Act;
+use lagline_rig::{Collector, OtlpPoint, free_address};
+use serde_json::Value;
+
+use crate::Case;
+use crate::otlp::PROTOCOLS;
+
+fn value(push: &[OtlpPoint], metric: &str) -> Option<f64> {
+    push.iter().find(|point| point.metric == metric).map(|point| point.value)
+}
+
+#[test]
+fn a_frozen_collector_costs_only_its_pushes() {
+    let mut case = Case::new("frozen").topic(&[10]);
+    for protocol in PROTOCOLS {
+        let group = case.group("g", &[4]);
+        let mut collector = Collector::start(Value::Null);
+        let endpoint = format!("--otlp.endpoint=http://{}", collector.address(protocol));
+        let lagline = case.lagline(&[&endpoint, &format!("--otlp.protocol={protocol}"), "--otlp.timeout=2s"]);
+        assert_eq!(value(&collector.next_push(), "kafka.consumer_group.lag"), Some(6.0));
+
+        collector.process.signal("STOP");
+        let failures = |scrape: &lagline_rig::Scrape| scrape.one("lagline_otlp_failures_total").unwrap();
+        let before = failures(&lagline.scrape());
+        // Cycles go on, and what they see is never queued.
+        case.group("g", &[5]);
+        assert_eq!(lagline.fresh().lags(&group), [Some(5.0)]);
+        case.group("g", &[9]);
+        assert_eq!(lagline.fresh().lags(&group), [Some(1.0)]);
+        let at_last_commit = failures(&lagline.scrape()).max(before);
+        lagline.scrape_until("a failed push", |scrape| failures(scrape) > at_last_commit);
+
+        collector.process.signal("CONT");
+        lagline_rig::wait_until("current data", || {
+            let lag = value(&collector.next_push(), "kafka.consumer_group.lag");
+            assert_ne!(lag, Some(5.0), "{protocol}: an old snapshot was pushed");
+            lag == Some(1.0)
+        });
+        assert!(lagline.process.log().contains("OTLP push failed"));
+    }
+}
+
+#[test]
+fn while_kafka_is_away_only_health_is_pushed() {
+    let mut case = Case::new("away").topic(&[10]);
+    case.group("g", &[4]);
+    let mut collector = Collector::start(Value::Null);
+    let _lagline = case.lagline(&[&format!("--otlp.endpoint=http://{}", collector.address("http/protobuf"))]);
+    assert_eq!(value(&collector.next_push(), "lagline.up"), Some(1.0));
+    case.line.rule(|_| Act::Cut);
+    lagline_rig::wait_until("the outage", || value(&collector.next_push(), "lagline.up") == Some(0.0));
+    let push = collector.next_push();
+    assert!(push.iter().all(|point| !point.metric.starts_with("kafka.")), "{push:?}");
+}
+
+#[test]
+fn a_long_interval_skips_cycles() {
+    let case = Case::new("seldom").topic(&[10]);
+    let collector = Collector::start(Value::Null);
+    let lagline =
+        case.lagline(&[&format!("--otlp.endpoint=http://{}", collector.address("http")), "--otlp.interval=1h"]);
+    lagline.scrape_until("the first push", |scrape| scrape.one("lagline_otlp_pushes_total") == Some(1.0));
+    assert_eq!(lagline.after_cycles(5).one("lagline_otlp_pushes_total"), Some(1.0));
+}
+
+/// Takes both protocols, reports each request's headers, and answers that it rejected three points.
+fn picky_collector(runtime: &tokio::runtime::Runtime) -> (String, mpsc::Receiver<HeaderMap>) {
+    const THREE_REJECTED: &[u8] = b"\x0a\x02\x08\x03";
+    let (seen, requests) = mpsc::channel();
+    let answer = async move |headers: HeaderMap, _: Bytes| {
+        let response = Response::builder().header("content-type", &headers["content-type"]);
+        let is_grpc = headers["content-type"] == "application/grpc";
+        _ = seen.send(headers);
+        if !is_grpc {
+            return response.body(Body::from(THREE_REJECTED)).unwrap();
+        }
+        let trailers = HeaderMap::from_iter([("grpc-status".parse().unwrap(), 0.into())]);
+        let message = Full::<Bytes>::from([b"\0\0\0\0\x04", THREE_REJECTED].concat());
+        response.body(Body::new(message.with_trailers(async { Some(Ok(trailers)) }))).unwrap()
+    };
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    runtime.spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    (address, requests)
+}
+
+#[test]
+fn headers_are_sent_and_never_shown_and_rejections_are_counted() {
+    let case = Case::new("secret").topic(&[10]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    for protocol in PROTOCOLS {
+        let (address, requests) = picky_collector(&runtime);
+        for (address, counter) in [(address, "rejected_points"), (free_address(), "failures")] {
+            let endpoint = format!("--otlp.endpoint=http://{address}/?token=hunter2");
+            let arguments = [&endpoint, "--otlp.header=x-key=hunter2 from flag", "--log.level=debug"];
+            let environment = [
+                ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
+                ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+                ("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20hunter2,x-key=overridden"),
+            ];
+            let lagline = case.lagline_with(&arguments, &environment);
+            let count = |scrape: &lagline_rig::Scrape| scrape.one(&format!("lagline_otlp_{counter}_total")).unwrap();
+            let scrape = lagline.scrape_until(counter, |scrape| count(scrape) >= 2.0);
+            assert_eq!(scrape.one("lagline_otlp_rejected_points_total").unwrap() % 3.0, 0.0);
+            let shown = scrape.text + &lagline.process.log();
+            assert!(!shown.contains("hunter2"), "{shown}");
+        }
+        let headers = requests.recv().unwrap();
+        assert_eq!(headers["authorization"], "Bearer hunter2");
+        assert_eq!(headers.get_all("x-key").iter().collect::<Vec<_>>(), ["hunter2 from flag"]);
+        assert_eq!(headers[if protocol == "grpc" { "grpc-encoding" } else { "content-encoding" }], "gzip");
+    }
+}

@@ -1,0 +1,86 @@
+//! lagline only reads, and needs only Describe.
+
+use kafka_protocol::messages::create_acls_request::AclCreation;
+use kafka_protocol::messages::{ApiKey, CreateAclsRequest};
+use lagline_rig::traffic::{Pace, Protocol, consume};
+use lagline_rig::{Kafka, KafkaOptions, text};
+
+use crate::Case;
+
+const TOPIC: i8 = 2;
+const GROUP: i8 = 3;
+const CLUSTER: i8 = 4;
+const DESCRIBE: i8 = 8;
+const CLUSTER_ACTION: i8 = 9;
+
+fn allow(principal: &str, operation: i8, resource_type: i8, name: &str) -> AclCreation {
+    let (literal, allow) = (3, 3);
+    AclCreation::default()
+        .with_principal(text(principal))
+        .with_host(text("*"))
+        .with_operation(operation)
+        .with_permission_type(allow)
+        .with_resource_type(resource_type)
+        .with_resource_name(text(name))
+        .with_resource_pattern_type(literal)
+}
+
+#[test]
+fn watching_changes_nothing_and_describe_is_enough() {
+    // Everything is allowed until a resource has its first rule.
+    let properties = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+        allow.everyone.if.no.acl.found=true";
+    let kafka = Kafka::start(KafkaOptions { properties, ..KafkaOptions::default() });
+    let case = Case::on(&kafka, "acl");
+    let lagline = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
+
+    // Not even the offsets topic, which the first look-up of a coordinator would create.
+    let scrape = lagline.after_cycles(5);
+    assert_eq!((scrape.one("lagline_up"), scrape.one("kafka_topic_partitions")), (Some(1.0), None));
+    for what in ["topics", "groups"] {
+        let warning = format!("Kafka shows no {what}: if there are some, allow lagline Describe on them");
+        assert_eq!(lagline.process.log().matches(&warning).count(), 1);
+    }
+
+    let mut case = case.topic(&[10]);
+    let groups = ["classic", "848", "hidden"].map(|suffix| case.group(suffix, &[4]));
+    let live = groups.iter().zip([Protocol::Classic, Protocol::Consumer]);
+    let _members: Vec<_> =
+        live.map(|(group, protocol)| consume(&case.direct, group, "acl", protocol, Pace::Stuck)).collect();
+    let anyone = "User:ANONYMOUS";
+    let rules = vec![
+        allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"),
+        allow("User:other", DESCRIBE, TOPIC, "*"),
+        allow("User:other", DESCRIBE, GROUP, "*"),
+        allow(anyone, DESCRIBE, TOPIC, "acl"),
+        allow(anyone, DESCRIBE, GROUP, &groups[0]),
+        allow(anyone, DESCRIBE, GROUP, &groups[1]),
+    ];
+    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
+    assert!(created.results.iter().all(|result| result.error_code == 0));
+    lagline.scrape_until("the rules to hold", |scrape| scrape.series["lagline_group_info"].len() == 2);
+
+    let restricted = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
+    let scrape = restricted.fresh();
+    assert_eq!(scrape.one("kafka_topic_partitions"), Some(1.0));
+    for group in &groups[..2] {
+        assert_eq!(
+            (scrape.lags(group), scrape.of_group("kafka_consumergroup_members", group)),
+            ([Some(6.0)], Some(1.0))
+        );
+    }
+    assert!(!restricted.process.log().contains("WARN"), "{}", restricted.process.log());
+
+    use ApiKey::*;
+    let reads = [
+        ApiVersions,
+        DescribeCluster,
+        Metadata,
+        ListOffsets,
+        ListGroups,
+        OffsetFetch,
+        DescribeGroups,
+        ConsumerGroupDescribe,
+    ];
+    assert!(case.line.requests().iter().all(|request| reads.contains(&request.api)));
+}

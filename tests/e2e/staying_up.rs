@@ -1,0 +1,140 @@
+//! Kafka is down, goes away or hangs.
+
+use std::io::Write;
+use std::net::TcpListener;
+use std::time::{Duration, Instant};
+
+use kafka_protocol::messages::ApiKey;
+use lagline_rig::tap::Act;
+use lagline_rig::{Kafka, KafkaOptions, Lagline, free_address, wait_until};
+
+use crate::Case;
+
+fn probes(lagline: &Lagline) -> [u16; 3] {
+    ["/healthz", "/readyz", "/healthz/kafka"].map(|path| lagline.status(path))
+}
+
+#[test]
+fn kafka_is_down_at_start_comes_up_and_goes_away() {
+    let mut case = Case::new("outage").topic(&[10]);
+    let group = case.group("g", &[4]);
+    case.line.rule(|_| Act::Cut);
+    let lagline = case.lagline(&["--collect.stale-after=6s"]);
+    let scrape = lagline.fresh();
+    assert_eq!((scrape.one("lagline_up"), scrape.one("lagline_snapshot_age_seconds")), (Some(0.0), None));
+    assert_eq!(probes(&lagline), [200, 503, 503]);
+
+    case.line.restore();
+    let scrape = lagline.fresh();
+    assert_eq!((scrape.one("lagline_up"), scrape.lags(&group)), (Some(1.0), [Some(6.0)]));
+    assert_eq!(probes(&lagline), [200, 200, 200]);
+
+    // From the start of a cycle, so that the last snapshot is a whole one.
+    let mut gone = false;
+    case.line.rule(move |request| {
+        gone |= request.api == ApiKey::Metadata;
+        if gone { Act::Cut } else { Act::Pass }
+    });
+    let mut served_while_down = false;
+    lagline.scrape_until("the snapshot to go stale", |scrape| {
+        let stale = scrape.one("lagline_snapshot_age_seconds").unwrap() > 6.0;
+        assert_eq!(scrape.lags(&group), [(!stale).then_some(6.0)]);
+        assert_eq!(scrape.text.contains("topic="), !stale);
+        served_while_down |= !stale && scrape.one("lagline_up") == Some(0.0);
+        stale
+    });
+    assert!(served_while_down);
+    assert_eq!(probes(&lagline), [200, 200, 503]);
+}
+
+#[test]
+fn dead_and_silent_bootstrap_addresses_delay_nothing() {
+    let mut case = Case::new("seeds").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let servers = format!("--kafka.server={},{},{}", free_address(), silent.local_addr().unwrap(), case.tapped);
+    // Waiting for the silent one would outlast the test.
+    let scrape = case.lagline(&[&servers, "--kafka.timeout=3h"]).fresh();
+    assert_eq!((scrape.lags(&group), scrape.one("lagline_cycle_failures_total")), ([Some(6.0)], Some(0.0)));
+}
+
+#[test]
+fn an_address_that_is_not_kafka_is_named() {
+    let web_server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = web_server.local_addr().unwrap();
+    let lagline = Lagline::start(&[format!("--kafka.server={address}")], &[]);
+    let (mut client, _) = web_server.accept().unwrap();
+    client.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
+    let message = format!("{address}: the answer is not Kafka's; is this a plaintext Kafka listener?");
+    wait_until("the warning", || lagline.process.log().contains(&message));
+    assert_eq!(probes(&lagline), [200, 503, 503]);
+}
+
+#[test]
+fn with_the_brokers_hung_routes_answer_and_sigterm_ends_it() {
+    let mut case = Case::new("term").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let mut lagline = case.lagline(&["--kafka.timeout=3h", "--collect.stale-after=1h"]);
+    lagline.fresh();
+    let (held, is_held) = std::sync::mpsc::channel();
+    case.line.rule(move |_| {
+        _ = held.send(());
+        Act::Hold
+    });
+    is_held.recv().unwrap();
+    assert_eq!((probes(&lagline), lagline.scrape().lags(&group)), ([200; 3], [Some(6.0)]));
+
+    let signalled = Instant::now();
+    lagline.process.signal("TERM");
+    assert!(lagline.process.wait().success());
+    assert!(signalled.elapsed() < Duration::from_secs(5));
+    case.line.restore();
+}
+
+#[test]
+fn a_real_broker_freezes_and_then_stops() {
+    let properties = "offsets.topic.replication.factor=1";
+    let mut kafka = Kafka::start(KafkaOptions { brokers: 2, properties, ..KafkaOptions::default() });
+    let mut case = Case::on(&kafka, "half").topic(&[10, 10]);
+    let (on_live, on_failing) = (case.group_on(1, &[4, 4]), case.group_on(2, &[4, 4]));
+    let live = case.admin.leaders("half").iter().position(|&leader| leader == 1).unwrap();
+    let direct = format!("--kafka.server={}", case.direct);
+    let lagline = case.lagline(&[&direct, "--kafka.timeout=9s", "--collect.interval=50ms"]);
+    let is_whole = |scrape: &lagline_rig::Scrape| scrape.all("lagline_lag_offsets", &[]).len() == 2;
+    lagline.scrape_until("a whole snapshot", is_whole);
+    let producer = lagline_rig::traffic::Producer::new(&case.direct);
+    let mut lag = 6.0;
+
+    let mut check_half_is_known_and_fresh = || {
+        producer.send("half", &[i64::from(live == 0), i64::from(live == 1)]);
+        lag += 1.0;
+        lagline.after_cycles(4);
+        let scrape = lagline.scrape_until("the new record", |scrape| scrape.lags::<2>(&on_live)[live] == Some(lag));
+        assert_eq!(scrape.lags::<2>(&on_live)[1 - live], None);
+        assert_eq!(scrape.of_group("lagline_unknown_partitions", &on_live), Some(1.0));
+        assert_eq!(scrape.of_group("kafka_consumergroup_lag_sum", &on_live), Some(lag));
+        assert_eq!(scrape.of_group("lagline_lag_offsets", &on_live), None);
+        assert_eq!(scrape.of_group("lagline_group_lag_offsets", &on_live), None);
+        assert_eq!(scrape.of_group("lagline_unknown_partitions", &on_failing), Some(2.0));
+        assert_eq!(scrape.of_group("lagline_group_info", &on_failing), Some(1.0));
+        assert_eq!((scrape.one("lagline_up"), scrape.one("lagline_group_listing_complete")), (Some(1.0), Some(0.0)));
+        scrape
+    };
+
+    kafka.broker(2).signal("STOP");
+    let scrape = check_half_is_known_and_fresh();
+    assert_eq!(scrape.get("lagline_broker_up", &[("id", "2")]), Some(0.0));
+    // Nothing may pile up behind the frozen broker.
+    let descriptors = || std::fs::read_dir(format!("/proc/{}/fd", lagline.process.id())).unwrap().count();
+    let before = descriptors();
+    lagline.after_cycles(50);
+    assert!(descriptors() <= before + 3, "{before} descriptors became {}", descriptors());
+    kafka.broker(2).signal("CONT");
+    lagline.scrape_until("recovery from the freeze", is_whole);
+
+    kafka.stop_broker(2);
+    let scrape = check_half_is_known_and_fresh();
+    assert_eq!((scrape.one("kafka_brokers"), scrape.all("kafka_topic_partition_leader", &[]).len()), (Some(1.0), 1));
+    kafka.restart_broker(2);
+    assert_eq!(lagline.scrape_until("recovery from the stop", is_whole).lags::<2>(&on_failing)[live], Some(lag));
+}

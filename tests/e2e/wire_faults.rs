@@ -1,0 +1,140 @@
+//! Errors and bad answers that real Kafka cannot give on cue. The tap writes them into its real answers.
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::list_groups_response::ListedGroup;
+use kafka_protocol::messages::*;
+use lagline_rig::tap::Act;
+use lagline_rig::traffic::{Pace, Protocol, consume};
+use lagline_rig::{Scrape, text};
+
+use crate::Case;
+
+const LAGS: [Option<f64>; 3] = [Some(9.0), Some(18.0), Some(27.0)];
+
+/// A topic with a partition on each broker, and a group on broker 2.
+fn arranged(name: &'static str) -> (Case, String) {
+    let mut case = Case::new(name).topic(&[10, 20, 30]);
+    let group = case.group_on(2, &[1, 2, 3]);
+    (case, group)
+}
+
+fn is_unknown(scrape: &Scrape, group: &str) -> bool {
+    scrape.lags(group) == [None; 3]
+        && scrape.of_group("lagline_unknown_partitions", group) == Some(3.0)
+        && scrape.of_group("kafka_consumergroup_lag_sum", group).is_none()
+}
+
+#[test]
+fn groups_of_a_loading_coordinator_are_unknown_until_it_has_loaded() {
+    let (case, group) = arranged("loading");
+    let lagline = case.lagline(&[]);
+    assert_eq!(lagline.fresh().lags(&group), LAGS);
+    case.line.rule(|request| match (request.api, request.broker) {
+        (ApiKey::ListGroups, 2) => Act::rewrite(request, |listing: &mut ListGroupsResponse| {
+            (listing.groups, listing.error_code) = (Vec::new(), ResponseError::CoordinatorLoadInProgress.code());
+        }),
+        _ => Act::Pass,
+    });
+    let scrape = lagline.after_cycles(5);
+    assert!(is_unknown(&scrape, &group), "{}", scrape.text);
+    assert_eq!(
+        (scrape.one("lagline_unknown_groups"), scrape.one("lagline_group_listing_complete")),
+        (Some(1.0), Some(0.0))
+    );
+    case.line.restore();
+    assert_eq!(lagline.fresh().lags(&group), LAGS);
+}
+
+#[test]
+fn a_group_listed_by_the_wrong_broker_or_by_two_has_one_series() {
+    let (case, group) = arranged("moving");
+    let lagline = case.lagline(&[]);
+    for listed_by in [&[1, 2, 3][..], &[3]] {
+        let listed = ListedGroup::default().with_group_id(text(&group)).with_group_state(text("Empty"));
+        case.line.rule(move |request| {
+            let groups = listed_by.contains(&request.broker).then(|| listed.clone()).into_iter().collect();
+            let list = move |listing: &mut ListGroupsResponse| listing.groups = groups;
+            if request.api == ApiKey::ListGroups { Act::rewrite(request, list) } else { Act::Pass }
+        });
+        assert_eq!(lagline.fresh().lags(&group), LAGS, "listed by {listed_by:?}");
+    }
+}
+
+#[test]
+fn a_leader_that_has_moved_is_found_in_the_same_cycle() {
+    let (case, group) = arranged("leader");
+    // The first layout that lagline sees names the wrong leaders, which refuse.
+    let mut layouts = 0;
+    case.line.rule(move |request| {
+        layouts += u32::from(request.api == ApiKey::Metadata);
+        let misdirect = |metadata: &mut MetadataResponse| {
+            let partitions = metadata.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
+            partitions.for_each(|partition| partition.leader_id = BrokerId(partition.leader_id.0 % 3 + 1));
+        };
+        if request.api == ApiKey::Metadata && layouts == 1 { Act::rewrite(request, misdirect) } else { Act::Pass }
+    });
+    let lagline = case.lagline(&["--collect.interval=1h"]);
+    let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
+    assert_eq!(first.lags(&group), LAGS);
+}
+
+#[test]
+fn a_failed_description_costs_only_the_members() {
+    let (case, group) = arranged("undescribed");
+    let _member = consume(&case.direct, &group, case.name, Protocol::Classic, Pace::Stuck);
+    case.line.rule(|request| if request.api == ApiKey::DescribeGroups { Act::Cut } else { Act::Pass });
+    let lagline = case.lagline(&["--collect.interval=1h"]);
+    let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
+    assert_eq!((first.lags(&group), first.one("kafka_consumergroup_members")), (LAGS, None));
+}
+
+#[test]
+fn a_connection_closed_while_idle_costs_nothing() {
+    let (case, group) = arranged("idle");
+    let lagline = case.lagline(&[]);
+    lagline.fresh();
+    let mut uncut = vec![1, 2, 3];
+    case.line.rule(move |request| match uncut.iter().position(|&broker| broker == request.broker) {
+        Some(at) => {
+            uncut.remove(at);
+            Act::Cut
+        }
+        None => Act::Pass,
+    });
+    assert_eq!(lagline.after_cycles(3).lags(&group), LAGS);
+    assert!(!lagline.process.log().contains("WARN"), "{}", lagline.process.log());
+}
+
+#[test]
+fn a_garbled_answer_makes_its_part_unknown() {
+    let (case, group) = arranged("garbled");
+    let lagline = case.lagline(&[]);
+    lagline.fresh();
+    for api in [ApiKey::ListOffsets, ApiKey::ListGroups, ApiKey::OffsetFetch] {
+        // After the header, nothing but the largest counts.
+        let garble =
+            || Act::Garble(Box::new(|frame| [&frame[..5], &b"\xff\xff\xff\xff\x07".repeat(50)].concat().into()));
+        case.line.rule(move |request| if request.api == api { garble() } else { Act::Pass });
+        let scrape = lagline.fresh();
+        assert!(is_unknown(&scrape, &group), "{api:?}: {}", scrape.text);
+        assert!(lagline.process.log().contains(&format!("{api:?} answer is garbled")));
+    }
+    case.line.restore();
+    assert_eq!(lagline.fresh().lags(&group), LAGS);
+}
+
+#[test]
+fn a_limit_refuses_by_name_and_cuts_nothing() {
+    let (case, _) = arranged("limits");
+    for (limit, message) in [
+        ("--kafka.max-response-size=200", "over the limit of 200 bytes: raise --kafka.max-response-size"),
+        ("--collect.max-positions=2", "more than 2 positions: raise --collect.max-positions"),
+    ] {
+        let lagline = case.lagline(&[limit]);
+        let scrape = lagline.fresh();
+        assert!(!scrape.text.contains("topic="));
+        assert_eq!(scrape.one("lagline_cycle_failures_total"), scrape.one("lagline_cycles_total"));
+        assert_eq!((lagline.status("/readyz"), lagline.status("/healthz/kafka")), (503, 200));
+        assert_eq!(lagline.process.log().matches(message).count(), 1, "{}", lagline.process.log());
+    }
+}

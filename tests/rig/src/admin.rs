@@ -1,0 +1,130 @@
+//! Arranges a cluster. Each call returns once its effect can be seen.
+
+use std::collections::BTreeMap;
+
+use kafka_protocol::messages::create_topics_request::CreatableTopic;
+use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
+use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
+use kafka_protocol::messages::*;
+
+use crate::{Wire, text, wait_for, wait_until};
+
+pub struct Admin {
+    seed: Wire,
+    wires: BTreeMap<i32, Wire>,
+}
+
+impl Admin {
+    pub fn new(address: &str) -> Self {
+        Self { seed: Wire::connect(address).unwrap(), wires: BTreeMap::new() }
+    }
+
+    /// Addresses by id.
+    pub fn brokers(&mut self) -> BTreeMap<i32, String> {
+        let brokers = metadata(&mut self.seed, &[]).brokers.into_iter();
+        brokers.map(|broker| (broker.node_id.0, format!("{}:{}", broker.host, broker.port))).collect()
+    }
+
+    pub fn cluster_id(&mut self) -> String {
+        metadata(&mut self.seed, &[]).cluster_id.unwrap().to_string()
+    }
+
+    pub fn wire(&mut self, broker: i32) -> &mut Wire {
+        if !self.wires.contains_key(&broker) {
+            let wire = Wire::connect(&self.brokers()[&broker]).unwrap();
+            self.wires.insert(broker, wire);
+        }
+        self.wires.get_mut(&broker).unwrap()
+    }
+
+    fn controller(&mut self) -> &mut Wire {
+        let id = wait_for("a controller", || Some(metadata(&mut self.seed, &[]).controller_id.0).filter(|&id| id > 0));
+        self.wire(id)
+    }
+
+    /// With one replica of each partition, spread evenly over the brokers.
+    pub fn create_topics(&mut self, names: &[&str], partitions: i32) {
+        let topic = |name: &&str| {
+            CreatableTopic::default().with_name(text(name)).with_num_partitions(partitions).with_replication_factor(1)
+        };
+        let request =
+            CreateTopicsRequest::default().with_topics(names.iter().map(topic).collect()).with_timeout_ms(120_000);
+        let response = self.controller().call(5, &request);
+        assert!(response.topics.iter().all(|topic| topic.error_code == 0), "{response:?}");
+        self.await_on_every_broker(names, |topic| {
+            topic.partitions.len() == partitions as usize && topic.partitions.iter().all(|it| it.leader_id.0 > 0)
+        });
+    }
+
+    pub fn delete_topic(&mut self, name: &str) {
+        let request = DeleteTopicsRequest::default().with_topic_names(vec![text(name)]).with_timeout_ms(120_000);
+        assert_eq!(self.controller().call(4, &request).responses[0].error_code, 0);
+        self.await_on_every_broker(&[name], |topic| topic.error_code != 0);
+    }
+
+    fn await_on_every_broker(
+        &mut self,
+        topics: &[&str],
+        done: impl Fn(&metadata_response::MetadataResponseTopic) -> bool,
+    ) {
+        for broker in self.brokers().into_keys() {
+            wait_until("a change to reach a broker", || metadata(self.wire(broker), topics).topics.iter().all(&done));
+        }
+    }
+
+    /// Each partition's leader, in order.
+    pub fn leaders(&mut self, topic: &str) -> Vec<i32> {
+        let mut partitions = metadata(&mut self.seed, &[topic]).topics.remove(0).partitions;
+        partitions.sort_by_key(|partition| partition.partition_index);
+        partitions.iter().map(|partition| partition.leader_id.0).collect()
+    }
+
+    pub fn delete_records_before(&mut self, topic: &str, partition: i32, offset: i64) {
+        let leader = self.leaders(topic)[partition as usize];
+        let partitions = vec![DeleteRecordsPartition::default().with_partition_index(partition).with_offset(offset)];
+        let topics = vec![DeleteRecordsTopic::default().with_name(text(topic)).with_partitions(partitions)];
+        let response =
+            self.wire(leader).call(2, &DeleteRecordsRequest::default().with_topics(topics).with_timeout_ms(60_000));
+        assert_eq!(response.topics[0].partitions[0].error_code, 0);
+    }
+
+    pub fn coordinator(&mut self, group: &str) -> i32 {
+        let request = FindCoordinatorRequest::default().with_key(text(group));
+        wait_for("a coordinator", || Some(self.seed.call(2, &request)).filter(|it| it.error_code == 0)).node_id.0
+    }
+
+    /// A group id that starts with `prefix` and that `broker` coordinates.
+    pub fn group_on(&mut self, broker: i32, prefix: &str) -> String {
+        (0..1000).map(|number| format!("{prefix}-{number}")).find(|group| self.coordinator(group) == broker).unwrap()
+    }
+
+    /// Commits `offsets[n]` on partition `n`, as a client without membership does.
+    pub fn commit(&mut self, group: &str, topic: &str, offsets: &[i64]) {
+        self.commit_on(group, topic, (0..).zip(offsets.iter().copied()));
+    }
+
+    pub fn commit_on(&mut self, group: &str, topic: &str, offsets: impl IntoIterator<Item = (i32, i64)>) {
+        let partitions = offsets.into_iter().map(|(partition, offset)| {
+            OffsetCommitRequestPartition::default().with_partition_index(partition).with_committed_offset(offset)
+        });
+        let topic = OffsetCommitRequestTopic::default().with_name(text(topic)).with_partitions(partitions.collect());
+        let request = OffsetCommitRequest::default().with_group_id(text(group)).with_topics(vec![topic]);
+        wait_until("a commit to be accepted", || {
+            let coordinator = self.coordinator(group);
+            self.wire(coordinator).call(7, &request).topics[0].partitions.iter().all(|it| it.error_code == 0)
+        });
+    }
+
+    pub fn delete_group(&mut self, group: &str) {
+        let coordinator = self.coordinator(group);
+        let response =
+            self.wire(coordinator).call(2, &DeleteGroupsRequest::default().with_groups_names(vec![text(group)]));
+        assert_eq!(response.results[0].error_code, 0);
+    }
+}
+
+fn metadata(wire: &mut Wire, topics: &[&str]) -> MetadataResponse {
+    let topics = topics.iter().map(|name| MetadataRequestTopic::default().with_name(Some(text(name))));
+    wire.call(9, &MetadataRequest::default().with_topics(Some(topics.collect())).with_allow_auto_topic_creation(false))
+}

@@ -1,0 +1,106 @@
+//! A real OpenTelemetry Collector with default limits, which writes what it receives to a file.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Labels, Process, cached, free_address};
+
+pub struct Collector {
+    pub process: Process,
+    grpc: String,
+    http: String,
+    received: BufReader<File>,
+    _folder: TempDir,
+}
+
+#[derive(Clone, Debug)]
+pub struct OtlpPoint {
+    pub metric: String,
+    pub attributes: Labels,
+    pub value: f64,
+}
+
+impl Collector {
+    /// `tls` is the receiver's `tls` block, or null.
+    pub fn start(tls: Value) -> Self {
+        let (grpc, http, folder) = (free_address(), free_address(), tempfile::tempdir().unwrap());
+        let listener = |address: &str| match &tls {
+            Value::Null => json!({ "endpoint": address }),
+            tls => json!({ "endpoint": address, "tls": tls }),
+        };
+        let config = json!({
+            "receivers": { "otlp": { "protocols": { "grpc": listener(&grpc), "http": listener(&http) } } },
+            "exporters": { "file": { "path": "received.jsonl", "flush_interval": "100ms" } },
+            "service": {
+                "telemetry": { "metrics": { "level": "none" } },
+                "pipelines": { "metrics": { "receivers": ["otlp"], "exporters": ["file"] } },
+            },
+        });
+        std::fs::write(folder.path().join("config.yaml"), config.to_string()).unwrap();
+        let mut process =
+            Process::start(cached("bin/otelcol"), |it| it.current_dir(&folder).arg("--config=config.yaml"));
+        process.wait_until_serving("the Collector", || [&grpc, &http].iter().all(|it| TcpStream::connect(it).is_ok()));
+        let received = BufReader::new(File::open(folder.path().join("received.jsonl")).unwrap());
+        Self { process, grpc, http, received, _folder: folder }
+    }
+
+    /// `protocol` is as `--otlp.protocol` takes it.
+    pub fn address(&self, protocol: &str) -> &str {
+        if protocol == "grpc" { &self.grpc } else { &self.http }
+    }
+
+    /// Waits for the next request, and returns its resource's attributes and its metrics.
+    pub fn next_request(&mut self) -> (Labels, Vec<Value>) {
+        let mut line = String::new();
+        crate::wait_until("an OTLP request", || self.received.read_line(&mut line).is_ok() && line.ends_with('\n'));
+        let mut request: Value = serde_json::from_str(&line).unwrap();
+        let resource = &mut request["resourceMetrics"][0];
+        let Value::Array(metrics) = resource["scopeMetrics"][0]["metrics"].take() else { panic!("no metrics: {line}") };
+        (attributes(&resource["resource"]), metrics)
+    }
+
+    /// Forgets the requests received so far.
+    pub fn skip_received(&mut self) {
+        let mut rest = Vec::new();
+        self.received.read_to_end(&mut rest).unwrap();
+        let unfinished = rest.iter().rev().take_while(|&&byte| byte != b'\n').count();
+        self.received.seek_relative(-(unfinished as i64)).unwrap();
+    }
+
+    /// All the points of the next whole push. A push starts with lagline's health, and ends where the next starts.
+    pub fn next_push(&mut self) -> Vec<OtlpPoint> {
+        let mut push = Vec::new();
+        loop {
+            let (_, metrics) = self.next_request();
+            let starts_a_push = metrics.iter().any(|metric| metric["name"] == "lagline.up");
+            if starts_a_push && !push.is_empty() {
+                return push;
+            }
+            if starts_a_push || !push.is_empty() {
+                push.extend(metrics.iter().flat_map(points));
+            }
+        }
+    }
+}
+
+fn attributes(owner: &Value) -> Labels {
+    let attributes = owner["attributes"].as_array().into_iter().flatten().map(|attribute| {
+        // The one field is named after the type. Integers come as strings.
+        let value = attribute["value"].as_object().unwrap().values().next().unwrap();
+        (attribute["key"].as_str().unwrap().to_owned(), value.as_str().unwrap().to_owned())
+    });
+    attributes.collect()
+}
+
+fn points(metric: &Value) -> impl Iterator<Item = OtlpPoint> {
+    let data = metric.get("gauge").unwrap_or(&metric["sum"]);
+    data["dataPoints"].as_array().unwrap().iter().map(|point| OtlpPoint {
+        metric: metric["name"].as_str().unwrap().to_owned(),
+        attributes: attributes(point),
+        value: point["asInt"].as_str().map_or_else(|| point["asDouble"].as_f64().unwrap(), |it| it.parse().unwrap()),
+    })
+}

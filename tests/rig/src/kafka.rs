@@ -1,0 +1,163 @@
+//! A real Apache Kafka cluster. Each broker has a direct listener, and one that is advertised behind the tap.
+
+use std::ffi::OsString;
+use std::net::TcpStream;
+use std::path::PathBuf;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::tap::Tap;
+use crate::{Admin, Process, Wire, cached, free_address, wait_until};
+
+const CLUSTER_ID: &str = "bGFnbGluZS1yaWctMDAwMQ";
+
+#[derive(Clone, Copy)]
+pub struct KafkaOptions {
+    pub version: &'static str,
+    pub brokers: i32,
+    /// Lines for every broker's properties file. They beat the rig's.
+    pub properties: &'static str,
+    /// For speed over hours, not for a quick start: a large heap, and the optimising compiler.
+    pub full_speed: bool,
+}
+
+impl Default for KafkaOptions {
+    fn default() -> Self {
+        Self { version: "4.2.0", brokers: 1, properties: "", full_speed: false }
+    }
+}
+
+pub struct Kafka {
+    pub tap: Tap,
+    options: KafkaOptions,
+    direct: Vec<String>,
+    brokers: Vec<Option<Process>>,
+    zookeeper: Option<Process>,
+    folder: TempDir,
+}
+
+impl Kafka {
+    /// Broker ids start at 1. Broker 1 is also the controller.
+    pub fn start(options: KafkaOptions) -> Self {
+        let addresses = || (0..options.brokers).map(|_| free_address()).collect::<Vec<_>>();
+        let (direct, behind_tap, quorum) = (addresses(), addresses(), free_address());
+        let folder = tempfile::tempdir().unwrap();
+        let mut kafka =
+            Self { tap: Tap::start(&behind_tap), options, direct, brokers: Vec::new(), zookeeper: None, folder };
+        let has_zookeeper = options.version.starts_with("2.");
+        if has_zookeeper {
+            kafka.start_zookeeper(&quorum);
+        }
+        for (id, behind_tap) in (1..).zip(&behind_tap) {
+            let file = kafka.properties_file(id);
+            std::fs::write(&file, kafka.properties(id, behind_tap, &quorum, has_zookeeper)).unwrap();
+            if !has_zookeeper {
+                kafka.tool("kafka.tools.StorageTool", &["format", "-t", CLUSTER_ID, "-c", file.to_str().unwrap()]);
+            }
+            kafka.brokers.push(Some(kafka.launch(id)));
+        }
+        (1..=options.brokers).for_each(|id| kafka.await_broker(id));
+        kafka
+    }
+
+    fn properties(&self, id: i32, behind_tap: &str, quorum: &str, has_zookeeper: bool) -> String {
+        let KafkaOptions { brokers, properties, .. } = self.options;
+        let (direct, tap, folder) = (self.address(id), self.tap.address(id), self.folder.path().display());
+        let kraft = format!("node.id={id}\ncontroller.quorum.voters=1@{quorum}\ncontroller.listener.names=CONTROLLER");
+        let (role, controller_listener) = match (has_zookeeper, id) {
+            (true, _) => (format!("broker.id={id}\nzookeeper.connect={quorum}"), String::new()),
+            (false, 1) => (kraft + "\nprocess.roles=broker,controller", format!(",CONTROLLER://{quorum}")),
+            (false, _) => (kraft + "\nprocess.roles=broker", String::new()),
+        };
+        format!(
+            "{role}
+            listeners=DIRECT://{direct},TAPPED://{behind_tap}{controller_listener}
+            advertised.listeners=DIRECT://{direct},TAPPED://{tap}
+            listener.security.protocol.map=DIRECT:PLAINTEXT,TAPPED:PLAINTEXT,CONTROLLER:PLAINTEXT
+            inter.broker.listener.name=DIRECT
+            log.dirs={folder}/data-{id}
+            log.index.size.max.bytes=4096
+            log.cleaner.dedupe.buffer.size=8388608
+            offsets.topic.num.partitions=12
+            offsets.topic.replication.factor={brokers}
+            transaction.state.log.num.partitions=2
+            transaction.state.log.replication.factor=1
+            transaction.state.log.min.isr=1
+            share.coordinator.state.topic.num.partitions=2
+            share.coordinator.state.topic.replication.factor=1
+            share.coordinator.state.topic.min.isr=1
+            group.initial.rebalance.delay.ms=0
+            broker.session.timeout.ms=60000
+            {properties}"
+        )
+    }
+
+    fn start_zookeeper(&mut self, address: &str) {
+        let (host, port) = address.split_once(':').unwrap();
+        let (file, folder) = (self.folder.path().join("zookeeper.properties"), self.folder.path().display());
+        let properties =
+            format!("clientPortAddress={host}\nclientPort={port}\ndataDir={folder}/zk\nadmin.enableServer=false");
+        std::fs::write(&file, properties).unwrap();
+        let main = "org.apache.zookeeper.server.ZooKeeperServerMain";
+        let mut zookeeper = Process::start("java", |java| java.args(self.java_options()).arg(main).arg(file));
+        zookeeper.wait_until_serving("ZooKeeper", || TcpStream::connect(address).is_ok());
+        self.zookeeper = Some(zookeeper);
+    }
+
+    fn properties_file(&self, id: i32) -> PathBuf {
+        self.folder.path().join(format!("{id}.properties"))
+    }
+
+    fn java_options(&self) -> Vec<OsString> {
+        let speed: &[&str] =
+            if self.options.full_speed { &["-Xmx2g"] } else { &["-Xmx512m", "-XX:TieredStopAtLevel=1"] };
+        let options = speed.iter().chain(&["-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"]);
+        options
+            .map(OsString::from)
+            .chain([cached(&format!("kafka-{}", self.options.version)).join("*").into()])
+            .collect()
+    }
+
+    fn launch(&self, id: i32) -> Process {
+        Process::start("java", |java| java.args(self.java_options()).arg("kafka.Kafka").arg(self.properties_file(id)))
+    }
+
+    fn await_broker(&mut self, id: i32) {
+        let address = self.address(id).to_owned();
+        self.brokers[id as usize - 1].as_mut().unwrap().wait_until_serving("Kafka", || Wire::connect(&address).is_ok());
+        let running = self.brokers.iter().flatten().count();
+        wait_until("the brokers to meet", || Admin::new(&address).brokers().len() == running);
+    }
+
+    pub fn broker(&self, id: i32) -> &Process {
+        self.brokers[id as usize - 1].as_ref().expect("the broker is stopped")
+    }
+
+    /// A controlled shutdown.
+    pub fn stop_broker(&mut self, id: i32) {
+        self.broker(id).signal("TERM");
+        self.brokers[id as usize - 1].take().unwrap().wait();
+    }
+
+    pub fn restart_broker(&mut self, id: i32) {
+        self.brokers[id as usize - 1] = Some(self.launch(id));
+        self.await_broker(id);
+    }
+
+    /// The direct listener.
+    pub fn address(&self, id: i32) -> &str {
+        &self.direct[id as usize - 1]
+    }
+
+    pub fn admin(&self) -> Admin {
+        Admin::new(self.address(1))
+    }
+
+    /// Runs one of Kafka's own tools, and returns what it printed.
+    pub fn tool(&self, class: &str, arguments: &[&str]) -> String {
+        let output = Command::new("java").args(self.java_options()).arg(class).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{class}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}

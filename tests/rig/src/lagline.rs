@@ -1,0 +1,69 @@
+//! The real lagline binary.
+
+use std::io::Read;
+
+use flate2::read::GzDecoder;
+
+use crate::{Process, Scrape, built, free_address, http_get, wait_for};
+
+pub struct Lagline {
+    pub process: Process,
+    pub address: String,
+}
+
+impl Lagline {
+    /// It sees no variables but `environment`.
+    pub fn start(arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
+        Self::start_on(free_address(), arguments, environment)
+    }
+
+    pub fn start_on(address: String, arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
+        let mut process = Process::start(built("lagline"), |lagline| {
+            lagline.env_clear().envs(environment.iter().copied());
+            lagline.arg(format!("--web.listen-address={address}")).args(arguments.iter().map(AsRef::as_ref))
+        });
+        process.wait_until_serving("lagline", || http_get(&format!("http://{address}/healthz"), &[]).is_some());
+        Self { process, address }
+    }
+
+    pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> ureq::http::Response<Vec<u8>> {
+        http_get(&format!("http://{}{path}", self.address), headers).expect("lagline does not answer")
+    }
+
+    pub fn status(&self, path: &str) -> u16 {
+        self.get(path, &[]).status().as_u16()
+    }
+
+    /// With gzip, as Prometheus asks.
+    pub fn scrape(&self) -> Scrape {
+        let response = self.get("/metrics", &[("accept-encoding", "gzip")]);
+        assert_eq!(response.status(), 200);
+        let mut text = String::new();
+        GzDecoder::new(&response.body()[..]).read_to_string(&mut text).unwrap();
+        Scrape::parse(text)
+    }
+
+    #[track_caller]
+    pub fn scrape_until(&self, what: &str, mut condition: impl FnMut(&Scrape) -> bool) -> Scrape {
+        wait_for(what, || Some(self.scrape()).filter(&mut condition))
+    }
+
+    /// A scrape after `count` more cycles have ended.
+    pub fn after_cycles(&self, count: u32) -> Scrape {
+        let cycles = |scrape: &Scrape| scrape.one("lagline_cycles_total").unwrap();
+        let target = cycles(&self.scrape()) + f64::from(count);
+        self.scrape_until("more cycles", |scrape| cycles(scrape) >= target)
+    }
+
+    /// A scrape after a cycle that began later than this call.
+    pub fn fresh(&self) -> Scrape {
+        self.after_cycles(2)
+    }
+
+    /// A number from the kernel's status page for the process, such as `Threads`, or `VmHWM` in KiB.
+    pub fn kernel_figure(&self, name: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
+        line.split_whitespace().next().unwrap().parse().unwrap()
+    }
+}

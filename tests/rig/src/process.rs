@@ -1,0 +1,70 @@
+//! A child process that cannot outlive its owner, however the owner ends.
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use tempfile::NamedTempFile;
+
+use crate::wait_for;
+
+/// Leaves behind a watcher that kills the child's own process group when the owner's end of standard input closes.
+const WITH_WATCHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" < /dev/null 3<&-"#;
+const LOG_LINES_SHOWN: usize = 25;
+
+pub struct Process {
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl Process {
+    /// `prepare` adds arguments and variables.
+    pub fn start(program: impl AsRef<OsStr>, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let output = log.reopen().unwrap();
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WITH_WATCHER, "sh"]).arg(program).process_group(0);
+        command.stdin(Stdio::piped()).stdout(output.try_clone().unwrap()).stderr(output);
+        Self { child: prepare(&mut command).spawn().unwrap(), log }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Both of its output streams so far.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
+    }
+
+    /// `name` is as `kill` takes it, such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("/bin/sh").args(["-c", &format!("kill -s {name} {}", self.id())]).status().unwrap().success()
+        );
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        wait_for("a process to end", || self.child.try_wait().unwrap())
+    }
+
+    /// Waits for a server to come up, and fails at once if it ends instead.
+    pub fn wait_until_serving(&mut self, what: &str, mut serves: impl FnMut() -> bool) {
+        crate::wait_until(what, || {
+            assert_eq!(self.child.try_wait().unwrap(), None, "{what} ended");
+            serves()
+        });
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("--- the end of a log\n{}", lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n"));
+        }
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

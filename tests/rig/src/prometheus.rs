@@ -1,0 +1,55 @@
+//! A real Prometheus.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Labels, Process, free_address, http_get};
+
+pub struct Prometheus {
+    address: String,
+    _process: Process,
+    _folder: TempDir,
+}
+
+impl Prometheus {
+    pub fn scraping(target: &str) -> Self {
+        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
+        let job =
+            json!({ "job_name": "lagline", "scrape_interval": "1s", "static_configs": [{ "targets": [target] }] });
+        std::fs::write(folder.path().join("config.yml"), json!({ "scrape_configs": [job] }).to_string()).unwrap();
+        let mut process = Process::start("prometheus", |prometheus| {
+            prometheus.current_dir(&folder).args(["--config.file=config.yml", "--storage.tsdb.path=data"]);
+            prometheus.arg(format!("--web.listen-address={address}"))
+        });
+        let ready = format!("http://{address}/-/ready");
+        process.wait_until_serving("Prometheus", || http_get(&ready, &[]).is_some_and(|it| it.status() == 200));
+        Self { address, _process: process, _folder: folder }
+    }
+
+    /// The current series of a metric, without the labels that Prometheus adds.
+    pub fn series(&self, name: &str) -> Vec<(Labels, f64)> {
+        let response = http_get(&format!("http://{}/api/v1/query?query={name}", self.address), &[]).unwrap();
+        let answer: Value = serde_json::from_slice(response.body()).unwrap();
+        let series = answer["data"]["result"].as_array().unwrap().iter().map(|series| {
+            let mut labels: Labels = serde_json::from_value(series["metric"].clone()).unwrap();
+            labels.retain(|name, _| !["__name__", "instance", "job"].contains(&name.as_str()));
+            (labels, series["value"][1].as_str().unwrap().parse().unwrap())
+        });
+        series.collect()
+    }
+
+    /// What `promtool check metrics` has to say.
+    pub fn lint(metrics: &str) -> String {
+        let mut command = Command::new("promtool");
+        command.args(["check", "metrics"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut promtool = command.spawn().expect("promtool is missing: tests/setup gets it");
+        promtool.stdin.take().unwrap().write_all(metrics.as_bytes()).unwrap();
+        let output = promtool.wait_with_output().unwrap();
+        let findings = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.success(), findings.is_empty());
+        findings
+    }
+}

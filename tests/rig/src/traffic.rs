@@ -1,0 +1,131 @@
+//! Real producers and consumers, through librdkafka.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use rdkafka::config::ClientConfig;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
+use rdkafka::{ClientContext, Message};
+
+use crate::{PATIENCE, wait_until};
+
+struct MustDeliver;
+
+impl ClientContext for MustDeliver {}
+
+impl ProducerContext for MustDeliver {
+    type DeliveryOpaque = ();
+
+    fn delivery(&self, result: &DeliveryResult<'_>, (): ()) {
+        if let Err((error, message)) = result {
+            panic!("a record for {} was not delivered: {error}", message.topic());
+        }
+    }
+}
+
+pub struct Producer(BaseProducer<MustDeliver>);
+
+impl Producer {
+    pub fn new(bootstrap: &str) -> Self {
+        Self::with(bootstrap, "enable.idempotence", "true")
+    }
+
+    /// What it sends stays in an open transaction.
+    pub fn in_transaction(bootstrap: &str, id: &str) -> Self {
+        let producer = Self::with(bootstrap, "transactional.id", id);
+        producer.0.init_transactions(PATIENCE).and_then(|()| producer.0.begin_transaction()).unwrap();
+        producer
+    }
+
+    fn with(bootstrap: &str, key: &str, value: &str) -> Self {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", bootstrap).set("allow.auto.create.topics", "false").set("linger.ms", "1");
+        config.set("transaction.timeout.ms", "600000").set(key, value);
+        Self(config.create_with_context(MustDeliver).unwrap())
+    }
+
+    /// Adds `counts[n]` records to partition `n`, and waits until they are written.
+    pub fn send(&self, topic: &str, counts: &[i64]) {
+        self.queue(topic, counts);
+        self.flush();
+    }
+
+    pub fn queue(&self, topic: &str, counts: &[i64]) {
+        for (partition, &count) in (0..).zip(counts) {
+            for _ in 0..count {
+                let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&[0; 16]);
+                self.0.send(record).map_err(|(error, _)| error).unwrap();
+            }
+        }
+    }
+
+    pub fn flush(&self) {
+        // rdkafka's own flush naps for 100 ms at a time.
+        while self.0.in_flight_count() > 0 {
+            self.0.poll(Duration::from_millis(1));
+        }
+    }
+}
+
+/// Repeats a step on a thread of its own until it is dropped.
+pub struct Repeating {
+    stop: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Repeating {
+    pub fn start(mut step: impl FnMut() + Send + 'static) -> Self {
+        let stop = Arc::new(AtomicBool::new(false));
+        let stopped = stop.clone();
+        let thread = thread::spawn(move || {
+            while !stopped.load(Ordering::Relaxed) {
+                step();
+            }
+        });
+        Self { stop, thread: Some(thread) }
+    }
+}
+
+impl Drop for Repeating {
+    fn drop(&mut self) {
+        self.stop.store(true, Ordering::Relaxed);
+        let outcome = self.thread.take().map(JoinHandle::join);
+        assert!(thread::panicking() || matches!(outcome, Some(Ok(()))), "a background step failed");
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    Classic,
+    /// KIP-848.
+    Consumer,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Takes this long over each record, and commits every second.
+    Each(Duration),
+    /// Stays in the group, and commits nothing.
+    Stuck,
+}
+
+/// A member of `group`, which has its partitions when this returns, and leaves when dropped.
+pub fn consume(bootstrap: &str, group: &str, topic: &str, protocol: Protocol, pace: Pace) -> Repeating {
+    let mut config = ClientConfig::new();
+    config.set("bootstrap.servers", bootstrap).set("group.id", group).set("auto.offset.reset", "earliest");
+    config.set("group.protocol", if matches!(protocol, Protocol::Classic) { "classic" } else { "consumer" });
+    config.set("enable.auto.commit", matches!(pace, Pace::Each(_)).to_string()).set("auto.commit.interval.ms", "1000");
+    let consumer: Arc<BaseConsumer> = Arc::new(config.create().unwrap());
+    consumer.subscribe(&[topic]).unwrap();
+    let polled = consumer.clone();
+    let member = Repeating::start(move || {
+        if let (Some(Ok(_)), Pace::Each(time)) = (polled.poll(Duration::from_millis(100)), pace) {
+            thread::sleep(time);
+        }
+    });
+    wait_until("an assignment", || consumer.assignment().is_ok_and(|assigned| assigned.count() > 0));
+    member
+}
