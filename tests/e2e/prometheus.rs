@@ -28,7 +28,7 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
     assert!(findings.lines().all(is_about_their_suffix), "{findings}");
     let documented =
         include_str!("../../docs/metrics.md").lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
-    let mut documented: Vec<_> = documented.collect();
+    let mut documented: Vec<_> = documented.filter(|name| !name.starts_with('/')).collect();
     documented.sort_unstable();
     assert_eq!(scrape.series.keys().collect::<Vec<_>>(), documented);
 
