@@ -27,6 +27,7 @@ fn the_demo_shows_four_consumers_and_leaves_nothing_running() {
     let groups = ["checkout-healthy", "search-slow", "billing-stuck", "reports-gone"];
     let first = scrape();
     assert_eq!(groups.map(|group| figure(&first, "kafka_consumergroup_members", group)), [1.0, 1.0, 1.0, 0.0]);
+    assert!(figure(&first, "lagline_group_lag_seconds", "billing-stuck") > 0.0);
     assert!(first.get("lagline_lag_offsets", &[("team", "billing"), ("pager", "payments")]).is_some());
 
     let progress = |now: &Scrape| {

@@ -2,6 +2,7 @@
 //!
 //! Most tests share one cluster. Each keeps to names that start with its own, and to its own line at the tap.
 
+mod alignment;
 mod demo;
 mod groups;
 mod main_job;
@@ -12,7 +13,9 @@ mod plugins;
 mod prometheus;
 mod requests;
 mod rights;
+mod status;
 mod staying_up;
+mod time_lag;
 mod wire_faults;
 
 use std::sync::LazyLock;

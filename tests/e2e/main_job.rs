@@ -41,6 +41,7 @@ fn from_scrape(scrape: &Scrape) -> Table {
 
 /// Returns the case, for a look at the requests that were made.
 fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
+    let began = std::time::Instant::now();
     let mut rng = fastrand::Rng::with_seed(1);
     let ends: Vec<_> = (0..7).map(|_| rng.i64(20..200)).collect();
     let mut case = Case::on(kafka, "rest").topic(&ends);
@@ -60,7 +61,11 @@ fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
     let _members: Vec<_> =
         live.map(|(group, &protocol)| consume(&case.direct, group, "rest", protocol, Pace::Stuck)).collect();
 
-    let scrape = case.lagline(&[]).fresh();
+    let lagline = case.lagline(&[]);
+    let scrape =
+        lagline.scrape_until("lag in seconds", |scrape| scrape.one("lagline_imprecise_positions") == Some(0.0));
+    let possible = 0.0..=began.elapsed().as_secs_f64() + 1.0;
+    assert_eq!(scrape.series["lagline_group_lag_seconds"].values().filter(|&it| possible.contains(it)).count(), 12);
     let expected = from_tool(kafka, tool, &groups);
     assert_eq!(expected.len(), 84);
     assert_eq!(from_scrape(&scrape), expected);

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use kafka_protocol::messages::IncrementalAlterConfigsRequest;
-use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
+use lagline_rig::Admin;
+use lagline_rig::backlog::unix_ms;
 use lagline_rig::tap::Act;
 use lagline_rig::traffic::{Producer, Repeating};
-use lagline_rig::{Admin, text};
-use rdkafka::producer::{BaseProducer, BaseRecord, Producer as _};
 
 use crate::Case;
 
@@ -87,13 +85,9 @@ fn an_open_transaction() {
 #[test]
 fn a_compacted_topic_lags_by_offsets() {
     let mut case = Case::new("compact").topic(&[0]);
-    let policy = AlterableConfig::default().with_name(text("cleanup.policy")).with_value(Some(text("compact")));
-    let topic = AlterConfigsResource::default().with_resource_type(2).with_resource_name(text("compact"));
-    let request = IncrementalAlterConfigsRequest::default().with_resources(vec![topic.with_configs(vec![policy])]);
-    assert_eq!(case.admin.wire(1).call(1, &request).responses[0].error_code, 0);
-    let producer: BaseProducer = rdkafka::ClientConfig::new().set("bootstrap.servers", &case.direct).create().unwrap();
-    (0..50).for_each(|_| producer.send(BaseRecord::to("compact").key("one key").payload("v")).unwrap());
-    producer.flush(None).unwrap();
+    case.admin.set_topic_settings("compact", &[("cleanup.policy", "compact")]);
+    let producer = Producer::new(&case.direct);
+    (0..50).for_each(|_| producer.send_keyed("compact", "one key", unix_ms()));
     let group = case.group("g", &[0]);
     assert_eq!(case.lagline(&[]).fresh().of_group("lagline_lag_offsets", &group), Some(50.0));
 }

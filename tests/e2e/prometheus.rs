@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Prometheus, Scrape, free_address, wait_until};
 
 use crate::plugins::plugin;
@@ -15,22 +16,40 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
     let relabel = plugin("relabel", "groups:\n  - match: '(?s)^prom-(?<rest>.{0,9})'\n");
     // So that every family appears.
     let collector = format!("--otlp.endpoint=http://{}", free_address());
-    let lagline = case.lagline(&[&relabel.0, &collector, "--group.filter=^(prom-|$)"]);
+    let lagline = case.lagline(&[
+        &relabel.0,
+        &collector,
+        "--group.filter=^(prom-|$)",
+        "--metrics.names=kafka_exporter,lagline,koffset,kafka-lag-exporter",
+        "--metrics.detail=partition",
+        "--collect.align=false",
+    ]);
 
-    let scrape = lagline.fresh();
+    let _member = consume(&case.direct, &ids[6], "prom", Protocol::Classic, Pace::Stuck);
+    lagline.fresh();
+    let scrape = lagline.scrape_until("every figure", |scrape| {
+        scrape.one("lagline_imprecise_positions") == Some(0.0)
+            && scrape.series.contains_key("lagline_retention_headroom_seconds")
+    });
     for (offset, id) in (0..).zip(&ids) {
         assert_eq!(scrape.lags(id), [Some(f64::from(100 - offset)), None], "{id:?}");
     }
     let findings = Prometheus::lint(&scrape.text);
-    let inherited = ["kafka_consumergroup_current_offset_sum", "kafka_consumergroup_lag_sum"];
-    let is_about_their_suffix =
-        |line: &str| inherited.iter().any(|name| line.starts_with(name)) && line.ends_with("suffix");
-    assert!(findings.lines().all(is_about_their_suffix), "{findings}");
-    let documented =
-        include_str!("../../docs/metrics.md").lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
-    let mut documented: Vec<_> = documented.filter(|name| !name.starts_with('/')).collect();
-    documented.sort_unstable();
-    assert_eq!(scrape.series.keys().collect::<Vec<_>>(), documented);
+    assert!(
+        findings
+            .lines()
+            .all(|finding| !finding.starts_with("lagline_")
+                && scrape.series.keys().any(|name| finding.starts_with(name))),
+        "{findings}"
+    );
+    let page = include_str!("../../docs/metrics.md");
+    for name in scrape.series.keys() {
+        let at_subscription_level = ["group_", "member_", "partition_"].map(|level| name.replacen(level, "", 1));
+        assert!(
+            at_subscription_level.iter().chain([name]).any(|name| page.contains(&format!("| `{name}` |"))),
+            "{name}"
+        );
+    }
 
     let plain = lagline.get("/metrics", &[]);
     assert_eq!(plain.headers().get("content-encoding"), None);
@@ -38,7 +57,7 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
     let plain = Scrape::parse(String::from_utf8(plain.into_body()).unwrap());
     assert_eq!(plain.series["kafka_consumergroup_lag"], scrape.series["kafka_consumergroup_lag"]);
 
-    let prometheus = Prometheus::scraping(&lagline.address);
+    let prometheus = Prometheus::scraping(&[&lagline.address], "1s");
     wait_until("a scrape", || prometheus.series("up").first().is_some_and(|&(_, up)| up == 1.0));
     for (name, series) in &scrape.series {
         let stored: BTreeMap<_, _> = prometheus.series(name).into_iter().collect();
@@ -47,7 +66,7 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         expected.iter_mut().for_each(|(labels, _)| labels.retain(|_, value| !value.is_empty()));
         let expected: BTreeMap<_, _> = expected.into_iter().collect();
         assert_eq!(stored.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>(), "{name}");
-        if !name.ends_with("_seconds") && !name.ends_with("_total") {
+        if !["_seconds", "_total", "_ts", "_ms"].iter().any(|changes| name.ends_with(changes)) {
             assert_eq!(stored, expected, "{name}");
         }
     }

@@ -1,9 +1,9 @@
 //! lagline only reads, and needs only Describe.
 
 use kafka_protocol::messages::create_acls_request::AclCreation;
-use kafka_protocol::messages::{ApiKey, CreateAclsRequest};
+use kafka_protocol::messages::{ApiKey, CreateAclsRequest, DescribeAclsRequest};
 use lagline_rig::traffic::{Pace, Protocol, consume};
-use lagline_rig::{Kafka, KafkaOptions, text};
+use lagline_rig::{Kafka, KafkaOptions, text, wait_until};
 
 use crate::Case;
 
@@ -25,12 +25,41 @@ fn allow(principal: &str, operation: i8, resource_type: i8, name: &str) -> AclCr
         .with_resource_pattern_type(literal)
 }
 
+/// Everything is allowed until a resource has its first rule.
+pub const AUTHORIZER: &str = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+    allow.everyone.if.no.acl.found=true";
+
+/// Leaves clients no right but Describe on these. `*` is all of them.
+pub fn allow_only_describe(case: &mut Case, topic: &str, groups: &[&str]) {
+    let anyone = "User:ANONYMOUS";
+    let mut rules = vec![
+        allow("User:other", DESCRIBE, TOPIC, "*"),
+        allow("User:other", DESCRIBE, GROUP, "*"),
+        allow(anyone, DESCRIBE, TOPIC, topic),
+    ];
+    rules.extend(groups.iter().map(|group| allow(anyone, DESCRIBE, GROUP, group)));
+    rules.push(allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"));
+    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
+    assert!(created.results.iter().all(|result| result.error_code == 0));
+    wait_until("the rules to hold", || {
+        case.admin
+            .wire(1)
+            .call(
+                2,
+                &DescribeAclsRequest::default()
+                    .with_resource_type_filter(1)
+                    .with_pattern_type_filter(1)
+                    .with_operation(1)
+                    .with_permission_type(1),
+            )
+            .error_code
+            != 0
+    });
+}
+
 #[test]
 fn watching_changes_nothing_and_describe_is_enough() {
-    // Everything is allowed until a resource has its first rule.
-    let properties = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
-        allow.everyone.if.no.acl.found=true";
-    let kafka = Kafka::start(KafkaOptions { properties, ..KafkaOptions::default() });
+    let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
     let case = Case::on(&kafka, "acl");
     let lagline = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
 
@@ -47,17 +76,7 @@ fn watching_changes_nothing_and_describe_is_enough() {
     let live = groups.iter().zip([Protocol::Classic, Protocol::Consumer]);
     let _members: Vec<_> =
         live.map(|(group, protocol)| consume(&case.direct, group, "acl", protocol, Pace::Stuck)).collect();
-    let anyone = "User:ANONYMOUS";
-    let rules = vec![
-        allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"),
-        allow("User:other", DESCRIBE, TOPIC, "*"),
-        allow("User:other", DESCRIBE, GROUP, "*"),
-        allow(anyone, DESCRIBE, TOPIC, "acl"),
-        allow(anyone, DESCRIBE, GROUP, &groups[0]),
-        allow(anyone, DESCRIBE, GROUP, &groups[1]),
-    ];
-    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
-    assert!(created.results.iter().all(|result| result.error_code == 0));
+    allow_only_describe(&mut case, "acl", &[&groups[0], &groups[1]]);
     lagline.scrape_until("the rules to hold", |scrape| scrape.series["lagline_group_info"].len() == 2);
 
     let restricted = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
@@ -69,7 +88,10 @@ fn watching_changes_nothing_and_describe_is_enough() {
             ([Some(6.0)], Some(1.0))
         );
     }
-    assert!(!restricted.process.log().contains("WARN"), "{}", restricted.process.log());
+    restricted.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
+    restricted.after_cycles(5);
+    let log = restricted.process.log();
+    assert!(log.matches("WARN").count() == 1 && log.contains("retention headroom is off"), "{log}");
 
     use ApiKey::*;
     let reads = [
@@ -81,6 +103,8 @@ fn watching_changes_nothing_and_describe_is_enough() {
         OffsetFetch,
         DescribeGroups,
         ConsumerGroupDescribe,
+        DescribeConfigs,
     ];
-    assert!(case.line.requests().iter().all(|request| reads.contains(&request.api)));
+    let requests = [case.line.requests(), kafka.tap.line("acl-extras").requests()].concat();
+    assert!(requests.iter().all(|request| reads.contains(&request.api)));
 }

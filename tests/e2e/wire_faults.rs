@@ -73,7 +73,7 @@ fn a_leader_that_has_moved_is_found_in_the_same_cycle() {
         };
         if request.api == ApiKey::Metadata && layouts == 1 { Act::rewrite(request, misdirect) } else { Act::Pass }
     });
-    let lagline = case.lagline(&["--collect.interval=1h"]);
+    let lagline = case.lagline(&["--collect.interval=1h", "--time-lag.probes=0"]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
     assert_eq!(first.lags(&group), LAGS);
 }
@@ -83,7 +83,7 @@ fn a_failed_description_costs_only_the_members() {
     let (case, group) = arranged("undescribed");
     let _member = consume(&case.direct, &group, case.name, Protocol::Classic, Pace::Stuck);
     case.line.rule(|request| if request.api == ApiKey::DescribeGroups { Act::Cut } else { Act::Pass });
-    let lagline = case.lagline(&["--collect.interval=1h"]);
+    let lagline = case.lagline(&["--collect.interval=1h", "--time-lag.probes=0"]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
     assert_eq!((first.lags(&group), first.one("kafka_consumergroup_members")), (LAGS, None));
 }

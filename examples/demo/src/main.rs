@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lagline_rig::traffic::{Pace, Producer, Protocol, Repeating, consume};
-use lagline_rig::{Kafka, KafkaOptions, Lagline, free_address};
+use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, free_address};
 
 const TOPIC: &str = "orders";
 const PARTITIONS: usize = 4;
@@ -31,16 +31,23 @@ fn main() {
     println!("==> Starting lagline with the relabel plugin");
     let mut flags = vec![format!("--kafka.server={}", kafka.address(1)), format!("--plugin=relabel={settings}")];
     flags.extend(arguments);
-    if !flags.iter().any(|flag| flag.starts_with("--collect.interval")) {
-        flags.push("--collect.interval=2s".to_owned());
+    // Shorter than the defaults, so that there is something to see within half a minute.
+    for (flag, value) in [("--collect.interval", "2s"), ("--status.window", "20s")] {
+        if !flags.iter().any(|given| given.starts_with(flag)) {
+            flags.push(format!("{flag}={value}"));
+        }
     }
     let address = if TcpListener::bind(USUAL_ADDRESS).is_ok() { USUAL_ADDRESS.to_owned() } else { free_address() };
     let lagline = Lagline::start_on(address, &flags, &[]);
-    lagline.after_cycles(1);
+    lagline.scrape_until("lag in seconds", |scrape| {
+        scrape.one("lagline_imprecise_positions").is_some() && scrape.one("lagline_cycles_total") >= Some(2.0)
+    });
 
     let url = format!("http://{}/metrics", lagline.address);
     println!("\n  Metrics  {url}\n  Kafka    {}\n  Plugin   {settings}", kafka.address(1));
-    println!("  Try      curl -s {url} | grep ^lagline_lag_offsets\n\nLag in offsets. Ctrl-C stops everything.\n");
+    println!(
+        "  Try      curl -s {url} | grep ^lagline_lag_\n\nLag in offsets and seconds, and status. Ctrl-C stops everything.\n"
+    );
     show_lags(&lagline)
 }
 
@@ -62,12 +69,20 @@ fn start_traffic(kafka: &Kafka) -> Vec<Repeating> {
 }
 
 fn show_lags(lagline: &Lagline) -> ! {
-    println!("{}", GROUPS.map(|(group, _)| format!("{group:>18}")).concat());
+    println!("{}", GROUPS.map(|(group, _)| format!("{group:<28}")).concat());
     loop {
         let scrape = lagline.scrape();
-        let lag =
-            |group| scrape.of_group("lagline_group_lag_offsets", group).map_or("-".to_owned(), |lag| lag.to_string());
-        println!("{}", GROUPS.map(|(group, _)| format!("{:>18}", lag(group))).concat());
+        println!(
+            "{}",
+            GROUPS.map(|(group, _)| format!("{:<28}", describe(&scrape, group).unwrap_or("-".to_owned()))).concat()
+        );
         sleep(Duration::from_secs(5));
     }
+}
+
+fn describe(scrape: &Scrape, group: &str) -> Option<String> {
+    let offsets = scrape.of_group("lagline_group_lag_offsets", group)?;
+    let seconds = scrape.of_group("lagline_group_lag_seconds", group)?;
+    let (labels, _) = *scrape.all("lagline_group_status", &[("consumergroup", group)]).first()?;
+    Some(format!("{offsets}, {seconds:.0} s, {}", labels["status"]))
 }

@@ -176,3 +176,9 @@ pub struct DescribedMember {
     /// Partition numbers by topic. Empty unless the member speaks a consumer protocol.
     pub assignment: Vec<(Name, Vec<i32>)>,
 }
+
+impl DescribedMember {
+    pub fn holds_a_partition(&self) -> bool {
+        self.assignment.iter().any(|(_, numbers)| !numbers.is_empty())
+    }
+}

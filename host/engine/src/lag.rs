@@ -39,6 +39,7 @@ impl Bounds {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     lag: u64,
+    worst_lag: u64,
     ahead: u64,
     lost: u64,
     commits: u64,
@@ -59,6 +60,7 @@ impl Totals {
             (Lag::Offsets(offsets), Some((commit, end))) => {
                 self.with_lag += 1;
                 self.lag = self.lag.saturating_add(offsets);
+                self.worst_lag = self.worst_lag.max(offsets);
                 self.ahead = self.ahead.saturating_add(commit.saturating_sub(end));
                 match bounds.start {
                     Some(start) => self.lost = self.lost.saturating_add(start.saturating_sub(commit)),
@@ -82,6 +84,11 @@ impl Totals {
 
     pub fn lag(&self) -> Option<u64> {
         self.whole(self.lag)
+    }
+
+    /// The lag of the position that is furthest behind.
+    pub fn worst_lag(&self) -> Option<u64> {
+        self.whole(self.worst_lag)
     }
 
     /// How far commits lie past the high watermark.

@@ -1,17 +1,22 @@
-//! The core of lagline: what a snapshot is, how one is collected, and how plugins may change it.
+//! The core of lagline: what a snapshot is, how one is collected, what follows from one after another, and
+//! how plugins may change it.
 //!
 //! It knows no sockets, files, Wasm or wall clock. Kafka is behind [`cluster::Cluster`] and time behind
 //! [`cycle::Clock`].
 
+pub mod cadence;
 pub mod cluster;
 pub mod cycle;
 pub mod decisions;
+pub mod extras;
 mod fault;
 mod filter;
 mod lag;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
+mod trend;
+pub mod trends;
 
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;

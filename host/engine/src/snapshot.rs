@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::cluster::{GroupKind, Leader, TopicId};
 pub use crate::lag::{Bounds, Lag, Totals};
+pub use crate::trend::{Status, TimeLag, Trend};
 use crate::{BrokerId, Name};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +15,8 @@ pub struct Snapshot {
     pub cluster_id: Option<Name>,
     /// When the cycle began: nothing here is older.
     pub taken_at_unix_ms: u64,
+    /// How long its three phases took.
+    pub collected_in_ms: u64,
     pub summary: Summary,
     pub brokers: Vec<Broker>,
     pub topics: Vec<Topic>,
@@ -33,6 +36,8 @@ pub struct Summary {
     pub unknown_groups: u32,
     /// Groups whose members or lag the client has no way to read.
     pub unsupported_groups: u32,
+    /// Positions whose lag in seconds is unknown, or less certain than the tolerance.
+    pub imprecise_positions: u32,
 }
 
 /// Labels added by plugins, by name. No value is empty.
@@ -53,6 +58,7 @@ pub struct Topic {
     pub id: TopicId,
     pub internal: bool,
     pub partition_count: u32,
+    pub produce_rate: Option<f32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +69,11 @@ pub struct Partition {
     pub replicas: u32,
     pub in_sync: u32,
     pub bounds: Bounds,
+    /// Some group has a commit on it.
+    pub consumed: bool,
+    pub produce_rate: Option<f32>,
+    /// As the last probe found it, which is up to an interval ago.
+    pub newest_stamp_ms: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,10 +82,14 @@ pub struct Group {
     pub labels: Labels,
     pub kind: GroupKind,
     pub state: Option<Name>,
+    pub coordinator: Option<BrokerId>,
     pub member_count: Option<u32>,
+    /// Members that hold a partition.
+    pub assigned_member_count: Option<u32>,
     /// False when its commits could not be read. Its positions are then those last seen, all unknown.
     pub commits_read: bool,
     pub totals: Totals,
+    pub trend: Trend,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +100,7 @@ pub struct Member {
     pub client_id: Name,
     pub host: Name,
     pub totals: Totals,
+    pub trend: Trend,
 }
 
 /// One group on one topic.
@@ -94,6 +110,7 @@ pub struct Subscription {
     pub topic: u32,
     pub labels: Labels,
     pub totals: Totals,
+    pub trend: Trend,
 }
 
 /// One group on one partition.
@@ -104,6 +121,9 @@ pub struct Position {
     pub member: Option<u32>,
     pub commit: Option<u64>,
     pub lag: Lag,
+    pub trend: Trend,
+    /// `None` until lagline has seen the commit change.
+    pub seconds_since_move: Option<f32>,
 }
 
 impl Snapshot {
@@ -111,6 +131,13 @@ impl Snapshot {
         let from = self.positions.partition_point(|position| position.subscription < subscription);
         let to = self.positions.partition_point(|position| position.subscription <= subscription);
         &self.positions[from..to]
+    }
+
+    /// The totals of one position alone.
+    pub fn totals_of(&self, position: &Position) -> Totals {
+        let mut totals = Totals::default();
+        totals.count(position.commit, position.lag, &self.partitions[position.partition as usize].bounds);
+        totals
     }
 
     /// The labels on a subscription's series.

@@ -66,6 +66,8 @@ impl Board {
         state.health.cycles += 1;
         state.health.cycle_time = Some(took);
         state.health.phase_times = Some(phases);
+        state.health.collected_at_unix =
+            Some(Duration::from_millis(snapshot.taken_at_unix_ms + snapshot.collected_in_ms));
         // Freeing a large snapshot takes a while, and no scrape should wait for that.
         drop(state);
         self.cycle_ends.send_replace(Some(CycleEnd { began, snapshot: Some(snapshot) }));

@@ -13,6 +13,10 @@ pub struct Health {
     /// Of the last cycle that gave a snapshot.
     pub cycle_time: Option<Duration>,
     pub phase_times: Option<PhaseTimes>,
+    pub collected_at_unix: Option<Duration>,
+    /// While cycles are aligned to scrapes.
+    pub scrape_period: Option<Duration>,
+    pub probes: u64,
     /// Set in a [`View`](crate::View).
     pub snapshot_age: Option<Duration>,
     pub requests_by_api: BTreeMap<&'static str, u64>,

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use lagline_engine::cycle::PhaseTimes;
 use lagline_engine::decisions::{Change, Decisions, Edit, Owner};
-use lagline_engine::sim::{self, World};
+use lagline_engine::sim::{self, Monitor, World};
 use lagline_engine::snapshot::Snapshot;
+use lagline_export::catalogue::{Detail, Scheme, Selection};
 use lagline_export::prometheus::{Encoding, scrape};
 use lagline_export::{Board, View};
 
@@ -20,7 +21,10 @@ fn board_with(snapshot: Snapshot, began: Instant) -> Board {
 }
 
 async fn text(view: View, markers: bool) -> String {
-    String::from_utf8(scrape(view, Encoding::Plain, markers).await.unwrap().concat()).unwrap()
+    String::from_utf8(
+        scrape(view, Encoding::Plain, Arc::new(Selection { markers, ..Selection::default() })).await.unwrap().concat(),
+    )
+    .unwrap()
 }
 
 async fn lines_with(part: &str, snapshot: Snapshot, markers: bool) -> Vec<String> {
@@ -46,7 +50,7 @@ async fn an_uncommitted_partition_has_no_series() {
         r#"lagline_unknown_partitions{consumergroup="g",topic="t"} 0"#,
     ];
     let mut lines = lines_with(r#"consumergroup="g","#, sim::snapshot(half_committed), false).await;
-    lines.retain(|line| line.contains("topic="));
+    lines.retain(|line| line.contains("topic=") && !line.contains("second") && !line.contains("status"));
     assert_eq!(lines, expected);
 }
 
@@ -74,8 +78,15 @@ async fn markers_are_kafka_exporters() {
 async fn an_unknown_lag_is_never_zero() {
     let snapshot = sim::snapshot(|world| world.topic("t", &[10]).commit("g", "t", 0, 4).log("t", 0).leader = None);
     let mut lines = lines_with("{", snapshot, true).await;
-    lines.retain(|line| ["_lag", "_offsets{", "unknown", "leader{"].iter().any(|part| line.contains(part)));
-    assert_eq!(lines, [r#"lagline_unknown_partitions{consumergroup="g",topic="t"} 1"#]);
+    lines.retain(|line| {
+        ["_lag", "_offsets{", "_seconds{c", "_per_second", "unknown", "leader{"].iter().any(|part| line.contains(part))
+    });
+    let expected = [
+        r#"lagline_status{consumergroup="g",status="unknown",topic="t"} 1"#,
+        r#"lagline_group_status{consumergroup="g",status="unknown"} 1"#,
+        r#"lagline_unknown_partitions{consumergroup="g",topic="t"} 1"#,
+    ];
+    assert_eq!(lines, expected);
 }
 
 #[tokio::test]
@@ -93,7 +104,10 @@ async fn names_and_labels_stay_text() {
 #[tokio::test]
 async fn the_help_says_that_lag_counts_offsets() {
     let help = lines_with("# HELP", sim::snapshot(half_committed), false).await;
-    let about_lag: Vec<_> = help.iter().filter(|line| line.split(' ').nth(2).unwrap().contains("_lag")).collect();
+    let about_lag: Vec<_> = help
+        .iter()
+        .filter(|line| line.split(' ').nth(2).is_some_and(|it| it.contains("_lag") && !it.contains("seconds")))
+        .collect();
     assert_eq!(about_lag.len(), 4);
     assert!(about_lag.iter().all(|line| line.contains("offsets") && line.contains("records")), "{about_lag:?}");
 }
@@ -115,9 +129,118 @@ async fn gzip_is_one_member_with_the_plain_text() {
     let board = board_with(sim::snapshot(|world| _ = world.topic("wide", &[7; 2000])), began);
     for age in [1, 2, 61] {
         let view = || board.view_at(began + Duration::from_secs(age));
-        let compressed = scrape(view(), Encoding::Gzip, false).await.unwrap().concat();
+        let compressed = scrape(view(), Encoding::Gzip, Arc::default()).await.unwrap().concat();
         let mut unpacked = String::new();
         flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut unpacked).unwrap();
         assert_eq!(unpacked, text(view(), false).await);
     }
+}
+
+/// Two cycles of a group whose member gains on a backlog that is two hours old.
+fn catching_up() -> Snapshot {
+    let mut monitor = Monitor::new(lagline_engine::trends::Settings { newest_stamps: true, ..sim::trend_settings() });
+    let stamp = monitor.sim.true_unix_ms() - 7_200_000;
+    monitor
+        .sim
+        .world()
+        .topic("t", &[0, 0])
+        .commit("g", "t", 0, 0)
+        .member("g", "m", "t", &[0])
+        .log("t", 0)
+        .append([stamp; 100]);
+    monitor.cycle();
+    monitor.sim.world().commit("g", "t", 0, 20);
+    monitor.cycle()
+}
+
+async fn series_of(selection: Selection) -> Vec<String> {
+    let body =
+        scrape(board_with(catching_up(), Instant::now()).view(), Encoding::Plain, Arc::new(selection)).await.unwrap();
+    String::from_utf8(body.concat()).unwrap().lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
+}
+
+#[tokio::test]
+async fn each_level_has_every_figure_and_detail_chooses_the_levels() {
+    let figures = [
+        "lag_offsets 80",
+        "ahead_offsets 0",
+        "lost_offsets 0",
+        "lag_seconds 7210",
+        "lag_uncertainty_seconds 0",
+        "stalled_seconds 0",
+        "consumed_offsets_per_second 2",
+        "produced_offsets_per_second 0",
+        "catch_up_seconds 40",
+    ];
+    let levels = [
+        (Detail::Subscription, "", r#"consumergroup="g",topic="t""#),
+        (Detail::Subscription, "group_", r#"consumergroup="g""#),
+        (Detail::Member, "member_", r#"client_id="m",consumergroup="g",member_host="/127.0.0.1",member_id="m""#),
+        (Detail::Partition, "partition_", r#"consumergroup="g",partition="0",topic="t""#),
+    ];
+    for detail in [Detail::Subscription, Detail::Member, Detail::Partition] {
+        let series = series_of(Selection { detail, ..Selection::default() }).await;
+        for (least, level, labels) in levels {
+            for figure in
+                figures.map(|figure| format!("lagline_{level}{}", figure.replace(' ', &format!("{{{labels}}} "))))
+            {
+                assert_eq!(series.contains(&figure), least <= detail, "{figure}");
+            }
+            let status = series
+                .iter()
+                .filter(|it| it.starts_with(&format!("lagline_{level}status{{")) && it.contains(r#"status="ok""#));
+            assert_eq!(status.count(), usize::from(least <= detail));
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_koffset_scheme() {
+    let exclude = regex::Regex::new("^lagline_|_refreshed_(age|duration)").ok();
+    let position = r#"{group="g",partition="0",topic="t"}"#;
+    let expected = format!(
+        r#"koffset_number_of_groups 1
+koffset_number_of_group_partitions 1
+koffset_group_info{{coordinator="1",group="g",state="STABLE"}} 1
+koffset_group_members{{group="g"}} 1
+koffset_group_members_assigned{{group="g"}} 1
+koffset_latest_offset{{partition="0",topic="t"}} 100
+koffset_latest_offset_ts{{partition="0",topic="t"}} 1799992800
+koffset_group_offset{position} 20
+koffset_group_offset_interpolated_ts{position} 1799992800
+koffset_group_offset_observed_ts{position} 1800000010
+koffset_group_lag{position} 80
+koffset_group_lag_seconds{position} 7210
+koffset_group_offset_stale_seconds{position} 0
+koffset_group_velocity_records_per_sec{position} 2
+koffset_group_catchup_eta_seconds{position} 40
+koffset_refreshed_ts 1800000010"#
+    );
+    assert_eq!(
+        series_of(Selection { schemes: vec![Scheme::Koffset], exclude, ..Selection::default() }).await.join("\n"),
+        expected
+    );
+}
+
+#[tokio::test]
+async fn the_kafka_lag_exporter_scheme() {
+    let held = r#"{client_id="m",cluster_name="sim",consumer_id="m",group="g",member_host="/127.0.0.1",partition="0",topic="t"}"#;
+    let expected = format!(
+        r#"kafka_partition_latest_offset{{cluster_name="sim",partition="0",topic="t"}} 100
+kafka_partition_earliest_offset{{cluster_name="sim",partition="0",topic="t"}} 0
+kafka_consumergroup_group_offset{held} 20
+kafka_consumergroup_group_lag{held} 80
+kafka_consumergroup_group_lag_seconds{held} 7210
+kafka_consumergroup_group_max_lag{{cluster_name="sim",group="g"}} 80
+kafka_consumergroup_group_max_lag_seconds{{cluster_name="sim",group="g"}} 7210
+kafka_consumergroup_group_sum_lag{{cluster_name="sim",group="g"}} 80
+kafka_consumergroup_group_topic_sum_lag{{cluster_name="sim",group="g",topic="t"}} 80
+kafka_consumergroup_poll_time_ms{{cluster_name="sim"}} 0"#
+    );
+    let selection = Selection {
+        schemes: vec![Scheme::KafkaLagExporter],
+        exclude: regex::Regex::new("^lagline_").ok(),
+        ..Selection::default()
+    };
+    assert_eq!(series_of(selection).await.join("\n"), expected);
 }

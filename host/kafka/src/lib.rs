@@ -1,7 +1,11 @@
-//! Kafka behind the engine's [`Cluster`](lagline_engine::cluster::Cluster) trait. No Kafka type leaves this crate.
+//! Kafka behind the engine's [`Cluster`](lagline_engine::cluster::Cluster) and
+//! [`Extras`](lagline_engine::extras::Extras) traits. No Kafka type leaves this crate.
 
 mod address;
+mod extras;
 mod native;
+mod records;
 
 pub use address::{Address, BadAddress};
+pub use extras::ExtrasClient;
 pub use native::{NativeClient, Settings};

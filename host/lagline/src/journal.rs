@@ -20,6 +20,6 @@ impl Journal {
 }
 
 /// A broker's advertised host is its own text, and must not forge a log line.
-fn escape_controls(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, VARY};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use lagline_export::catalogue::Selection;
 use lagline_export::prometheus::{self, Encoding};
 use lagline_export::{Board, Health};
 
-use crate::cli::Web;
+use crate::pace::Pace;
 
 const INDEX: &str = "lagline serves /metrics, /healthz, /readyz and /healthz/kafka\n";
 
-pub fn router(board: Arc<Board>, web: &Web) -> Router {
+pub fn router(board: Arc<Board>, selection: Arc<Selection>, pace: Arc<Pace>) -> Router {
     let probe = |passes: fn(&Health) -> bool, otherwise: &'static str| {
         let board = board.clone();
         get(
@@ -25,20 +26,26 @@ pub fn router(board: Arc<Board>, web: &Web) -> Router {
             },
         )
     };
-    let markers = web.uncommitted_markers;
+    let board_to_scrape = board.clone();
+    let scrape = async move |uri: Uri, headers: HeaderMap| {
+        if uri.query().is_some_and(|query| query.split('&').any(|pair| pair.eq_ignore_ascii_case("primary=true"))) {
+            pace.note_primary_scrape();
+        }
+        metrics(&board_to_scrape, &headers, selection).await
+    };
     Router::new()
         .route("/", get(INDEX))
         .route("/healthz", get("ok"))
         .route("/readyz", probe(|health| health.snapshot_age.is_some(), "no snapshot has been published yet"))
         .route("/healthz/kafka", probe(|health| health.up, "no broker answered in the last cycle"))
-        .route("/metrics", get(async move |headers| metrics(&board, &headers, markers).await))
+        .route("/metrics", get(scrape))
         .fallback((StatusCode::NOT_FOUND, INDEX))
 }
 
-async fn metrics(board: &Board, request: &HeaderMap, markers: bool) -> Response {
+async fn metrics(board: &Board, request: &HeaderMap, selection: Arc<Selection>) -> Response {
     let accepted = request.get_all(ACCEPT_ENCODING).iter().filter_map(|value| value.to_str().ok()).any(accepts_gzip);
     let encoding = if accepted { Encoding::Gzip } else { Encoding::Plain };
-    let pieces = match prometheus::scrape(board.view(), encoding, markers).await {
+    let pieces = match prometheus::scrape(board.view(), encoding, selection).await {
         Ok(pieces) => pieces,
         Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     };

@@ -1,72 +1,97 @@
-//! Runs one cycle after another: collect, pass through the plugins, publish.
+//! Runs one cycle after another: collect, work out trends, pass through the plugins, publish.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use lagline_engine::FaultKind;
 use lagline_engine::cycle::{Clock, Collected, Collector, CycleError};
+use lagline_engine::trends::{Timing, Tracker};
 use lagline_export::Board;
 use lagline_kafka::NativeClient;
-use tokio::time::MissedTickBehavior;
 
 use crate::cli::Cli;
+use crate::clock::SystemClock;
+use crate::errands::Errander;
 use crate::journal::Journal;
+use crate::pace::Pace;
 use crate::plugins::Pipeline;
 
-struct SystemClock(Instant);
+struct Cycles {
+    client: NativeClient,
+    collector: Collector,
+    tracker: Tracker,
+    errander: Errander,
+    plugins: Pipeline,
+    journal: Journal,
+    board: Arc<Board>,
+}
 
-impl Clock for SystemClock {
-    fn now(&self) -> Duration {
-        self.0.elapsed()
-    }
-
-    fn unix_ms(&self) -> u64 {
-        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
-    }
-
-    async fn pause(&self, length: Duration) {
-        tokio::time::sleep(length).await;
+/// Returns only if a thread that it needs has crashed.
+pub async fn run(cli: &Cli, plugins: Pipeline, pace: &Pace, board: Arc<Board>) -> anyhow::Result<()> {
+    let mut cycles = Cycles {
+        client: NativeClient::new(cli.kafka.client_settings(board.clone())),
+        collector: Collector::new(cli.cycle_settings()),
+        tracker: Tracker::new(cli.trend_settings()),
+        errander: Errander::start(cli, board.clone())?,
+        plugins,
+        journal: Journal::default(),
+        board,
+    };
+    SystemClock.pause(cli.collect.initial_delay).await;
+    let mut first_snapshot_is_out = false;
+    loop {
+        let began = SystemClock.now();
+        cycles.errander.take_findings()?.into_iter().for_each(|findings| cycles.tracker.learn(findings));
+        let published = cycles.run_one(pace.interval()).await;
+        pace.note_cycle(SystemClock.now() - began);
+        let is_first = published && !std::mem::replace(&mut first_snapshot_is_out, true);
+        tokio::select! {
+            () = pace.until_next_cycle(began) => {}
+            // The first snapshot has no lag in seconds yet, so the second does not wait for its turn.
+            () = cycles.errander.until_probes_have_answered(), if is_first => {}
+        }
     }
 }
 
-pub async fn run(cli: &Cli, mut plugins: Pipeline, board: &Arc<Board>) -> ! {
-    let counter = board.clone();
-    let count = move |api| counter.record(|health| *health.requests_by_api.entry(api).or_default() += 1);
-    let client = NativeClient::new(cli.kafka.client_settings(Box::new(count)));
-    let mut collector = Collector::new(cli.cycle_settings());
-    let clock = SystemClock(Instant::now());
-    let mut journal = Journal::default();
-
-    let mut ticks = tokio::time::interval(cli.collect.interval);
-    // Cycles never overlap, and a slow one is not made up for.
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        ticks.tick().await;
-        let began = Instant::now();
-        match collector.collect(&client, &clock).await {
-            Ok(collected) => {
-                let mut troubles = troubles_of(&collected);
-                let Collected { snapshot, phases, .. } = collected;
-                let (mut snapshot, plugins_began) = (Arc::new(snapshot), Instant::now());
-                troubles.extend(plugins.run(&mut snapshot).await);
-                let (plugins, positions) = (plugins_began.elapsed(), snapshot.positions.len());
-                journal.update(troubles);
-                let total = board.publish(began, snapshot, phases);
-                tracing::info!(
-                    total_ms = millis(total),
-                    offsets_ms = millis(phases.offsets),
-                    groups_ms = millis(phases.groups),
-                    refresh_ms = millis(phases.refresh),
-                    plugins_ms = millis(plugins),
-                    positions,
-                    "cycle done"
-                );
-            }
+impl Cycles {
+    /// Tells whether it published a snapshot.
+    async fn run_one(&mut self, interval: Duration) -> bool {
+        let (began, began_by_clock) = (Instant::now(), SystemClock.now());
+        let collected = match self.collector.collect(&self.client, &SystemClock).await {
+            Ok(collected) => collected,
             Err(error) => {
-                journal.update([format!("no snapshot: {error}")]);
-                board.fail(began, !matches!(error, CycleError::Kafka(fault) if fault.kind == FaultKind::Unreachable));
+                self.journal.update([format!("no snapshot: {error}")]);
+                self.board
+                    .fail(began, !matches!(error, CycleError::Kafka(fault) if fault.kind == FaultKind::Unreachable));
+                return false;
             }
-        }
+        };
+        let mut troubles = troubles_of(&collected);
+        let Collected { mut snapshot, phases, .. } = collected;
+
+        let collected_at = SystemClock.now();
+        let errands =
+            self.tracker.update(&mut snapshot, Timing { began: began_by_clock, ended: collected_at, interval });
+        let tracked_at = SystemClock.now();
+        let mut snapshot = Arc::new(snapshot);
+        troubles.extend(self.plugins.run(&mut snapshot).await);
+        let (plugins, positions) = (SystemClock.now() - tracked_at, snapshot.positions.len());
+
+        self.journal.update(troubles);
+        let total = self.board.publish(began, snapshot, phases);
+        // Only now, so that they do not compete with the plugins for a core.
+        self.errander.offer(errands, interval);
+        tracing::info!(
+            total_ms = millis(total),
+            offsets_ms = millis(phases.offsets),
+            groups_ms = millis(phases.groups),
+            refresh_ms = millis(phases.refresh),
+            trends_ms = millis(tracked_at - collected_at),
+            plugins_ms = millis(plugins),
+            positions,
+            "cycle done"
+        );
+        true
     }
 }
 

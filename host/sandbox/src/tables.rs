@@ -1,6 +1,6 @@
 //! The snapshot's tables as a guest pulls them.
 
-use lagline_engine::snapshot::{self, Labels, Lag, Totals};
+use lagline_engine::snapshot::{Labels, Position, Snapshot, Status, Totals, Trend};
 use wasmtime::component::Resource;
 
 use crate::bindings::data::{self, Backlog, Label};
@@ -35,6 +35,7 @@ impl data::HostSnapshot for Host {
             labels: labels(&row.labels),
             internal: row.internal,
             partitions: row.partition_count,
+            produce_rate: row.produce_rate.map(f64::from),
         })
     }
 
@@ -47,6 +48,8 @@ impl data::HostSnapshot for Host {
             in_sync: row.in_sync,
             start: row.bounds.start,
             end: row.bounds.end,
+            produce_rate: row.produce_rate.map(f64::from),
+            newest_stamp_unix_ms: row.newest_stamp_ms,
         })
     }
 
@@ -57,7 +60,11 @@ impl data::HostSnapshot for Host {
             kind: row.kind.as_str().to_owned(),
             state: row.state.as_deref().map(str::to_owned),
             members: row.member_count,
-            backlog: Backlog { complete: row.commits_read && row.totals.complete(), ..backlog(&row.totals) },
+            status: status(row.trend.status),
+            backlog: Backlog {
+                complete: row.commits_read && row.totals.complete(),
+                ..backlog(&row.totals, &row.trend)
+            },
         })
     }
 
@@ -68,7 +75,8 @@ impl data::HostSnapshot for Host {
             instance_id: row.instance_id.as_deref().map(str::to_owned),
             client_id: row.client_id.to_string(),
             host: row.host.to_string(),
-            backlog: backlog(&row.totals),
+            status: status(row.trend.status),
+            backlog: backlog(&row.totals, &row.trend),
         })
     }
 
@@ -77,18 +85,17 @@ impl data::HostSnapshot for Host {
             group: row.group,
             topic: row.topic,
             labels: labels(&row.labels),
-            backlog: backlog(&row.totals),
-            lost: row.totals.lost(),
-            ahead: row.totals.ahead(),
+            status: status(row.trend.status),
+            backlog: backlog(&row.totals, &row.trend),
         })
     }
 
     fn positions(&mut self, _: Handle) -> Vec<data::Position> {
-        table(&self.snapshot.positions, position)
+        table(&self.snapshot.positions, |row| position(&self.snapshot, row))
     }
 
     fn positions_of(&mut self, _: Handle, subscription: u32) -> Vec<data::Position> {
-        table(self.snapshot.positions_of(subscription), position)
+        table(self.snapshot.positions_of(subscription), |row| position(&self.snapshot, row))
     }
 
     fn drop(&mut self, _: Handle) -> wasmtime::Result<()> {
@@ -100,18 +107,44 @@ fn table<Row, Copy>(rows: &[Row], copy: impl Fn(&Row) -> Copy) -> Vec<Copy> {
     rows.iter().map(copy).collect()
 }
 
-fn position(row: &snapshot::Position) -> data::Position {
+fn position(snapshot: &Snapshot, row: &Position) -> data::Position {
     data::Position {
         subscription: row.subscription,
         partition: row.partition,
         member: row.member,
         commit: row.commit,
-        backlog: Backlog { offsets: row.lag.offsets(), complete: row.lag != Lag::Unknown },
+        status: status(row.trend.status),
+        backlog: backlog(&snapshot.totals_of(row), &row.trend),
     }
 }
 
-fn backlog(totals: &Totals) -> Backlog {
-    Backlog { offsets: totals.lag_of_those_read(), complete: totals.complete() }
+fn backlog(totals: &Totals, trend: &Trend) -> Backlog {
+    Backlog {
+        offsets: totals.lag_of_those_read(),
+        complete: totals.complete(),
+        seconds: trend.time_lag.map(|lag| lag.seconds),
+        uncertainty_seconds: trend.time_lag.map(|lag| lag.uncertainty()),
+        stalled_seconds: trend.stalled.map(f64::from),
+        lost: totals.lost(),
+        ahead: totals.ahead(),
+        consume_rate: trend.consume_rate.map(f64::from),
+        produce_rate: trend.produce_rate.map(f64::from),
+        catch_up_seconds: trend.catch_up.map(f64::from),
+        retention_headroom_seconds: trend.retention_headroom.map(f64::from),
+    }
+}
+
+fn status(status: Status) -> data::Status {
+    match status {
+        Status::Ok => data::Status::Ok,
+        Status::Unknown => data::Status::Unknown,
+        Status::Abandoned => data::Status::Abandoned,
+        Status::FallingBehind => data::Status::FallingBehind,
+        Status::Stalled => data::Status::Stalled,
+        Status::Stopped => data::Status::Stopped,
+        Status::Rewound => data::Status::Rewound,
+        Status::LosingData => data::Status::LosingData,
+    }
 }
 
 fn labels(labels: &Labels) -> Vec<Label> {

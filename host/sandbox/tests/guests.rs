@@ -70,13 +70,13 @@ async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
         ("brokers", r#"id: 2, address: "broker-2:9092", rack: None, answering: true"#),
         ("topics", r#"name: "orders", labels: [], internal: false, partitions: 2"#),
         ("partitions", "number: 1, leader: Some(2), replicas: 1, in-sync: 1, start: Some(0), end: Some(10)"),
-        ("groups", r#"kind: "classic", state: Some("Stable"), members: Some(1), backlog: Backlog { offsets: Some(6)"#),
-        ("members", r#"client-id: "m", host: "/127.0.0.1", backlog: Backlog { offsets: Some(6), complete: true }"#),
-        ("subscriptions", "offsets: Some(6), complete: true }, lost: Some(0), ahead: Some(0)"),
+        ("groups", r#"kind: "classic", state: Some("Stable"), members: Some(1), status: Status::Ok"#),
+        ("members", r#"host: "/127.0.0.1", status: Status::Ok, backlog: Backlog { offsets: Some(6), complete: true"#),
         (
-            "positions",
-            "partition: 1, member: None, commit: None, backlog: Backlog { offsets: None, complete: true } }]",
+            "subscriptions",
+            "seconds: Some(0.0), uncertainty-seconds: Some(0.0), stalled-seconds: Some(0.0), lost: Some(0)",
         ),
+        ("positions", "partition: 1, member: None, commit: None, status: Status::Ok, backlog: Backlog { offsets: None"),
         ("counts", "4 0"),
     ];
     for (table, part) in expected {

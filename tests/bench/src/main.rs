@@ -1,129 +1,34 @@
-//! Measures lagline beside the bare protocol, in turns, on one real cluster. `tests/bench/run` starts it.
+//! The benchmarks, each on real Kafka. `tests/bench/run` starts them.
 
+mod accuracy;
+mod alignment;
+mod cycle;
 mod floor;
 mod reference;
 
-use std::time::{Duration, Instant};
-
 use clap::Parser;
-use lagline_rig::{Kafka, Lagline, wait_for};
-
-/// Cycles of each program in one round.
-const CYCLES: usize = 15;
-/// Until the brokers' JVMs have compiled their hot paths, whoever is measured later looks faster.
-const WARM_UP_CYCLES: usize = 150;
 
 #[derive(Parser)]
-struct Options {
-    /// Another floor to measure: a program that takes HOST:PORT CYCLES and ends a line with "total 85ms" for each
-    #[arg(long, value_name = "PROGRAM")]
-    floor: Option<String>,
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
-    rounds: u8,
-}
-
-#[derive(Default)]
-struct Samples {
-    cycles: Vec<Duration>,
-    first_cycles: Vec<Duration>,
-    plugin: Vec<Duration>,
-    first_scrapes: Vec<Duration>,
-    repeat_scrapes: Vec<Duration>,
-    peak_kib: u64,
-    body_bytes: usize,
+enum Benchmark {
+    /// A cycle, a scrape, memory and the time until lag in seconds is complete, on the reference cluster
+    Cycle(cycle::Options),
+    /// The error of lag in seconds on a week of backlog, beside two baselines
+    Accuracy,
+    /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
+    Alignment,
 }
 
 fn main() {
-    let options = Options::parse();
-    eprint!("==> Building the reference cluster (a few minutes)");
-    let kafka = reference::start();
-    eprintln!("==> Warming up the brokers");
-    floor::bare_protocol(&kafka, WARM_UP_CYCLES);
-
-    let (mut bare, mut other) = (Vec::new(), Vec::new());
-    let (mut gzip, mut plain) = (Samples::default(), Samples::default());
-    for round in 1..=options.rounds {
-        eprintln!("==> Round {round} of {}", options.rounds);
-        bare.extend(floor::bare_protocol(&kafka, CYCLES));
-        other.extend(options.floor.iter().flat_map(|program| floor::other_program(program, &kafka, CYCLES)));
-        measure_lagline(&kafka, "gzip", &mut gzip);
-        measure_lagline(&kafka, "identity", &mut plain);
+    match Benchmark::parse() {
+        Benchmark::Cycle(options) => cycle::run(&options),
+        Benchmark::Accuracy => accuracy::run(),
+        Benchmark::Alignment => alignment::run(),
     }
-
-    let cycles = [&gzip.cycles[..], &plain.cycles].concat();
-    println!("\n| Time | Median | Worst | Samples |\n|---|---|---|---|");
-    print_times("Bare protocol, no output", &bare);
-    print_times("--floor", &other);
-    print_times("lagline's cycle, first request to published", &cycles);
-    print_times("Of that, the relabel plugin", &[&gzip.plugin[..], &plain.plugin].concat());
-    print_times(
-        "Its first cycle, which connects and refreshes every partition",
-        &[&gzip.first_cycles[..], &plain.first_cycles].concat(),
-    );
-    for (encoding, samples) in [("gzip", &gzip), ("plain", &plain)] {
-        let megabytes = samples.body_bytes as f64 / 1e6;
-        print_times(&format!("First {encoding} scrape of a snapshot ({megabytes:.1} MB)"), &samples.first_scrapes);
-        print_times(&format!("Each further {encoding} scrape"), &samples.repeat_scrapes);
-    }
-    println!();
-    for (name, floor) in [("the bare protocol", &bare), ("--floor", &other)].into_iter().filter(|it| !it.1.is_empty()) {
-        println!("A cycle takes {:.2} times {name}.", median(&cycles).div_duration_f64(median(floor)));
-    }
-    let [gzip_peak, plain_peak] = [gzip, plain].map(|samples| samples.peak_kib as f64 * 1024.0 / 1e6);
-    println!("Peak resident memory: {gzip_peak:.0} MB with gzip scrapes, {plain_peak:.0} MB with plain ones.");
 }
 
-/// One lagline from start to end, with each snapshot scraped twice.
-fn measure_lagline(kafka: &Kafka, encoding: &str, samples: &mut Samples) {
-    let settings = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&settings, reference::RELABEL_SETTINGS).unwrap();
-    let plugin = format!("--plugin=relabel={}", settings.path().display());
-    let lagline =
-        Lagline::start(&[&format!("--kafka.server={}", kafka.address(1)), &plugin, "--collect.interval=1s"], &[]);
-
-    for cycle in 0..=CYCLES {
-        // From the log, since polling /metrics would take CPU from the cycle.
-        let is_cycle = |line: &&str| line.contains("cycle done");
-        let line = wait_for("a cycle", || {
-            lagline
-                .process
-                .log()
-                .split_inclusive('\n')
-                .filter(is_cycle)
-                .nth(cycle)
-                .filter(|line| line.ends_with('\n'))
-                .map(str::to_owned)
-        });
-        let logged = |field: &str| {
-            let millis: f64 = line.split(' ').find_map(|word| word.strip_prefix(field)).unwrap().parse().unwrap();
-            Duration::from_secs_f64(millis / 1e3)
-        };
-        if cycle == 0 { &mut samples.first_cycles } else { &mut samples.cycles }.push(logged("total_ms="));
-        samples.plugin.push(logged("plugins_ms="));
-        for times in [&mut samples.first_scrapes, &mut samples.repeat_scrapes] {
-            let began = Instant::now();
-            samples.body_bytes = lagline.get("/metrics", &[("accept-encoding", encoding)]).body().len();
-            times.push(began.elapsed());
-        }
-    }
-    samples.peak_kib = samples.peak_kib.max(lagline.kernel_figure("VmHWM"));
-
-    // A fast wrong answer would be no result.
-    let scrape = lagline.scrape();
-    let lags = scrape.all("kafka_consumergroup_lag", &[("domain", "orders")]);
-    assert_eq!(lags.iter().filter(|(labels, _)| labels.contains_key("pager")).count(), reference::POSITIONS);
-    assert_eq!(lags.iter().map(|&(_, lag)| lag as i64).sum::<i64>(), reference::TOTAL_LAG);
-    assert!(!lagline.process.log().contains("WARN"));
-}
-
-fn median(times: &[Duration]) -> Duration {
-    let mut sorted = times.to_vec();
-    sorted.sort_unstable();
-    sorted[sorted.len() / 2]
-}
-
-fn print_times(what: &str, times: &[Duration]) {
-    let Some(&worst) = times.iter().max() else { return };
-    let [median, worst] = [median(times), worst].map(|time| time.as_secs_f64() * 1e3);
-    println!("| {what} | {median:.1} ms | {worst:.1} ms | {} |", times.len());
+/// The least value that `share` of them do not exceed.
+fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut sorted: Vec<_> = values.into_iter().collect();
+    sorted.sort_by(f64::total_cmp);
+    sorted[((sorted.len() as f64 * share).ceil() as usize).max(1) - 1]
 }

@@ -25,6 +25,7 @@ topics:
 ";
 
 pub fn start() -> Kafka {
+    eprint!("==> Building the reference cluster (a few minutes)");
     let kafka = Kafka::start(KafkaOptions { brokers: 3, full_speed: true, ..KafkaOptions::default() });
     let mut admin = kafka.admin();
     let topics: Vec<_> = (0..TOPICS).map(|number| format!("orders.events.{number:04}")).collect();

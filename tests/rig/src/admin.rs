@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::messages::create_topics_request::CreatableTopic;
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
+use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
+use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
 use kafka_protocol::messages::*;
@@ -70,6 +72,28 @@ impl Admin {
     ) {
         for broker in self.brokers().into_keys() {
             wait_until("a change to reach a broker", || metadata(self.wire(broker), topics).topics.iter().all(&done));
+        }
+    }
+
+    pub fn set_topic_settings(&mut self, topic: &str, settings: &[(&str, &str)]) {
+        const TOPIC: i8 = 2;
+        let changes = settings
+            .iter()
+            .map(|(key, value)| AlterableConfig::default().with_name(text(key)).with_value(Some(text(value))));
+        let resource = AlterConfigsResource::default().with_resource_type(TOPIC).with_resource_name(text(topic));
+        let request =
+            IncrementalAlterConfigsRequest::default().with_resources(vec![resource.with_configs(changes.collect())]);
+        assert_eq!(self.controller().call(1, &request).responses[0].error_code, 0);
+
+        let resource = DescribeConfigsResource::default().with_resource_type(TOPIC).with_resource_name(text(topic));
+        let request = DescribeConfigsRequest::default().with_resources(vec![resource.with_configuration_keys(None)]);
+        for broker in self.brokers().into_keys() {
+            wait_until("the settings to reach a broker", || {
+                let held = self.wire(broker).call(2, &request).results.remove(0).configs;
+                settings
+                    .iter()
+                    .all(|&(key, value)| held.iter().any(|it| &*it.name == key && it.value.as_deref() == Some(value)))
+            });
         }
     }
 

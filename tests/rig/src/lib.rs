@@ -3,6 +3,7 @@
 //! The servers come from `tests/setup`, through the `RIG_CACHE` variable that `tests/env` sets.
 
 mod admin;
+pub mod backlog;
 mod collector;
 mod kafka;
 mod lagline;

@@ -15,10 +15,10 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    pub fn scraping(target: &str) -> Self {
+    /// As the primary scraper.
+    pub fn scraping(targets: &[&str], interval: &str) -> Self {
         let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
-        let job =
-            json!({ "job_name": "lagline", "scrape_interval": "1s", "static_configs": [{ "targets": [target] }] });
+        let job = json!({ "job_name": "lagline", "scrape_interval": interval, "params": { "primary": ["true"] }, "static_configs": [{ "targets": targets }] });
         std::fs::write(folder.path().join("config.yml"), json!({ "scrape_configs": [job] }).to_string()).unwrap();
         let mut process = Process::start("prometheus", |prometheus| {
             prometheus.current_dir(&folder).args(["--config.file=config.yml", "--storage.tsdb.path=data"]);
@@ -29,11 +29,23 @@ impl Prometheus {
         Self { address, _process: process, _folder: folder }
     }
 
+    fn query(&self, query: &str) -> Value {
+        let query = query.replace('[', "%5B").replace(']', "%5D");
+        let response = http_get(&format!("http://{}/api/v1/query?query={query}", self.address), &[]).unwrap();
+        serde_json::from_slice::<Value>(response.body()).unwrap()["data"]["result"].take()
+    }
+
+    /// Every stored sample of a metric with one series: its time in Unix seconds, and its value.
+    pub fn samples(&self, name: &str) -> Vec<(f64, f64)> {
+        let answer = self.query(&format!("{name}[1d]"));
+        let samples = answer[0]["values"].as_array().into_iter().flatten();
+        samples.map(|sample| (sample[0].as_f64().unwrap(), sample[1].as_str().unwrap().parse().unwrap())).collect()
+    }
+
     /// The current series of a metric, without the labels that Prometheus adds.
     pub fn series(&self, name: &str) -> Vec<(Labels, f64)> {
-        let response = http_get(&format!("http://{}/api/v1/query?query={name}", self.address), &[]).unwrap();
-        let answer: Value = serde_json::from_slice(response.body()).unwrap();
-        let series = answer["data"]["result"].as_array().unwrap().iter().map(|series| {
+        let answer = self.query(name);
+        let series = answer.as_array().unwrap().iter().map(|series| {
             let mut labels: Labels = serde_json::from_value(series["metric"].clone()).unwrap();
             labels.retain(|name, _| !["__name__", "instance", "job"].contains(&name.as_str()));
             (labels, series["value"][1].as_str().unwrap().parse().unwrap())

@@ -26,25 +26,53 @@ impl ProducerContext for MustDeliver {
     }
 }
 
-pub struct Producer(BaseProducer<MustDeliver>);
+pub struct Producer(BaseProducer<MustDeliver>, ClientConfig);
 
 impl Producer {
     pub fn new(bootstrap: &str) -> Self {
-        Self::with(bootstrap, "enable.idempotence", "true")
+        Self::with(bootstrap, &[])
     }
 
-    /// What it sends stays in an open transaction.
-    pub fn in_transaction(bootstrap: &str, id: &str) -> Self {
-        let producer = Self::with(bootstrap, "transactional.id", id);
-        producer.0.init_transactions(PATIENCE).and_then(|()| producer.0.begin_transaction()).unwrap();
-        producer
-    }
-
-    fn with(bootstrap: &str, key: &str, value: &str) -> Self {
+    /// `settings` are librdkafka's.
+    pub fn with(bootstrap: &str, settings: &[(&str, &str)]) -> Self {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", bootstrap).set("allow.auto.create.topics", "false").set("linger.ms", "1");
-        config.set("transaction.timeout.ms", "600000").set(key, value);
-        Self(config.create_with_context(MustDeliver).unwrap())
+        config.set("enable.idempotence", "true").set("transaction.timeout.ms", "600000");
+        config.extend(settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())));
+        Self(config.create_with_context(MustDeliver).unwrap(), config)
+    }
+
+    /// What it sends stays in an open transaction until [`Self::commit`].
+    pub fn in_transaction(bootstrap: &str, id: &str) -> Self {
+        Self::with(bootstrap, &[("transactional.id", id)]).begin()
+    }
+
+    pub fn begin(self) -> Self {
+        self.0.init_transactions(PATIENCE).and_then(|()| self.0.begin_transaction()).unwrap();
+        self
+    }
+
+    /// Returns once the markers are in the logs.
+    pub fn commit(self) {
+        self.0.commit_transaction(PATIENCE).unwrap();
+        // Kafka answers before it writes them, but lets no successor start until it has.
+        self.1.create::<BaseProducer>().unwrap().init_transactions(PATIENCE).unwrap();
+    }
+
+    /// A stamp of -1 is none.
+    pub fn send_stamped(&self, topic: &str, partition: i32, stamps: &[i64]) {
+        for &stamp in stamps {
+            let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&[0; 16]).timestamp(stamp);
+            self.0.send(record).map_err(|(error, _)| error).unwrap();
+        }
+        self.flush();
+    }
+
+    /// To partition 0, in a batch of its own.
+    pub fn send_keyed(&self, topic: &str, key: &str, stamp: i64) {
+        let record = BaseRecord::to(topic).partition(0).key(key).payload(&[0; 16]).timestamp(stamp);
+        self.0.send(record).map_err(|(error, _)| error).unwrap();
+        self.flush();
     }
 
     /// Adds `counts[n]` records to partition `n`, and waits until they are written.

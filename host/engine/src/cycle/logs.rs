@@ -39,7 +39,14 @@ impl Logs {
         let topic = self.topics.len() as u32;
         self.by_name.insert(name.clone(), topic);
         self.first_partitions.push(self.partitions.len() as u32);
-        self.topics.push(Topic { name, labels: Labels::new(), id, internal, partition_count: partitions.len() as u32 });
+        self.topics.push(Topic {
+            name,
+            labels: Labels::new(),
+            id,
+            internal,
+            partition_count: partitions.len() as u32,
+            produce_rate: None,
+        });
         self.partitions.extend(partitions.into_iter().map(|it| Partition {
             topic,
             number: it.number,
@@ -47,6 +54,9 @@ impl Logs {
             replicas: it.replicas,
             in_sync: it.in_sync,
             bounds: Bounds::default(),
+            consumed: false,
+            produce_rate: None,
+            newest_stamp_ms: None,
         }));
     }
 

@@ -120,7 +120,7 @@ impl Collector {
         let deferred = tables.deferred_partitions();
         let refreshed = offsets::read(&round, &logs, &marks[1..], &deferred).await;
         let stale = logs.refresh(&deferred, refreshed);
-        tables.settle(&logs.partitions, &stale);
+        tables.settle(&mut logs.partitions, &stale);
 
         let brokers: Vec<_> = broker_layouts
             .into_iter()
@@ -129,11 +129,13 @@ impl Collector {
         let snapshot = Snapshot {
             cluster_id: self.cluster_id.clone(),
             taken_at_unix_ms,
+            collected_in_ms: (clock.now() - began).as_millis() as u64,
             summary: Summary {
                 brokers: brokers.len() as u32,
                 listing_complete,
                 unknown_groups: tables.unknown_groups,
                 unsupported_groups: tables.unsupported_groups,
+                imprecise_positions: 0,
             },
             brokers,
             topics: logs.topics,

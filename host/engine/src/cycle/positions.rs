@@ -9,7 +9,7 @@ use super::groups::{Census, Reading};
 use super::logs::Logs;
 use super::roster::{Entry, Roster, SeenCommits};
 use crate::cluster::{DescribedMember, TopicCommits};
-use crate::snapshot::{Group, Labels, Lag, Member, Partition, Position, Subscription, Totals};
+use crate::snapshot::{Group, Labels, Lag, Member, Partition, Position, Subscription, Totals, Trend};
 use crate::{Fault, FaultKind, Name};
 
 #[derive(Default)]
@@ -46,6 +46,7 @@ impl GroupTables {
     }
 
     fn add_group(&mut self, logs: &Logs, name: &Name, entry: &mut Entry, reading: Option<Reading>, topics: &[u32]) {
+        let coordinator = reading.as_ref().map(|reading| reading.coordinator);
         let (listed_state, commits, description) = match reading {
             Some(reading) => (reading.listed.state, Some(reading.commits), Some(reading.description)),
             None => (None, None, None),
@@ -62,9 +63,14 @@ impl GroupTables {
             labels: Labels::new(),
             kind: entry.kind,
             state: description.as_ref().map(|it| it.state.clone()).or(listed_state),
+            coordinator,
+            assigned_member_count: description
+                .as_ref()
+                .map(|it| it.members.iter().filter(|it| it.holds_a_partition()).count() as u32),
             member_count: description.as_ref().map(|it| it.members.len() as u32),
             commits_read: commits.is_some(),
             totals: Totals::default(),
+            trend: Trend::default(),
         };
         match commits {
             Some(commits) => {
@@ -83,8 +89,22 @@ impl GroupTables {
     fn add_subscription(&mut self, logs: &Logs, topic: u32, lag: Lag) -> usize {
         let (group, subscription, first) =
             (self.groups.len() as u32, self.subscriptions.len() as u32, self.positions.len());
-        self.subscriptions.push(Subscription { group, topic, labels: Labels::new(), totals: Totals::default() });
-        let position = |at: usize| Position { subscription, partition: at as u32, member: None, commit: None, lag };
+        self.subscriptions.push(Subscription {
+            group,
+            topic,
+            labels: Labels::new(),
+            totals: Totals::default(),
+            trend: Trend::default(),
+        });
+        let position = |at: usize| Position {
+            subscription,
+            partition: at as u32,
+            member: None,
+            commit: None,
+            lag,
+            trend: Trend::default(),
+            seconds_since_move: None,
+        };
         self.positions.extend(logs.partitions_of(topic).map(position));
         first
     }
@@ -135,7 +155,15 @@ impl GroupTables {
             }
         }
         let group = self.groups.len() as u32;
-        self.members.push(Member { group, id, instance_id, client_id, host, totals: Totals::default() });
+        self.members.push(Member {
+            group,
+            id,
+            instance_id,
+            client_id,
+            host,
+            totals: Totals::default(),
+            trend: Trend::default(),
+        });
     }
 
     /// In table order.
@@ -147,10 +175,11 @@ impl GroupTables {
     }
 
     /// Works out lags and totals. `stale` holds the partitions whose refresh failed.
-    pub fn settle(&mut self, partitions: &[Partition], stale: &HashSet<u32>) {
+    pub fn settle(&mut self, partitions: &mut [Partition], stale: &HashSet<u32>) {
         let mut deferred = self.deferred.iter().peekable();
         for (at, position) in self.positions.iter_mut().enumerate() {
-            let bounds = &partitions[position.partition as usize].bounds;
+            let Partition { bounds, consumed, .. } = &mut partitions[position.partition as usize];
+            *consumed |= position.commit.is_some();
             let end_too_old = deferred.next_if_eq(&&(at as u32)).is_some() && stale.contains(&position.partition);
             if let Some(commit) = position.commit {
                 position.lag = if end_too_old { Lag::Unknown } else { bounds.lag(commit) };

@@ -18,16 +18,24 @@ pub const MAX_VALUE_BYTES: usize = 32_767;
 
 /// Names that lagline's own series use, or that mean something to Prometheus.
 pub const RESERVED_LABELS: &[&str] = &[
+    "client_id",
     "cluster",
+    "cluster_name",
+    "consumer_id",
     "consumergroup",
+    "coordinator",
     "group",
     "group_state",
     "group_type",
     "instance",
     "job",
     "le",
+    "member_host",
+    "member_id",
     "partition",
     "quantile",
+    "state",
+    "status",
     "topic",
 ];
 

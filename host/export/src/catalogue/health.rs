@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Names, OtlpName, counter, gauge};
+use super::{Names, OtlpName, Scheme, counter, gauge};
 use crate::Health;
 
 /// Each point's label values and value.
@@ -10,6 +10,8 @@ type Points<'a> = Vec<(Vec<&'a str>, f64)>;
 
 pub(crate) struct HealthMetric {
     pub names: Names,
+    /// `None` for one that every scheme has.
+    pub scheme: Option<Scheme>,
     pub labels: &'static [&'static str],
     pub points: fn(&Health) -> Points<'_>,
 }
@@ -21,7 +23,11 @@ const fn metric(
     labels: &'static [&'static str],
     points: fn(&Health) -> Points<'_>,
 ) -> HealthMetric {
-    HealthMetric { names: Names { prometheus, otlp, help }, labels, points }
+    HealthMetric { names: Names { prometheus, otlp, help }, scheme: None, labels, points }
+}
+
+const fn only_in(scheme: Scheme, metric: HealthMetric) -> HealthMetric {
+    HealthMetric { scheme: Some(scheme), ..metric }
 }
 
 fn one(value: Option<f64>) -> Points<'static> {
@@ -87,6 +93,20 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         |it| it.requests_by_api.iter().map(|(&api, &count)| (vec![api], count as f64)).collect(),
     ),
     metric(
+        "lagline_probes_total",
+        counter("lagline.probes", "{request}"),
+        "Those of the requests that were probes by timestamp.",
+        &[],
+        |it| one(Some(it.probes as f64)),
+    ),
+    metric(
+        "lagline_scrape_period_seconds",
+        gauge("lagline.scrape_period", "s"),
+        "The period of the primary scrapes. Absent unless cycles are aligned to them.",
+        &[],
+        |it| one(it.scrape_period.map(seconds)),
+    ),
+    metric(
         "lagline_plugin_duration_seconds",
         gauge("lagline.plugin.duration", "s"),
         "Time that the plugin took on the last snapshot.",
@@ -126,11 +146,32 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         |it| one(it.otlp.map(|otlp| otlp.rejected_points as f64)),
     ),
     metric("lagline_build_info", None, "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION], 1.0)]),
-    metric(
-        "kafka_exporter_build_info",
-        None,
-        "1, with lagline's version, for queries that look for kafka_exporter.",
-        &["version"],
-        |_| vec![(vec![VERSION], 1.0)],
+    only_in(
+        Scheme::KafkaExporter,
+        metric(
+            "kafka_exporter_build_info",
+            None,
+            "1, with lagline's version, for queries that look for kafka_exporter.",
+            &["version"],
+            |_| vec![(vec![VERSION], 1.0)],
+        ),
+    ),
+    only_in(
+        Scheme::Koffset,
+        metric("koffset_refreshed_ts", None, "When the last snapshot was collected, in Unix seconds.", &[], |it| {
+            one(it.collected_at_unix.map(seconds))
+        }),
+    ),
+    only_in(
+        Scheme::Koffset,
+        metric("koffset_refreshed_duration_seconds", None, "Time that the last snapshot took.", &[], |it| {
+            one(it.cycle_time.map(seconds))
+        }),
+    ),
+    only_in(
+        Scheme::Koffset,
+        metric("koffset_refreshed_age_seconds", None, "Time since the last snapshot's first request.", &[], |it| {
+            one(it.snapshot_age.map(seconds))
+        }),
     ),
 ];

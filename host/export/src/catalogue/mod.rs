@@ -1,14 +1,55 @@
 //! Every metric, defined once. Prometheus text, OTLP and the metrics reference all come from here.
 
 mod health;
+mod kafka_exporter;
+mod kafka_lag_exporter;
+mod koffset;
+mod labels;
+mod own;
 mod points;
 mod reference;
-mod snapshot;
+mod selection;
 
-pub(crate) use self::health::{HEALTH, HealthMetric};
-pub(crate) use self::points::{Owner, Point, Rows};
+use std::sync::LazyLock;
+
+use self::health::HEALTH;
+pub(crate) use self::health::HealthMetric;
+pub(crate) use self::labels::{Dialect, Owner};
+pub(crate) use self::points::{Point, Rows, Value};
 pub use self::reference::reference;
-pub(crate) use self::snapshot::SNAPSHOT;
+pub use self::selection::{Detail, Scheme, Selection};
+
+/// Metrics about Kafka, in every naming scheme.
+static SNAPSHOT: LazyLock<Vec<SnapshotMetric>> = LazyLock::new(|| {
+    let schemes = [
+        (Scheme::KafkaExporter, kafka_exporter::metrics()),
+        (Scheme::Lagline, own::metrics()),
+        (Scheme::Koffset, koffset::metrics()),
+        (Scheme::KafkaLagExporter, kafka_lag_exporter::metrics()),
+    ];
+    let in_scheme =
+        |(scheme, metrics): (_, Vec<_>)| metrics.into_iter().map(move |metric| SnapshotMetric { scheme, ..metric });
+    schemes.into_iter().flat_map(in_scheme).collect()
+});
+
+pub(crate) struct SnapshotMetric {
+    pub names: Names,
+    pub rows: Rows,
+    pub scheme: Scheme,
+    /// The least at which it is exported.
+    pub detail: Detail,
+}
+
+fn metric(prometheus: &'static str, otlp: Option<OtlpName>, help: &'static str, rows: Rows) -> SnapshotMetric {
+    SnapshotMetric {
+        names: Names { prometheus, otlp, help },
+        rows,
+        scheme: Scheme::Lagline,
+        detail: Detail::Subscription,
+    }
+}
+
+const OFFSET: &str = "{offset}";
 
 pub(crate) struct Names {
     pub prometheus: &'static str,

@@ -11,7 +11,7 @@ use opentelemetry::metrics::Meter;
 use opentelemetry_sdk::metrics::data::ResourceMetrics;
 
 use super::meter::{self, ManualMeter};
-use crate::catalogue::{Instrument, OtlpName, Owner, Point, SNAPSHOT};
+use crate::catalogue::{Dialect, Instrument, OtlpName, Owner, Point, Selection, Value};
 
 const MAX_POINTS: usize = 5_000;
 /// Half of gRPC's default limit, which leaves room for the last point.
@@ -19,12 +19,13 @@ const MAX_ATTRIBUTE_BYTES: usize = 2 << 20;
 /// More than protobuf adds to an attribute's name and value.
 const ATTRIBUTE_OVERHEAD: usize = 16;
 
-type Record = Box<dyn Fn(i64, &[KeyValue])>;
+type Record = Box<dyn Fn(Value, &[KeyValue])>;
 
-pub(super) fn of(snapshot: &Snapshot) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
-    let points = SNAPSHOT.iter().filter_map(|metric| Some((metric.names.otlp?, metric))).flat_map(|(otlp, metric)| {
-        metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
-    });
+pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
+    let points =
+        selection.for_otlp().filter_map(|metric| Some((metric.names.otlp?, metric))).flat_map(|(otlp, metric)| {
+            metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
+        });
     let mut points = points.peekable();
     let resource = meter::resource(snapshot.cluster_id.clone());
     std::iter::from_fn(move || {
@@ -45,7 +46,7 @@ fn fill(
     let mut bytes = 0;
     for (otlp, help, point) in points.take(MAX_POINTS) {
         instrument.take_if(|(name, _)| *name != otlp.name);
-        let (_, record) = instrument.get_or_insert_with(|| (otlp.name, recorder(meter, otlp, help)));
+        let (_, record) = instrument.get_or_insert_with(|| (otlp.name, recorder(meter, otlp, help, point.value)));
         record(point.value, attributes.of(snapshot, point));
         bytes += attributes.bytes;
         if bytes >= MAX_ATTRIBUTE_BYTES {
@@ -54,13 +55,18 @@ fn fill(
     }
 }
 
-fn recorder(meter: &Meter, otlp: OtlpName, help: &'static str) -> Record {
-    if otlp.instrument == Instrument::Sum {
+/// All the points of a metric are of the same kind as `first`.
+fn recorder(meter: &Meter, otlp: OtlpName, help: &'static str, first: Value) -> Record {
+    if let Value::Float(_) = first {
+        let gauge = meter.f64_gauge(otlp.name).with_unit(otlp.unit).with_description(help).build();
+        // The SDK drops an infinite point, which would read as "unknown".
+        Box::new(move |value, attributes| gauge.record(value.as_f64().min(f64::MAX), attributes))
+    } else if otlp.instrument == Instrument::Sum {
         let sum = meter.i64_up_down_counter(otlp.name).with_unit(otlp.unit).with_description(help).build();
-        Box::new(move |value, attributes| sum.add(value, attributes))
+        Box::new(move |value, attributes| sum.add(value.as_i64(), attributes))
     } else {
         let gauge = meter.i64_gauge(otlp.name).with_unit(otlp.unit).with_description(help).build();
-        Box::new(move |value, attributes| gauge.record(value, attributes))
+        Box::new(move |value, attributes| gauge.record(value.as_i64(), attributes))
     }
 }
 
@@ -76,7 +82,7 @@ struct Attributes {
 impl Attributes {
     fn of(&mut self, snapshot: &Snapshot, point: Point) -> &[KeyValue] {
         if self.owner.replace(point.owner) != Some(point.owner) {
-            let labels = point.owner.labels(snapshot, "group");
+            let labels = point.owner.labels(snapshot, Dialect::Otlp);
             self.bytes = labels.iter().map(|(name, value)| name.len() + value.len() + ATTRIBUTE_OVERHEAD).sum();
             self.shared = labels.len();
             self.list = labels

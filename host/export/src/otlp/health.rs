@@ -9,7 +9,7 @@ use opentelemetry_sdk::metrics::data::ResourceMetrics;
 
 use super::meter::ManualMeter;
 use crate::Board;
-use crate::catalogue::{HEALTH, HealthMetric};
+use crate::catalogue::{HealthMetric, Selection};
 
 /// The largest family has five points for each plugin.
 const MAX_POINTS: usize = 2_000;
@@ -17,9 +17,9 @@ const MAX_POINTS: usize = 2_000;
 pub(super) struct HealthMeter(ManualMeter);
 
 impl HealthMeter {
-    pub fn new(resource: Resource, board: &Arc<Board>) -> Self {
+    pub fn new(resource: Resource, board: &Arc<Board>, selection: &Selection) -> Self {
         let manual = ManualMeter::new(resource, MAX_POINTS);
-        for metric in HEALTH {
+        for metric in selection.health() {
             let Some(otlp) = metric.names.otlp else { continue };
             let (board, help) = (board.clone(), metric.names.help);
             let report = move |instrument: &dyn AsyncInstrument<f64>| observe(metric, &board, instrument);

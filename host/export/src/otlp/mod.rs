@@ -19,6 +19,7 @@ use self::health::HealthMeter;
 pub use self::rejections::{RejectionCounter, is_rejection};
 pub use self::settings::{Compression, Options, Protocol, Settings, SettingsError};
 use self::transport::Transport;
+use crate::catalogue::Selection;
 use crate::{Board, CycleEnd};
 
 /// A cycle that starts this much early still counts as due, since timers are not exact.
@@ -26,6 +27,7 @@ const TIMER_SLACK: Duration = Duration::from_millis(50);
 
 pub struct Pusher {
     settings: Settings,
+    selection: Arc<Selection>,
     board: Arc<Board>,
     transport: Transport,
     cluster_id: Option<Name>,
@@ -34,11 +36,11 @@ pub struct Pusher {
 
 impl Pusher {
     /// Reads the TLS files and connects to nothing yet. It needs a tokio runtime.
-    pub fn new(settings: Settings, board: Arc<Board>) -> Result<Self, SettingsError> {
+    pub fn new(settings: Settings, selection: Arc<Selection>, board: Arc<Board>) -> Result<Self, SettingsError> {
         let transport = Transport::new(&settings)?;
         board.record(|health| health.otlp = Some(Default::default()));
-        let health = HealthMeter::new(meter::resource(None), &board);
-        Ok(Self { settings, board, transport, cluster_id: None, health })
+        let health = HealthMeter::new(meter::resource(None), &board, &selection);
+        Ok(Self { settings, selection, board, transport, cluster_id: None, health })
     }
 
     /// Pushes for ever. Building requests takes CPU, so it should have a thread of its own.
@@ -81,11 +83,11 @@ impl Pusher {
         self.transport.refresh(&self.settings);
         if let Some(snapshot) = snapshot.filter(|snapshot| snapshot.cluster_id != self.cluster_id) {
             self.cluster_id = snapshot.cluster_id.clone();
-            self.health = HealthMeter::new(meter::resource(self.cluster_id.clone()), &self.board);
+            self.health = HealthMeter::new(meter::resource(self.cluster_id.clone()), &self.board, &self.selection);
         }
         // First, so that it arrives even where the snapshot is too much for the collector.
         self.transport.send(&self.health.collect()?).await?;
-        for chunk in snapshot.into_iter().flat_map(chunks::of) {
+        for chunk in snapshot.into_iter().flat_map(|snapshot| chunks::of(snapshot, &self.selection)) {
             self.transport.send(&chunk?).await?;
         }
         Ok(())

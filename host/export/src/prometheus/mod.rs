@@ -7,6 +7,7 @@ mod gzip;
 mod text;
 
 use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use tokio::sync::OnceCell;
@@ -14,6 +15,7 @@ use tokio::task::spawn_blocking;
 
 use self::gzip::GzipStart;
 use crate::View;
+use crate::catalogue::Selection;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -29,14 +31,14 @@ pub(crate) struct Rendered {
     gzip: OnceCell<GzipStart>,
 }
 
-/// The body, in pieces. `markers` must be the same in every call.
-pub async fn scrape(view: View, encoding: Encoding, markers: bool) -> io::Result<Vec<Bytes>> {
+/// The body, in pieces. `selection` must be the same in every call.
+pub async fn scrape(view: View, encoding: Encoding, selection: Arc<Selection>) -> io::Result<Vec<Bytes>> {
     // A task of its own, so that a scraper that gives up does not waste the rendering.
-    tokio::spawn(body(view, encoding, markers)).await?
+    tokio::spawn(body(view, encoding, selection)).await?
 }
 
-async fn body(View { fresh, health }: View, encoding: Encoding, markers: bool) -> io::Result<Vec<Bytes>> {
-    let health = text::health(&health);
+async fn body(View { fresh, health }: View, encoding: Encoding, selection: Arc<Selection>) -> io::Result<Vec<Bytes>> {
+    let health = text::health(&health, &selection);
     let Some(published) = fresh else {
         return match encoding {
             Encoding::Plain => Ok(vec![health.into()]),
@@ -52,13 +54,13 @@ async fn body(View { fresh, health }: View, encoding: Encoding, markers: bool) -
                     pieces.push(Bytes::copy_from_slice(piece));
                     Ok(())
                 };
-                text::snapshot(&snapshot, markers, keep).map(|()| pieces)
+                text::snapshot(&snapshot, &selection, keep).map(|()| pieces)
             };
             let pieces = published.rendered.plain.get_or_try_init(async || spawn_blocking(render).await?).await?;
             Ok(pieces.iter().cloned().chain([health.into()]).collect())
         }
         Encoding::Gzip => {
-            let render = move || GzipStart::of(|compress| text::snapshot(&snapshot, markers, compress));
+            let render = move || GzipStart::of(|compress| text::snapshot(&snapshot, &selection, compress));
             published.rendered.gzip.get_or_try_init(async || spawn_blocking(render).await?).await?.followed_by(&health)
         }
     }

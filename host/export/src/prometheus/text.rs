@@ -1,30 +1,36 @@
 //! Prometheus's text format, version 0.0.4.
 
+use std::borrow::Cow;
 use std::io;
 
 use lagline_engine::snapshot::Snapshot;
 
 use crate::Health;
-use crate::catalogue::{HEALTH, Names, Owner, Point, SNAPSHOT};
+use crate::catalogue::{Names, Point, Selection, Value};
 
 /// The text is handed on in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
 
 pub(super) fn snapshot(
     snapshot: &Snapshot,
-    markers: bool,
+    selection: &Selection,
     mut hand_on: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut out = Vec::with_capacity(2 * PIECE_BYTES);
     let mut series = Series::default();
-    for metric in SNAPSHOT {
+    for metric in selection.for_prometheus() {
+        let dialect = selection.dialect(metric.scheme, snapshot);
         let mut owner = None;
-        for point in metric.rows.points(snapshot, markers) {
+        for point in metric.rows.points(snapshot, selection.markers) {
             if owner.is_none() {
                 write_heading(&mut out, &metric.names);
             }
             if owner.replace(point.owner) != Some(point.owner) {
-                series.prepare(metric.names.prometheus, point.owner, snapshot, point.partition.is_some());
+                series.prepare(
+                    metric.names.prometheus,
+                    point.owner.labels(snapshot, dialect),
+                    point.partition.is_some(),
+                );
             }
             series.write(&mut out, point);
             if out.len() >= PIECE_BYTES {
@@ -36,9 +42,9 @@ pub(super) fn snapshot(
     hand_on(&out)
 }
 
-pub(super) fn health(health: &Health) -> Vec<u8> {
+pub(super) fn health(health: &Health, selection: &Selection) -> Vec<u8> {
     let mut out = Vec::new();
-    for metric in HEALTH {
+    for metric in selection.health() {
         let points = (metric.points)(health);
         if !points.is_empty() {
             write_heading(&mut out, &metric.names);
@@ -60,8 +66,7 @@ struct Series {
 
 impl Series {
     /// Labels go in order of name, as kafka_exporter writes them.
-    fn prepare(&mut self, name: &str, owner: Owner, snapshot: &Snapshot, has_partition: bool) {
-        let mut labels = owner.labels(snapshot, "consumergroup");
+    fn prepare(&mut self, name: &str, mut labels: Vec<(&str, Cow<'_, str>)>, has_partition: bool) {
         let before_partition = labels.partition_point(|&(name, _)| name < "partition");
         if has_partition {
             labels.insert(before_partition, ("partition", "".into()));
@@ -86,7 +91,11 @@ impl Series {
         } else {
             out.extend_from_slice(&self.text);
         }
-        out.extend_from_slice(digits.format(point.value).as_bytes());
+        match point.value {
+            Value::Int(value) => out.extend_from_slice(digits.format(value).as_bytes()),
+            Value::Float(f64::INFINITY) => out.extend_from_slice(b"+Inf"),
+            Value::Float(value) => out.extend_from_slice(value.to_string().as_bytes()),
+        }
         out.push(b'\n');
     }
 }

@@ -4,8 +4,8 @@ use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
 use lagline_engine::cluster::{Batch, ListedGroup, PartitionCommit, TopicCommits};
 
+use super::answers::Answers;
 use super::connection::Connection;
-use super::groups::Answers;
 use super::{GROUPS_PER_REQUEST, errors, group_id, name};
 
 const FIRST_BATCHED_VERSION: i16 = 8;

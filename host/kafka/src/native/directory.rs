@@ -88,7 +88,7 @@ impl Directory {
     }
 
     /// Keeps the links of brokers that are where they were, and tells whether any is new.
-    fn adopt(&self, addresses: Addresses) -> bool {
+    pub fn adopt(&self, addresses: Addresses) -> bool {
         let mut links = self.links.borrow_mut();
         links.retain(|id, link| addresses.get(id) == Some(&link.address));
         let kept = links.len();

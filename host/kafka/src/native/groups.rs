@@ -1,10 +1,10 @@
-//! ListGroups and FindCoordinator, and matching batched answers to the groups asked.
+//! ListGroups and FindCoordinator.
 
-use foldhash::HashMap;
 use kafka_protocol::messages::{FindCoordinatorRequest, ListGroupsRequest};
 use lagline_engine::cluster::{Batch, GroupKind, ListedGroup, Listing};
 use lagline_engine::{BrokerId, Fault, Name};
 
+use super::answers::Answers;
 use super::connection::Connection;
 use super::{GROUPS_PER_REQUEST, errors, name, text};
 
@@ -48,26 +48,4 @@ pub async fn coordinators(connection: &mut Connection, groups: &[Name]) -> Batch
         exchange.await?;
     }
     answers.finish()
-}
-
-/// One answer for each group asked. Kafka answers in any order.
-pub struct Answers<'a, T> {
-    slots: HashMap<&'a str, usize>,
-    answers: Vec<Result<T, Fault>>,
-}
-
-impl<'a, T> Answers<'a, T> {
-    pub fn new(groups: impl ExactSizeIterator<Item = &'a Name>) -> Self {
-        Self { answers: errors::unanswered(groups.len()), slots: groups.map(|name| &**name).zip(0..).collect() }
-    }
-
-    pub fn set(&mut self, group: &str, answer: Result<T, Fault>) {
-        if let Some(&slot) = self.slots.get(group) {
-            self.answers[slot] = answer;
-        }
-    }
-
-    pub fn finish(self) -> Batch<T> {
-        Ok(self.answers)
-    }
 }

@@ -7,8 +7,8 @@ use kafka_protocol::messages::{
 use lagline_engine::cluster::{Batch, DescribedMember, Description, GroupKind, ListedGroup};
 use lagline_engine::{Fault, FaultKind, Name};
 
+use super::answers::Answers;
 use super::connection::Connection;
-use super::groups::Answers;
 use super::{GROUPS_PER_REQUEST, errors, group_id, name, wire};
 
 /// The call is chosen by the listed type: DescribeGroups calls any other live group dead, with no error.

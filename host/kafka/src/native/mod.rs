@@ -1,5 +1,6 @@
 //! The native client: Kafka's protocol on one kept connection a broker.
 
+mod answers;
 mod commits;
 mod connection;
 mod directory;
@@ -9,6 +10,7 @@ mod layout;
 mod link;
 mod members;
 mod offsets;
+mod topic_settings;
 mod wire;
 
 use std::sync::Arc;
@@ -19,6 +21,8 @@ use kafka_protocol::protocol::StrBytes;
 use lagline_engine::cluster::{
     Batch, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
 };
+use lagline_engine::extras::{Probe, Stamped, TopicSettings};
+use lagline_engine::snapshot::Broker;
 use lagline_engine::{BrokerId, Fault, Name};
 
 use self::directory::Directory;
@@ -27,6 +31,7 @@ use crate::Address;
 /// Bounds on one request, and so on the size of its answer. More are asked in further requests, pipelined.
 const PARTITIONS_PER_REQUEST: usize = 20_000;
 const GROUPS_PER_REQUEST: usize = 2_000;
+const TOPICS_PER_REQUEST: usize = 2_000;
 
 pub struct Settings {
     pub bootstrap: Vec<Address>,
@@ -44,6 +49,37 @@ pub struct NativeClient {
 impl NativeClient {
     pub fn new(settings: Settings) -> Self {
         Self { directory: Directory::new(Arc::new(settings)) }
+    }
+
+    /// For a client that never asks for the layout itself.
+    pub(crate) fn use_brokers(&self, brokers: &[Broker]) {
+        self.directory
+            .adopt(brokers.iter().filter_map(|broker| Some((broker.id, broker.address.parse().ok()?))).collect());
+    }
+
+    pub(crate) async fn topic_settings(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        within: Duration,
+    ) -> Batch<TopicSettings> {
+        self.directory
+            .link(broker)?
+            .with(within, async |connection| topic_settings::read(connection, topics).await)
+            .await
+    }
+
+    pub(crate) async fn probe(
+        &self,
+        leader: BrokerId,
+        asked: &[PartitionRef<'_>],
+        probes: &[Probe],
+        within: Duration,
+    ) -> Batch<Option<Stamped>> {
+        self.directory
+            .link(leader)?
+            .with(within, async |connection| offsets::probe(connection, asked, probes, within).await)
+            .await
     }
 }
 

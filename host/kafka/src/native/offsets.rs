@@ -1,12 +1,14 @@
-//! ListOffsets.
+//! ListOffsets: a log's marks, and probes by timestamp.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::list_offsets_response::ListOffsetsPartitionResponse;
-use kafka_protocol::messages::{BrokerId, ListOffsetsRequest, TopicName};
+use kafka_protocol::messages::{BrokerId, ListOffsetsRequest, ListOffsetsResponse, TopicName};
 use lagline_engine::cluster::{Batch, Mark, PartitionRef};
+use lagline_engine::extras::{Probe, Stamped};
 use lagline_engine::{Fault, FaultKind};
 
 use super::connection::Connection;
@@ -14,62 +16,109 @@ use super::{PARTITIONS_PER_REQUEST, errors, text};
 
 const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
+const NEWEST_STAMP: i64 = -3;
+const FIRST_VERSION_WITH_NEWEST_STAMP: i16 = 7;
 const CONSUMER: BrokerId = BrokerId(-1);
 
 /// Each mark takes requests of its own: Kafka refuses a partition that one request names twice.
 pub async fn read(connection: &mut Connection, marks: &[Mark], asked: &[PartitionRef<'_>]) -> Batch<u64> {
     let version = connection.version::<ListOffsetsRequest>()?;
-    let chunks = asked.chunks(PARTITIONS_PER_REQUEST);
-    let requests_per_mark = chunks.len();
-    let requests = marks.iter().flat_map(|&mark| chunks.clone().map(move |chunk| request(mark, chunk)));
+    let requests_per_mark = asked.len().div_ceil(PARTITIONS_PER_REQUEST);
+    let requests = marks.iter().flat_map(|&mark| {
+        let requests = requests(asked, move |_| if mark == Mark::Start { EARLIEST } else { LATEST });
+        requests.map(move |request| request.with_isolation_level(i8::from(mark == Mark::Stable)))
+    });
+    let offset = |answer: &ListOffsetsPartitionResponse| {
+        answer.offset.try_into().map_err(|_| FaultKind::Refused.because("Kafka answered with no offset"))
+    };
 
-    let topics = ranges_by_topic(asked);
-    let mut answers = errors::unanswered(marks.len() * asked.len());
+    let (slots, mut answers) = (Slots::new(asked), errors::unanswered(marks.len() * asked.len()));
     let exchange = connection.exchange(version, requests, |index, response| {
-        let answers = &mut answers[index / requests_per_mark * asked.len()..];
-        for topic in &response.topics {
-            let Some(range) = topics.get(topic.name.as_str()) else { continue };
-            for partition in &topic.partitions {
-                if let Ok(rank) = asked[range.clone()].binary_search_by_key(&partition.partition_index, |it| it.number)
-                {
-                    answers[range.start + rank] = offset(partition);
-                }
-            }
-        }
+        slots.fill(&mut answers[index / requests_per_mark * asked.len()..], &response, offset);
     });
     exchange.await.map(|()| answers)
+}
+
+pub async fn probe(
+    connection: &mut Connection,
+    asked: &[PartitionRef<'_>],
+    probes: &[Probe],
+    within: Duration,
+) -> Batch<Option<Stamped>> {
+    let version = connection.version::<ListOffsetsRequest>()?;
+    let has_newest = version >= FIRST_VERSION_WITH_NEWEST_STAMP;
+    let timestamp = |slot: usize| match probes[slot] {
+        Probe::From(time) => time.max(0),
+        Probe::Newest if has_newest => NEWEST_STAMP,
+        // An older broker would take -3 for a time. This stand-in costs it nothing.
+        Probe::Newest => LATEST,
+    };
+    // How long the broker may search its remote tier.
+    let timeout_ms = (within / 2).as_millis().try_into().unwrap_or(i32::MAX);
+    let requests = requests(asked, timestamp).map(|request| request.with_timeout_ms(timeout_ms));
+    let found = |answer: &ListOffsetsPartitionResponse| {
+        Ok(answer.offset.try_into().ok().map(|offset| Stamped { offset, stamp: answer.timestamp }))
+    };
+
+    let (slots, mut answers) = (Slots::new(asked), errors::unanswered(asked.len()));
+    connection.exchange(version, requests, |_, response| slots.fill(&mut answers, &response, found)).await?;
+    let unsupported = FaultKind::Unsupported.because("the broker cannot tell the newest stamp");
+    let stand_ins = answers.iter_mut().zip(probes).filter(|&(_, &probe)| probe == Probe::Newest && !has_newest);
+    stand_ins.for_each(|(answer, _)| *answer = Err(unsupported.clone()));
+    Ok(answers)
 }
 
 fn by_topic<'a, 'b>(partitions: &'a [PartitionRef<'b>]) -> impl Iterator<Item = &'a [PartitionRef<'b>]> {
     partitions.chunk_by(|a, b| a.topic == b.topic)
 }
 
-fn ranges_by_topic<'a>(partitions: &[PartitionRef<'a>]) -> HashMap<&'a str, Range<usize>> {
-    let ranges = by_topic(partitions).scan(0, |end, topic| {
-        *end += topic.len();
-        Some((topic[0].topic, *end - topic.len()..*end))
-    });
-    ranges.collect()
+/// `timestamp` is given each partition's index in `asked`.
+fn requests(asked: &[PartitionRef<'_>], timestamp: impl Fn(usize) -> i64) -> impl Iterator<Item = ListOffsetsRequest> {
+    let mut slots = 0..;
+    asked.chunks(PARTITIONS_PER_REQUEST).map(move |chunk| {
+        let topics = by_topic(chunk).map(|topic| {
+            let partitions = topic.iter().zip(&mut slots).map(|(partition, slot)| {
+                ListOffsetsPartition::default()
+                    .with_partition_index(partition.number)
+                    .with_current_leader_epoch(partition.leader_epoch)
+                    .with_timestamp(timestamp(slot))
+            });
+            ListOffsetsTopic::default().with_name(TopicName(text(topic[0].topic))).with_partitions(partitions.collect())
+        });
+        ListOffsetsRequest::default().with_replica_id(CONSUMER).with_topics(topics.collect())
+    })
 }
 
-fn request(mark: Mark, partitions: &[PartitionRef<'_>]) -> ListOffsetsRequest {
-    let partition = |asked: &PartitionRef<'_>| {
-        ListOffsetsPartition::default()
-            .with_partition_index(asked.number)
-            .with_current_leader_epoch(asked.leader_epoch)
-            .with_timestamp(if mark == Mark::Start { EARLIEST } else { LATEST })
-    };
-    let topics = by_topic(partitions).map(|topic| {
-        let partitions = topic.iter().map(partition).collect();
-        ListOffsetsTopic::default().with_name(TopicName(text(topic[0].topic))).with_partitions(partitions)
-    });
-    ListOffsetsRequest::default()
-        .with_replica_id(CONSUMER)
-        .with_isolation_level(i8::from(mark == Mark::Stable))
-        .with_topics(topics.collect())
+/// Finds where a partition stands among those asked.
+struct Slots<'a> {
+    asked: &'a [PartitionRef<'a>],
+    topics: HashMap<&'a str, Range<usize>>,
 }
 
-fn offset(answer: &ListOffsetsPartitionResponse) -> Result<u64, Fault> {
-    errors::check(answer.error_code)?;
-    answer.offset.try_into().map_err(|_| FaultKind::Refused.because("Kafka answered with no offset"))
+impl<'a> Slots<'a> {
+    fn new(asked: &'a [PartitionRef<'a>]) -> Self {
+        let topics = by_topic(asked).scan(0, |end, topic| {
+            *end += topic.len();
+            Some((topic[0].topic, *end - topic.len()..*end))
+        });
+        Self { asked, topics: topics.collect() }
+    }
+
+    fn fill<T>(
+        &self,
+        answers: &mut [Result<T, Fault>],
+        response: &ListOffsetsResponse,
+        read: impl Fn(&ListOffsetsPartitionResponse) -> Result<T, Fault>,
+    ) {
+        for topic in &response.topics {
+            let Some(range) = self.topics.get(topic.name.as_str()) else { continue };
+            for answer in &topic.partitions {
+                if let Ok(rank) =
+                    self.asked[range.clone()].binary_search_by_key(&answer.partition_index, |it| it.number)
+                {
+                    answers[range.start + rank] = errors::check(answer.error_code).and_then(|()| read(answer));
+                }
+            }
+        }
+    }
 }

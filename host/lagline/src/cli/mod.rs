@@ -1,23 +1,23 @@
 //! Every setting, defined once. `docs/settings.md` is written from these definitions.
 
+mod koffset;
 mod listen;
 #[cfg(test)]
 mod reference;
+mod settings;
 mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::ensure;
 use bytesize::ByteSize;
-use clap::{Args, Parser, ValueEnum};
-use lagline_engine::{NameFilter, cycle};
-use lagline_export::otlp::{self, Compression, Protocol};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
+use lagline_export::catalogue::{Detail, Scheme};
+use lagline_export::otlp::{Compression, Protocol};
 use lagline_kafka::Address;
-use lagline_sandbox::Limits;
 
 use self::listen::ListenAddress;
-use self::values::{Pattern, duration, level, size};
+use self::values::{Pattern, duration, duration_or_zero, level, size};
 use crate::plugins::PluginArgument;
 
 /// A fast Kafka lag monitor. It collects in the background, passes each snapshot through WebAssembly plugins, and
@@ -32,7 +32,9 @@ pub struct Cli {
     pub kafka: Kafka,
     #[command(flatten, next_help_heading = "Collection")]
     pub collect: Collect,
-    #[command(flatten, next_help_heading = "Prometheus")]
+    #[command(flatten, next_help_heading = "Time and status")]
+    time: Time,
+    #[command(flatten, next_help_heading = "Metrics")]
     pub web: Web,
     #[command(flatten, next_help_heading = "Plugins")]
     pub plugin: Plugins,
@@ -57,6 +59,12 @@ pub struct Kafka {
     /// The largest answer accepted from a broker
     #[arg(long = "kafka.max-response-size", value_name = "SIZE", default_value = "128MiB", value_parser = size)]
     max_response_size: ByteSize,
+    /// Read at a commit with a small lag, to tell a transaction marker from a record. It needs Read on the topics
+    #[arg(long = "kafka.read-records")]
+    read_records: bool,
+    /// How long that reading may take after each cycle
+    #[arg(long = "kafka.read-records-budget", value_name = "DURATION", default_value = "2s", value_parser = duration)]
+    read_records_budget: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -68,9 +76,24 @@ enum Isolation {
 
 #[derive(Args)]
 pub struct Collect {
-    /// From the start of one cycle to the start of the next
+    /// From the start of one cycle to the start of the next, unless cycles are aligned to scrapes
     #[arg(id = "collect.interval", long = "collect.interval", value_name = "DURATION", default_value = "10s", value_parser = duration)]
     pub interval: Duration,
+    /// Learn the period of scrapes with ?primary=true, and end each cycle just before one
+    #[arg(long = "collect.align", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = values::flag)]
+    pub align: bool,
+    /// How many primary scrapes in a row must fit a period
+    #[arg(long = "collect.align-samples", value_name = "COUNT", default_value = "4", value_parser = value_parser!(u8).range(2..=16))]
+    align_samples: u8,
+    /// How far a primary scrape may stray, as a share of the period
+    #[arg(long = "collect.align-tolerance", value_name = "SHARE", default_value = "0.1", value_parser = values::share)]
+    align_tolerance: f64,
+    /// The least time between the starts of aligned cycles
+    #[arg(long = "collect.min-interval", value_name = "DURATION", default_value = "2s", value_parser = duration)]
+    min_interval: Duration,
+    /// The time before the first cycle
+    #[arg(long = "collect.initial-delay", value_name = "DURATION", default_value = "0s", value_parser = duration_or_zero)]
+    pub initial_delay: Duration,
     /// The age at which a snapshot is no longer served. By default the longer of 60s and three intervals
     #[arg(long = "collect.stale-after", value_name = "DURATION", value_parser = duration)]
     stale_after: Option<Duration>,
@@ -92,13 +115,52 @@ pub struct Collect {
 }
 
 #[derive(Args)]
+struct Time {
+    /// How uncertain a lag in seconds may be before probes narrow it, unless 2% of it is more. By default one interval
+    #[arg(long = "time-lag.tolerance", value_name = "DURATION", value_parser = duration)]
+    tolerance: Option<Duration>,
+    /// Probe requests to each broker in one interval. 0 turns probes off
+    #[arg(long = "time-lag.probes", value_name = "COUNT", default_value = "100")]
+    probes: u32,
+    /// Points kept on each partition's timeline
+    #[arg(long = "time-lag.history", value_name = "COUNT", default_value = "64", value_parser = value_parser!(u16).range(2..))]
+    history: u16,
+    /// The sliding window for rates
+    #[arg(long = "rate.window", value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    rate_window: Duration,
+    /// How long lag must grow, or a commit stand still, before the status says so
+    #[arg(long = "status.window", value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    status_window: Duration,
+    /// How often to read consumed topics' retention and cleanup policy. 0 never does
+    #[arg(long = "topic-settings.interval", value_name = "DURATION", default_value = "5m", value_parser = duration_or_zero)]
+    topic_settings_interval: Duration,
+}
+
+#[derive(Args)]
 pub struct Web {
     /// Where to serve HTTP. An empty host means every interface
     #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9308")]
     pub listen_address: ListenAddress,
+    /// The naming schemes to serve, out of kafka_exporter, lagline, koffset and kafka-lag-exporter
+    #[arg(
+        long = "metrics.names",
+        value_name = "LIST",
+        default_value = "kafka_exporter,lagline",
+        value_delimiter = ','
+    )]
+    names: Vec<Scheme>,
+    /// How far down lagline's own figures go: subscription, member or partition
+    #[arg(long = "metrics.detail", value_name = "LEVEL", default_value = "subscription")]
+    detail: Detail,
+    /// Leave out metrics whose Prometheus name matches, in OTLP too
+    #[arg(long = "metrics.exclude", value_name = "REGEX")]
+    exclude: Option<Pattern>,
+    /// The cluster_name label of the kafka-lag-exporter scheme. By default the cluster's id
+    #[arg(long = "metrics.cluster-name", value_name = "NAME")]
+    cluster_name: Option<String>,
     /// Give a partition without a commit kafka_exporter's offset and lag of -1, instead of no series
     #[arg(long = "compat.uncommitted-markers")]
-    pub uncommitted_markers: bool,
+    uncommitted_markers: bool,
 }
 
 #[derive(Args)]
@@ -149,60 +211,14 @@ pub struct Otlp {
 }
 
 impl Cli {
-    pub fn cycle_settings(&self) -> cycle::Settings {
-        let regex = |pattern: &Option<Pattern>| pattern.as_ref().and_then(|pattern| pattern.0.clone());
-        let filter = |include, exclude| NameFilter { include: regex(include), exclude: regex(exclude) };
-        cycle::Settings {
-            topics: filter(&self.collect.topic_filter, &self.collect.topic_exclude),
-            groups: filter(&self.collect.group_filter, &self.collect.group_exclude),
-            read_committed: self.kafka.isolation == Isolation::ReadCommitted,
-            timeout: self.kafka.timeout,
-            max_positions: self.collect.max_positions,
-        }
-    }
-}
-
-impl Kafka {
-    pub fn client_settings(&self, on_request: Box<dyn Fn(&'static str) + Send + Sync>) -> lagline_kafka::Settings {
-        lagline_kafka::Settings {
-            bootstrap: self.servers.clone(),
-            client_id: self.client_id.clone(),
-            max_response_bytes: self.max_response_size.0,
-            on_request,
-        }
-    }
-}
-
-impl Collect {
-    pub fn stale_after(&self) -> anyhow::Result<Duration> {
-        let stale_after = self.stale_after.unwrap_or(Duration::from_secs(60).max(self.interval * 3));
-        ensure!(
-            stale_after > self.interval,
-            "--collect.stale-after must be longer than --collect.interval ({:?}), or series would vanish between cycles",
-            self.interval
-        );
-        Ok(stale_after)
-    }
-}
-
-impl Plugins {
-    pub fn limits(&self) -> Limits {
-        Limits { time: self.time, memory: self.memory, answer: self.answer }
-    }
-}
-
-impl Otlp {
-    pub fn options(&self) -> otlp::Options {
-        otlp::Options {
-            endpoint: self.endpoint.clone(),
-            protocol: self.protocol,
-            interval: self.interval,
-            timeout: self.timeout,
-            headers: self.headers.clone(),
-            compression: self.compression,
-            ca_file: self.ca_file.clone(),
-            cert_file: self.cert_file.clone(),
-            key_file: self.key_file.clone(),
-        }
+    /// Prints help, or a mistake in the flags, and exits.
+    pub fn from_process() -> anyhow::Result<Self> {
+        let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
+        let defaults = koffset::defaults(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+        let command = Self::command().mut_args(|flag| match flag.get_long().and_then(|long| defaults.get(long)) {
+            Some(value) => flag.default_value(value.clone()),
+            None => flag,
+        });
+        Ok(Self::from_arg_matches(&command.get_matches())?)
     }
 }

@@ -15,6 +15,19 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     duration.ok_or("expected a duration from 1ms to a year, with its unit, such as 500ms, 10s or 1m30s")
 }
 
+/// Also takes 0.
+pub fn duration_or_zero(text: &str) -> Result<Duration, &'static str> {
+    if humantime::parse_duration(text) == Ok(Duration::ZERO) { Ok(Duration::ZERO) } else { duration(text) }
+}
+
+pub fn flag(text: &str) -> Result<bool, &'static str> {
+    text.to_ascii_lowercase().parse().map_err(|_| "expected true or false")
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.001..=0.4).contains(share)).ok_or("expected a number from 0.001 to 0.4")
+}
+
 pub fn size(text: &str) -> Result<ByteSize, &'static str> {
     text.parse().ok().filter(|&size| size > ByteSize(0)).ok_or("expected a size above 0, such as 512KiB or 64MiB")
 }

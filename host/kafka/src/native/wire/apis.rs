@@ -178,3 +178,15 @@ impl Api for FindCoordinatorRequest {
         ]
     };
 }
+
+impl Api for DescribeConfigsRequest {
+    const NAME: &str = "DescribeConfigs";
+    const SPOKEN: RangeInclusive<i16> = 1..=4;
+    const RESPONSE: Shape = {
+        const SYNONYM: Shape = &[always(Text), always(Text), always(FLAG)];
+        const SETTING: Shape =
+            &[always(Text), always(Text), always(Fixed(3)), always(Structs(SYNONYM)), since(3, FLAG), since(3, Text)];
+        const RESULT: Shape = &[always(ERROR), always(Text), always(FLAG), always(Text), always(Structs(SETTING))];
+        &[always(THROTTLE), always(Structs(RESULT))]
+    };
+}

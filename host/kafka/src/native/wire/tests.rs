@@ -136,6 +136,14 @@ fn find_coordinator() {
 }
 
 #[test]
+fn describe_configs() {
+    use describe_configs_response::*;
+    let setting = DescribeConfigsResourceResult::default().with_name(text()).with_synonyms(vec![Default::default(); 2]);
+    let result = DescribeConfigsResult::default().with_resource_name(text()).with_configs(vec![setting; 2]);
+    check::<DescribeConfigsRequest>(|_| DescribeConfigsResponse::default().with_results(vec![result.clone(); 2]));
+}
+
+#[test]
 fn assignment() {
     let topic =
         consumer_protocol_assignment::TopicPartition::default().with_topic(text().into()).with_partitions(vec![3, 4]);

@@ -1,5 +1,7 @@
 //! A cluster and a clock in memory, for tests. Every question is answered at once.
 
+mod extras;
+
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -8,7 +10,9 @@ use futures_util::FutureExt;
 
 use crate::cluster::*;
 use crate::cycle::{Clock, Collected, Collector, CycleError, Settings};
+use crate::extras::{Budget, TopicSettings};
 use crate::snapshot::Snapshot;
+use crate::trends::{self, Timing, Tracker};
 use crate::{BrokerId, Fault, FaultKind, Name, NameFilter};
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +21,11 @@ pub struct Log {
     pub start: u64,
     pub end: u64,
     pub open_transaction_at: Option<u64>,
+    /// By offset. A record that is not here was compacted away.
+    pub stamps: BTreeMap<u64, i64>,
+    pub markers: BTreeSet<u64>,
+    /// Probes from this time on find nothing, as when Kafka searches the wrong segment.
+    pub finds_nothing_from: Option<i64>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +45,9 @@ pub struct World {
     pub groups: BTreeMap<String, SimGroup>,
     pub hung: BTreeSet<BrokerId>,
     pub loading: BTreeSet<BrokerId>,
+    /// Reading those of any other topic is refused.
+    pub settings: BTreeMap<String, TopicSettings>,
+    pub lacks_newest_stamp: bool,
     topics_made: TopicId,
 }
 
@@ -92,6 +104,9 @@ pub enum Question {
     Commits(BrokerId),
     Describe(BrokerId),
     LookUp(BrokerId),
+    Settings(BrokerId),
+    Probe(BrokerId),
+    Peek,
 }
 
 type Hook = Box<dyn FnMut(Question, &mut World) -> Result<(), Fault>>;
@@ -101,6 +116,8 @@ pub struct Sim {
     hook: RefCell<Hook>,
     asked: RefCell<Vec<Question>>,
     now: Cell<Duration>,
+    /// How far lagline's wall clock is off, in milliseconds.
+    pub clock_error: Cell<i64>,
 }
 
 pub fn settings() -> Settings {
@@ -113,11 +130,62 @@ pub fn settings() -> Settings {
     }
 }
 
+pub fn trend_settings() -> trends::Settings {
+    trends::Settings {
+        tolerance: None,
+        probes: true,
+        history: 64,
+        rate_window: Duration::from_secs(60),
+        status_window: Duration::from_secs(300),
+        newest_stamps: false,
+        read_records: false,
+        topic_settings_interval: Some(Duration::from_secs(300)),
+    }
+}
+
 /// The first snapshot of a cluster of two brokers that `arrange` has filled.
 pub fn snapshot(arrange: impl FnOnce(&mut World)) -> Snapshot {
-    let sim = Sim::new(2);
-    arrange(&mut sim.world());
-    sim.cycle(&mut Collector::new(settings())).expect("the cycle failed").snapshot
+    let mut monitor = Monitor::new(trend_settings());
+    arrange(&mut monitor.sim.world());
+    monitor.cycle()
+}
+
+/// Cycles, trends and errands on two brokers, in the order in which the binary runs them.
+pub struct Monitor {
+    pub sim: Sim,
+    pub tracker: Tracker,
+    pub budget: Budget,
+    pub probes_sent: u64,
+    collector: Collector,
+}
+
+impl Monitor {
+    pub const INTERVAL: Duration = Duration::from_secs(10);
+
+    pub fn new(trends: trends::Settings) -> Self {
+        let time = Self::INTERVAL;
+        let budget = Budget { probes: 100, probing_time: time, reading_time: time, within: time };
+        Self {
+            sim: Sim::new(2),
+            tracker: Tracker::new(trends),
+            budget,
+            probes_sent: 0,
+            collector: Collector::new(settings()),
+        }
+    }
+
+    /// One cycle and its errands. Then an interval passes.
+    pub fn cycle(&mut self) -> Snapshot {
+        let began = self.sim.now();
+        let mut snapshot = self.sim.cycle(&mut self.collector).expect("the cycle failed").snapshot;
+        let errands =
+            self.tracker.update(&mut snapshot, Timing { began, ended: self.sim.now(), interval: Self::INTERVAL });
+        let findings = errands.run(&self.sim, &self.sim, self.budget).now_or_never().expect("nothing here waits");
+        self.probes_sent += findings.probes_sent;
+        self.tracker.learn(findings);
+        self.sim.advance(Self::INTERVAL);
+        snapshot
+    }
 }
 
 impl Sim {
@@ -128,6 +196,7 @@ impl Sim {
             hook: RefCell::new(Box::new(|_, _| Ok(()))),
             asked: RefCell::default(),
             now: Cell::default(),
+            clock_error: Cell::default(),
         }
     }
 
@@ -145,7 +214,15 @@ impl Sim {
         collector.collect(self, self).now_or_never().expect("nothing here waits")
     }
 
-    /// The questions of the last cycle.
+    pub fn advance(&self, by: Duration) {
+        self.now.set(self.now.get() + by);
+    }
+
+    pub fn true_unix_ms(&self) -> i64 {
+        1_800_000_000_000 + self.now.get().as_millis() as i64
+    }
+
+    /// The questions since the last cycle began.
     pub fn asked(&self) -> Vec<Question> {
         self.asked.borrow().clone()
     }
@@ -158,7 +235,7 @@ impl Sim {
         if to.map_or_else(|| world.brokers.iter().any(answers), |broker| answers(&broker)) {
             return Ok(world);
         }
-        self.now.set(self.now.get() + within);
+        self.advance(within);
         Err(FaultKind::Unreachable.because("no answer"))
     }
 }
@@ -169,11 +246,11 @@ impl Clock for Sim {
     }
 
     fn unix_ms(&self) -> u64 {
-        self.now.get().as_millis() as u64
+        (self.true_unix_ms() + self.clock_error.get()) as u64
     }
 
     async fn pause(&self, length: Duration) {
-        self.now.set(self.now.get() + length);
+        self.advance(length);
     }
 }
 

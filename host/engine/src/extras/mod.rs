@@ -1,0 +1,197 @@
+//! The slow questions: topics' settings, probes by timestamp, and reading at a commit.
+//!
+//! [`Errands`] and [`Findings`] are plain data, so that the binary can run them beside the cycle, on other connections.
+
+mod probes;
+
+use std::time::Duration;
+
+use crate::cluster::{Batch, Leader, PartitionRef};
+use crate::cycle::{Clock, Problem};
+use crate::snapshot::Broker;
+use crate::trends::Millis;
+use crate::trends::stamps::{Stamps, Tolerance};
+use crate::trends::timeline::Bracket;
+use crate::{BrokerId, Fault, FaultKind, Name};
+
+pub trait Extras {
+    /// Where the brokers are, as the last cycle found them.
+    fn use_brokers(&self, brokers: &[Broker]);
+
+    fn topic_settings(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        within: Duration,
+    ) -> impl Future<Output = Batch<TopicSettings>>;
+
+    /// One probe for each partition, ordered as for [`Cluster::offsets`](crate::cluster::Cluster::offsets).
+    fn probe(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        probes: &[Probe],
+        within: Duration,
+    ) -> impl Future<Output = Batch<Option<Stamped>>>;
+
+    /// Reads at each commit. Those that it has no time for are `None`.
+    fn peek(&self, peeks: &[Peek], within: Duration) -> impl Future<Output = (Vec<Option<Peeked>>, Option<Fault>)>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probe {
+    /// The first record stamped at this Unix millisecond or later.
+    From(i64),
+    /// The record with the newest stamp. Brokers before 3.0 do not offer it.
+    Newest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamped {
+    pub offset: u64,
+    pub stamp: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TopicSettings {
+    pub compacted: bool,
+    pub retention: Retention,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    Unlimited,
+    Time(Duration),
+    /// A size limit may delete records at any age.
+    Unpredictable,
+}
+
+/// A partition, and which of its histories an errand is for.
+#[derive(Clone, Debug)]
+pub struct LogRef {
+    pub topic: Name,
+    pub number: i32,
+    pub leader: Leader,
+    pub(crate) rank: usize,
+    pub(crate) history_since: Millis,
+}
+
+/// Asks whether a record lies from `commit` up to `readable`.
+#[derive(Clone, Debug)]
+pub struct Peek {
+    pub log: LogRef,
+    pub commit: u64,
+    pub readable: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Peeked {
+    /// The first record from the commit on.
+    RecordAt(u64),
+    /// Only transaction markers, or aborted records, up to here.
+    NothingBefore(u64),
+    Refused,
+}
+
+/// The brackets to narrow on one partition.
+#[derive(Debug)]
+pub(crate) struct Search {
+    pub log: LogRef,
+    pub start: u64,
+    pub end: u64,
+    pub may_be_compacted: bool,
+    pub ask_newest: bool,
+    pub wanted: Vec<Wanted>,
+    pub stamps: Stamps,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wanted {
+    pub offset: u64,
+    pub seen: Bracket,
+    /// Its group is at work on it.
+    pub live: bool,
+}
+
+/// What one cycle would like to know before the next.
+#[derive(Debug)]
+pub struct Errands {
+    brokers: Vec<Broker>,
+    tolerance: Tolerance,
+    pub(crate) topic_settings: Vec<Name>,
+    pub(crate) searches: Vec<Search>,
+    pub(crate) peeks: Vec<Peek>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    /// Requests to each broker.
+    pub probes: u32,
+    /// No probe is sent after this long.
+    pub probing_time: Duration,
+    pub reading_time: Duration,
+    /// For one question to one broker.
+    pub within: Duration,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub(crate) topic_settings: Vec<(Name, Option<TopicSettings>)>,
+    pub(crate) searches: Vec<Search>,
+    pub(crate) peeks: Vec<(Peek, Peeked)>,
+    pub probes_sent: u64,
+    /// The first of each kind from each broker.
+    pub problems: Vec<Problem>,
+    pub reading_fault: Option<Fault>,
+}
+
+impl Errands {
+    pub(crate) fn new(brokers: Vec<Broker>, tolerance: Tolerance) -> Self {
+        Self { brokers, tolerance, topic_settings: Vec::new(), searches: Vec::new(), peeks: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.topic_settings.is_empty() && self.searches.is_empty() && self.peeks.is_empty()
+    }
+
+    pub async fn run(mut self, kafka: &impl Extras, clock: &impl Clock, budget: Budget) -> Findings {
+        let deadline = clock.now() + budget.probing_time;
+        let mut findings = Findings::default();
+        kafka.use_brokers(&self.brokers);
+        self.read_settings(kafka, budget.within, &mut findings).await;
+        let in_time = || clock.now() < deadline;
+        probes::run(kafka, self.searches, &self.tolerance, &budget, in_time, &mut findings).await;
+        if !self.peeks.is_empty() {
+            let peeked;
+            (peeked, findings.reading_fault) = kafka.peek(&self.peeks, budget.reading_time).await;
+            findings
+                .peeks
+                .extend(self.peeks.into_iter().zip(peeked).filter_map(|(peek, peeked)| Some((peek, peeked?))));
+        }
+        findings
+    }
+
+    /// Before the probes, since a topic that is known not to be compacted needs fewer.
+    async fn read_settings(&mut self, kafka: &impl Extras, within: Duration, findings: &mut Findings) {
+        let broker = self.brokers.iter().find(|broker| broker.answering).filter(|_| !self.topic_settings.is_empty());
+        let Some(&Broker { id: broker, .. }) = broker else { return };
+        let answers = match kafka.topic_settings(broker, &self.topic_settings, within).await {
+            Ok(answers) => answers,
+            Err(fault) => vec![Err(fault); self.topic_settings.len()],
+        };
+        let fault = answers.iter().find_map(|answer| answer.clone().err());
+        findings.problems.extend(fault.map(|fault| Problem { broker, subject: "topic settings", fault }));
+
+        for (topic, answer) in std::mem::take(&mut self.topic_settings).into_iter().zip(answers) {
+            // Without an answer the old settings stand, and the next cycle asks again.
+            if answer.as_ref().is_err_and(|fault| matches!(fault.kind, FaultKind::Unreachable | FaultKind::Moved)) {
+                continue;
+            }
+            let from = self.searches.partition_point(|search| search.log.topic < topic);
+            for search in self.searches[from..].iter_mut().take_while(|search| search.log.topic == topic) {
+                search.may_be_compacted = !answer.as_ref().is_ok_and(|settings| !settings.compacted);
+            }
+            findings.topic_settings.push((topic, answer.ok()));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What is remembered of each topic and partition.
+
+use super::rate::Rate;
+use super::stamps::Stamps;
+use super::timeline::Timeline;
+use super::{Millis, Moment};
+use crate::cluster::TopicId;
+use crate::extras::{Peeked, TopicSettings};
+use crate::snapshot::Bounds;
+
+/// How long probes stay distrusted after a contradiction, and a refused read is not tried again.
+const RETRY_AFTER: Millis = 10 * 60 * 1000;
+
+#[derive(Debug)]
+pub(super) struct TopicHistory {
+    pub id: TopicId,
+    pub settings: Option<TopicSettings>,
+    pub settings_asked_at: Option<Millis>,
+    /// In the order of the topic's partitions.
+    pub logs: Vec<LogHistory>,
+}
+
+impl TopicHistory {
+    pub fn new(id: TopicId) -> Self {
+        Self { id, settings: None, settings_asked_at: None, logs: Vec::new() }
+    }
+
+    pub fn may_be_compacted(&self) -> bool {
+        self.settings.is_none_or(|settings| settings.compacted)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct LogHistory {
+    /// When this history began. Findings that were asked for before then are about another log.
+    pub since: Millis,
+    pub timeline: Timeline,
+    pub stamps: Stamps,
+    pub rate: Rate,
+    last_end: Option<(u64, Millis)>,
+    stamps_learnt_at: Millis,
+    /// What was read at each commit that stands still, and when.
+    peeks: Vec<(u64, Peeked, Millis)>,
+}
+
+impl LogHistory {
+    pub fn observe(&mut self, bounds: &Bounds, moment: &Moment, rate_window: Millis) {
+        let Some(end) = bounds.end else { return };
+        match self.last_end {
+            Some((last, at)) if end >= last => self.rate.add(end - last, moment.ended - at, rate_window),
+            // New, truncated, or made again on a Kafka without topic ids.
+            _ => *self = Self { since: moment.ended, ..Self::default() },
+        }
+        self.last_end = Some((end, moment.ended));
+        self.timeline.record(end, moment.began, moment.ended);
+        if self.stamps.contradictory && moment.ended - self.stamps_learnt_at > RETRY_AFTER {
+            self.stamps = Stamps::default();
+        }
+    }
+
+    pub fn learn_stamps(&mut self, stamps: Stamps, now: Millis) {
+        if !self.stamps.contradictory {
+            self.stamps_learnt_at = now;
+        }
+        self.stamps = stamps;
+    }
+
+    pub fn learn_peek(&mut self, commit: u64, peeked: Peeked, now: Millis) {
+        self.peeks.retain(|&(at_commit, ..)| at_commit != commit);
+        self.peeks.push((commit, peeked, now));
+    }
+
+    pub fn peeked_at(&self, commit: u64) -> Option<Peeked> {
+        self.peeks.iter().find(|&&(at_commit, ..)| at_commit == commit).map(|&(_, peeked, _)| peeked)
+    }
+
+    /// `oldest_unread` holds, in order, where each group on the partition has come to.
+    pub fn prune(
+        &mut self,
+        start: u64,
+        is_a_commit: impl Fn(u64) -> bool,
+        oldest_unread: &[u64],
+        limit: usize,
+        now: Millis,
+    ) {
+        self.timeline.prune(oldest_unread, limit, now);
+        self.stamps.prune(start, oldest_unread, limit);
+        self.peeks.retain(|&(commit, peeked, at)| {
+            is_a_commit(commit) && (peeked != Peeked::Refused || now - at < RETRY_AFTER)
+        });
+    }
+}

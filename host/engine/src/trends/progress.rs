@@ -1,0 +1,173 @@
+//! How one position's commit moves, and the status that follows from it.
+
+use super::Millis;
+use super::rate::{Rate, seconds};
+use super::rhythm::{Beat, Membership};
+use crate::snapshot::{Status, Trend};
+
+/// The status window has this many spans, and lag must grow in each.
+pub(super) const SPANS: u8 = 4;
+
+/// What one cycle read of a position.
+pub(super) struct Sample {
+    pub commit: u64,
+    pub start: Option<u64>,
+    pub end: u64,
+    pub unread: u64,
+    /// More than what may be a transaction marker.
+    pub records_wait: bool,
+    pub has_member: bool,
+    pub topic_has_member: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Progress {
+    pub commit: u64,
+    pub moved_at: Option<Millis>,
+    /// Its commit is where the last cycle found it, or this is the first.
+    pub at_rest: bool,
+    /// How far it moved on in the last cycle.
+    pub last_step: u64,
+    sampled_at: Millis,
+    waiting_since: Option<Millis>,
+    /// The commit before it went back, and when.
+    rewind: Option<(u64, Millis)>,
+    went_back_once: bool,
+    was_ahead: bool,
+    has_member: bool,
+    abandoned: bool,
+    rate: Rate,
+    growth: Growth,
+}
+
+impl Progress {
+    pub fn new(sample: &Sample, now: Millis) -> Self {
+        Self {
+            commit: sample.commit,
+            moved_at: None,
+            at_rest: true,
+            last_step: 0,
+            sampled_at: now,
+            waiting_since: None,
+            rewind: None,
+            went_back_once: false,
+            was_ahead: false,
+            has_member: true,
+            abandoned: false,
+            rate: Rate::default(),
+            growth: Growth::new(sample.unread),
+        }
+    }
+
+    /// The figures that need nothing but commits and ends.
+    pub fn update(&mut self, sample: &Sample, beat: &Beat) -> Trend {
+        // The first sample is the baseline of growth, not a part of it.
+        if beat.now > self.sampled_at {
+            self.growth.add(sample.unread, beat.span_ended);
+        }
+        self.follow_commit(sample, beat);
+        self.waiting_since =
+            sample.records_wait.then(|| self.waiting_since.filter(|_| self.at_rest).unwrap_or(beat.now));
+        match beat.membership {
+            Membership::Stable => {
+                self.has_member = sample.has_member;
+                self.abandoned = !sample.topic_has_member && !self.moved_within(beat.status_window, beat.now);
+            }
+            Membership::Empty => (self.has_member, self.abandoned) = (false, false),
+            // A rebalance, or a failed description, changes no verdict, though a group that was empty has members again.
+            Membership::Unsettled => {
+                self.abandoned &= self.at_rest;
+                self.has_member |= beat.was_empty;
+            }
+        }
+
+        let stalled = self.waiting_since.map_or(0, |since| beat.now - since);
+        let is_ahead = sample.commit > sample.end;
+        let was_ahead = std::mem::replace(&mut self.was_ahead, is_ahead);
+        let status = if sample.start.is_some_and(|start| sample.commit < start) && !self.abandoned {
+            Status::LosingData
+        } else if self.rewind.is_some() || (is_ahead && was_ahead) {
+            Status::Rewound
+        } else if self.abandoned {
+            Status::Abandoned
+        } else if stalled >= beat.status_window {
+            if self.has_member { Status::Stalled } else { Status::Stopped }
+        } else if self.growth.is_steady() {
+            Status::FallingBehind
+        } else if is_ahead {
+            Status::Unknown
+        } else {
+            Status::Ok
+        };
+        Trend {
+            status,
+            stalled: Some(seconds(stalled)),
+            consume_rate: self.rate.per_second(beat.rate_window),
+            ..Trend::default()
+        }
+    }
+
+    fn follow_commit(&mut self, sample: &Sample, beat: &Beat) {
+        let went_back = sample.commit < self.commit;
+        // After its coordinator has moved, Kafka briefly serves a group's older commit.
+        self.went_back_once = went_back && !self.went_back_once;
+        self.at_rest = sample.commit == self.commit || self.went_back_once;
+        self.last_step = sample.commit.saturating_sub(self.commit);
+        if self.went_back_once {
+            return;
+        }
+        if went_back {
+            self.rewind = Some((self.commit, beat.now));
+        }
+        self.rewind.take_if(|&mut (from, at)| sample.commit >= from || beat.now - at >= beat.status_window);
+
+        // Offsets are reset while a group is empty. A job without members shows itself by committing again and again.
+        let may_be_a_reset =
+            beat.was_empty && (beat.has_had_members || !self.moved_within(beat.status_window, beat.now));
+        if self.at_rest || !(went_back || may_be_a_reset || sample.commit > sample.end) {
+            let consumed = sample.commit.saturating_sub(self.commit.max(sample.start.unwrap_or(0)));
+            self.rate.add(consumed, beat.now - self.sampled_at, beat.rate_window);
+        }
+        if !self.at_rest {
+            self.moved_at = Some(beat.now);
+        }
+        (self.commit, self.sampled_at) = (sample.commit, beat.now);
+    }
+
+    fn moved_within(&self, window: Millis, now: Millis) -> bool {
+        self.moved_at.is_some_and(|at| now - at < window)
+    }
+}
+
+/// Follows the least lag in each span, since lag saws up and down between commits.
+#[derive(Clone, Debug)]
+struct Growth {
+    least: u64,
+    most: u64,
+    least_in_last_span: u64,
+    /// The most lag in the first span of the run. Growth that stays under it may be noise.
+    ceiling: u64,
+    spans_grown: u8,
+}
+
+impl Growth {
+    fn new(lag: u64) -> Self {
+        Self { least: u64::MAX, most: 0, least_in_last_span: lag, ceiling: 0, spans_grown: 0 }
+    }
+
+    fn add(&mut self, lag: u64, span_ended: bool) {
+        (self.least, self.most) = (self.least.min(lag), self.most.max(lag));
+        if span_ended {
+            self.spans_grown =
+                if self.least > self.least_in_last_span { self.spans_grown.saturating_add(1) } else { 0 };
+            if self.spans_grown == 1 {
+                self.ceiling = self.most;
+            }
+            (self.least_in_last_span, self.least, self.most) = (self.least, u64::MAX, 0);
+        }
+    }
+
+    fn is_steady(&self) -> bool {
+        self.spans_grown >= SPANS && self.least_in_last_span > self.ceiling && self.least >= self.least_in_last_span
+    }
+}

@@ -1,0 +1,36 @@
+//! A rate over a sliding window, in constant space.
+
+use super::Millis;
+
+const BUCKETS: usize = 4;
+/// Over less than this part of the window, one commit more or less would be a spike or a stall.
+const MIN_PARTS: Millis = 6;
+
+/// Offsets and seconds in each bucket, newest first. All but the newest span at least a third of the window.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rate([(f32, f32); BUCKETS]);
+
+impl Rate {
+    pub fn add(&mut self, offsets: u64, over: Millis, window: Millis) {
+        if self.0[0].1 * (BUCKETS - 1) as f32 >= seconds(window) {
+            self.0.rotate_right(1);
+            self.0[0] = (0.0, 0.0);
+        }
+        self.0[0].0 += offsets as f32;
+        self.0[0].1 += seconds(over);
+    }
+
+    pub fn per_second(&self, window: Millis) -> Option<f32> {
+        let (mut offsets, mut time) = (0.0, 0.0);
+        for &(bucket_offsets, bucket_time) in self.0.iter().filter(|bucket| bucket.1 > 0.0) {
+            let inside = bucket_time.min(seconds(window) - time).max(0.0);
+            offsets += bucket_offsets * (inside / bucket_time);
+            time += inside;
+        }
+        (time > 0.0 && time >= seconds(window / MIN_PARTS)).then(|| offsets / time)
+    }
+}
+
+pub(super) fn seconds(time: Millis) -> f32 {
+    time as f32 / 1e3
+}

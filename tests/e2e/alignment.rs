@@ -1,0 +1,43 @@
+//! Cycles aligned to scrapes, and koffset's variables, from which that idea comes. How fresh they are is a benchmark.
+
+use lagline_rig::{Lagline, Prometheus};
+
+use crate::Case;
+
+#[test]
+fn cycles_follow_a_primary_prometheus_until_it_stops() {
+    let case = Case::new("align").topic(&[10]);
+    let arguments = ["--collect.interval=1h", "--collect.min-interval=500ms", "--collect.align-tolerance=0.3"];
+    let (aligned, other) =
+        (case.lagline(&arguments), case.lagline(&[&arguments[..], &["--collect.align=false"]].concat()));
+    let prometheus = Prometheus::scraping(&[&aligned.address, &other.address], "1s");
+
+    let has_period = |scrape: &lagline_rig::Scrape| scrape.one("lagline_scrape_period_seconds");
+    aligned.scrape_until("the period", |scrape| has_period(scrape).is_some_and(|period| (0.9..1.1).contains(&period)));
+    aligned.after_cycles(3);
+    assert_eq!((has_period(&other.scrape()), other.scrape().one("lagline_cycles_total")), (None, Some(1.0)));
+
+    // The test's own scrapes go on, and do not count.
+    drop(prometheus);
+    aligned.scrape_until("the fixed interval", |scrape| has_period(scrape).is_none());
+}
+
+#[test]
+fn koffsets_variables_alone_give_koffsets_series_and_a_flag_beats_them() {
+    let mut case = Case::new("koffset").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let environment = [
+        ("KOFFSET_KAFKA_BOOTSTRAP_SERVERS", &*case.tapped),
+        ("KOFFSET_KAFKA_CLIENT_ID", "koffset"),
+        ("KOFFSET_COLLECTOR_INITIAL_DELAY", "100"),
+        ("KOFFSET_COLLECTOR_INITIAL_INTERVAL", "200"),
+        ("KOFFSET_SERVER_PORT", "1"),
+    ];
+    let lagline = Lagline::start(&["--group.filter=^koffset-", "--topic.filter=^koffset$"], &environment);
+    let position = [("group", &*group), ("topic", "koffset"), ("partition", "0")];
+    let scrape =
+        lagline.scrape_until("lag in seconds", |scrape| scrape.get("koffset_group_lag_seconds", &position).is_some());
+    assert_eq!(scrape.get("koffset_group_lag", &position), Some(6.0));
+    assert_eq!(scrape.get("koffset_group_info", &[("group", &group), ("state", "EMPTY")]), Some(1.0));
+    assert!(!case.line.requests().is_empty());
+}
