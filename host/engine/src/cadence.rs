@@ -93,7 +93,7 @@ impl Cadence {
             fits_by_scrapers[between] += usize::from(periods == 1);
             gaps.push((periods, gap));
         }
-        // Most must agree on the number of scrapers and on one period, or chance and any third of the true one would fit.
+        // Most must lie one period back with as many scrapes between, or chance and a third of the period would fit.
         if gaps.len() < samples || fits_by_scrapers.iter().all(|fits| fits * 2 <= samples) {
             return None;
         }

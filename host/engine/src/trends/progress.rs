@@ -74,7 +74,7 @@ impl Progress {
                 self.abandoned = !sample.topic_has_member && !self.moved_within(beat.status_window, beat.now);
             }
             Membership::Empty => (self.has_member, self.abandoned) = (false, false),
-            // A rebalance, or a failed description, changes no verdict, though a group that was empty has members again.
+            // A rebalance or a failed description changes no verdict, but a group that was empty has members again.
             Membership::Unsettled => {
                 self.abandoned &= self.at_rest;
                 self.has_member |= beat.was_empty;

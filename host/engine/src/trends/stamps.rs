@@ -173,17 +173,32 @@ impl Stamps {
             above.first().map_or(0.5, |next| (offset - lower_offset) as f64 / (next.offset - lower_offset) as f64);
         let within_tolerance = tolerance.allows(earliest, latest);
         let probe = (!within_tolerance && span > 0).then(|| {
-            let time = if !tolerance.allows(earliest, searchable_until) {
-                tolerance.middle(earliest, searchable_until)
-            } else if round.is_multiple_of(2) {
-                // Only a record between this one and the gap can narrow it now, and bursts are short.
-                earliest + span.isqrt()
+            let time = if tolerance.allows(earliest, searchable_until) {
+                earliest + step_toward(offset, below, span, round)
             } else {
-                earliest + span / 2
+                tolerance.middle(earliest, searchable_until)
             };
             time.clamp(earliest + 1, searchable_until)
         });
         let likeliest = earliest + (span as f64 * share) as Millis;
         Resolution { bracket: Some(Bracket { earliest: Some(earliest), likeliest, latest }), within_tolerance, probe }
+    }
+}
+
+/// How far past the last stamp `below` to probe for the record at `offset`, which lies within `span` and before a gap.
+/// Only that record, or one after it, can show that the bracket need not reach across the gap.
+fn step_toward(offset: u64, below: &[Fact], span: Millis, round: u32) -> Millis {
+    let mut stamped = below.iter().rev().filter_map(|fact| Some((fact.offset, fact.stamp?)));
+    let Some((last_offset, last_stamp)) = stamped.next() else { return span / 2 };
+    // Aims at the record before, since a probe finds the next one from its time on.
+    let to_go = (offset - last_offset).saturating_sub(1) as f64;
+    let spacing = stamped.next().map(|(earlier, stamp)| (last_stamp - stamp) as f64 / (last_offset - earlier) as f64);
+    match spacing.map(|spacing| (spacing * to_go * 0.9) as Millis).filter(|&step| step < span) {
+        _ if to_go == 0.0 => 1,
+        // Every third round halves the span, in case the guess is wrong every time.
+        _ if round % 3 == 2 => span / 2,
+        Some(step) => step,
+        // With no pace to go by: bursts are short.
+        None => ((span as f64 * to_go).sqrt() as Millis).min(span / 2),
     }
 }

@@ -341,3 +341,27 @@ fn a_consumer_that_races_through_an_old_backlog_stays_within_the_tolerance() {
         assert_precise(story.run(1, 0, 100).time_lag, truth);
     }
 }
+
+#[test]
+fn five_commits_at_the_ends_of_bursts_fit_the_budget_without_topic_settings() {
+    let mut most = 0;
+    for seed in 0..60 {
+        let (mut rng, mut story) = (Rng::with_seed(seed), Story::new());
+        // The dearest commits: only finding the very record shows that compaction has not removed it.
+        let mut ages = vec![WEEK];
+        while let Some(&last) = ages.last().filter(|&&age| age > 7.0 * HOUR) {
+            let within_a_burst = if seed % 2 == 0 { 0.002 + rng.f64() * 0.04 } else { 10.0 + rng.f64() * 10.0 };
+            ages.push(last - if rng.u16(..400) == 0 { rng.f64() * 6.0 * HOUR } else { within_a_burst });
+        }
+        let before_gaps: Vec<_> =
+            (1..ages.len()).filter(|&at| ages[at - 1] - ages[at] > HOUR).map(|at| at as i64 - 1).collect();
+        story.append(ages);
+        (0..5).for_each(|nth| {
+            _ = story.world().commit(&format!("g{nth}"), "t", 0, before_gaps[rng.usize(..before_gaps.len())])
+        });
+        story.cycle();
+        assert_eq!(story.0.cycle().summary.imprecise_positions, 0, "seed {seed}");
+        most = most.max(story.0.probes_sent);
+    }
+    assert!(most <= 75, "{most} probes");
+}
