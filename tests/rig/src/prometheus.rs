@@ -18,7 +18,12 @@ impl Prometheus {
     /// As the primary scraper.
     pub fn scraping(targets: &[&str], interval: &str) -> Self {
         let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
-        let job = json!({ "job_name": "lagline", "scrape_interval": interval, "params": { "primary": ["true"] }, "static_configs": [{ "targets": targets }] });
+        let job = json!({
+            "job_name": "lagline",
+            "scrape_interval": interval,
+            "params": { "primary": ["true"] },
+            "static_configs": [{ "targets": targets }],
+        });
         std::fs::write(folder.path().join("config.yml"), json!({ "scrape_configs": [job] }).to_string()).unwrap();
         let mut process = Process::start("prometheus", |prometheus| {
             prometheus.current_dir(&folder).args(["--config.file=config.yml", "--storage.tsdb.path=data"]);

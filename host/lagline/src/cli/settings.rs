@@ -86,7 +86,7 @@ impl Collect {
         let stale_after = self.stale_after.unwrap_or(Duration::from_secs(60).max(self.interval * 3));
         ensure!(
             stale_after > self.interval,
-            "--collect.stale-after must be longer than --collect.interval ({:?}), or series would vanish between cycles",
+            "--collect.stale-after must be longer than --collect.interval ({:?}), or series would come and go",
             self.interval
         );
         Ok(stale_after)
