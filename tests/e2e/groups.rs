@@ -83,6 +83,11 @@ fn odd_members_never_cost_the_lag() {
         assert_eq!(scrape.lags(group), [Some(6.0)], "{group}");
         assert_eq!(scrape.of_group("kafka_consumergroup_members", group), Some(1.0), "{group}");
     }
+    assert!(
+        groups
+            .iter()
+            .all(|group| scrape.all("lagline_status", &[("consumergroup", group), ("status", "ok")]).len() == 1)
+    );
     assert_eq!(type_and_state(&scrape, &groups[2]).1, "CompletingRebalance");
     let assigned = scrape.all("lagline_uncommitted_partitions", &[("topic", "strange-b")]);
     assert_eq!(assigned.iter().map(|(labels, _)| &labels["consumergroup"]).collect::<Vec<_>>(), [&sound]);

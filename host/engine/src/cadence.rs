@@ -145,6 +145,10 @@ impl Cadence {
         let start = foreseen.min().unwrap_or(earliest_scrape).saturating_sub(lead).max(allowed);
         // Halfway, so that the cycle in between never crowds out the aligned one.
         let gap = start - last_start;
-        if gap > self.settings.max_interval { last_start + (gap / 2).min(self.settings.max_interval) } else { start }
+        if gap > self.settings.max_interval {
+            allowed.max(last_start + (gap / 2).min(self.settings.max_interval))
+        } else {
+            start
+        }
     }
 }

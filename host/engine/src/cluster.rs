@@ -165,6 +165,8 @@ pub struct PartitionCommit {
 pub struct Description {
     pub state: Name,
     pub members: Vec<DescribedMember>,
+    /// False when a member may hold partitions that its assignment does not show.
+    pub assignments_known: bool,
 }
 
 #[derive(Clone, Debug)]

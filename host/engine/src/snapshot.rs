@@ -84,7 +84,7 @@ pub struct Group {
     pub state: Option<Name>,
     pub coordinator: Option<BrokerId>,
     pub member_count: Option<u32>,
-    /// Members that hold a partition.
+    /// Members that hold a partition. `None` also when an assignment cannot be read.
     pub assigned_member_count: Option<u32>,
     /// False when its commits could not be read. Its positions are then those last seen, all unknown.
     pub commits_read: bool,

@@ -142,7 +142,9 @@ async fn read_groups(
         let description = has_members(&listed).then(|| descriptions.next()).flatten();
         Reading {
             commits: commits.unwrap_or_else(|| Err(FaultKind::Unsupported.because("share groups have no commits"))),
-            description: description.unwrap_or_else(|| Ok(Description { state: "Empty".into(), members: Vec::new() })),
+            description: description.unwrap_or_else(|| {
+                Ok(Description { state: "Empty".into(), members: Vec::new(), assignments_known: true })
+            }),
             coordinator,
             listed,
         }

@@ -66,6 +66,7 @@ impl GroupTables {
             coordinator,
             assigned_member_count: description
                 .as_ref()
+                .filter(|it| it.assignments_known)
                 .map(|it| it.members.iter().filter(|it| it.holds_a_partition()).count() as u32),
             member_count: description.as_ref().map(|it| it.members.len() as u32),
             commits_read: commits.is_some(),

@@ -10,6 +10,9 @@ use crate::cycle::Problem;
 use crate::trends::stamps::Tolerance;
 use crate::{BrokerId, Fault, FaultKind};
 
+/// Leaves at least a 256th of the partitions in a request.
+const MAX_HALVINGS: u8 = 8;
+
 pub(super) async fn run(
     kafka: &impl Extras,
     searches: Vec<Search>,
@@ -39,12 +42,19 @@ async fn bisect(
     budget: &Budget,
     in_time: impl Fn() -> bool,
 ) -> (u32, Option<Fault>) {
-    let mut open: Vec<_> = searches.iter_mut().collect();
-    open.iter_mut().for_each(|search| search.wanted.sort_by_key(|wanted| wanted.live));
-    let (mut sent, mut first_fault) = (0, None);
+    // A slow disk would otherwise get the same request that it cannot finish, for ever.
+    let halvings = searches.iter().map(|search| search.stamps.halvings).max().unwrap_or(0);
+    let at_once = searches.len().div_ceil(1 << halvings);
+    searches.iter_mut().for_each(|search| search.wanted.sort_by_key(|wanted| wanted.live));
+    let (mut waiting, mut open) = (searches.iter_mut(), Vec::<&mut Search>::new());
+    let (mut sent, mut first_fault, mut timed_out) = (0, None, false);
     while sent < budget.probes && (sent == 0 || in_time()) {
-        let mut probes = Vec::with_capacity(open.len());
-        open.retain_mut(|search| search.next_probe(tolerance, sent).map(|probe| probes.push(probe)).is_some());
+        let unsettled = open
+            .into_iter()
+            .chain(&mut waiting)
+            .filter_map(|search| Some((search.next_probe(tolerance, sent)?, search)));
+        let probes: Vec<_>;
+        (probes, open) = unsettled.take(at_once).unzip();
         if open.is_empty() {
             break;
         }
@@ -55,7 +65,10 @@ async fn bisect(
         sent += 1;
         let answers = match kafka.probe(leader, &partitions, &probes, budget.within).await {
             Ok(answers) => answers,
-            Err(fault) => return (sent, Some(fault)),
+            Err(fault) => {
+                (timed_out, first_fault) = (fault.kind == FaultKind::Unreachable, Some(fault));
+                break;
+            }
         };
         let mut answers = probes.into_iter().zip(answers);
         // A partition that fails waits for the next cycle, which knows its leader afresh.
@@ -64,13 +77,16 @@ async fn bisect(
             outcome.is_some_and(|outcome| outcome.map_err(|fault| _ = first_fault.get_or_insert(fault)).is_ok())
         });
     }
+    let halvings = if timed_out { MAX_HALVINGS.min(halvings + 1) } else { halvings.saturating_sub(1) };
+    searches.iter_mut().for_each(|search| search.stamps.halvings = halvings);
     (sent, first_fault)
 }
 
 impl Search {
     /// Works from the back of `wanted`, where the live groups are.
     fn next_probe(&mut self, tolerance: &Tolerance, round: u32) -> Option<Probe> {
-        if self.ask_newest {
+        // Only the first time does it go first, or a growing log would leave no probe for the lags.
+        if self.ask_newest && self.stamps.newest_asked_at.is_none() {
             return Some(Probe::Newest);
         }
         while let Some(wanted) = self.wanted.last() {
@@ -79,7 +95,7 @@ impl Search {
                 None => self.wanted.pop(),
             };
         }
-        None
+        self.ask_newest.then_some(Probe::Newest)
     }
 
     fn learn(&mut self, probe: Probe, answer: Result<Option<Stamped>, Fault>) -> Result<(), Fault> {

@@ -51,6 +51,9 @@ impl Extras for Sim {
         within: Duration,
     ) -> Batch<Option<Stamped>> {
         let world = self.receive(Question::Probe(leader), Some(leader), within)?;
+        if world.max_probes_at_once.is_some_and(|most| asked.len() > most) {
+            return Err(FaultKind::Unreachable.because("no answer"));
+        }
         let answer = |(asked, &probe): (&PartitionRef<'_>, &Probe)| match probe {
             Probe::Newest if world.lacks_newest_stamp => Err(FaultKind::Unsupported.because("too old")),
             _ => Ok(world.find_log(asked.topic, asked.number)?.probe(probe)),

@@ -35,6 +35,7 @@ pub struct SimGroup {
     pub also_listed_by: Option<BrokerId>,
     pub commits: BTreeMap<(String, i32), i64>,
     pub members: Vec<DescribedMember>,
+    pub assignments_garbled: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +49,8 @@ pub struct World {
     /// Reading those of any other topic is refused.
     pub settings: BTreeMap<String, TopicSettings>,
     pub lacks_newest_stamp: bool,
+    /// A request with more probes than this times out.
+    pub max_probes_at_once: Option<usize>,
     topics_made: TopicId,
 }
 
@@ -73,6 +76,7 @@ impl World {
             also_listed_by: None,
             commits: BTreeMap::new(),
             members: Vec::new(),
+            assignments_garbled: false,
         })
     }
 
@@ -339,9 +343,11 @@ impl Cluster for Sim {
         let answer = |asked: &&ListedGroup| {
             let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
             match group.kind {
-                GroupKind::Classic | GroupKind::Consumer => {
-                    Ok(Description { state: state_of(group), members: group.members.clone() })
-                }
+                GroupKind::Classic | GroupKind::Consumer => Ok(Description {
+                    state: state_of(group),
+                    members: group.members.clone(),
+                    assignments_known: !group.assignments_garbled,
+                }),
                 _ => Err(FaultKind::Unsupported.because("not described")),
             }
         };

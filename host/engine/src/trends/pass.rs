@@ -126,7 +126,7 @@ impl<'a> Pass<'a> {
             }
 
             if group.commits_read {
-                history.rhythm.note(moved, records_wait, now);
+                history.rhythm.note(&beat, moved, records_wait);
             }
             if !group.commits_read || !group.totals.complete() {
                 group_sum.add(Trend::default(), 0);
@@ -168,10 +168,22 @@ impl<'a> Pass<'a> {
         };
         let oldest_unread = past_markers.max(bounds.start.unwrap_or(0));
         let unread = readable.saturating_sub(oldest_unread);
-        let records_wait = unread > 1 || (unread == 1 && matches!(peeked, Some(Peeked::RecordAt(_))));
+        let record_seen = matches!(peeked, Some(Peeked::RecordAt(_)));
+        let records_wait = unread > 1 || (unread == 1 && record_seen);
+        // Retention also deletes the marker that a consumer of an idle topic stands before.
+        let records_lost = past_markers < oldest_unread && (end.saturating_sub(past_markers) > 1 || record_seen);
 
         let has_member = position.member.is_some();
-        let sample = Sample { commit, start: bounds.start, end, unread, records_wait, has_member, topic_has_member };
+        let sample = Sample {
+            commit,
+            start: bounds.start,
+            end,
+            unread,
+            records_wait,
+            records_lost,
+            has_member,
+            topic_has_member,
+        };
         let progress = progress.get_or_insert_with(|| Progress::new(&sample, beat.now));
         let mut trend = Trend { produce_rate: partition.produce_rate, ..progress.update(&sample, beat) };
 

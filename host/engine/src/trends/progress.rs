@@ -16,6 +16,7 @@ pub(super) struct Sample {
     pub unread: u64,
     /// More than what may be a transaction marker.
     pub records_wait: bool,
+    pub records_lost: bool,
     pub has_member: bool,
     pub topic_has_member: bool,
 }
@@ -84,7 +85,7 @@ impl Progress {
         let stalled = self.waiting_since.map_or(0, |since| beat.now - since);
         let is_ahead = sample.commit > sample.end;
         let was_ahead = std::mem::replace(&mut self.was_ahead, is_ahead);
-        let status = if sample.start.is_some_and(|start| sample.commit < start) && !self.abandoned {
+        let status = if sample.records_lost && !self.abandoned {
             Status::LosingData
         } else if self.rewind.is_some() || (is_ahead && was_ahead) {
             Status::Rewound
@@ -122,8 +123,9 @@ impl Progress {
         self.rewind.take_if(|&mut (from, at)| sample.commit >= from || beat.now - at >= beat.status_window);
 
         // Offsets are reset while a group is empty. A job without members shows itself by committing again and again.
+        let has_been_empty = beat.was_empty || beat.membership == Membership::Empty;
         let may_be_a_reset =
-            beat.was_empty && (beat.has_had_members || !self.moved_within(beat.status_window, beat.now));
+            has_been_empty && (beat.has_had_members || !self.moved_within(beat.status_window, beat.now));
         if self.at_rest || !(went_back || may_be_a_reset || sample.commit > sample.end) {
             let consumed = sample.commit.saturating_sub(self.commit.max(sample.start.unwrap_or(0)));
             self.rate.add(consumed, beat.now - self.sampled_at, beat.rate_window);

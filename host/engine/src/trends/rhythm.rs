@@ -10,7 +10,7 @@ const GAPS_KEPT: usize = 5;
 pub(super) enum Membership {
     Stable,
     Empty,
-    /// In a rebalance, or not described.
+    /// In a rebalance, not described, or with assignments that cannot be read.
     Unsettled,
 }
 
@@ -50,7 +50,7 @@ impl Rhythm {
     pub fn beat(&mut self, group: &Group, settings: &Settings, now: Millis) -> Beat {
         let membership = match (group.member_count, group.state.as_deref()) {
             (Some(0), _) => Membership::Empty,
-            (Some(_), Some("Stable")) => Membership::Stable,
+            (_, Some("Stable")) if group.assigned_member_count.is_some() => Membership::Stable,
             _ => Membership::Unsettled,
         };
         let gap = self.usual_gap();
@@ -58,7 +58,7 @@ impl Rhythm {
         if span_ended {
             self.span_began = now;
         }
-        self.has_had_members |= group.member_count > Some(0);
+        self.has_had_members |= group.member_count > Some(0) || group.state.as_deref() == Some("Stable");
         Beat {
             now,
             status_window: millis(settings.status_window).max(3 * gap),
@@ -71,11 +71,13 @@ impl Rhythm {
     }
 
     /// Ends a cycle in which the group's commits were read.
-    pub fn note(&mut self, some_commit_moved: bool, records_wait: bool, now: Millis) {
-        if let Some(since) = self.waiting_since.take_if(|_| some_commit_moved) {
+    pub fn note(&mut self, beat: &Beat, some_commit_moved: bool, records_wait: bool) {
+        if some_commit_moved {
             self.gaps.rotate_right(1);
-            self.gaps[0] = Some(now - since);
+            self.gaps[0] = Some(self.waiting_since.take().map_or(0, |since| beat.now - since));
+            // One such move is a reset. If more follow, the group has gone over to manual assignment.
+            self.has_had_members &= !(beat.was_empty && beat.membership == Membership::Empty);
         }
-        self.waiting_since = records_wait.then(|| self.waiting_since.unwrap_or(now));
+        self.waiting_since = records_wait.then(|| self.waiting_since.unwrap_or(beat.now));
     }
 }

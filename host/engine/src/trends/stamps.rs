@@ -28,6 +28,8 @@ pub(crate) struct Stamps {
     pub newest: Option<Millis>,
     /// The log's end when its newest stamp was last asked for.
     pub newest_asked_at: Option<u64>,
+    /// How often to halve the requests that it is part of, because they timed out.
+    pub halvings: u8,
 }
 
 /// How narrow a bracket must be.
@@ -106,8 +108,9 @@ impl Stamps {
     }
 
     /// Forgets deleted records and what all `commits` (in order) have passed. Past `limit`, keeps only their brackets.
+    /// The newest stamp always stays, since it is what exposes a false "nothing found".
     pub fn prune(&mut self, start: u64, commits: &[u64], limit: usize) {
-        let Some(&lowest) = commits.first() else { return self.facts = Vec::new() };
+        let lowest = commits.first().copied().unwrap_or(u64::MAX);
         let last_passed = self.facts.iter().rposition(|fact| fact.offset <= lowest && fact.stamp.is_some());
         self.facts.drain(..last_passed.unwrap_or(0));
         self.facts.retain(|fact| fact.offset >= start);
@@ -118,6 +121,8 @@ impl Stamps {
                 let lower = below.iter().rposition(|fact| fact.stamp.is_some());
                 lower.into_iter().chain(above.first().map(|_| below.len())).for_each(|at| bounds_a_commit[at] = true);
             }
+            let newest = self.facts.iter().rposition(|fact| fact.stamp.is_some());
+            newest.into_iter().for_each(|at| bounds_a_commit[at] = true);
             let mut flags = bounds_a_commit.into_iter();
             self.facts.retain(|_| flags.next() == Some(true));
         }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use lagline_engine::cluster::GroupKind;
 use lagline_engine::sim;
 use lagline_engine::snapshot::Trend;
 use lagline_engine::trends::Settings;
@@ -36,7 +37,7 @@ fn a_sliver_of_the_window_gives_no_rate() {
 
 #[test]
 fn a_reset_gives_no_spike() {
-    let resets: [fn(&mut Story); 4] = [
+    let resets: [fn(&mut Story); 5] = [
         |story| story.commit(0),
         // Kafka serves an older commit for one cycle.
         |story| {
@@ -51,14 +52,21 @@ fn a_reset_gives_no_spike() {
             story.cycle();
             story.commit(100_000);
         },
+        // The same within one interval.
+        |story| {
+            story.world().group("g").members.clear();
+            story.commit(100_000);
+        },
         // Out of range, so it starts again from the log's start.
         |story| {
             story.world().log("t", 0).start = 90_000;
             story.commit(90_000);
         },
     ];
-    for (case, reset) in resets.into_iter().enumerate() {
+    let cases = resets.into_iter().flat_map(|reset| [(reset, GroupKind::Classic), (reset, GroupKind::Streams)]);
+    for (case, (reset, kind)) in cases.enumerate() {
         let mut story = Story::new().with_member();
+        story.world().group("g").kind = kind;
         story.world().log("t", 0).end = 100_000;
         story.run(20, 10, 10);
         reset(&mut story);
@@ -116,4 +124,12 @@ fn rates_add_up_and_are_absent_when_a_part_is_unknown() {
     story.world().log("u", 0).leader = None;
     let snapshot = story.0.cycle();
     assert_eq!((snapshot.groups[0].trend, snapshot.topics[1].produce_rate), (Trend::default(), None));
+}
+
+#[test]
+fn a_group_that_goes_over_to_manual_assignment_keeps_a_true_rate() {
+    let mut story = Story::new().with_member();
+    story.run(10, 100, 10);
+    story.world().group("g").members.clear();
+    assert_eq!(story.run(12, 100, 50).consume_rate, Some(5.0));
 }

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use lagline_engine::FaultKind;
-use lagline_engine::sim::Question;
+use lagline_engine::sim::{self, Question};
 use lagline_engine::snapshot::Status;
+use lagline_engine::trends::Settings;
 
 use crate::Story;
 
@@ -160,4 +161,34 @@ fn a_commit_before_the_start_is_losing_data_at_once() {
     story.append([0.0; 100]);
     story.world().commit("g", "t", 0, 10).log("t", 0).start = 60;
     assert_eq!(story.cycle().status, Status::LosingData);
+}
+
+#[test]
+fn one_long_outage_does_not_stretch_the_window_of_a_consumer_that_usually_has_no_lag() {
+    let mut story = Story::new().with_member();
+    story.run(10, 10, 10);
+    story.run(720, 10, 0);
+    story.run(2, 10, 10_000);
+    assert_eq!(story.run(31, 10, 0).status, Status::Stalled);
+}
+
+#[test]
+fn assignments_that_cannot_be_read_do_not_make_a_topic_abandoned() {
+    let mut story = Story::new();
+    story.world().member("g", "m", "t", &[]).group("g").assignments_garbled = true;
+    assert_eq!(story.run(31, 10, 0).status, Status::Stalled);
+}
+
+#[test]
+fn retention_of_what_may_be_a_trailing_marker_loses_no_data() {
+    for (read_records, is_marker, status) in
+        [(false, true, Status::Ok), (true, true, Status::Ok), (true, false, Status::LosingData)]
+    {
+        let mut story = Story::with(Settings { read_records, ..sim::trend_settings() });
+        story.append([0.0; 100]);
+        story.world().commit("g", "t", 0, 99).log("t", 0).markers.extend(is_marker.then_some(99));
+        story.cycle();
+        story.world().log("t", 0).start = 100;
+        assert_eq!(story.cycle().status, status);
+    }
 }

@@ -365,3 +365,32 @@ fn five_commits_at_the_ends_of_bursts_fit_the_budget_without_topic_settings() {
     }
     assert!(most <= 75, "{most} probes");
 }
+
+#[test]
+fn a_broker_that_cannot_finish_a_large_request_gets_smaller_ones() {
+    let mut story = Story::new();
+    let stamp = story.0.sim.true_unix_ms() - 3_600_000;
+    story.world().topic("t", &[0; 40]).max_probes_at_once = Some(5);
+    (0..40).for_each(|number| story.world().commit("g", "t", number, 1).log("t", number as usize).append([stamp; 3]));
+    story.run(3, 0, 0);
+    assert_eq!(story.0.cycle().summary.imprecise_positions, 0);
+}
+
+#[test]
+fn keeping_the_newest_stamp_current_leaves_probes_for_the_lag() {
+    let mut story = Story::with(Settings { newest_stamps: true, ..sim::trend_settings() });
+    story.append([3.0 * HOUR, 2.0 * HOUR, HOUR]);
+    story.0.budget.probes = 1;
+    assert_eq!(story.run(3, 1, 0).time_lag.unwrap().seconds, 3.0 * HOUR + 20.0);
+}
+
+#[test]
+fn a_newest_stamp_from_before_any_group_came_still_exposes_a_false_nothing_found() {
+    let mut story = Story::with(Settings { newest_stamps: true, ..sim::trend_settings() });
+    story.append((0..9).map(|nth| WEEK - 10.0 * HOUR * f64::from(nth)));
+    story.world().log("t", 0).finds_nothing_from = Some(1);
+    story.world().groups.clear();
+    (0..3).for_each(|_| _ = story.0.cycle());
+    story.world().commit("g", "t", 0, 4);
+    assert_eq!(story.run(2, 0, 0).time_lag.unwrap().at_most, f64::INFINITY);
+}

@@ -52,20 +52,26 @@ fn classic(group: &describe_groups_response::DescribedGroup) -> Result<Descripti
     }
     // Connect workers and others put bytes of their own in an assignment.
     let speaks_consumer_protocol = group.protocol_type.as_str() == "consumer";
-    let members = group.members.iter().map(|member| DescribedMember {
-        id: name(&member.member_id),
-        instance_id: member.group_instance_id.as_ref().map(name),
-        client_id: name(&member.client_id),
-        host: name(&member.client_host),
-        assignment: if speaks_consumer_protocol { assignment(&member.member_assignment) } else { Vec::new() },
+    let mut assignments_known = true;
+    let members = group.members.iter().map(|member| {
+        let assignment = speaks_consumer_protocol.then(|| assignment(&member.member_assignment)).flatten();
+        assignments_known &= assignment.is_some();
+        DescribedMember {
+            id: name(&member.member_id),
+            instance_id: member.group_instance_id.as_ref().map(name),
+            client_id: name(&member.client_id),
+            host: name(&member.client_host),
+            assignment: assignment.unwrap_or_default(),
+        }
     });
-    Ok(Description { state: name(&group.group_state), members: members.collect() })
+    Ok(Description { state: name(&group.group_state), members: members.collect(), assignments_known })
 }
 
-/// Empty during a rebalance, and when a client wrote something else there.
-fn assignment(bytes: &bytes::Bytes) -> Vec<(Name, Vec<i32>)> {
-    let topics = wire::decode_assignment(bytes.clone()).map(|it| it.assigned_partitions).unwrap_or_default();
-    topics.into_iter().map(|topic| (name(&topic.topic), topic.partitions)).collect()
+/// Empty during a rebalance, and `None` when a client wrote something else there.
+fn assignment(bytes: &bytes::Bytes) -> Option<Vec<(Name, Vec<i32>)>> {
+    let topics =
+        if bytes.is_empty() { Vec::new() } else { wire::decode_assignment(bytes.clone()).ok()?.assigned_partitions };
+    Some(topics.into_iter().map(|topic| (name(&topic.topic), topic.partitions)).collect())
 }
 
 fn consumer(group: &consumer_group_describe_response::DescribedGroup) -> Result<Description, Fault> {
@@ -80,5 +86,5 @@ fn consumer(group: &consumer_group_describe_response::DescribedGroup) -> Result<
             assignment: topics.map(|topic| (name(&topic.topic_name), topic.partitions.clone())).collect(),
         }
     });
-    Ok(Description { state: name(&group.group_state), members: members.collect() })
+    Ok(Description { state: name(&group.group_state), members: members.collect(), assignments_known: true })
 }

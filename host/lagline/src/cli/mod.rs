@@ -88,13 +88,13 @@ pub struct Collect {
     /// How far a primary scrape may stray, as a share of the period
     #[arg(long = "collect.align-tolerance", value_name = "SHARE", default_value = "0.1", value_parser = values::share)]
     align_tolerance: f64,
-    /// The least time between the starts of aligned cycles
+    /// The least time between the starts of aligned cycles, up to half of --collect.stale-after
     #[arg(long = "collect.min-interval", value_name = "DURATION", default_value = "2s", value_parser = duration)]
     min_interval: Duration,
     /// The time before the first cycle
     #[arg(long = "collect.initial-delay", value_name = "DURATION", default_value = "0s", value_parser = duration_or_zero)]
     pub initial_delay: Duration,
-    /// The age at which a snapshot is no longer served. By default the longer of 60s and three intervals
+    /// The age at which a snapshot is no longer served. By default the longest of 60s, three intervals and three minimum intervals
     #[arg(long = "collect.stale-after", value_name = "DURATION", value_parser = duration)]
     stale_after: Option<Duration>,
     /// With more positions (pairs of a group and a partition) than this, a cycle fails

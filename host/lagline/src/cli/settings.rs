@@ -83,7 +83,8 @@ impl Kafka {
 
 impl Collect {
     pub fn stale_after(&self) -> anyhow::Result<Duration> {
-        let stale_after = self.stale_after.unwrap_or(Duration::from_secs(60).max(self.interval * 3));
+        let stale_after =
+            self.stale_after.unwrap_or(Duration::from_secs(60).max(self.interval.max(self.min_interval) * 3));
         ensure!(
             stale_after > self.interval,
             "--collect.stale-after must be longer than --collect.interval ({:?}), or series would come and go",
@@ -93,10 +94,12 @@ impl Collect {
     }
 
     pub fn cadence(&self) -> anyhow::Result<cadence::Settings> {
+        // A minimum that let the snapshot go stale would cost series.
+        let max_interval = self.stale_after()? / 2;
         Ok(cadence::Settings {
             interval: self.interval,
-            min_interval: self.min_interval,
-            max_interval: (self.stale_after()? / 2).max(self.min_interval * 2),
+            min_interval: self.min_interval.min(max_interval),
+            max_interval,
             samples: self.align_samples.into(),
             tolerance: self.align_tolerance,
         })
@@ -122,5 +125,17 @@ impl Otlp {
             cert_file: self.cert_file.clone(),
             key_file: self.key_file.clone(),
         }
+    }
+}
+
+#[test]
+fn the_minimum_interval_never_lets_a_snapshot_go_stale() {
+    for (stale_after, seconds) in [(None, (120, 360)), (Some("--collect.stale-after=1m"), (30, 60))] {
+        let arguments = ["lagline", "--collect.min-interval=2m"].into_iter().chain(stale_after);
+        let collect = <Cli as clap::Parser>::parse_from(arguments).collect;
+        assert_eq!(
+            (collect.cadence().unwrap().min_interval.as_secs(), collect.stale_after().unwrap().as_secs()),
+            seconds
+        );
     }
 }
