@@ -15,11 +15,13 @@ mod lag;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
+mod text;
 mod trend;
 pub mod trends;
 
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;
+pub use text::escape_controls;
 
 /// Text that many rows and snapshots share.
 pub type Name = std::sync::Arc<str>;

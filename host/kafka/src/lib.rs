@@ -2,10 +2,8 @@
 //! [`Extras`](lagline_engine::extras::Extras) traits. No Kafka type leaves this crate.
 
 mod address;
-mod extras;
 mod native;
 mod records;
 
 pub use address::{Address, BadAddress};
-pub use extras::ExtrasClient;
-pub use native::{NativeClient, Settings};
+pub use native::{ExtrasClient, NativeClient, Settings};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-use lagline_engine::extras::{Budget, Errands, Findings};
+use lagline_engine::escape_controls;
+use lagline_engine::extras::{Errands, Findings};
 use lagline_export::Board;
 use lagline_kafka::ExtrasClient;
 use tokio::sync::mpsc::error::TryRecvError;
@@ -13,42 +14,41 @@ use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::cli::Cli;
 use crate::clock::SystemClock;
-use crate::journal::escape_controls;
 use crate::on_own_thread;
 
 /// Distinct warnings remembered. Past that they are forgotten, and may be given again.
 const MAX_WARNINGS: usize = 1_000;
 
 pub struct Errander {
-    errands: Sender<(Errands, Budget)>,
+    errands: Sender<(Errands, Duration)>,
     findings: Receiver<Findings>,
     arrived: Option<Findings>,
     busy: bool,
-    budget: Budget,
 }
 
 impl Errander {
     pub fn start(cli: &Cli, board: Arc<Board>) -> std::io::Result<Self> {
-        let ((errands, mut to_run), (report, findings)) = (channel::<(Errands, Budget)>(1), channel(1));
+        let ((errands, mut to_run), (report, findings)) = (channel::<(Errands, Duration)>(1), channel(1));
         let (settings, read_committed) = (cli.kafka.client_settings(board.clone()), cli.kafka.read_committed());
+        let budget = cli.budget();
         on_own_thread("extras", async move || {
             let (client, mut warned) = (ExtrasClient::new(settings, read_committed), BTreeSet::new());
-            while let Some((errands, budget)) = to_run.recv().await {
-                let findings = errands.run(&client, &SystemClock, budget).await;
+            while let Some((errands, probing_time)) = to_run.recv().await {
+                let findings = errands.run(&client, &SystemClock, budget, probing_time).await;
                 board.record(|health| health.probes += findings.probes_sent);
                 warn_once(&findings, &mut warned);
                 _ = report.send(findings).await;
             }
         })?;
-        Ok(Self { errands, findings, arrived: None, busy: false, budget: cli.budget() })
+        Ok(Self { errands, findings, arrived: None, busy: false })
     }
 
     /// Dropped while the last lot is still running: the next cycle asks again for what it still lacks.
     pub fn offer(&mut self, errands: Errands, interval: Duration) {
         if !self.busy && !errands.is_empty() {
             // So that the findings are usually in before the next cycle.
-            let budget = Budget { probing_time: interval * 3 / 4, ..self.budget };
-            self.busy = self.errands.try_send((errands, budget)).is_ok();
+            let probing_time = interval * 3 / 4;
+            self.busy = self.errands.try_send((errands, probing_time)).is_ok();
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use lagline_engine::escape_controls;
+
 #[derive(Default)]
 pub struct Journal {
     standing: BTreeSet<String>,
@@ -17,9 +19,4 @@ impl Journal {
         }
         self.standing = troubles;
     }
-}
-
-/// A broker's advertised host is its own text, and must not forge a log line.
-pub fn escape_controls(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
 }

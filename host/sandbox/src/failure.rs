@@ -1,4 +1,4 @@
-use std::borrow::Cow;
+use lagline_engine::escape_controls;
 
 /// For a plugin's error or log line.
 const MAX_MESSAGE_BYTES: usize = 2048;
@@ -41,12 +41,10 @@ impl FailureKind {
     }
 }
 
-/// A guest's text, bounded, and with no control character to forge a log line or drive a terminal.
+/// A guest's text, bounded and safe to log.
 pub(crate) fn one_line(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
-    let escape =
-        |it: char| if it.is_control() { Cow::Owned(it.escape_default().to_string()) } else { it.to_string().into() };
-    let mut line: String = kept.chars().map(escape).collect();
+    let mut line = escape_controls(kept);
     if kept.len() < text.len() {
         line += &format!("... (cut at {MAX_MESSAGE_BYTES} bytes)");
     }

@@ -127,8 +127,6 @@ pub struct Errands {
 pub struct Budget {
     /// Requests to each broker.
     pub probes: u32,
-    /// No probe is sent after this long.
-    pub probing_time: Duration,
     pub reading_time: Duration,
     /// For one question to one broker.
     pub within: Duration,
@@ -154,8 +152,15 @@ impl Errands {
         self.topic_settings.is_empty() && self.searches.is_empty() && self.peeks.is_empty()
     }
 
-    pub async fn run(mut self, kafka: &impl Extras, clock: &impl Clock, budget: Budget) -> Findings {
-        let deadline = clock.now() + budget.probing_time;
+    /// No further round of probes starts after `probing_time`.
+    pub async fn run(
+        mut self,
+        kafka: &impl Extras,
+        clock: &impl Clock,
+        budget: Budget,
+        probing_time: Duration,
+    ) -> Findings {
+        let deadline = clock.now() + probing_time;
         let mut findings = Findings::default();
         kafka.use_brokers(&self.brokers);
         self.read_settings(kafka, budget.within, &mut findings).await;

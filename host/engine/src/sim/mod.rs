@@ -168,7 +168,7 @@ impl Monitor {
 
     pub fn new(trends: trends::Settings) -> Self {
         let time = Self::INTERVAL;
-        let budget = Budget { probes: 100, probing_time: time, reading_time: time, within: time };
+        let budget = Budget { probes: 100, reading_time: time, within: time };
         Self {
             sim: Sim::new(2),
             tracker: Tracker::new(trends),
@@ -184,7 +184,8 @@ impl Monitor {
         let mut snapshot = self.sim.cycle(&mut self.collector).expect("the cycle failed").snapshot;
         let errands =
             self.tracker.update(&mut snapshot, Timing { began, ended: self.sim.now(), interval: Self::INTERVAL });
-        let findings = errands.run(&self.sim, &self.sim, self.budget).now_or_never().expect("nothing here waits");
+        let findings =
+            errands.run(&self.sim, &self.sim, self.budget, Self::INTERVAL).now_or_never().expect("nothing here waits");
         self.probes_sent += findings.probes_sent;
         self.tracker.learn(findings);
         self.sim.advance(Self::INTERVAL);

@@ -100,10 +100,14 @@ impl Tracker {
             }
         }
         for search in findings.searches {
-            self.log(&search.log).into_iter().for_each(|log| log.learn_stamps(search.stamps.clone(), now));
+            if let Some(log) = self.log(&search.log) {
+                log.learn_stamps(search.stamps, now);
+            }
         }
         for (peek, peeked) in findings.peeks {
-            self.log(&peek.log).into_iter().for_each(|log| log.learn_peek(peek.commit, peeked, now));
+            if let Some(log) = self.log(&peek.log) {
+                log.learn_peek(peek.commit, peeked, now);
+            }
         }
     }
 

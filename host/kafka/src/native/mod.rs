@@ -5,6 +5,7 @@ mod commits;
 mod connection;
 mod directory;
 mod errors;
+mod extras;
 mod groups;
 mod layout;
 mod link;
@@ -21,11 +22,10 @@ use kafka_protocol::protocol::StrBytes;
 use lagline_engine::cluster::{
     Batch, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
 };
-use lagline_engine::extras::{Probe, Stamped, TopicSettings};
-use lagline_engine::snapshot::Broker;
 use lagline_engine::{BrokerId, Fault, Name};
 
 use self::directory::Directory;
+pub use self::extras::ExtrasClient;
 use crate::Address;
 
 /// Bounds on one request, and so on the size of its answer. More are asked in further requests, pipelined.
@@ -49,37 +49,6 @@ pub struct NativeClient {
 impl NativeClient {
     pub fn new(settings: Settings) -> Self {
         Self { directory: Directory::new(Arc::new(settings)) }
-    }
-
-    /// For a client that never asks for the layout itself.
-    pub(crate) fn use_brokers(&self, brokers: &[Broker]) {
-        self.directory
-            .adopt(brokers.iter().filter_map(|broker| Some((broker.id, broker.address.parse().ok()?))).collect());
-    }
-
-    pub(crate) async fn topic_settings(
-        &self,
-        broker: BrokerId,
-        topics: &[Name],
-        within: Duration,
-    ) -> Batch<TopicSettings> {
-        self.directory
-            .link(broker)?
-            .with(within, async |connection| topic_settings::read(connection, topics).await)
-            .await
-    }
-
-    pub(crate) async fn probe(
-        &self,
-        leader: BrokerId,
-        asked: &[PartitionRef<'_>],
-        probes: &[Probe],
-        within: Duration,
-    ) -> Batch<Option<Stamped>> {
-        self.directory
-            .link(leader)?
-            .with(within, async |connection| offsets::probe(connection, asked, probes, within).await)
-            .await
     }
 }
 

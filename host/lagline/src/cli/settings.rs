@@ -45,7 +45,6 @@ impl Cli {
     pub fn budget(&self) -> Budget {
         Budget {
             probes: self.time.probes,
-            probing_time: self.collect.interval,
             reading_time: self.kafka.read_records_budget,
             within: self.kafka.timeout / 3,
         }

@@ -1,5 +1,6 @@
 //! The slow questions, on connections of their own, so that they never hold up a cycle.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use lagline_engine::cluster::{Batch, PartitionRef};
@@ -7,12 +8,13 @@ use lagline_engine::extras::{Extras, Peek, Peeked, Probe, Stamped, TopicSettings
 use lagline_engine::snapshot::Broker;
 use lagline_engine::{BrokerId, Fault, Name};
 
+use super::directory::Directory;
+use super::{Settings, offsets, topic_settings};
 use crate::records::RecordReader;
-use crate::{NativeClient, Settings};
 
 /// Reading records blocks, so it needs a thread of its own.
 pub struct ExtrasClient {
-    native: NativeClient,
+    directory: Directory,
     records: RecordReader,
 }
 
@@ -20,17 +22,21 @@ impl ExtrasClient {
     /// Its client id gets a suffix, so that brokers can give it a quota of its own.
     pub fn new(mut settings: Settings, read_committed: bool) -> Self {
         settings.client_id += "-extras";
-        Self { records: RecordReader::new(&settings, read_committed), native: NativeClient::new(settings) }
+        Self { records: RecordReader::new(&settings, read_committed), directory: Directory::new(Arc::new(settings)) }
     }
 }
 
 impl Extras for ExtrasClient {
     fn use_brokers(&self, brokers: &[Broker]) {
-        self.native.use_brokers(brokers);
+        let addresses = brokers.iter().filter_map(|broker| Some((broker.id, broker.address.parse().ok()?)));
+        self.directory.adopt(addresses.collect());
     }
 
     async fn topic_settings(&self, broker: BrokerId, topics: &[Name], within: Duration) -> Batch<TopicSettings> {
-        self.native.topic_settings(broker, topics, within).await
+        self.directory
+            .link(broker)?
+            .with(within, async |connection| topic_settings::read(connection, topics).await)
+            .await
     }
 
     async fn probe(
@@ -40,7 +46,10 @@ impl Extras for ExtrasClient {
         probes: &[Probe],
         within: Duration,
     ) -> Batch<Option<Stamped>> {
-        self.native.probe(leader, asked, probes, within).await
+        self.directory
+            .link(leader)?
+            .with(within, async |connection| offsets::probe(connection, asked, probes, within).await)
+            .await
     }
 
     async fn peek(&self, peeks: &[Peek], within: Duration) -> (Vec<Option<Peeked>>, Option<Fault>) {
