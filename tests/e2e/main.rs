@@ -2,7 +2,9 @@
 //!
 //! Most tests share one cluster. Each keeps to names that start with its own, and to its own line at the tap.
 
+mod alerts;
 mod alignment;
+mod authoring;
 mod demo;
 mod groups;
 mod main_job;
@@ -11,11 +13,15 @@ mod otlp;
 mod otlp_faults;
 mod plugins;
 mod prometheus;
+mod receiver;
+mod recording;
+mod reload;
 mod requests;
 mod rights;
 mod status;
 mod staying_up;
 mod time_lag;
+mod unruly;
 mod wire_faults;
 
 use std::sync::LazyLock;

@@ -28,9 +28,9 @@ fn main() {
     println!("==> Starting a producer and four consumers");
     let _traffic = start_traffic(&kafka);
 
-    println!("==> Starting lagline with the relabel plugin");
+    println!("==> Starting lagline with the relabel, alert and rollup plugins");
     let mut flags = vec![format!("--kafka.server={}", kafka.address(1)), format!("--plugin=relabel={settings}")];
-    flags.extend(arguments);
+    flags.extend(["--plugin=alert", "--plugin=rollup"].map(str::to_owned).into_iter().chain(arguments));
     // Shorter than the defaults, so that there is something to see within half a minute.
     for (flag, value) in [("--collect.interval", "2s"), ("--status.window", "20s")] {
         if !flags.iter().any(|given| given.starts_with(flag)) {
@@ -44,7 +44,8 @@ fn main() {
     });
 
     let url = format!("http://{}/metrics", lagline.address);
-    println!("\n  Metrics  {url}\n  Kafka    {}\n  Plugin   {settings}", kafka.address(1));
+    println!("\n  Metrics  {url}\n  Alerts   http://{}/api/v1/alerts", lagline.address);
+    println!("  Kafka    {}\n  Plugin   {settings}", kafka.address(1));
     println!(
         "  Try      curl -s {url} | grep ^lagline_lag_\n\nLag in offsets and seconds, and status. Ctrl-C stops everything.\n"
     );
@@ -60,10 +61,10 @@ fn start_traffic(kafka: &Kafka) -> Vec<Repeating> {
         admin.commit(group, TOPIC, &[0; PARTITIONS]);
         traffic.extend(member.map(|(protocol, pace)| consume(address, group, TOPIC, protocol, pace)));
     }
-    // About 40 records a second: twice what the slow consumer manages.
+    // About 40 records a second: twice what the slow consumer manages. The first partition has a hot key.
     traffic.push(Repeating::start(move || {
-        producer.send(TOPIC, &[1; PARTITIONS]);
-        sleep(Duration::from_millis(100));
+        producer.send(TOPIC, &[4, 1, 1, 1]);
+        sleep(Duration::from_millis(170));
     }));
     traffic
 }

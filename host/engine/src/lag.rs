@@ -37,38 +37,42 @@ impl Bounds {
 
 /// Sums over positions. A figure that lacks a part is `None`, unless its name says that it covers what was read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Totals {
-    lag: u64,
-    worst_lag: u64,
-    ahead: u64,
-    lost: u64,
-    commits: u64,
-    with_commit: u32,
-    with_lag: u32,
-    without_start: u32,
-    uncommitted: u32,
-    unknown: u32,
+pub struct Totals(pub Sums);
+
+/// What [`Totals`] are made of, for storing them. Alone, these say nothing of what is missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sums {
+    pub lag: u64,
+    pub worst_lag: u64,
+    pub ahead: u64,
+    pub lost: u64,
+    pub commits: u64,
+    pub with_commit: u32,
+    pub with_lag: u32,
+    pub without_start: u32,
+    pub uncommitted: u32,
+    pub unknown: u32,
 }
 
 impl Totals {
     pub(crate) fn count(&mut self, commit: Option<u64>, lag: Lag, bounds: &Bounds) {
         if let Some(commit) = commit {
-            self.commits = self.commits.saturating_add(commit);
-            self.with_commit += 1;
+            self.0.commits = self.0.commits.saturating_add(commit);
+            self.0.with_commit += 1;
         }
         match (lag, commit.zip(bounds.end)) {
             (Lag::Offsets(offsets), Some((commit, end))) => {
-                self.with_lag += 1;
-                self.lag = self.lag.saturating_add(offsets);
-                self.worst_lag = self.worst_lag.max(offsets);
-                self.ahead = self.ahead.saturating_add(commit.saturating_sub(end));
+                self.0.with_lag += 1;
+                self.0.lag = self.0.lag.saturating_add(offsets);
+                self.0.worst_lag = self.0.worst_lag.max(offsets);
+                self.0.ahead = self.0.ahead.saturating_add(commit.saturating_sub(end));
                 match bounds.start {
-                    Some(start) => self.lost = self.lost.saturating_add(start.saturating_sub(commit)),
-                    None => self.without_start += 1,
+                    Some(start) => self.0.lost = self.0.lost.saturating_add(start.saturating_sub(commit)),
+                    None => self.0.without_start += 1,
                 }
             }
-            (Lag::Uncommitted, _) => self.uncommitted += 1,
-            _ => self.unknown += 1,
+            (Lag::Uncommitted, _) => self.0.uncommitted += 1,
+            _ => self.0.unknown += 1,
         }
     }
 
@@ -79,45 +83,45 @@ impl Totals {
 
     /// Every position was read, though some may have no commit.
     pub fn complete(&self) -> bool {
-        self.unknown == 0
+        self.0.unknown == 0
     }
 
     pub fn lag(&self) -> Option<u64> {
-        self.whole(self.lag)
+        self.whole(self.0.lag)
     }
 
     /// The lag of the position that is furthest behind.
     pub fn worst_lag(&self) -> Option<u64> {
-        self.whole(self.worst_lag)
+        self.whole(self.0.worst_lag)
     }
 
     /// How far commits lie past the high watermark.
     pub fn ahead(&self) -> Option<u64> {
-        self.whole(self.ahead)
+        self.whole(self.0.ahead)
     }
 
     /// How far commits lie before the log start: offsets deleted unread.
     pub fn lost(&self) -> Option<u64> {
-        self.whole(self.lost).filter(|_| self.without_start == 0)
+        self.whole(self.0.lost).filter(|_| self.0.without_start == 0)
     }
 
     pub fn lag_of_those_read(&self) -> Option<u64> {
-        (self.with_lag > 0).then_some(self.lag)
+        (self.0.with_lag > 0).then_some(self.0.lag)
     }
 
     pub fn commits_of_those_read(&self) -> Option<u64> {
-        (self.with_commit > 0).then_some(self.commits)
+        (self.0.with_commit > 0).then_some(self.0.commits)
     }
 
     pub fn uncommitted_partitions(&self) -> u32 {
-        self.uncommitted
+        self.0.uncommitted
     }
 
     pub fn unknown_partitions(&self) -> u32 {
-        self.unknown
+        self.0.unknown
     }
 
     fn whole(&self, sum: u64) -> Option<u64> {
-        (self.complete() && self.with_lag > 0).then_some(sum)
+        (self.complete() && self.0.with_lag > 0).then_some(sum)
     }
 }

@@ -1,9 +1,10 @@
-//! The core of lagline: what a snapshot is, how one is collected, what follows from one after another, and
-//! how plugins may change it.
+//! The core of lagline: what a snapshot is, how one is collected, what follows from one after another, how
+//! plugins may change it, and which alerts stand.
 //!
 //! It knows no sockets, files, Wasm or wall clock. Kafka is behind [`cluster::Cluster`] and time behind
 //! [`cycle::Clock`].
 
+pub mod alerts;
 pub mod cadence;
 pub mod cluster;
 pub mod cycle;
@@ -21,7 +22,7 @@ pub mod trends;
 
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;
-pub use text::escape_controls;
+pub use text::{escape_controls, show_labels};
 
 /// Text that many rows and snapshots share.
 pub type Name = std::sync::Arc<str>;

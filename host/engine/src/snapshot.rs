@@ -1,12 +1,13 @@
 //! One cluster at one moment, as flat tables whose rows refer to each other by index.
 //!
-//! Each table is ordered by the row above it: partitions by topic, members and subscriptions by group, positions by
-//! subscription.
+//! Topics and groups are ordered by their names in Kafka, partitions by topic and number, members by group,
+//! subscriptions by group and topic, and positions by subscription and partition.
 
 use std::collections::BTreeMap;
 
 use crate::cluster::{GroupKind, Leader, TopicId};
-pub use crate::lag::{Bounds, Lag, Totals};
+use crate::decisions::Table;
+pub use crate::lag::{Bounds, Lag, Sums, Totals};
 pub use crate::trend::{Status, TimeLag, Trend};
 use crate::{BrokerId, Name};
 
@@ -25,6 +26,8 @@ pub struct Snapshot {
     pub members: Vec<Member>,
     pub subscriptions: Vec<Subscription>,
     pub positions: Vec<Position>,
+    /// Derived by plugins.
+    pub gauges: Vec<Gauge>,
 }
 
 /// Figures for the whole cluster. Like all totals, they still count rows that a plugin dropped.
@@ -54,6 +57,8 @@ pub struct Broker {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Topic {
     pub name: Name,
+    /// What `name` was before any plugin changed it.
+    pub kafka_name: Name,
     pub labels: Labels,
     pub id: TopicId,
     pub internal: bool,
@@ -79,6 +84,8 @@ pub struct Partition {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
     pub name: Name,
+    /// What `name` was before any plugin changed it.
+    pub kafka_name: Name,
     pub labels: Labels,
     pub kind: GroupKind,
     pub state: Option<Name>,
@@ -126,7 +133,34 @@ pub struct Position {
     pub seconds_since_move: Option<f32>,
 }
 
+/// A family of series that is not in the catalogue. No two points have the same labels.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gauge {
+    pub name: Name,
+    pub help: Name,
+    pub points: Vec<(Labels, f64)>,
+}
+
+impl Group {
+    /// All its commits and their partitions were read.
+    pub fn complete(&self) -> bool {
+        self.commits_read && self.totals.complete()
+    }
+}
+
 impl Snapshot {
+    pub fn count(&self, table: Table) -> usize {
+        match table {
+            Table::Broker => self.brokers.len(),
+            Table::Topic => self.topics.len(),
+            Table::Partition => self.partitions.len(),
+            Table::Group => self.groups.len(),
+            Table::Member => self.members.len(),
+            Table::Subscription => self.subscriptions.len(),
+            Table::Position => self.positions.len(),
+        }
+    }
+
     pub fn positions_of(&self, subscription: u32) -> &[Position] {
         let from = self.positions.partition_point(|position| position.subscription < subscription);
         let to = self.positions.partition_point(|position| position.subscription <= subscription);

@@ -54,7 +54,7 @@ pub struct Trend {
     pub produce_rate: Option<f32>,
     /// Infinite when it is not gaining.
     pub catch_up: Option<f32>,
-    /// Also `None` when retention is unlimited.
+    /// Infinite when retention is unlimited.
     pub retention_headroom: Option<f32>,
 }
 
@@ -63,7 +63,7 @@ pub struct Trend {
 pub(crate) struct TrendSum(Option<(Trend, u64)>);
 
 impl TrendSum {
-    /// `unread` leaves out offsets that are known to hold no record. Unlimited headroom is infinite here.
+    /// `unread` leaves out offsets that are known to hold no record.
     pub fn add(&mut self, trend: Trend, unread: u64) {
         fn both<T>(a: Option<T>, b: Option<T>, merge: impl FnOnce(T, T) -> T) -> Option<T> {
             Some(merge(a?, b?))
@@ -96,6 +96,6 @@ impl TrendSum {
             Some((consumed, produced)) if consumed > produced => Some(unread as f32 / (consumed - produced)),
             rates => rates.map(|_| f32::INFINITY),
         };
-        Trend { catch_up, retention_headroom: trend.retention_headroom.filter(|it| it.is_finite()), ..trend }
+        Trend { catch_up, ..trend }
     }
 }

@@ -19,6 +19,8 @@ pub struct Board {
 #[derive(Default)]
 struct State {
     published: Option<Arc<Published>>,
+    /// The snapshot is stale by another clock than this machine's.
+    withdrawn: bool,
     health: Health,
 }
 
@@ -56,16 +58,17 @@ impl Board {
         change(&mut self.state().health);
     }
 
-    /// Ends a cycle that gave a snapshot, and returns how long it took.
-    pub fn publish(&self, began: Instant, snapshot: Arc<Snapshot>, phases: PhaseTimes) -> Duration {
+    /// Ends a cycle that gave a snapshot, and returns how long it took. A replayed one has no phases.
+    pub fn publish(&self, began: Instant, snapshot: Arc<Snapshot>, phases: Option<PhaseTimes>) -> Duration {
         let published = Arc::new(Published { snapshot: snapshot.clone(), began, rendered: Rendered::default() });
         let mut state = self.state();
         let took = began.elapsed();
         let replaced = state.published.replace(published);
+        state.withdrawn = false;
         state.health.up = true;
         state.health.cycles += 1;
         state.health.cycle_time = Some(took);
-        state.health.phase_times = Some(phases);
+        state.health.phase_times = phases;
         state.health.collected_at_unix =
             Some(Duration::from_millis(snapshot.taken_at_unix_ms + snapshot.collected_in_ms));
         // Freeing a large snapshot takes a while, and no scrape should wait for that.
@@ -85,6 +88,11 @@ impl Board {
         self.cycle_ends.send_replace(Some(CycleEnd { began, snapshot: None }));
     }
 
+    /// Stops serving the snapshot, as if it were stale.
+    pub fn withdraw(&self) {
+        self.state().withdrawn = true;
+    }
+
     pub fn view(&self) -> View {
         self.view_at(Instant::now())
     }
@@ -92,7 +100,8 @@ impl Board {
     pub fn view_at(&self, now: Instant) -> View {
         let state = self.state();
         let snapshot_age = state.published.as_ref().map(|published| now.saturating_duration_since(published.began));
-        let fresh = state.published.clone().filter(|_| snapshot_age.is_some_and(|age| age <= self.stale_after));
+        let is_fresh = !state.withdrawn && snapshot_age.is_some_and(|age| age <= self.stale_after);
+        let fresh = state.published.clone().filter(|_| is_fresh);
         View { fresh, health: Health { snapshot_age, ..state.health.clone() } }
     }
 

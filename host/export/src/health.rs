@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use lagline_engine::alerts::Alert;
 use lagline_engine::cycle::PhaseTimes;
 
 /// lagline's own figures. Every map is keyed by a closed set, so it stays small.
@@ -23,12 +25,30 @@ pub struct Health {
     pub plugins: BTreeMap<String, PluginHealth>,
     /// `None` when OTLP is off.
     pub otlp: Option<OtlpHealth>,
+    /// Pending and firing.
+    pub alerts: Arc<[Arc<Alert>]>,
+    pub receivers: BTreeMap<String, DeliveryHealth>,
+    /// `None` when nothing is recorded.
+    pub unrecorded_cycles: Option<u64>,
+    /// `None` without a state file.
+    pub failed_state_writes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct PluginHealth {
     pub last_time: Option<Duration>,
     pub failures_by_reason: BTreeMap<&'static str, u64>,
+    pub failing: bool,
+    pub memory_bytes: u64,
+    pub reloads: u64,
+    pub refused_reloads: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeliveryHealth {
+    pub delivered: u64,
+    pub failed_requests: u64,
+    pub dropped: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

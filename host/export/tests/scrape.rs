@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lagline_engine::cycle::PhaseTimes;
-use lagline_engine::decisions::{Change, Decisions, Edit, Owner};
+use lagline_engine::decisions::{Change, Decisions, Edit, NewGauge, Owner};
 use lagline_engine::sim::{self, Monitor, World};
 use lagline_engine::snapshot::Snapshot;
 use lagline_export::catalogue::{Detail, Scheme, Selection};
@@ -16,7 +16,7 @@ const STALE_AFTER: Duration = Duration::from_secs(60);
 
 fn board_with(snapshot: Snapshot, began: Instant) -> Board {
     let board = Board::new(STALE_AFTER);
-    board.publish(began, Arc::new(snapshot), PhaseTimes::default());
+    board.publish(began, Arc::new(snapshot), Some(PhaseTimes::default()));
     board
 }
 
@@ -91,10 +91,19 @@ async fn an_unknown_lag_is_never_zero() {
 
 #[tokio::test]
 async fn names_and_labels_stay_text() {
-    let mut snapshot = sim::snapshot(|world| _ = world.topic("t", &[10]).commit("a\"b\\c\nd} 1", "t", 0, 4));
-    let set =
-        |name: &str| Edit { owner: Owner::Topic(0), change: Change::Set { name: name.into(), value: "\"".into() } };
-    snapshot.apply(Decisions { cuts: vec![], edits: vec![set("zone"), set("app")] }).unwrap();
+    let mut snapshot = Arc::new(sim::snapshot(|world| _ = world.topic("t", &[10]).commit("a\"b\\c\nd} 1", "t", 0, 4)));
+    let set = |name: &str| Edit {
+        owners: vec![Owner::Topic(0)],
+        change: Change::Set { name: name.into(), value: "\"".into() },
+    };
+    let points = vec![(vec![("team".to_owned(), "a\"\n".to_owned())], f64::NEG_INFINITY)];
+    let gauges = vec![NewGauge { name: "mine".to_owned(), help: "a\\\nup 0".to_owned(), points }];
+    Decisions { edits: vec![set("zone"), set("app")], gauges, ..Decisions::default() }.apply(&mut snapshot).unwrap();
+    let snapshot = Arc::unwrap_or_clone(snapshot);
+    assert_eq!(
+        lines_with("mine", snapshot.clone(), false).await,
+        [r"# HELP mine a\\\nup 0", "# TYPE mine gauge", r#"mine{team="a\"\n"} -Inf"#]
+    );
     assert_eq!(
         lines_with("kafka_consumergroup_lag{", snapshot, false).await,
         [r#"kafka_consumergroup_lag{app="\"",consumergroup="a\"b\\c\nd} 1",partition="0",topic="t",zone="\""} 6"#]
@@ -243,4 +252,14 @@ kafka_consumergroup_poll_time_ms{{cluster_name="sim"}} 0"#
         ..Selection::default()
     };
     assert_eq!(series_of(selection).await.join("\n"), expected);
+}
+
+#[test]
+fn no_plugin_can_take_the_name_of_a_metric_in_the_catalogue() {
+    let reference = lagline_export::catalogue::reference();
+    let names: Vec<_> = reference.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(names.len() > 50);
+    for name in names {
+        assert!(lagline_engine::decisions::check_gauge_name(name).is_err(), "{name}");
+    }
 }

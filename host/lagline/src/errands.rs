@@ -12,7 +12,7 @@ use lagline_kafka::ExtrasClient;
 use tokio::sync::mpsc::error::TryRecvError;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
-use crate::cli::Cli;
+use crate::cli::Watch;
 use crate::clock::SystemClock;
 use crate::on_own_thread;
 
@@ -27,10 +27,10 @@ pub struct Errander {
 }
 
 impl Errander {
-    pub fn start(cli: &Cli, board: Arc<Board>) -> std::io::Result<Self> {
+    pub fn start(watch: &Watch, board: Arc<Board>) -> std::io::Result<Self> {
         let ((errands, mut to_run), (report, findings)) = (channel::<(Errands, Duration)>(1), channel(1));
-        let (settings, read_committed) = (cli.kafka.client_settings(board.clone()), cli.kafka.read_committed());
-        let budget = cli.budget();
+        let (settings, read_committed) = (watch.kafka.client_settings(board.clone()), watch.kafka.read_committed());
+        let budget = watch.budget();
         on_own_thread("extras", async move || {
             let (client, mut warned) = (ExtrasClient::new(settings, read_committed), BTreeSet::new());
             while let Some((errands, probing_time)) = to_run.recv().await {

@@ -1,31 +1,27 @@
-//! The binary: reads the command line, then runs the cycle, the listener and the OTLP push side by side.
+//! The binary: reads the command line, and runs the command.
 
+mod authoring;
 mod cli;
 mod clock;
 mod errands;
 mod journal;
 mod logging;
 mod pace;
+mod playback;
 mod plugins;
+mod publisher;
+mod recorder;
 mod routes;
 mod schedule;
+mod serve;
+mod state_file;
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use anyhow::{Context, bail};
-use futures_util::future::OptionFuture;
-use lagline_export::Board;
-use lagline_export::otlp::{self, Pusher};
 use tokio::runtime::{Handle, Runtime};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 
-use self::cli::Cli;
-use self::pace::Pace;
+use self::cli::{Cli, Command};
 
-/// How long scrapes under way may go on after a signal.
-const DRAIN_TIME: Duration = Duration::from_secs(2);
 /// They only move bytes: the cycle, its errands, the OTLP push and rendering have other threads.
 const IO_THREADS: usize = 2;
 
@@ -43,40 +39,28 @@ fn main() {
 }
 
 async fn run() -> anyhow::Result<()> {
-    let cli = Cli::from_process()?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let board = Arc::new(Board::new(cli.collect.stale_after()?));
-    logging::start(cli.log_level, board.clone());
-
-    let pace = Arc::new(Pace::new(cli.collect.cadence()?, cli.collect.align, board.clone()));
-    let selection = Arc::new(cli.web.selection());
-    let sources = plugins::read(&cli.plugin.plugins)?;
-    let otlp = otlp::Settings::resolve(cli.otlp.options(), &|name| std::env::var(name).ok())?;
-    let pusher = otlp.map(|settings| Pusher::new(settings, selection.clone(), board.clone())).transpose()?;
-    let listener = cli.web.listen_address.bind().await?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "listening");
-
-    let (stop_serving, stopped) = oneshot::channel::<()>();
-    let server = axum::serve(listener, routes::router(board.clone(), selection, pace.clone()));
-    let mut server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
-    // The listener is up first, so that probes are answered while plugins compile.
-    let cycles = on_own_thread("cycle", async move || {
-        let plugins = plugins::Pipeline::load(sources, cli.plugin.limits(), board.clone()).await?;
-        schedule::run(&cli, plugins, &pace, board).await
-    })?;
-    let pushes = pusher.map(|pusher| on_own_thread("otlp", async || pusher.run().await)).transpose()?;
-
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        failure = cycles => return failure.context("the cycle's thread crashed")?,
-        Some(_) = OptionFuture::from(pushes) => bail!("the OTLP thread crashed"),
-        _ = &mut server => bail!("the listener stopped"),
+    let Cli { command, flags } = Cli::from_process()?;
+    match command {
+        None => serve::serve(flags).await,
+        Some(Command::Record(record)) => recorder::record(*record).await,
+        Some(Command::Replay(replay)) => serve::replay(*replay).await,
+        Some(Command::Plugin(command)) => authoring::run(command).await,
     }
-    tracing::info!("stopping");
-    drop(stop_serving);
-    _ = tokio::time::timeout(DRAIN_TIME, server).await;
-    Ok(())
+}
+
+struct StopSignals(Signal, Signal);
+
+impl StopSignals {
+    fn listen() -> std::io::Result<Self> {
+        Ok(Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
+    }
+
+    async fn until_one(&mut self) {
+        tokio::select! {
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+        }
+    }
 }
 
 /// Runs work that computes for long stretches away from the threads that answer requests.

@@ -15,7 +15,7 @@ use lagline_export::{Board, Health};
 
 use crate::pace::Pace;
 
-const INDEX: &str = "lagline serves /metrics, /healthz, /readyz and /healthz/kafka\n";
+const INDEX: &str = "lagline serves /metrics, /api/v1/alerts, /healthz, /readyz and /healthz/kafka\n";
 
 pub fn router(board: Arc<Board>, selection: Arc<Selection>, pace: Arc<Pace>) -> Router {
     let probe = |passes: fn(&Health) -> bool, otherwise: &'static str| {
@@ -26,7 +26,7 @@ pub fn router(board: Arc<Board>, selection: Arc<Selection>, pace: Arc<Pace>) -> 
             },
         )
     };
-    let board_to_scrape = board.clone();
+    let (board_to_scrape, board_to_list) = (board.clone(), board.clone());
     let scrape = async move |uri: Uri, headers: HeaderMap| {
         if uri.query().is_some_and(|query| query.split('&').any(|pair| pair.eq_ignore_ascii_case("primary=true"))) {
             pace.note_primary_scrape();
@@ -39,6 +39,7 @@ pub fn router(board: Arc<Board>, selection: Arc<Selection>, pace: Arc<Pace>) -> 
         .route("/readyz", probe(|health| health.snapshot_age.is_some(), "no snapshot has been published yet"))
         .route("/healthz/kafka", probe(|health| health.up, "no broker answered in the last cycle"))
         .route("/metrics", get(scrape))
+        .route("/api/v1/alerts", get(async move || alerts(&board_to_list).await))
         .fallback((StatusCode::NOT_FOUND, INDEX))
 }
 
@@ -58,6 +59,14 @@ async fn metrics(board: &Board, request: &HeaderMap, selection: Arc<Selection>) 
     }
     (headers, Body::from_stream(futures_util::stream::iter(pieces.into_iter().map(Ok::<_, Infallible>))))
         .into_response()
+}
+
+async fn alerts(board: &Board) -> Response {
+    let alerts = board.view().health.alerts;
+    match tokio::task::spawn_blocking(move || lagline_export::alerts::listing(&alerts)).await {
+        Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
 }
 
 fn accepts_gzip(header: &str) -> bool {

@@ -1,97 +1,92 @@
-//! Runs one cycle after another: collect, work out trends, pass through the plugins, publish.
+//! Runs one cycle after another against Kafka: collect, then work out trends.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lagline_engine::FaultKind;
-use lagline_engine::cycle::{Clock, Collected, Collector, CycleError};
+use lagline_engine::cycle::{Clock, Collected, Collector, CycleError, PhaseTimes};
+use lagline_engine::extras::Errands;
 use lagline_engine::trends::{Timing, Tracker};
 use lagline_export::Board;
 use lagline_kafka::NativeClient;
+use lagline_store::recording::Entry;
 
-use crate::cli::Cli;
+use crate::cli::Watch;
 use crate::clock::SystemClock;
 use crate::errands::Errander;
-use crate::journal::Journal;
 use crate::pace::Pace;
-use crate::plugins::Pipeline;
 
-struct Cycles {
+/// One cycle, before the plugins.
+pub struct Cycle {
+    pub began: Instant,
+    pub entry: Entry,
+    /// `None` for one that failed or is replayed.
+    pub phases: Option<PhaseTimes>,
+    pub trends: Duration,
+    pub troubles: Vec<String>,
+}
+
+pub struct Schedule {
     client: NativeClient,
     collector: Collector,
     tracker: Tracker,
     errander: Errander,
-    plugins: Pipeline,
-    journal: Journal,
-    board: Arc<Board>,
+    pace: Arc<Pace>,
+    initial_delay: Duration,
+    /// When the last cycle began, and what it wants done.
+    last: Option<(Duration, Option<Errands>)>,
+    snapshots: u64,
 }
 
-/// Returns only if a thread that it needs has crashed.
-pub async fn run(cli: &Cli, plugins: Pipeline, pace: &Pace, board: Arc<Board>) -> anyhow::Result<()> {
-    let mut cycles = Cycles {
-        client: NativeClient::new(cli.kafka.client_settings(board.clone())),
-        collector: Collector::new(cli.cycle_settings()),
-        tracker: Tracker::new(cli.trend_settings()),
-        errander: Errander::start(cli, board.clone())?,
-        plugins,
-        journal: Journal::default(),
-        board,
-    };
-    SystemClock.pause(cli.collect.initial_delay).await;
-    let mut first_snapshot_is_out = false;
-    loop {
-        let began = SystemClock.now();
-        cycles.errander.take_findings()?.into_iter().for_each(|findings| cycles.tracker.learn(findings));
-        let published = cycles.run_one(pace.interval()).await;
-        pace.note_cycle(SystemClock.now() - began);
-        let is_first = published && !std::mem::replace(&mut first_snapshot_is_out, true);
-        tokio::select! {
-            () = pace.until_next_cycle(began) => {}
-            // The first snapshot has no lag in seconds yet, so the second does not wait for its turn.
-            () = cycles.errander.until_probes_have_answered(), if is_first => {}
-        }
+impl Schedule {
+    pub fn start(watch: &Watch, newest_stamps: bool, pace: Arc<Pace>, board: Arc<Board>) -> std::io::Result<Self> {
+        Ok(Self {
+            client: NativeClient::new(watch.kafka.client_settings(board.clone())),
+            collector: Collector::new(watch.cycle_settings()),
+            tracker: Tracker::new(watch.trend_settings(newest_stamps)),
+            errander: Errander::start(watch, board)?,
+            pace,
+            initial_delay: watch.collect.initial_delay,
+            last: None,
+            snapshots: 0,
+        })
     }
-}
 
-impl Cycles {
-    /// Tells whether it published a snapshot.
-    async fn run_one(&mut self, interval: Duration) -> bool {
-        let (began, began_by_clock) = (Instant::now(), SystemClock.now());
+    /// Call it as soon as the last cycle is published. It fails only if a thread that it needs has crashed.
+    pub async fn next(&mut self) -> anyhow::Result<Cycle> {
+        self.until_due().await;
+        let (began, began_by_clock, interval) = (Instant::now(), SystemClock.now(), self.pace.interval());
+        self.errander.take_findings()?.into_iter().for_each(|findings| self.tracker.learn(findings));
         let collected = match self.collector.collect(&self.client, &SystemClock).await {
             Ok(collected) => collected,
             Err(error) => {
-                self.journal.update([format!("no snapshot: {error}")]);
-                self.board
-                    .fail(began, !matches!(error, CycleError::Kafka(fault) if fault.kind == FaultKind::Unreachable));
-                return false;
+                self.last = Some((began_by_clock, None));
+                let some_broker_answered =
+                    !matches!(&error, CycleError::Kafka(it) if it.kind == FaultKind::Unreachable);
+                let entry = Entry::Failure { at_unix_ms: SystemClock.unix_ms(), some_broker_answered };
+                let troubles = vec![format!("no snapshot: {error}")];
+                return Ok(Cycle { began, entry, phases: None, trends: Duration::ZERO, troubles });
             }
         };
-        let mut troubles = troubles_of(&collected);
-        let Collected { mut snapshot, phases, .. } = collected;
+        let troubles = troubles_of(&collected);
+        let (Collected { mut snapshot, phases, .. }, ended) = (collected, SystemClock.now());
+        let errands = self.tracker.update(&mut snapshot, Timing { began: began_by_clock, ended, interval });
+        (self.last, self.snapshots) = (Some((began_by_clock, Some(errands))), self.snapshots + 1);
+        let entry = Entry::Snapshot(Arc::new(snapshot));
+        Ok(Cycle { began, entry, phases: Some(phases), trends: SystemClock.now() - ended, troubles })
+    }
 
-        let collected_at = SystemClock.now();
-        let errands =
-            self.tracker.update(&mut snapshot, Timing { began: began_by_clock, ended: collected_at, interval });
-        let tracked_at = SystemClock.now();
-        let mut snapshot = Arc::new(snapshot);
-        troubles.extend(self.plugins.run(&mut snapshot).await);
-        let (plugins, positions) = (SystemClock.now() - tracked_at, snapshot.positions.len());
-
-        self.journal.update(troubles);
-        let total = self.board.publish(began, snapshot, phases);
+    async fn until_due(&mut self) {
+        let Some((began, errands)) = self.last.take() else { return SystemClock.pause(self.initial_delay).await };
+        let was_first_snapshot = errands.is_some() && self.snapshots == 1;
         // Only now, so that they do not compete with the plugins for a core.
-        self.errander.offer(errands, interval);
-        tracing::info!(
-            total_ms = millis(total),
-            offsets_ms = millis(phases.offsets),
-            groups_ms = millis(phases.groups),
-            refresh_ms = millis(phases.refresh),
-            trends_ms = millis(tracked_at - collected_at),
-            plugins_ms = millis(plugins),
-            positions,
-            "cycle done"
-        );
-        true
+        errands.into_iter().for_each(|errands| self.errander.offer(errands, self.pace.interval()));
+        self.pace.note_cycle(SystemClock.now() - began);
+        tokio::select! {
+            () = self.pace.until_next_cycle(began) => {}
+            // The first snapshot has no lag in seconds yet, so the second does not wait for its turn.
+            () = self.errander.until_probes_have_answered(), if was_first_snapshot => {}
+        }
     }
 }
 
@@ -102,8 +97,4 @@ fn troubles_of(collected: &Collected) -> Vec<String> {
     let blind =
         blind.map(|(_, what)| format!("Kafka shows no {what}: if there are some, allow lagline Describe on them"));
     collected.problems.iter().map(ToString::to_string).chain(blind).collect()
-}
-
-fn millis(time: Duration) -> f64 {
-    (time.as_micros() / 100) as f64 / 10.0
 }

@@ -12,12 +12,16 @@ fn a_mistake_stops_start_up() {
     write("broken.yaml", b"groups:\n  - match: [\n");
     write("typo.yaml", b"groups:\n  - mtach: x\n");
     write("regex.yaml", b"topics:\n  - match: '(?<team>'\n");
+    write("reserved.yaml", b"groups:\n  - set: {job: x}\n");
+    write("gauge.yaml", b"gauges:\n  - {name: kafka_lag, sum: offsets}\n");
+    write("newer.json", br#"{"lagline_state": 99}"#);
     write("huge.yaml", &vec![b' '; 5 << 20]);
     // Kafka's address is held by the test, so that no case reaches anything else.
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap();
     let listen_on_taken = format!("--web.listen-address={taken}");
     let collector = format!("--otlp.endpoint=https://{taken}");
+    let wrong_pin = format!("--plugin.sha256={}", "0".repeat(64));
 
     let cases: &[(&[&str], &[&str])] = &[
         (&["--kafka.sever=a:1"], &["'--kafka.sever'", "a similar argument exists: '--kafka.server'"]),
@@ -37,14 +41,33 @@ fn a_mistake_stops_start_up() {
         (&["--metrics.detail=all"], &["--metrics.detail", "expected subscription, member or partition"]),
         (&["--collect.align-tolerance=10%"], &["--collect.align-tolerance", "expected a number from 0.001 to 0.4"]),
         (&["--log.level=loud"], &["--log.level", "debug, info, warn or error"]),
-        (&["--plugin=relable"], &["--plugin relable: cannot read", "a .wasm file or a bundled plugin: relabel"]),
+        (
+            &["--plugin=relable"],
+            &["--plugin relable: cannot read", "a .wasm file or a bundled plugin: filter, relabel"],
+        ),
         (&["--plugin=script.wasm"], &["--plugin script.wasm: it is not WebAssembly: expected a component"]),
         (&["--plugin=empty.wasm"], &["--plugin empty.wasm", "expected lagline:plugin/setup@1.0.0"]),
         (&["--plugin=relabel=missing.yaml"], &["cannot read missing.yaml"]),
         (&["--plugin=relabel=broken.yaml"], &["broken.yaml is not valid YAML or JSON", "line 2"]),
-        (&["--plugin=relabel=huge.yaml"], &["huge.yaml is over the fixed limit of 4.0 MiB"]),
+        (&["--plugin=relabel=huge.yaml"], &["huge.yaml: it is over the fixed limit of 4.0 MiB"]),
         (&["--plugin=relabel=typo.yaml"], &["relabel=typo.yaml", "groups[0].mtach", "expected one of `match`"]),
         (&["--plugin=relabel=regex.yaml"], &["topics[0].match: \"(?<team>\" is not a regex"]),
+        (&["--plugin=relabel=reserved.yaml"], &["groups[0].set.job: the label \"job\" is reserved"]),
+        (&["--plugin=rollup=gauge.yaml"], &["gauges[0].name: the gauge name \"kafka_lag\" is reserved"]),
+        (
+            &["--plugin=alert", "--plugin.timeout=alret=1s"],
+            &["--plugin.timeout: no plugin is called", "expected alert"],
+        ),
+        (&["--plugin=alert", "--plugin.on-failure=ignore"], &["expected bypass or withhold"]),
+        (&["--plugin=alert", "--plugin.sha256=alert=abc"], &["expected 64 hexadecimal digits"]),
+        (&["--plugin=alert", &wrong_pin], &["--plugin alert: its SHA-256 is", "not that of --plugin.sha256"]),
+        (&["--alerts.slack=hooks/secret-token"], &["--alerts.slack: expected an http:// or https:// URL"]),
+        (&["--alerts.webhook=@missing"], &["--alerts.webhook: cannot read missing"]),
+        (&["--alerts.label=alertname=x"], &["--alerts.label", "is reserved"]),
+        (&["--state.file=typo.yaml"], &["--state.file typo.yaml: it is not a sound state file", "move it away"]),
+        (&["--state.file=newer.json"], &["format version 99", "use a newer lagline"]),
+        (&["--state.file=missing/state"], &["its folder must exist and be writable"]),
+        (&["--record.file=typo.yaml"], &["--record.file typo.yaml: it is not a recording"]),
         (&["--otlp.endpoint=collector:4317"], &["--otlp.endpoint: expected an http:// or https:// URL"]),
         (&["--otlp.protocol=json"], &["--otlp.protocol", "expected grpc or http/protobuf"]),
         (&[&collector, "--otlp.tls.ca-file=typo.yaml"], &["--otlp.tls.ca-file: typo.yaml: expected a certificate"]),
@@ -59,5 +82,7 @@ fn a_mistake_stops_start_up() {
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(matches!(output.status.code(), Some(1 | 2)), "{arguments:?}: {message}");
         assert!(parts.iter().all(|part| message.contains(part)), "{arguments:?}: {message}");
+        assert!(!message.contains("secret-token"), "{message}");
     }
+    assert_eq!(std::fs::read(folder.path().join("typo.yaml")).unwrap(), b"groups:\n  - mtach: x\n");
 }

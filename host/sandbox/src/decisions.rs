@@ -1,8 +1,8 @@
 //! A guest's answers in the engine's terms. The engine checks them.
 
-use lagline_engine::decisions::{Change, Cut, Edit, Owner, Row, Table};
+use lagline_engine::decisions::{Change, Condition, Cut, Edit, NewGauge, Owner, Pairs, Row, Table};
 
-use crate::bindings::{data, filter, relabel};
+use crate::bindings::{alert, data, derive, filter, relabel};
 
 pub(crate) fn cut(cut: filter::Cut) -> Cut {
     match cut {
@@ -17,7 +17,20 @@ pub(crate) fn edit(edit: relabel::Edit) -> Edit {
         relabel::Change::Unset(name) => Change::Unset(name),
         relabel::Change::Rename(name) => Change::Rename(name),
     };
-    Edit { owner: owner(edit.owner), change }
+    Edit { owners: edit.owners.into_iter().map(owner).collect(), change }
+}
+
+pub(crate) fn condition(condition: alert::Condition) -> Condition {
+    let alert::Condition { name, target, labels, annotations, for_seconds } = condition;
+    Condition { name, target: target.map(row), labels: pairs(labels), annotations: pairs(annotations), for_seconds }
+}
+
+pub(crate) fn gauge(derive::Gauge { name, help, points }: derive::Gauge) -> NewGauge {
+    NewGauge { name, help, points: points.into_iter().map(|point| (pairs(point.labels), point.value)).collect() }
+}
+
+fn pairs(labels: Vec<data::Label>) -> Pairs {
+    labels.into_iter().map(|label| (label.name, label.value)).collect()
 }
 
 fn owner(owner: data::Owner) -> Owner {

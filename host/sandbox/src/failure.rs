@@ -1,7 +1,7 @@
 use lagline_engine::escape_controls;
 
 /// For a plugin's error or log line.
-const MAX_MESSAGE_BYTES: usize = 2048;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 2048;
 
 /// Why a plugin's turn had no effect.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,6 +9,8 @@ const MAX_MESSAGE_BYTES: usize = 2048;
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
+    /// The guest's functions, innermost first, if it was stopped while it ran.
+    pub backtrace: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +21,7 @@ pub enum FailureKind {
     Memory,
     /// It returned an error.
     Error,
-    /// Its answer was too large, or could not be applied.
+    /// Its answer or state was too large, or could not be applied.
     Refused,
 }
 
@@ -37,7 +39,7 @@ impl FailureKind {
     }
 
     pub(crate) fn because(self, message: impl AsRef<str>) -> Failure {
-        Failure { kind: self, message: one_line(message.as_ref()) }
+        Failure { kind: self, message: one_line(message.as_ref()), backtrace: Vec::new() }
     }
 }
 

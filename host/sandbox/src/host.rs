@@ -1,70 +1,70 @@
-//! What a guest can reach: the host interface, and WASI with no files, network or environment.
+//! All that the host holds for one instance, and the host interface.
 
 use std::sync::Arc;
+use std::time::Instant;
 
-use lagline_engine::decisions::check_label_name;
+use bytesize::ByteSize;
+use lagline_engine::decisions::{check_gauge_name, check_label_name};
 use lagline_engine::snapshot::Snapshot;
-use wasmtime::component::ResourceTable;
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use crate::Limits;
 use crate::bindings::host::{self, Level};
-use crate::failure::one_line;
 use crate::limits::MemoryBudget;
-
-const MAX_LOG_LINES_PER_TURN: u32 = 100;
-/// WASI handles live in the host, outside the guest's memory limit.
-const MAX_HANDLES: usize = 10_000;
+use crate::log::Log;
+use crate::wasi::Wasi;
+use crate::{Context, FailureKind, Limits, State};
 
 pub(crate) struct Host {
     /// Empty between turns, so that the snapshot can be changed in place.
     pub snapshot: Arc<Snapshot>,
+    pub context: Context,
+    pub state: State,
+    pub limits: Limits,
+    pub deadline: Instant,
     pub memory: MemoryBudget,
-    pub lines_logged: u32,
-    plugin: String,
-    wasi: WasiCtx,
-    handles: ResourceTable,
+    pub log: Log,
+    pub wasi: Wasi,
 }
 
 impl Host {
-    pub fn new(plugin: &str, limits: &Limits) -> Self {
-        let wasi = WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build();
-        let mut handles = ResourceTable::new();
-        handles.set_max_capacity(MAX_HANDLES);
-        let memory = MemoryBudget::new(limits.memory);
-        Self { snapshot: Arc::default(), memory, lines_logged: 0, plugin: plugin.to_owned(), wasi, handles }
-    }
-}
-
-impl WasiView for Host {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.handles }
+    pub fn new(limits: Limits, state: State) -> Self {
+        let log = Log::new(limits.log_lines);
+        Self {
+            snapshot: Arc::default(),
+            context: Context::default(),
+            state,
+            limits,
+            deadline: Instant::now(),
+            memory: MemoryBudget::new(limits.memory),
+            wasi: Wasi::new(&log),
+            log,
+        }
     }
 }
 
 impl host::Host for Host {
     fn log(&mut self, level: Level, message: String) {
-        let plugin = &self.plugin;
-        self.lines_logged = self.lines_logged.saturating_add(1);
-        if self.lines_logged == MAX_LOG_LINES_PER_TURN + 1 {
-            tracing::warn!(
-                plugin,
-                "more than {MAX_LOG_LINES_PER_TURN} log lines for one snapshot: the rest are left out"
-            );
+        self.log.add(level, &message);
+    }
+
+    fn load_state(&mut self) -> Vec<u8> {
+        self.state.to_vec()
+    }
+
+    fn save_state(&mut self, state: Vec<u8>) -> wasmtime::Result<()> {
+        let (size, limit) = (ByteSize(state.len() as u64), self.limits.state);
+        if size > limit {
+            let message = format!("its state of {size} is over {limit}, the limit of --plugin.max-state-size");
+            return Err(FailureKind::Refused.because(message).into());
         }
-        if self.lines_logged > MAX_LOG_LINES_PER_TURN {
-            return;
-        }
-        let line = one_line(&message);
-        match level {
-            Level::Debug => tracing::debug!(plugin, "{line}"),
-            Level::Info => tracing::info!(plugin, "{line}"),
-            Level::Warn => tracing::warn!(plugin, "{line}"),
-            Level::Error => tracing::error!(plugin, "{line}"),
-        }
+        self.state = state.into();
+        Ok(())
     }
 
     fn check_label_name(&mut self, name: String) -> Result<(), String> {
         check_label_name(&name).map_err(|refusal| refusal.to_string())
+    }
+
+    fn check_gauge_name(&mut self, name: String) -> Result<(), String> {
+        check_gauge_name(&name).map_err(|refusal| refusal.to_string())
     }
 }

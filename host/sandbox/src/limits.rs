@@ -5,8 +5,9 @@ use std::time::Duration;
 use std::{io, thread};
 
 use bytesize::ByteSize;
-use wasmtime::{Engine, ResourceLimiter};
+use wasmtime::{Engine, ResourceLimiter, Trap, WasmBacktrace};
 
+use crate::failure::one_line;
 use crate::{Failure, FailureKind};
 
 const TICK: Duration = Duration::from_millis(10);
@@ -23,6 +24,9 @@ pub struct Limits {
     pub memory: ByteSize,
     /// What one answer takes in the host's memory.
     pub answer: ByteSize,
+    pub state: ByteSize,
+    /// For one snapshot, or for starting.
+    pub log_lines: u32,
 }
 
 impl Limits {
@@ -33,15 +37,26 @@ impl Limits {
     /// Names the limit behind an error from wasmtime, if there is one.
     pub(crate) fn explain(&self, error: &wasmtime::Error) -> Failure {
         let cause = error.root_cause().to_string();
-        if let Some(failure) = error.downcast_ref::<Failure>() {
-            failure.clone()
-        // wasmtime keeps this error's type private.
-        } else if cause.contains("fuel allocated for hostcalls") {
-            FailureKind::Refused
-                .because(format!("its answer is over {}, the limit of --plugin.max-answer-size", self.answer))
-        } else {
-            FailureKind::Trap.because(cause)
-        }
+        let failure = match (error.downcast_ref::<Failure>(), error.downcast_ref::<Trap>()) {
+            (Some(failure), _) => failure.clone(),
+            (_, Some(Trap::StackOverflow)) => FailureKind::Trap.because("it recursed until its stack was full"),
+            (_, Some(Trap::UnreachableCodeReached)) => {
+                FailureKind::Trap.because("it crashed, as by a panic or an uncaught exception")
+            }
+            // wasmtime keeps this error's type private.
+            _ if cause.contains("fuel allocated for hostcalls") => FailureKind::Refused
+                .because(format!("its answer is over {}, the limit of --plugin.max-answer-size", self.answer)),
+            _ => FailureKind::Trap.because(format!("it crashed: {cause}")),
+        };
+        let frames = error.downcast_ref::<WasmBacktrace>().into_iter().flat_map(WasmBacktrace::frames);
+        Failure { backtrace: frames.map(function_name).collect(), ..failure }
+    }
+}
+
+fn function_name(frame: &wasmtime::FrameInfo) -> String {
+    match frame.func_name() {
+        Some(name) => one_line(&format!("{:#}", rustc_demangle::demangle(name))),
+        None => format!("function {}", frame.func_index()),
     }
 }
 
@@ -56,10 +71,14 @@ impl MemoryBudget {
         Self { limit, used: 0 }
     }
 
-    fn take(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+    pub fn used(&self) -> ByteSize {
+        ByteSize(self.used)
+    }
+
+    fn take(&mut self, bytes: usize, grown: &str) -> wasmtime::Result<bool> {
         let (wanted, limit) = (ByteSize(self.used.saturating_add(bytes as u64)), self.limit);
         if wanted > limit {
-            let message = format!("it asked for {wanted} of memory, over {limit}, the limit of --plugin.max-memory");
+            let message = format!("it grew {grown} to {wanted} in all, over {limit}, the limit of --plugin.max-memory");
             return Err(FailureKind::Memory.because(message).into());
         }
         self.used = wanted.0;
@@ -69,11 +88,11 @@ impl MemoryBudget {
 
 impl ResourceLimiter for MemoryBudget {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.take(desired.saturating_sub(current))
+        self.take(desired.saturating_sub(current), "memory")
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.take(desired.saturating_sub(current).saturating_mul(TABLE_ELEMENT_BYTES))
+        self.take(desired.saturating_sub(current).saturating_mul(TABLE_ELEMENT_BYTES), "a table")
     }
 
     fn memories(&self) -> usize {
@@ -89,7 +108,7 @@ impl ResourceLimiter for MemoryBudget {
     }
 }
 
-/// While it lives, running guests yield every tick, which lets a timeout end them.
+/// While it lives, running guests look at their deadline every tick.
 /// It has a thread of its own because a guest in a loop keeps the calling thread busy.
 pub(crate) struct Ticker {
     _stop_on_drop: mpsc::Sender<()>,

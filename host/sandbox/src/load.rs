@@ -2,15 +2,21 @@
 
 use std::borrow::Cow;
 use std::panic::catch_unwind;
+use std::path::Path;
 
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
-use wasmtime::{Config, Engine, Module};
+use wasmtime::{Cache, CacheConfig, Config, Engine, Module};
 
-use crate::bindings::{FILTER, FullPlugin, PACKAGE, RELABEL, SETUP, filter, relabel, setup};
+use crate::bindings::{ALERT, DERIVE, FILTER, FullPlugin, PACKAGE, RELABEL, SETUP};
+use crate::bindings::{alert, derive, filter, relabel, setup};
 use crate::failure::one_line;
 use crate::host::Host;
-use crate::{Failure, FailureKind, Limits, Plugin};
+use crate::{Failure, wasi};
 
+/// The cache deletes what it does not know, so it never gets the operator's own folder.
+const CACHE_FOLDER: &str = "compiled-plugins";
+const MAX_CACHE_BYTES: u64 = 512 << 20;
+const MAX_COMPILER_THREADS: usize = 4;
 const WASM_MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
 
@@ -22,9 +28,9 @@ pub enum LoadError {
     NotWasm,
     #[error("it is not a valid component, nor a core module built with wit-bindgen: {0}")]
     Invalid(String),
-    #[error("it exports {0}: expected {SETUP}, and one or both of {FILTER} and {RELABEL}")]
+    #[error("it exports {0}: expected {SETUP}, and any of filter, relabel, alert and derive of that version")]
     WrongExports(String),
-    #[error("it was built for another interface than this lagline's wit/plugin.wit: {0}")]
+    #[error("it needs more than this lagline's plugin.wit and WASI 0.2 without HTTP: {0}")]
     Mismatch(String),
     #[error("it refuses its settings: {0}")]
     Settings(String),
@@ -37,55 +43,77 @@ pub struct Sandbox {
 }
 
 /// Compiled and linked once; instantiated again after every failure.
-pub(crate) struct Linked {
-    pub component: InstancePre<Host>,
-    pub setup: setup::GuestIndices,
-    pub filter: Option<filter::GuestIndices>,
-    pub relabel: Option<relabel::GuestIndices>,
+#[derive(Clone)]
+pub struct Compiled {
+    pub(crate) component: InstancePre<Host>,
+    pub(crate) setup: setup::GuestIndices,
+    pub(crate) filter: Option<filter::GuestIndices>,
+    pub(crate) relabel: Option<relabel::GuestIndices>,
+    pub(crate) alert: Option<alert::GuestIndices>,
+    pub(crate) derive: Option<derive::GuestIndices>,
+}
+
+/// Machine code kept between runs. It may be read-only, and an entry that cannot be read is compiled again.
+#[derive(Clone)]
+pub struct CompileCache(Cache);
+
+impl CompileCache {
+    pub fn open(folder: &Path) -> Result<Self, String> {
+        let mut config = CacheConfig::new();
+        config.with_directory(std::path::absolute(folder.join(CACHE_FOLDER)).map_err(chain)?);
+        config.with_files_total_size_soft_limit(MAX_CACHE_BYTES);
+        // Recompressing would take a core for seconds, at some later start.
+        config.with_optimized_compression_usage_counter_threshold(u64::MAX);
+        Cache::new(config).map(Self).map_err(chain)
+    }
+
+    pub fn hits(&self) -> usize {
+        self.0.cache_hits()
+    }
 }
 
 impl Sandbox {
-    pub fn new() -> Result<Self, LoadError> {
+    pub fn new(cache: Option<CompileCache>) -> Result<Self, LoadError> {
         let link = || {
-            let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
-            wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+            let mut config = Config::new();
+            config.epoch_interruption(true).cache(cache.map(|cache| cache.0));
+            let mut linker = Linker::new(&Engine::new(&config)?);
+            wasi::link(&mut linker)?;
             FullPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
             wasmtime::Result::<_>::Ok(Self { linker })
         };
         link().map_err(|error| LoadError::Sandbox(chain(error)))
     }
 
-    /// Compiles, starts and configures a plugin. Compiling blocks the calling thread.
-    pub async fn load(
-        &self,
-        name: &str,
-        wasm: &[u8],
-        settings_json: String,
-        limits: Limits,
-    ) -> Result<Plugin, LoadError> {
-        let component = Component::new(self.linker.engine(), as_component(self.linker.engine(), wasm)?);
-        let linked = self.link(&component.map_err(|error| LoadError::Invalid(chain(error)))?)?;
-        Plugin::start(name, linked, settings_json, limits).await.map_err(|failure| match failure.kind {
-            FailureKind::Error => LoadError::Settings(failure.message),
-            _ => LoadError::Start(failure),
-        })
+    /// Blocks the calling thread, for seconds if the plugin holds an interpreter.
+    pub fn compile(&self, wasm: &[u8]) -> Result<Compiled, LoadError> {
+        let engine = self.linker.engine();
+        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COMPILER_THREADS));
+        // A pool of its own, so that the threads end with the work.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        let component = pool.map_err(|error| LoadError::Sandbox(chain(error)))?.install(|| {
+            Component::new(engine, as_component(engine, wasm)?).map_err(|error| LoadError::Invalid(chain(error)))
+        });
+        self.link(&component?)
     }
 
-    fn link(&self, component: &Component) -> Result<Linked, LoadError> {
+    fn link(&self, component: &Component) -> Result<Compiled, LoadError> {
         let component_type = component.component_type();
         let exports = component_type.exports(self.linker.engine()).map(|(name, _)| name);
         let ours: Vec<_> = exports.filter(|name| name.starts_with(PACKAGE)).collect();
-        let all_known = ours.iter().all(|name| [SETUP, FILTER, RELABEL].contains(name));
+        let all_known = ours.iter().all(|name| [SETUP, FILTER, RELABEL, ALERT, DERIVE].contains(name));
         if !(all_known && ours.contains(&SETUP) && ours.len() > 1) {
             let found = if ours.is_empty() { "none of lagline's interfaces".to_owned() } else { ours.join(", ") };
             return Err(LoadError::WrongExports(one_line(&found)));
         }
         let link = || {
             let component = self.linker.instantiate_pre(component)?;
-            wasmtime::Result::<_>::Ok(Linked {
+            wasmtime::Result::<_>::Ok(Compiled {
                 setup: setup::GuestIndices::new(&component)?,
                 filter: ours.contains(&FILTER).then(|| filter::GuestIndices::new(&component)).transpose()?,
                 relabel: ours.contains(&RELABEL).then(|| relabel::GuestIndices::new(&component)).transpose()?,
+                alert: ours.contains(&ALERT).then(|| alert::GuestIndices::new(&component)).transpose()?,
+                derive: ours.contains(&DERIVE).then(|| derive::GuestIndices::new(&component)).transpose()?,
                 component,
             })
         };

@@ -1,117 +1,173 @@
-//! A loaded plugin, and its turn on each snapshot.
+//! A plugin with its settings, and its turn on each snapshot.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use lagline_engine::decisions::Decisions;
+use bytesize::ByteSize;
+use lagline_engine::alerts::{Alert, Raised};
+use lagline_engine::decisions::{Decisions, Table};
 use lagline_engine::snapshot::Snapshot;
-use wasmtime::Store;
 use wasmtime::component::Resource;
+use wasmtime::{Store, UpdateDeadline};
 
-use crate::bindings::{filter, relabel};
+use crate::bindings::{alert, derive, filter, relabel};
 use crate::host::Host;
 use crate::limits::Ticker;
-use crate::load::Linked;
-use crate::{Failure, FailureKind, Limits, decisions};
+use crate::{Compiled, Failure, FailureKind, Limits, LoadError, LogLine, decisions};
+
+/// What the host keeps for a plugin. It outlives instances.
+pub type State = Arc<[u8]>;
+
+/// What a plugin may ask beside the snapshot.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub firing: Vec<Arc<Alert>>,
+    pub series_per_row: BTreeMap<Table, u32>,
+}
+
+pub struct Turn<Outcome> {
+    pub outcome: Outcome,
+    pub log: Vec<LogLine>,
+    pub time: Duration,
+    pub memory: ByteSize,
+}
 
 pub struct Plugin {
-    recipe: Recipe,
-    /// `None` after a failure: a trapped instance refuses calls, and an interrupted one is in no known state.
-    instance: Option<Instance>,
-}
-
-/// All that is needed to make an instance.
-struct Recipe {
-    name: String,
-    linked: Linked,
+    compiled: Compiled,
     settings_json: String,
     limits: Limits,
+    /// `None` after a failure: a trapped instance refuses calls, and an interrupted one is in no known state.
+    instance: Option<(Store<Host>, Exports)>,
 }
 
-struct Instance {
-    store: Store<Host>,
+struct Exports {
     filter: Option<filter::Guest>,
     relabel: Option<relabel::Guest>,
+    alert: Option<alert::Guest>,
+    derive: Option<derive::Guest>,
 }
 
 impl Plugin {
-    pub(crate) async fn start(
-        name: &str,
-        linked: Linked,
-        settings_json: String,
-        limits: Limits,
-    ) -> Result<Self, Failure> {
-        let recipe = Recipe { name: name.to_owned(), linked, settings_json, limits };
-        let instance = recipe.limited(recipe.instantiate()).await?;
-        Ok(Self { recipe, instance: Some(instance) })
+    pub fn new(compiled: Compiled, settings_json: String, limits: Limits) -> Self {
+        Self { compiled, settings_json, limits, instance: None }
     }
 
-    pub fn name(&self) -> &str {
-        &self.recipe.name
+    /// Makes and configures an instance now, to learn of bad settings before the first snapshot.
+    pub async fn start(&mut self, state: &State) -> Turn<Result<(), LoadError>> {
+        let (began, mut store) = (Instant::now(), self.new_store(state));
+        let exports = limited(&mut store, async |store| self.instantiate(store).await).await;
+        let (log, memory) = (store.data().log.take(), store.data().memory.used());
+        let outcome = exports.map(|exports| self.instance = Some((store, exports))).map_err(|failure| {
+            if failure.kind == FailureKind::Error {
+                LoadError::Settings(failure.message)
+            } else {
+                LoadError::Start(failure)
+            }
+        });
+        Turn { outcome, log, time: began.elapsed(), memory }
     }
 
-    /// Shows the plugin `snapshot` and applies its decisions. After a failure the snapshot is as it was.
-    pub async fn run(&mut self, snapshot: &mut Arc<Snapshot>) -> Result<(), Failure> {
-        let (recipe, kept) = (&self.recipe, self.instance.take());
-        let turn = async {
-            let mut instance = match kept {
-                Some(instance) => instance,
-                None => recipe.instantiate().await?,
+    /// Frees the instance. The next turn makes a new one, which sees the state of that time.
+    pub fn stop(&mut self) {
+        self.instance = None;
+    }
+
+    /// Shows the plugin `snapshot`, applies its decisions and returns its conditions.
+    /// After a failure `snapshot` and `state` are as they were.
+    pub async fn run(
+        &mut self,
+        snapshot: &mut Arc<Snapshot>,
+        state: &mut State,
+        context: Context,
+    ) -> Turn<Result<Vec<Raised>, Failure>> {
+        let began = Instant::now();
+        let (store, exports) = self.instance.take().unzip();
+        let mut store = store.unwrap_or_else(|| self.new_store(state));
+        (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
+        let answer = limited(&mut store, async |store| {
+            let exports = match exports {
+                Some(exports) => exports,
+                None => self.instantiate(store).await?,
             };
-            let decisions = instance.decide(snapshot.clone()).await?;
-            Ok((instance, decisions))
-        };
-        let (instance, decisions) = recipe.limited(turn).await?;
-        Arc::make_mut(snapshot)
-            .apply(decisions)
-            .map_err(|refusal| FailureKind::Refused.because(refusal.to_string()))?;
-        self.instance = Some(instance);
-        Ok(())
-    }
-}
+            Ok((exports.decide(store).await?, exports))
+        });
+        let answer = answer.await;
+        (store.data_mut().snapshot, store.data_mut().context) = Default::default();
 
-impl Recipe {
-    /// A timeout ends a guest that sleeps in a host call as well as one that loops.
-    async fn limited<T>(&self, work: impl Future<Output = wasmtime::Result<T>>) -> Result<T, Failure> {
-        let _ticker = Ticker::start(self.linked.component.engine())
-            .map_err(|error| FailureKind::Timeout.because(format!("cannot start the thread that times it: {error}")))?;
-        let outcome = tokio::time::timeout(self.limits.time, work).await.map_err(|_| self.limits.out_of_time())?;
-        outcome.map_err(|error| self.limits.explain(&error))
+        let (log, memory) = (store.data().log.take(), store.data().memory.used());
+        let outcome = answer.and_then(|(decisions, exports)| {
+            let raised = decisions.apply(snapshot).map_err(|why| FailureKind::Refused.because(why.to_string()))?;
+            *state = store.data().state.clone();
+            self.instance = Some((store, exports));
+            Ok(raised)
+        });
+        Turn { outcome, log, time: began.elapsed(), memory }
     }
 
-    async fn instantiate(&self) -> wasmtime::Result<Instance> {
-        let Linked { component, setup, filter, relabel } = &self.linked;
-        let mut store = Store::new(component.engine(), Host::new(&self.name, &self.limits));
+    fn new_store(&self, state: &State) -> Store<Host> {
+        let mut store = Store::new(self.compiled.component.engine(), Host::new(self.limits, state.clone()));
         store.limiter(|host| &mut host.memory);
         store.set_hostcall_fuel(self.limits.answer.0.try_into().unwrap_or(usize::MAX));
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_async_yield_and_update(1);
+        store.epoch_deadline_callback(|store| match store.data() {
+            host if Instant::now() < host.deadline => Ok(UpdateDeadline::Continue(1)),
+            host => Err(host.limits.out_of_time().into()),
+        });
+        store
+    }
 
-        let instance = component.instantiate_async(&mut store).await?;
-        let setup = setup.load(&mut store, &instance)?;
-        let filter = filter.as_ref().map(|it| it.load(&mut store, &instance)).transpose()?;
-        let relabel = relabel.as_ref().map(|it| it.load(&mut store, &instance)).transpose()?;
-        setup.call_configure(&mut store, &self.settings_json).await?.map_err(guest_error)?;
-        Ok(Instance { store, filter, relabel })
+    async fn instantiate(&self, store: &mut Store<Host>) -> wasmtime::Result<Exports> {
+        let Compiled { component, setup, filter, relabel, alert, derive } = &self.compiled;
+        let instance = component.instantiate_async(&mut *store).await?;
+        let exports = Exports {
+            filter: filter.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            relabel: relabel.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            alert: alert.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            derive: derive.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+        };
+        let setup = setup.load(&mut *store, &instance)?;
+        setup.call_configure(store, &self.settings_json).await?.map_err(guest_error)?;
+        Ok(exports)
     }
 }
 
-impl Instance {
-    async fn decide(&mut self, snapshot: Arc<Snapshot>) -> wasmtime::Result<Decisions> {
-        let store = &mut self.store;
-        store.data_mut().snapshot = snapshot;
-        store.data_mut().lines_logged = 0;
+/// The deadline ends a guest that computes, with a backtrace. The timeout ends one that sleeps in a host call.
+async fn limited<T>(
+    store: &mut Store<Host>,
+    work: impl AsyncFnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+) -> Result<T, Failure> {
+    let limits = store.data().limits;
+    let _ticker = Ticker::start(store.engine())
+        .map_err(|error| FailureKind::Timeout.because(format!("cannot start the thread that times it: {error}")))?;
+    store.data_mut().deadline = Instant::now() + limits.time;
+    store.set_epoch_deadline(1);
+    let outcome = tokio::time::timeout(limits.time, work(store)).await.map_err(|_| limits.out_of_time())?;
+    outcome.map_err(|error| limits.explain(&error))
+}
+
+impl Exports {
+    async fn decide(&self, store: &mut Store<Host>) -> wasmtime::Result<Decisions> {
+        let snapshot = || Resource::new_borrow(0);
         let mut decided = Decisions::default();
         if let Some(filter) = &self.filter {
-            let cuts = filter.call_cuts(&mut *store, Resource::new_borrow(0)).await?.map_err(guest_error)?;
-            decided.cuts = cuts.into_iter().map(decisions::cut).collect();
+            decided.cuts = converted(filter.call_cuts(&mut *store, snapshot()).await?, decisions::cut)?;
         }
         if let Some(relabel) = &self.relabel {
-            let edits = relabel.call_edits(&mut *store, Resource::new_borrow(0)).await?.map_err(guest_error)?;
-            decided.edits = edits.into_iter().map(decisions::edit).collect();
+            decided.edits = converted(relabel.call_edits(&mut *store, snapshot()).await?, decisions::edit)?;
         }
-        store.data_mut().snapshot = Arc::default();
+        if let Some(alert) = &self.alert {
+            decided.conditions =
+                converted(alert.call_conditions(&mut *store, snapshot()).await?, decisions::condition)?;
+        }
+        if let Some(derive) = &self.derive {
+            decided.gauges = converted(derive.call_gauges(&mut *store, snapshot()).await?, decisions::gauge)?;
+        }
         Ok(decided)
     }
+}
+
+fn converted<Given, Own>(answer: Result<Vec<Given>, String>, convert: fn(Given) -> Own) -> Result<Vec<Own>, Failure> {
+    Ok(answer.map_err(guest_error)?.into_iter().map(convert).collect())
 }
 
 fn guest_error(message: String) -> Failure {

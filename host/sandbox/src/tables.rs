@@ -1,9 +1,12 @@
-//! The snapshot's tables as a guest pulls them.
+//! The snapshot as a guest pulls it.
 
+use lagline_engine::alerts::{Alert, Subject};
+use lagline_engine::decisions::{Row, Table};
 use lagline_engine::snapshot::{Labels, Position, Snapshot, Status, Totals, Trend};
 use wasmtime::component::Resource;
 
-use crate::bindings::data::{self, Backlog, Label};
+use crate::bindings::data::{self, Backlog, Label, Target, TextColumn};
+use crate::columns::{self, key, subscription_key};
 use crate::host::Host;
 
 /// There is one snapshot at a time, so a handle says nothing.
@@ -20,6 +23,10 @@ impl data::HostSnapshot for Host {
         self.snapshot.taken_at_unix_ms
     }
 
+    fn all_groups_listed(&mut self, _: Handle) -> bool {
+        self.snapshot.summary.listing_complete
+    }
+
     fn brokers(&mut self, _: Handle) -> Vec<data::Broker> {
         table(&self.snapshot.brokers, |row| data::Broker {
             id: row.id,
@@ -31,6 +38,7 @@ impl data::HostSnapshot for Host {
 
     fn topics(&mut self, _: Handle) -> Vec<data::Topic> {
         table(&self.snapshot.topics, |row| data::Topic {
+            key: key(&row.kafka_name),
             name: row.name.to_string(),
             labels: labels(&row.labels),
             internal: row.internal,
@@ -55,16 +63,14 @@ impl data::HostSnapshot for Host {
 
     fn groups(&mut self, _: Handle) -> Vec<data::Group> {
         table(&self.snapshot.groups, |row| data::Group {
+            key: key(&row.kafka_name),
             name: row.name.to_string(),
             labels: labels(&row.labels),
             kind: row.kind.as_str().to_owned(),
             state: row.state.as_deref().map(str::to_owned),
             members: row.member_count,
             status: status(row.trend.status),
-            backlog: Backlog {
-                complete: row.commits_read && row.totals.complete(),
-                ..backlog(&row.totals, &row.trend)
-            },
+            backlog: Backlog { complete: row.complete(), ..backlog(&row.totals, &row.trend) },
         })
     }
 
@@ -82,6 +88,7 @@ impl data::HostSnapshot for Host {
 
     fn subscriptions(&mut self, _: Handle) -> Vec<data::Subscription> {
         table(&self.snapshot.subscriptions, |row| data::Subscription {
+            key: subscription_key(&self.snapshot, row),
             group: row.group,
             topic: row.topic,
             labels: labels(&row.labels),
@@ -98,12 +105,76 @@ impl data::HostSnapshot for Host {
         table(self.snapshot.positions_of(subscription), |row| position(&self.snapshot, row))
     }
 
+    fn row_count(&mut self, _: Handle, of: data::Table) -> u32 {
+        self.snapshot.count(of.into()) as u32
+    }
+
+    fn integers(&mut self, _: Handle, of: data::Table, column: String) -> Option<Vec<i64>> {
+        columns::integers(&self.snapshot, of.into(), &column)
+    }
+
+    fn floats(&mut self, _: Handle, of: data::Table, column: String) -> Option<Vec<f64>> {
+        columns::floats(&self.snapshot, of.into(), &column)
+    }
+
+    fn texts(&mut self, _: Handle, of: data::Table, column: String) -> Option<TextColumn> {
+        columns::texts(&self.snapshot, of.into(), &column)
+    }
+
+    fn label_names(&mut self, _: Handle, of: data::Table) -> Vec<String> {
+        columns::label_names(&self.snapshot, of.into())
+    }
+
+    fn label_values(&mut self, _: Handle, of: data::Table, name: String) -> TextColumn {
+        columns::label_values(&self.snapshot, of.into(), &name)
+    }
+
+    fn series_per_row(&mut self, _: Handle, of: data::Table) -> u32 {
+        self.context.series_per_row.get(&of.into()).copied().unwrap_or(0)
+    }
+
+    fn firing(&mut self, _: Handle) -> Vec<data::FiringAlert> {
+        self.context.firing.iter().filter_map(|alert| firing_alert(&self.snapshot, alert)).collect()
+    }
+
     fn drop(&mut self, _: Handle) -> wasmtime::Result<()> {
         Ok(())
     }
 }
 
-fn table<Row, Copy>(rows: &[Row], copy: impl Fn(&Row) -> Copy) -> Vec<Copy> {
+impl From<data::Table> for Table {
+    fn from(table: data::Table) -> Self {
+        match table {
+            data::Table::Brokers => Self::Broker,
+            data::Table::Topics => Self::Topic,
+            data::Table::Partitions => Self::Partition,
+            data::Table::Groups => Self::Group,
+            data::Table::Members => Self::Member,
+            data::Table::Subscriptions => Self::Subscription,
+            data::Table::Positions => Self::Position,
+        }
+    }
+}
+
+fn firing_alert(snapshot: &Snapshot, alert: &Alert) -> Option<data::FiringAlert> {
+    let name = alert.identity.name.to_string();
+    if let Subject::Labels(own) = &alert.identity.subject {
+        return Some(data::FiringAlert { name, target: None, labels: labels(own) });
+    }
+    let Row(table, index) = alert.identity.subject.find(snapshot)?;
+    let target = match table {
+        Table::Broker => Target::Broker,
+        Table::Topic => Target::Topic,
+        Table::Partition => Target::Partition,
+        Table::Group => Target::Group,
+        Table::Member => Target::Member,
+        Table::Subscription => Target::Subscription,
+        Table::Position => Target::Position,
+    };
+    Some(data::FiringAlert { name, target: Some(target(index)), labels: Vec::new() })
+}
+
+fn table<Own, Copy>(rows: &[Own], copy: impl Fn(&Own) -> Copy) -> Vec<Copy> {
     rows.iter().map(copy).collect()
 }
 
@@ -134,7 +205,7 @@ fn backlog(totals: &Totals, trend: &Trend) -> Backlog {
     }
 }
 
-fn status(status: Status) -> data::Status {
+pub(crate) fn status(status: Status) -> data::Status {
     match status {
         Status::Ok => data::Status::Ok,
         Status::Unknown => data::Status::Unknown,

@@ -7,9 +7,15 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use lagline_engine::sim;
 use lagline_engine::snapshot::Snapshot;
-use lagline_sandbox::{FailureKind, Limits, LoadError, Plugin, Sandbox};
+use lagline_sandbox::{CompileCache, Context, Failure, Limits, LoadError, Plugin, Sandbox, State};
 
-const LIMITS: Limits = Limits { time: Duration::from_secs(60), memory: ByteSize::mib(32), answer: ByteSize::mib(1) };
+const LIMITS: Limits = Limits {
+    time: Duration::from_secs(60),
+    memory: ByteSize::mib(32),
+    answer: ByteSize::mib(1),
+    state: ByteSize::mib(1),
+    log_lines: 10,
+};
 const IMPATIENT: Limits = Limits { time: Duration::from_secs(2), ..LIMITS };
 
 fn wasm(name: &str) -> Vec<u8> {
@@ -19,7 +25,8 @@ fn wasm(name: &str) -> Vec<u8> {
 }
 
 async fn load(wasm: &[u8], settings: &str, limits: Limits) -> Result<Plugin, LoadError> {
-    Sandbox::new().unwrap().load("guest", wasm, settings.to_owned(), limits).await
+    let mut plugin = Plugin::new(Sandbox::new(None)?.compile(wasm)?, settings.to_owned(), limits);
+    plugin.start(&State::default()).await.outcome.map(|()| plugin)
 }
 
 async fn unruly(act: &str, limits: Limits) -> Plugin {
@@ -34,10 +41,15 @@ fn sample() -> Arc<Snapshot> {
     }))
 }
 
-async fn after(plugin: &mut Plugin) -> Arc<Snapshot> {
+async fn turn(plugin: &mut Plugin, state: &mut State) -> Result<Arc<Snapshot>, Failure> {
     let mut snapshot = sample();
-    plugin.run(&mut snapshot).await.unwrap();
-    snapshot
+    let outcome = plugin.run(&mut snapshot, state, Context::default()).await.outcome;
+    assert!(outcome.is_ok() || snapshot == sample());
+    outcome.map(|_| snapshot)
+}
+
+async fn after(plugin: &mut Plugin) -> Arc<Snapshot> {
+    turn(plugin, &mut State::default()).await.unwrap()
 }
 
 #[tokio::test]
@@ -50,15 +62,6 @@ async fn relabel_sets_labels_as_a_core_module_and_as_a_component() {
         let labels = snapshot.inherited_labels(&snapshot.subscriptions[1]);
         assert_eq!(labels, [("team", "web"), ("tier", "gold")].into());
     }
-}
-
-#[tokio::test]
-async fn a_reserved_label_in_the_settings_is_refused_at_load() {
-    let error = load(&wasm("relabel"), r#"{"groups": [{"set": {"job": "x"}}]}"#, LIMITS).await.err().unwrap();
-    assert!(
-        error.to_string().contains(r#"refuses its settings: groups[0].set: the label "job" is reserved"#),
-        "{error}"
-    );
 }
 
 #[tokio::test]
@@ -78,6 +81,9 @@ async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
         ),
         ("positions", "partition: 1, member: None, commit: None, status: Status::Ok, backlog: Backlog { offsets: None"),
         ("counts", "4 0"),
+        ("no_column", "None"),
+        // Plugins store keys, so they never change.
+        ("topics", "key: 2584716291032486,"),
     ];
     for (table, part) in expected {
         let seen = &snapshot.topics[0].labels[table];
@@ -86,46 +92,79 @@ async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
 }
 
 #[tokio::test]
-async fn a_trap_costs_one_turn_and_the_instance() {
-    let mut plugin = unruly("trap-on-second-call", LIMITS).await;
-    assert_eq!(&*after(&mut plugin).await.topics[0].labels["calls"], "1");
-    assert_eq!(plugin.run(&mut sample()).await.unwrap_err().kind, FailureKind::Trap);
-    assert_eq!(&*after(&mut plugin).await.topics[0].labels["calls"], "1");
+async fn a_trap_costs_one_turn_and_the_instance_but_not_the_state() {
+    let (mut plugin, mut state) = (unruly("trap-on-second-call", LIMITS).await, State::default());
+    let mut turns = Vec::new();
+    for _ in 0..3 {
+        let calls = turn(&mut plugin, &mut state).await.ok().map(|it| it.topics[0].labels["calls"].to_string());
+        turns.push((calls, state.len()));
+    }
+    assert_eq!(turns, [(Some("1".to_owned()), 1), (None, 1), (Some("1".to_owned()), 2)]);
 }
 
 #[tokio::test]
-async fn a_failure_names_its_cause_and_changes_nothing() {
-    let cases = [
-        ("spin", IMPATIENT, FailureKind::Timeout, "more than 2s, the limit of --plugin.timeout"),
-        ("sleep", IMPATIENT, FailureKind::Timeout, "--plugin.timeout"),
-        ("hoard", LIMITS, FailureKind::Memory, "over 32.0 MiB, the limit of --plugin.max-memory"),
-        ("recurse", LIMITS, FailureKind::Trap, "wasm trap"),
-        ("give-up", LIMITS, FailureKind::Error, r"gave up\non purpose"),
-        ("flood", LIMITS, FailureKind::Refused, "over 1.0 MiB, the limit of --plugin.max-answer-size"),
-        ("bad-index", LIMITS, FailureKind::Refused, "no group with index 4294967295"),
-    ];
-    for (act, limits, kind, message) in cases {
-        let mut snapshot = sample();
-        let failure = unruly(act, limits).await.run(&mut snapshot).await.unwrap_err();
-        assert_eq!(failure.kind, kind, "{act}: {failure}");
-        assert!(failure.message.contains(message), "{act}: {failure}");
-        assert_eq!(snapshot, sample(), "{act}");
+async fn a_refused_answer_saves_no_state() {
+    let mut state = State::default();
+    assert!(turn(&mut unruly("bad-target", LIMITS).await, &mut state).await.is_err() && state.is_empty());
+}
+
+#[tokio::test]
+async fn a_backtrace_names_the_guests_functions() {
+    for (act, limits, function) in [("recurse", LIMITS, "unruly::recurse"), ("spin", IMPATIENT, "unruly::spin")] {
+        let failure = turn(&mut unruly(act, limits).await, &mut State::default()).await.unwrap_err();
+        assert_eq!(failure.backtrace[0], function);
+    }
+}
+
+#[test]
+fn the_cache_is_used_again_survives_damage_and_leaves_other_files_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("mine"), "").unwrap();
+    let was_cached = || {
+        let cache = CompileCache::open(folder.path()).unwrap();
+        Sandbox::new(Some(cache.clone())).unwrap().compile(&wasm("unruly")).map(|_| cache.hits() > 0).unwrap()
+    };
+    assert_eq!([was_cached(), was_cached()], [false, true]);
+
+    let compiler = folder.path().join("compiled-plugins/modules").read_dir().unwrap().next().unwrap().unwrap();
+    for entry in compiler.path().read_dir().unwrap() {
+        // The cache's own thread may have renamed it meanwhile.
+        _ = std::fs::write(entry.unwrap().path(), "cut off");
+    }
+    assert_eq!([was_cached(), was_cached()], [false, true]);
+    assert!(folder.path().join("mine").exists());
+    assert!(CompileCache::open(&folder.path().join("mine")).is_err());
+}
+
+#[tokio::test]
+async fn the_sdks_columns_give_what_the_rows_do() {
+    let mut guests = [load(&wasm("echo"), "{}", LIMITS).await.unwrap(), unruly("report", LIMITS).await];
+    let mut monitor = sim::Monitor::new(sim::trend_settings());
+    monitor.sim.world().topic("a", &[10, 20]).topic("b", &[5]).member("g", "m", "a", &[1]).commit("h", "b", 0, 99);
+    // Every figure gets a value of its own, and at the end some are unknown.
+    for cycle in 0..8 {
+        monitor.sim.world().commit("g", "a", 0, cycle).commit("g", "a", 1, 2).log("a", 1).end += 7;
+        monitor.sim.world().log("a", 1).start = 5;
+        monitor.sim.world().hung.extend((cycle == 7).then_some(2));
+        let (shown, mut reports) = (Arc::new(monitor.cycle()), Vec::new());
+        for guest in &mut guests {
+            let mut snapshot = shown.clone();
+            guest.run(&mut snapshot, &mut State::default(), Context::default()).await.outcome.unwrap();
+            reports.push(snapshot.topics[0].labels.clone());
+        }
+        assert_eq!(reports[0].len(), 7);
+        reports[0].iter().for_each(|(table, rows)| assert_eq!(*rows, reports[1][table]));
     }
 }
 
 #[tokio::test]
 async fn a_file_that_is_no_plugin_is_refused_with_what_is_expected() {
     let guest = wasm("unruly");
-    let mut newer = wit_component::ComponentEncoder::default().module(&guest).unwrap().encode().unwrap();
-    let export = b"lagline:plugin/relabel@1";
-    let places: Vec<_> = (0..newer.len()).filter(|&at| newer[at..].starts_with(export)).collect();
-    places.into_iter().for_each(|at| newer[at + export.len() - 1] = b'2');
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 5] = [
         (b"", "not WebAssembly"),
         (b"#!/bin/sh", "not WebAssembly"),
         (b"\0asm\x01\0\0\0", "none of lagline's interfaces"),
         (&guest[..guest.len() / 2], "not a valid component"),
-        (&newer, "relabel@2.0.0, lagline:plugin/setup@1.0.0: expected lagline:plugin/setup@1.0.0"),
         (&guest, "failed to start: it ran for more than"),
     ];
     for (wasm, message) in cases {

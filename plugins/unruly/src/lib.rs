@@ -5,23 +5,16 @@ use std::hint::black_box;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use exports::lagline::plugin::alert::{self, Condition};
+use exports::lagline::plugin::derive::{self, Gauge, Point};
 use exports::lagline::plugin::filter::{self, Cut};
 use exports::lagline::plugin::relabel::{self, Change, Edit};
 use exports::lagline::plugin::setup;
-use lagline::plugin::data::{Label, Owner, Snapshot, Target};
+use lagline::plugin::data::{Label, Owner, Snapshot, Table, Target};
+use lagline::plugin::host::{self, Level};
+use wasi::sockets::network::IpAddressFamily;
 
-wit_bindgen::generate!({
-    path: "../../wit",
-    world: "lagline:tests/unruly",
-    generate_all,
-    inline: "
-        package lagline:tests;
-        world unruly { include lagline:plugin/full-plugin@1.0.0; import wasi:clocks/monotonic-clock@0.2.0; }
-        package wasi:io@0.2.0 { interface poll { resource pollable { block: func(); } } }
-        package wasi:clocks@0.2.0 {
-            interface monotonic-clock { use wasi:io/poll@0.2.0.{pollable}; subscribe-duration: func(when: u64) -> pollable; }
-        }",
-});
+wit_bindgen::generate!({ path: ["../../wit", "wit"], world: "lagline:tests/unruly", generate_all });
 
 static ACT: OnceLock<String> = OnceLock::new();
 static CALLS: AtomicU32 = AtomicU32::new(0);
@@ -33,18 +26,20 @@ fn act() -> &'static str {
     ACT.get().map_or("", String::as_str)
 }
 
+#[inline(never)]
 fn spin() -> ! {
     loop {
         black_box(());
     }
 }
 
+#[inline(never)]
 fn recurse(depth: u64) -> u64 {
     if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) + 1 }
 }
 
 fn set(owner: Owner, name: &str, value: String) -> Edit {
-    Edit { owner, change: Change::Set(Label { name: name.to_owned(), value }) }
+    Edit { owners: vec![owner], change: Change::Set(Label { name: name.to_owned(), value }) }
 }
 
 impl setup::Guest for Unruly {
@@ -59,8 +54,12 @@ impl setup::Guest for Unruly {
 impl filter::Guest for Unruly {
     fn cuts(snapshot: &Snapshot) -> Result<Vec<Cut>, String> {
         let calls = CALLS.fetch_add(1, Ordering::Relaxed) + 1;
+        // One more byte for each turn that it begins.
+        host::save_state(&[host::load_state(), vec![0]].concat());
         match act() {
+            "trap" => panic!(),
             "trap-on-second-call" if calls == 2 => panic!(),
+            "trap-on-poison" if snapshot.groups().iter().any(|group| group.name.ends_with("-poison")) => panic!(),
             "spin" => spin(),
             "sleep" => wasi::clocks::monotonic_clock::subscribe_duration(3_600_000_000_000).block(),
             "recurse" => _ = recurse(0),
@@ -69,6 +68,8 @@ impl filter::Guest for Unruly {
             },
             "give-up" => return Err("gave up\non purpose".to_owned()),
             "flood" => return Ok(vec![Cut::Drop(Target::Group(0)); 1_000_000]),
+            "save-much" => host::save_state(&vec![0; 2 << 20]),
+            "babble" if calls == 1 => (0..10_000).for_each(|_| host::log(Level::Info, &"babble\n".repeat(1_000))),
             _ => {}
         }
         // Drops the groups that are caught up.
@@ -80,8 +81,19 @@ impl filter::Guest for Unruly {
 impl relabel::Guest for Unruly {
     fn edits(snapshot: &Snapshot) -> Result<Vec<Edit>, String> {
         let seen = |name, value| set(Owner::Topic(0), name, value);
+        let rename = |index| Edit { owners: vec![Owner::Group(index)], change: Change::Rename("same".to_owned()) };
         Ok(match act() {
             "bad-index" => vec![set(Owner::Group(u32::MAX), "team", "x".to_owned())],
+            "bad-label" => vec![seen("my team", "x".to_owned())],
+            "reserved-label" => vec![seen("topic", "x".to_owned())],
+            "collide" => vec![rename(0), rename(1)],
+            "bloat" => (0..32).map(|at| set(Owner::Topic(0), &format!("l{at}"), "x".repeat(30_000))).collect(),
+            "files" => vec![seen("folders", wasi::filesystem::preopens::get_directories().len().to_string())],
+            "environment" => vec![seen("variables", wasi::cli::environment::get_environment().len().to_string())],
+            "socket" => {
+                let socket = wasi::sockets::tcp_create_socket::create_tcp_socket(IpAddressFamily::Ipv4);
+                vec![seen("socket", socket.map_or_else(|error| error.name(), |_| "open").to_owned())]
+            }
             "report" => vec![
                 seen("cluster_id", snapshot.cluster()),
                 seen("brokers", format!("{:?}", snapshot.brokers())),
@@ -92,8 +104,25 @@ impl relabel::Guest for Unruly {
                 seen("subscriptions", format!("{:?}", snapshot.subscriptions())),
                 seen("positions", format!("{:?}", snapshot.positions_of(0))),
                 seen("counts", format!("{} {}", snapshot.positions().len(), snapshot.positions_of(u32::MAX).len())),
+                seen("no_column", format!("{:?}", snapshot.integers(Table::Topics, "offsets"))),
             ],
             _ => vec![seen("calls", CALLS.load(Ordering::Relaxed).to_string())],
         })
+    }
+}
+
+impl alert::Guest for Unruly {
+    fn conditions(_: &Snapshot) -> Result<Vec<Condition>, String> {
+        let on =
+            |target| Condition { name: "A".to_owned(), target, labels: vec![], annotations: vec![], for_seconds: 0 };
+        Ok(if act() == "bad-target" { vec![on(Some(Target::Position(u32::MAX)))] } else { Vec::new() })
+    }
+}
+
+impl derive::Guest for Unruly {
+    fn gauges(_: &Snapshot) -> Result<Vec<Gauge>, String> {
+        let points = vec![Point { labels: Vec::new(), value: 0.0 }];
+        let forged = Gauge { name: "kafka_consumergroup_lag".to_owned(), help: String::new(), points };
+        Ok(if act() == "forge" { vec![forged] } else { Vec::new() })
     }
 }

@@ -1,9 +1,10 @@
-//! The benchmarks, each on real Kafka. `tests/bench/run` starts them.
+//! The benchmarks. `tests/bench/run` starts them.
 
 mod accuracy;
 mod alignment;
 mod cycle;
 mod floor;
+mod plugins;
 mod reference;
 
 use clap::Parser;
@@ -16,6 +17,8 @@ enum Benchmark {
     Accuracy,
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
     Alignment,
+    /// The bundled plugins, and an example in each language, on 100,000 simulated positions
+    Plugins,
 }
 
 fn main() {
@@ -23,6 +26,7 @@ fn main() {
         Benchmark::Cycle(options) => cycle::run(&options),
         Benchmark::Accuracy => accuracy::run(),
         Benchmark::Alignment => alignment::run(),
+        Benchmark::Plugins => plugins::run(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use flate2::read::GzDecoder;
+use serde_json::Value;
 
 use crate::{Process, Scrape, built, free_address, http_get, wait_for};
 
@@ -20,7 +21,7 @@ impl Lagline {
     pub fn start_on(address: String, arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
         let mut process = Process::start(built("lagline"), |lagline| {
             lagline.env_clear().envs(environment.iter().copied());
-            lagline.arg(format!("--web.listen-address={address}")).args(arguments.iter().map(AsRef::as_ref))
+            lagline.args(arguments.iter().map(AsRef::as_ref)).arg(format!("--web.listen-address={address}"))
         });
         process.wait_until_serving("lagline", || http_get(&format!("http://{address}/healthz"), &[]).is_some());
         Self { process, address }
@@ -32,6 +33,17 @@ impl Lagline {
 
     pub fn status(&self, path: &str) -> u16 {
         self.get(path, &[]).status().as_u16()
+    }
+
+    /// Those that `/api/v1/alerts` lists.
+    pub fn alerts(&self) -> Vec<Value> {
+        let mut listing: Value = serde_json::from_slice(self.get("/api/v1/alerts", &[]).body()).unwrap();
+        serde_json::from_value(listing["alerts"].take()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for_log(&self, part: &str) {
+        wait_for(part, || self.process.log().contains(part).then_some(()));
     }
 
     /// With gzip, as Prometheus asks.

@@ -3,6 +3,7 @@
 //! The servers come from `tests/setup`, through the `RIG_CACHE` variable that `tests/env` sets.
 
 mod admin;
+mod alertmanager;
 pub mod backlog;
 mod collector;
 mod kafka;
@@ -21,6 +22,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use admin::Admin;
+pub use alertmanager::Alertmanager;
 pub use collector::{Collector, OtlpPoint};
 pub use kafka::{Kafka, KafkaOptions};
 pub use lagline::Lagline;

@@ -40,6 +40,7 @@ impl Logs {
         self.by_name.insert(name.clone(), topic);
         self.first_partitions.push(self.partitions.len() as u32);
         self.topics.push(Topic {
+            kafka_name: name.clone(),
             name,
             labels: Labels::new(),
             id,

@@ -144,6 +144,7 @@ impl Collector {
             members: tables.members,
             subscriptions: tables.subscriptions,
             positions: tables.positions,
+            gauges: Vec::new(),
         };
         let phases = PhaseTimes {
             offsets: offsets_read - began,

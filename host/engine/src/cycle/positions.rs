@@ -60,6 +60,7 @@ impl GroupTables {
             topics.iter().map(|&topic| (topic, self.add_subscription(logs, topic, blank))).collect();
         let mut group = Group {
             name: name.clone(),
+            kafka_name: name.clone(),
             labels: Labels::new(),
             kind: entry.kind,
             state: description.as_ref().map(|it| it.state.clone()).or(listed_state),

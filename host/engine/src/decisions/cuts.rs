@@ -106,7 +106,6 @@ impl Survivors {
 /// Keeps the flagged rows, lets `relink` correct each, and returns every old index's new one.
 fn retain<T>(rows: &mut Vec<T>, kept: &[bool], mut relink: impl FnMut(&mut T)) -> Vec<u32> {
     let mut flags = kept.iter();
-    rows.retain(|_| flags.next() == Some(&true));
-    rows.iter_mut().for_each(&mut relink);
+    rows.retain_mut(|row| flags.next().is_some_and(|&kept| kept).then(|| relink(row)).is_some());
     kept.iter().scan(0, |next, &kept| Some(std::mem::replace(next, *next + u32::from(kept)))).collect()
 }

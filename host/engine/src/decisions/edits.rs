@@ -5,46 +5,21 @@ use std::hash::Hash;
 use foldhash::HashSet;
 
 use super::cuts::Survivors;
+use super::texts::{MAX_LABELS, MAX_VALUE_BYTES, Texts, check_label_name, check_length, label_bytes};
 use super::{Change, Edit, Owner, Refusal, Table};
 use crate::Name;
 use crate::snapshot::{Labels, Snapshot, inherit};
 
-/// On one row, not counting those it inherits.
-pub const MAX_LABELS: usize = 32;
-/// For a label's name.
-pub const MAX_NAME_BYTES: usize = 128;
-/// For a label's value or a new name: the longest group id that Kafka accepts.
-pub const MAX_VALUE_BYTES: usize = 32_767;
-
-/// Names that lagline's own series use, or that mean something to Prometheus.
-pub const RESERVED_LABELS: &[&str] = &[
-    "client_id",
-    "cluster",
-    "cluster_name",
-    "consumer_id",
-    "consumergroup",
-    "coordinator",
-    "group",
-    "group_state",
-    "group_type",
-    "instance",
-    "job",
-    "le",
-    "member_host",
-    "member_id",
-    "partition",
-    "quantile",
-    "state",
-    "status",
-    "topic",
-];
+/// What labels and longer names may add to a row's series on average, beside twice its names in Kafka.
+const ADDED_BYTES_A_ROW: u64 = 1024;
+/// On top of that, so that a small cluster can have a few long labels.
+const ADDED_BYTES_IN_ALL: u64 = 1 << 20;
 
 pub(super) struct Naming {
     topics: Vec<(Name, Labels)>,
     groups: Vec<(Name, Labels)>,
     subscriptions: Vec<Labels>,
-    /// Thousands of rows share a few label names and values.
-    texts: HashSet<Name>,
+    texts: Texts,
 }
 
 impl Naming {
@@ -53,41 +28,49 @@ impl Naming {
             topics: snapshot.topics.iter().map(|row| (row.name.clone(), row.labels.clone())).collect(),
             groups: snapshot.groups.iter().map(|row| (row.name.clone(), row.labels.clone())).collect(),
             subscriptions: snapshot.subscriptions.iter().map(|row| row.labels.clone()).collect(),
-            texts: HashSet::default(),
+            texts: Texts::default(),
         };
         edits.into_iter().try_for_each(|edit| naming.edit(edit))?;
         Ok(naming)
     }
 
-    fn edit(&mut self, Edit { owner, change }: Edit) -> Result<(), Refusal> {
-        let row = super::Row::from(owner);
-        let (own_name, labels) = match owner {
+    fn edit(&mut self, Edit { owners, change }: Edit) -> Result<(), Refusal> {
+        let mut owners = owners.into_iter();
+        match change {
+            Change::Set { name, value } if !value.is_empty() => {
+                check_label_name(&name)?;
+                check_length("a label's value", &value, MAX_VALUE_BYTES)?;
+                let (name, value) = (self.texts.share(&name), self.texts.share(&value));
+                owners.try_for_each(|owner| {
+                    let (_, labels) = self.row(owner)?;
+                    labels.insert(name.clone(), value.clone());
+                    let too_many = Refusal::TooMany { what: "labels on one row", limit: MAX_LABELS };
+                    if labels.len() > MAX_LABELS { Err(too_many) } else { Ok(()) }
+                })
+            }
+            Change::Set { name, .. } | Change::Unset(name) => {
+                check_label_name(&name)?;
+                owners.try_for_each(|owner| self.row(owner).map(|(_, labels)| _ = labels.remove(name.as_str())))
+            }
+            Change::Rename(name) => {
+                check_length("a new name", &name, MAX_VALUE_BYTES)?;
+                let name = Name::from(name);
+                owners.try_for_each(|owner| {
+                    *self.row(owner)?.0.ok_or(Refusal::SubscriptionRenamed)? = name.clone();
+                    Ok(())
+                })
+            }
+        }
+    }
+
+    /// Its name, if it has one of its own, and its labels.
+    fn row(&mut self, owner: Owner) -> Result<(Option<&mut Name>, &mut Labels), Refusal> {
+        match owner {
             Owner::Topic(at) => self.topics.get_mut(at as usize).map(|(name, labels)| (Some(name), labels)),
             Owner::Group(at) => self.groups.get_mut(at as usize).map(|(name, labels)| (Some(name), labels)),
             Owner::Subscription(at) => self.subscriptions.get_mut(at as usize).map(|labels| (None, labels)),
         }
-        .ok_or(Refusal::NoSuchRow(row))?;
-
-        match change {
-            Change::Set { name, value } => {
-                check_label_name(&name)?;
-                check_length("a label's value", &value, MAX_VALUE_BYTES)?;
-                if value.is_empty() {
-                    labels.remove(name.as_str());
-                } else {
-                    labels.insert(intern(&mut self.texts, &name), intern(&mut self.texts, &value));
-                }
-            }
-            Change::Unset(name) => {
-                check_label_name(&name)?;
-                labels.remove(name.as_str());
-            }
-            Change::Rename(name) => {
-                check_length("a new name", &name, MAX_VALUE_BYTES)?;
-                *own_name.ok_or(Refusal::SubscriptionRenamed)? = name.into();
-            }
-        }
-        if labels.len() > MAX_LABELS { Err(Refusal::TooManyLabels(row.0)) } else { Ok(()) }
+        .ok_or(Refusal::NoSuchRow(owner.into()))
     }
 
     /// Two equal series would make Prometheus drop one, or the whole scrape.
@@ -109,6 +92,32 @@ impl Naming {
             }
             None => Ok(()),
         }
+    }
+
+    /// Every series repeats its row's labels, so a small answer could make a scrape of gigabytes.
+    pub fn check_size(&self, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let beyond_allowance = |(name, labels): &(Name, Labels), kafka_name: &Name| {
+            (label_bytes(labels) + name.len()) as i64 - 3 * kafka_name.len() as i64
+        };
+        let topics = self.topics.iter().zip(&snapshot.topics).map(|(new, row)| beyond_allowance(new, &row.kafka_name));
+        let groups = self.groups.iter().zip(&snapshot.groups).map(|(new, row)| beyond_allowance(new, &row.kafka_name));
+        let (topics, groups): (Vec<_>, Vec<_>) = (topics.collect(), groups.collect());
+
+        let rows_under = |topic: u32| u64::from(snapshot.topics[topic as usize].partition_count) + 1;
+        let of_topics = (0..).zip(&topics).map(|(at, &bytes)| (bytes, rows_under(at)));
+        let of_groups = groups.iter().map(|&bytes| (bytes, 1));
+        let of_members = snapshot.members.iter().map(|row| (groups[row.group as usize], 1));
+        let of_subscriptions = snapshot.subscriptions.iter().zip(&self.subscriptions).map(|(row, labels)| {
+            (
+                topics[row.topic as usize] + groups[row.group as usize] + label_bytes(labels) as i64,
+                rows_under(row.topic),
+            )
+        });
+        let all = of_topics.chain(of_groups).chain(of_members).chain(of_subscriptions);
+        let (bytes, limit) = all.fold((0u64, ADDED_BYTES_IN_ALL), |(sum, limit), (bytes, rows)| {
+            (sum.saturating_add(bytes.max(0) as u64 * rows), limit.saturating_add(ADDED_BYTES_A_ROW * rows))
+        });
+        if bytes > limit { Err(Refusal::TooMuchText { bytes, limit }) } else { Ok(()) }
     }
 
     pub fn write_to(self, snapshot: &mut Snapshot) {
@@ -133,34 +142,7 @@ fn surviving<T>(rows: impl Iterator<Item = T>, kept: &[bool]) -> impl Iterator<I
     rows.zip(kept).filter_map(|(row, &kept)| kept.then_some(row))
 }
 
-fn first_repeat<T: Hash + Eq>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    let mut seen = HashSet::default();
+pub(super) fn first_repeat<T: Hash + Eq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let mut seen = HashSet::with_capacity_and_hasher(items.size_hint().1.unwrap_or(0), Default::default());
     items.find_map(|item| seen.replace(item))
-}
-
-fn intern(texts: &mut HashSet<Name>, text: &str) -> Name {
-    texts.get(text).cloned().unwrap_or_else(|| {
-        let text = Name::from(text);
-        texts.insert(text.clone());
-        text
-    })
-}
-
-/// Whether a plugin may use this name for a label.
-pub fn check_label_name(name: &str) -> Result<(), Refusal> {
-    check_length("a label's name", name, MAX_NAME_BYTES)?;
-    let well_formed = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && name.starts_with(|first: char| !first.is_ascii_digit())
-        && !name.starts_with("__");
-    if !well_formed {
-        Err(Refusal::BadLabelName(name.to_owned()))
-    } else if RESERVED_LABELS.contains(&name) {
-        Err(Refusal::ReservedLabel(name.to_owned()))
-    } else {
-        Ok(())
-    }
-}
-
-fn check_length(what: &'static str, text: &str, limit: usize) -> Result<(), Refusal> {
-    if text.len() > limit { Err(Refusal::TooLong { what, bytes: text.len(), limit }) } else { Ok(()) }
 }

@@ -1,13 +1,21 @@
 //! What a plugin may decide about a snapshot, and how that is checked and applied: whole or not at all.
 
+mod conditions;
 mod cuts;
 mod edits;
+mod gauges;
+mod texts;
 
 use std::fmt;
+use std::sync::Arc;
 
+pub use self::conditions::Condition;
 use self::cuts::Survivors;
 use self::edits::Naming;
-pub use self::edits::{MAX_LABELS, MAX_NAME_BYTES, MAX_VALUE_BYTES, RESERVED_LABELS, check_label_name};
+pub use self::gauges::{NewGauge, check_gauge_name};
+pub(crate) use self::texts::label_bytes;
+pub use self::texts::{MAX_LABELS, Pairs, RESERVED_LABELS, check_label_name, check_well_formed};
+use crate::alerts::Raised;
 use crate::snapshot::Snapshot;
 
 /// One plugin's answer. All its indices refer to the snapshot that it was shown.
@@ -15,6 +23,8 @@ use crate::snapshot::Snapshot;
 pub struct Decisions {
     pub cuts: Vec<Cut>,
     pub edits: Vec<Edit>,
+    pub conditions: Vec<Condition>,
+    pub gauges: Vec<NewGauge>,
 }
 
 /// Cuts remove rows and never change a figure: totals still count what was dropped.
@@ -28,7 +38,7 @@ pub enum Cut {
 
 #[derive(Clone, Debug)]
 pub struct Edit {
-    pub owner: Owner,
+    pub owners: Vec<Owner>,
     pub change: Change,
 }
 
@@ -54,7 +64,7 @@ pub enum Owner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row(pub Table, pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
     Broker,
     Topic,
@@ -63,6 +73,11 @@ pub enum Table {
     Member,
     Subscription,
     Position,
+}
+
+impl Table {
+    pub const ALL: [Self; 7] =
+        [Self::Broker, Self::Topic, Self::Partition, Self::Group, Self::Member, Self::Subscription, Self::Position];
 }
 
 impl fmt::Display for Table {
@@ -92,26 +107,47 @@ pub enum Refusal {
     ReservedLabel(String),
     #[error("{what} has {bytes} bytes, and at most {limit} are allowed")]
     TooLong { what: &'static str, bytes: usize, limit: usize },
-    #[error("a {0} may carry at most {MAX_LABELS} labels")]
-    TooManyLabels(Table),
+    #[error("there may be at most {limit} {what}")]
+    TooMany { what: &'static str, limit: usize },
+    #[error("its labels and names would add {bytes} bytes to the rows that carry them, over {limit}: shorten them")]
+    TooMuchText { bytes: u64, limit: u64 },
+    #[error("{0} is given twice")]
+    Repeated(String),
+    #[error("{0:?} is not a gauge's name: use letters, digits and _, and start with a letter")]
+    BadGaugeName(String),
+    #[error("the gauge name {0:?} is reserved for lagline and Prometheus: choose another")]
+    ReservedGauge(String),
+    #[error("a point of the gauge {0:?} is not a number: leave out what is unknown")]
+    NotANumber(String),
+    #[error("an alert needs a name")]
+    NamelessAlert,
     #[error("a subscription has no name of its own: rename its group or its topic")]
     SubscriptionRenamed,
     #[error("two {table}s would both be {name:?} with the same labels: keep their names apart, or add a label")]
     Collision { table: Table, name: String },
 }
 
-impl Snapshot {
-    /// Applies all of `decisions`, or leaves the snapshot as it was.
-    pub fn apply(&mut self, decisions: Decisions) -> Result<(), Refusal> {
-        let survivors = Survivors::after(self, &decisions.cuts)?;
-        if !decisions.edits.is_empty() {
-            let naming = Naming::after(self, decisions.edits)?;
-            naming.check_distinct(self, &survivors)?;
-            naming.write_to(self);
+impl Decisions {
+    /// Applies all of them and returns the conditions, or leaves the snapshot as it was.
+    /// A shared snapshot is copied only if it changes.
+    pub fn apply(self, snapshot: &mut Arc<Snapshot>) -> Result<Vec<Raised>, Refusal> {
+        let raised = conditions::check(snapshot, self.conditions)?;
+        let gauges = gauges::check(&snapshot.gauges, self.gauges)?;
+        if self.cuts.is_empty() && self.edits.is_empty() && gauges.is_empty() {
+            return Ok(raised);
         }
-        if !decisions.cuts.is_empty() {
-            survivors.keep_only(self);
+        let survivors = Survivors::after(snapshot, &self.cuts)?;
+        if !self.edits.is_empty() {
+            let naming = Naming::after(snapshot, self.edits)?;
+            naming.check_distinct(snapshot, &survivors)?;
+            naming.check_size(snapshot)?;
+            naming.write_to(Arc::make_mut(snapshot));
         }
-        Ok(())
+        let snapshot = Arc::make_mut(snapshot);
+        if !self.cuts.is_empty() {
+            survivors.keep_only(snapshot);
+        }
+        snapshot.gauges.extend(gauges);
+        Ok(raised)
     }
 }

@@ -128,7 +128,7 @@ impl<'a> Pass<'a> {
             if group.commits_read {
                 history.rhythm.note(&beat, moved, records_wait);
             }
-            if !group.commits_read || !group.totals.complete() {
+            if !group.complete() {
                 group_sum.add(Trend::default(), 0);
             }
             group.trend = group_sum.finish();

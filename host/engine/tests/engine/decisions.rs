@@ -1,14 +1,18 @@
 //! Applying what a plugin decided.
 
-use lagline_engine::decisions::{Change, Cut, Decisions, Edit, MAX_LABELS, Owner, Row, Table};
+use std::sync::Arc;
+
+use lagline_engine::decisions::{
+    Change, Condition, Cut, Decisions, Edit, MAX_LABELS, NewGauge, Owner, Pairs, Row, Table,
+};
 use lagline_engine::sim;
 use lagline_engine::snapshot::Snapshot;
 
 use crate::lags;
 
 /// Groups `g` and `h`, each on topic `a` (two partitions) and topic `b` (one).
-fn sample() -> Snapshot {
-    sim::snapshot(|world| {
+fn sample() -> Arc<Snapshot> {
+    Arc::new(sim::snapshot(|world| {
         world.topic("a", &[1, 2]).topic("b", &[3]);
         for group in ["g", "h"] {
             world.commit(group, "a", 0, 0).commit(group, "a", 1, 0).commit(group, "b", 0, 0).member(
@@ -18,21 +22,21 @@ fn sample() -> Snapshot {
                 &[0],
             );
         }
-    })
+    }))
 }
 
-fn after(cuts: Vec<Cut>, edits: Vec<Edit>) -> Snapshot {
+fn after(cuts: Vec<Cut>, edits: Vec<Edit>) -> Arc<Snapshot> {
     let mut snapshot = sample();
-    snapshot.apply(Decisions { cuts, edits }).unwrap();
+    Decisions { cuts, edits, ..Decisions::default() }.apply(&mut snapshot).unwrap();
     snapshot
 }
 
 fn set(owner: Owner, name: &str, value: &str) -> Edit {
-    Edit { owner, change: Change::Set { name: name.into(), value: value.into() } }
+    Edit { owners: vec![owner], change: Change::Set { name: name.into(), value: value.into() } }
 }
 
 fn rename(owner: Owner, name: &str) -> Edit {
-    Edit { owner, change: Change::Rename(name.into()) }
+    Edit { owners: vec![owner], change: Change::Rename(name.into()) }
 }
 
 #[test]
@@ -100,18 +104,84 @@ fn a_refused_answer_changes_nothing() {
         (vec![rename(Owner::Subscription(0), "x")], "no name of its own"),
         (vec![rename(group, "h")], "two groups"),
         (vec![rename(Owner::Topic(0), "b")], "two topics"),
+        ((0..MAX_LABELS).map(|n| set(group, &format!("l{n}"), &"x".repeat(30_000))).collect(), "shorten them"),
         (overridden, "two subscriptions"),
     ];
     for (edits, message) in cases {
-        let mut snapshot = sample();
-        let edits = [vec![set(Owner::Subscription(3), "fine", "x")], edits].concat();
-        let refusal = snapshot.apply(Decisions { cuts: vec![Cut::Drop(Row(Table::Position, 0))], edits }).unwrap_err();
-        assert!(refusal.to_string().contains(message), "{refusal}");
-        assert_eq!(snapshot, sample());
+        check_refused(Decisions { edits, ..Decisions::default() }, message);
     }
     let cuts = vec![Cut::Drop(Row(Table::Position, 6))];
-    assert_eq!(
-        sample().apply(Decisions { cuts, edits: vec![] }).unwrap_err().to_string(),
-        "there is no position with index 6"
-    );
+    check_refused(Decisions { cuts, ..Decisions::default() }, "there is no position with index 6");
+}
+
+/// With sound decisions beside the unsound ones.
+fn check_refused(mut decisions: Decisions, message: &str) {
+    let mut snapshot = sample();
+    decisions.cuts.push(Cut::Drop(Row(Table::Position, 0)));
+    decisions.edits.push(set(Owner::Subscription(3), "fine", "x"));
+    decisions.gauges.push(gauge("fine", &[]));
+    let refusal = decisions.apply(&mut snapshot).unwrap_err();
+    assert!(refusal.to_string().contains(message), "{refusal}");
+    assert_eq!(snapshot, sample());
+}
+
+fn pairs(labels: &[(&str, &str)]) -> Pairs {
+    labels.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+fn gauge(name: &str, points: &[(&[(&str, &str)], f64)]) -> NewGauge {
+    let points = points.iter().map(|&(labels, value)| (pairs(labels), value)).collect();
+    NewGauge { name: name.to_owned(), help: String::new(), points }
+}
+
+fn condition(name: &str, target: Option<Row>, labels: &[(&str, &str)]) -> Condition {
+    Condition { name: name.to_owned(), target, labels: pairs(labels), annotations: Vec::new(), for_seconds: 0 }
+}
+
+#[test]
+fn a_gauge_that_would_spoil_a_scrape_is_refused() {
+    let cases = [
+        (gauge("my-lag", &[]), "not a gauge's name"),
+        (gauge("_lag", &[]), "not a gauge's name"),
+        (gauge("Kafka_consumergroup_lag", &[]), "reserved"),
+        (gauge("up", &[]), "reserved"),
+        (gauge("FINE", &[]), "given twice"),
+        (gauge("a", &[(&[], f64::NAN)]), "not a number"),
+        (gauge("a", &[(&[("job", "x")], 1.0)]), "reserved"),
+        (gauge("a", &[(&[("a b", "x")], 1.0)]), "not a label name"),
+        (gauge("a", &[(&[("b", "x"), ("b", "y")], 1.0)]), "the label \"b\" is given twice"),
+        (gauge("a", &[(&[("topic", "")], 1.0), (&[], 2.0)]), "the point {} of the gauge \"a\" is given twice"),
+        (gauge("a", &vec![(&[][..], 1.0); 100_001]), "at most 100000 points"),
+    ];
+    for (gauge, message) in cases {
+        check_refused(Decisions { gauges: vec![gauge], ..Decisions::default() }, message);
+    }
+}
+
+#[test]
+fn a_condition_that_is_unclear_is_refused() {
+    let group = Some(Row(Table::Group, 0));
+    let cases = [
+        (vec![condition(" ", None, &[])], "needs a name"),
+        (vec![condition("A", Some(Row(Table::Member, 2)), &[])], "no member with index 2"),
+        (vec![condition("A", None, &[("alertname", "B")])], "reserved"),
+        (vec![condition("A", group, &[]), condition("A", group, &[("b", "c")])], "\"A\" on group \"g\" is given twice"),
+    ];
+    for (conditions, message) in cases {
+        check_refused(Decisions { conditions, ..Decisions::default() }, message);
+    }
+}
+
+#[test]
+fn a_condition_shows_a_new_name_but_is_known_by_kafkas() {
+    let raise = |mut snapshot, index| {
+        let conditions = vec![condition("A", Some(Row(Table::Position, index)), &[("team", "own"), ("topic", "x")])];
+        Decisions { conditions, ..Decisions::default() }.apply(&mut snapshot).unwrap().remove(0)
+    };
+    let edits =
+        vec![rename(Owner::Group(1), "a"), set(Owner::Group(1), "team", "row"), set(Owner::Topic(0), "tier", "1")];
+    let (plain, edited) = (raise(sample(), 4), raise(after(vec![Cut::Drop(Row(Table::Group, 0))], edits), 1));
+    assert_eq!(plain.identity, edited.identity);
+    let labels = r#"{consumergroup="a", partition="1", team="own", tier="1", topic="a"}"#;
+    assert_eq!(lagline_engine::show_labels(&edited.labels), labels);
 }

@@ -1,3 +1,4 @@
+mod alerts;
 mod cadence;
 mod decisions;
 mod faults;

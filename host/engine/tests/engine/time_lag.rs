@@ -277,7 +277,7 @@ fn retention_headroom_needs_a_time_limit_and_no_other() {
     let cases = [
         (Some(day), Some(79_190.0)),
         (Some(short), Some(0.0)),
-        (Some(Retention::Unlimited), None),
+        (Some(Retention::Unlimited), Some(f32::INFINITY)),
         (Some(Retention::Unpredictable), None),
         (None, None),
     ];

@@ -1,5 +1,6 @@
 //! Metrics about lagline itself. They are current at every scrape, and stay when the snapshot is stale.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Names, OtlpName, Scheme, counter, gauge};
@@ -32,6 +33,10 @@ const fn only_in(scheme: Scheme, metric: HealthMetric) -> HealthMetric {
 
 fn one(value: Option<f64>) -> Points<'static> {
     value.map(|value| (Vec::new(), value)).into_iter().collect()
+}
+
+fn each<T>(by_name: &BTreeMap<String, T>, value: fn(&T) -> u64) -> Points<'_> {
+    by_name.iter().map(|(name, it)| (vec![&**name], value(it) as f64)).collect()
 }
 
 fn seconds(time: Duration) -> f64 {
@@ -116,13 +121,76 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
     metric(
         "lagline_plugin_failures_total",
         counter("lagline.plugin.failures", "{failure}"),
-        "Snapshots that bypassed the plugin because it failed: trap, timeout, memory, error or refused.",
+        "Turns in which the plugin failed: trap, timeout, memory, error or refused.",
         &["plugin", "reason"],
         |it| {
             let failures =
                 it.plugins.iter().flat_map(|(name, it)| it.failures_by_reason.iter().map(move |it| (name, it)));
             failures.map(|(name, (&reason, &count))| (vec![&**name, reason], count as f64)).collect()
         },
+    ),
+    metric(
+        "lagline_plugin_up",
+        gauge("lagline.plugin.up", ""),
+        "1 unless the plugin is failing, and so is bypassed or withholds snapshots.",
+        &["plugin"],
+        |it| each(&it.plugins, |it| (!it.failing).into()),
+    ),
+    metric(
+        "lagline_plugin_memory_bytes",
+        gauge("lagline.plugin.memory", "By"),
+        "The plugin's memories and tables after its last turn.",
+        &["plugin"],
+        |it| each(&it.plugins, |it| it.memory_bytes),
+    ),
+    metric(
+        "lagline_plugin_reloads_total",
+        counter("lagline.plugin.reloads", "{reload}"),
+        "Reloads that replaced the plugin.",
+        &["plugin"],
+        |it| each(&it.plugins, |it| it.reloads),
+    ),
+    metric(
+        "lagline_plugin_reload_failures_total",
+        counter("lagline.plugin.reload_failures", "{reload}"),
+        "Reloads that were refused, so that the plugin went on as it was.",
+        &["plugin"],
+        |it| each(&it.plugins, |it| it.refused_reloads),
+    ),
+    metric(
+        "lagline_alert_notifications_total",
+        counter("lagline.alert.notifications", "{notification}"),
+        "Notifications that the receiver accepted.",
+        &["receiver"],
+        |it| each(&it.receivers, |it| it.delivered),
+    ),
+    metric(
+        "lagline_alert_delivery_failures_total",
+        counter("lagline.alert.delivery_failures", "{request}"),
+        "Requests to the receiver that failed.",
+        &["receiver"],
+        |it| each(&it.receivers, |it| it.failed_requests),
+    ),
+    metric(
+        "lagline_alert_notifications_dropped_total",
+        counter("lagline.alert.notifications_dropped", "{notification}"),
+        "Notifications given up: the queue was full, or the receiver refused them.",
+        &["receiver"],
+        |it| each(&it.receivers, |it| it.dropped),
+    ),
+    metric(
+        "lagline_state_write_failures_total",
+        counter("lagline.state.write_failures", "{write}"),
+        "Times that the state file could not be written.",
+        &[],
+        |it| one(it.failed_state_writes.map(|count| count as f64)),
+    ),
+    metric(
+        "lagline_unrecorded_cycles_total",
+        counter("lagline.unrecorded_cycles", "{cycle}"),
+        "Cycles missing from the recording, because writing failed or fell behind.",
+        &[],
+        |it| one(it.unrecorded_cycles.map(|count| count as f64)),
     ),
     metric(
         "lagline_otlp_pushes_total",

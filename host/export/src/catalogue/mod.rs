@@ -1,5 +1,6 @@
 //! Every metric, defined once. Prometheus text, OTLP and the metrics reference all come from here.
 
+mod families;
 mod health;
 mod kafka_exporter;
 mod kafka_lag_exporter;
@@ -12,6 +13,7 @@ mod selection;
 
 use std::sync::LazyLock;
 
+pub(crate) use self::families::Family;
 use self::health::HEALTH;
 pub(crate) use self::health::HealthMetric;
 pub(crate) use self::labels::{Dialect, Owner};

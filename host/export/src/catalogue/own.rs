@@ -80,7 +80,7 @@ pub(super) fn figures((level, infix, otlp_infix, detail): (Level, &str, &str, De
             "retention_headroom",
             "s",
             "Time until retention may delete the oldest unread record. Absent when that is unknown or never.",
-            |_, trend| float(trend.retention_headroom?),
+            |_, trend| float(trend.retention_headroom.filter(|it| it.is_finite())?),
         ),
         named("status", "status", "", "1, labelled with the worst status of its positions.", Rows::Status(level)),
     ]

@@ -1,5 +1,6 @@
 //! Turns a snapshot's rows into points, the same way for every output.
 
+use lagline_engine::decisions::Table;
 use lagline_engine::snapshot::{Broker, Group, Lag, Partition, Position, Snapshot, Topic, Totals, Trend};
 
 use super::Owner;
@@ -127,6 +128,24 @@ fn each_at<'a>(
 }
 
 impl Rows {
+    pub fn table(self) -> Option<Table> {
+        Some(match self {
+            Self::Cluster(_) => return None,
+            Self::Broker(_) => Table::Broker,
+            Self::Topic(_) => Table::Topic,
+            Self::Partition(_) => Table::Partition,
+            Self::Group(_) | Self::GroupInfo => Table::Group,
+            Self::MarkedCommitSum => Table::Subscription,
+            Self::Position(_) | Self::HeldPosition(_) | Self::MarkedPosition(_) => Table::Position,
+            Self::Figure(level, _) | Self::Status(level) => match level {
+                Level::Group => Table::Group,
+                Level::Member => Table::Member,
+                Level::Subscription => Table::Subscription,
+                Level::Position => Table::Position,
+            },
+        })
+    }
+
     pub fn points(self, snapshot: &Snapshot, markers: bool) -> Points<'_> {
         match self {
             Self::Cluster(value) => each(std::slice::from_ref(snapshot), |_| Owner::Cluster, value),

@@ -1,3 +1,4 @@
+use super::families::ALERT;
 use super::points::Level;
 use super::{
     HEALTH, Instrument, Names, Rows, Scheme, SnapshotMetric, kafka_exporter, kafka_lag_exporter, koffset, own,
@@ -14,7 +15,7 @@ pub fn reference() -> String {
         scheme("kafka_exporter's names", Scheme::KafkaExporter, kafka_exporter::metrics()),
         scheme("lagline's figures, at each level", Scheme::Lagline, own::figures(own::LEVELS[0])),
         scheme("lagline's other names", Scheme::Lagline, own::others()),
-        table("lagline's health", health(None)),
+        table("lagline's health", health(None).chain([row(&ALERT, &["alertname", "alertstate", "alert_key"])])),
         scheme("koffset's names", Scheme::Koffset, koffset::metrics()),
         scheme("kafka-lag-exporter's names", Scheme::KafkaLagExporter, kafka_lag_exporter::metrics()),
     ];

@@ -1,11 +1,13 @@
 //! Which metrics an output carries.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use lagline_engine::decisions::Table;
 use lagline_engine::snapshot::Snapshot;
 use regex::Regex;
 
-use super::{Dialect, HEALTH, HealthMetric, Names, SNAPSHOT, SnapshotMetric};
+use super::{Dialect, HEALTH, HealthMetric, SNAPSHOT, SnapshotMetric};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
@@ -50,7 +52,7 @@ impl Selection {
     }
 
     pub(crate) fn for_otlp(&self) -> impl Iterator<Item = &'static SnapshotMetric> {
-        SNAPSHOT.iter().filter(|metric| metric.detail <= self.detail && self.keeps(&metric.names))
+        SNAPSHOT.iter().filter(|metric| metric.detail <= self.detail && self.keeps(metric.names.prometheus))
     }
 
     pub(crate) fn for_prometheus(&self) -> impl Iterator<Item = &'static SnapshotMetric> {
@@ -58,13 +60,20 @@ impl Selection {
     }
 
     pub(crate) fn health(&self) -> impl Iterator<Item = &'static HealthMetric> {
-        HEALTH
-            .iter()
-            .filter(|metric| metric.scheme.is_none_or(|it| self.schemes.contains(&it)) && self.keeps(&metric.names))
+        HEALTH.iter().filter(|metric| {
+            metric.scheme.is_none_or(|it| self.schemes.contains(&it)) && self.keeps(metric.names.prometheus)
+        })
     }
 
-    fn keeps(&self, names: &Names) -> bool {
-        !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(names.prometheus))
+    pub(super) fn keeps(&self, name: &str) -> bool {
+        !self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(name))
+    }
+
+    /// The most series that one row of each table puts into a scrape.
+    pub fn series_per_row(&self) -> BTreeMap<Table, u32> {
+        let mut counts = BTreeMap::new();
+        self.for_prometheus().filter_map(|it| it.rows.table()).for_each(|table| *counts.entry(table).or_default() += 1);
+        counts
     }
 
     pub(crate) fn dialect<'a>(&'a self, scheme: Scheme, snapshot: &'a Snapshot) -> Dialect<'a> {

@@ -5,13 +5,14 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::Name;
+use lagline_engine::snapshot::{Labels, Snapshot};
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::Meter;
 use opentelemetry_sdk::metrics::data::ResourceMetrics;
 
 use super::meter::{self, ManualMeter};
-use crate::catalogue::{Dialect, Instrument, OtlpName, Owner, Point, Selection, Value};
+use crate::catalogue::{Dialect, Family, Instrument, OtlpName, Owner, Point, Selection, Value};
 
 const MAX_POINTS: usize = 5_000;
 /// Half of gRPC's default limit, which leaves room for the last point.
@@ -34,6 +35,38 @@ pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<It
         fill(&manual.meter, snapshot, &mut points);
         Some(manual.collect())
     })
+}
+
+pub(super) fn of_families<'a>(
+    families: &'a [Family<'a>],
+    cluster_id: Option<Name>,
+) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
+    let points = families.iter().flat_map(|family| family.points.iter().map(move |point| (family, point)));
+    let (mut points, resource) = (points.peekable(), meter::resource(cluster_id));
+    std::iter::from_fn(move || {
+        points.peek()?;
+        let manual = ManualMeter::new(resource.clone(), MAX_POINTS);
+        fill_from_families(&manual.meter, &mut points);
+        Some(manual.collect())
+    })
+}
+
+fn fill_from_families<'a>(meter: &Meter, points: impl Iterator<Item = (&'a Family<'a>, &'a (Labels, f64))>) {
+    let (mut instrument, mut bytes) = (None, 0);
+    for (family, (labels, value)) in points.take(MAX_POINTS) {
+        instrument.take_if(|(name, _)| *name != family.otlp);
+        let (_, gauge) = instrument.get_or_insert_with(|| {
+            bytes += family.otlp.len() + family.help.len();
+            (family.otlp, meter.f64_gauge(family.otlp.to_owned()).with_description(family.help.to_owned()).build())
+        });
+        let attributes: Vec<_> =
+            labels.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())).collect();
+        gauge.record(value.clamp(f64::MIN, f64::MAX), &attributes);
+        bytes += labels.iter().map(|(name, value)| name.len() + value.len() + ATTRIBUTE_OVERHEAD).sum::<usize>();
+        if bytes >= MAX_ATTRIBUTE_BYTES {
+            break;
+        }
+    }
 }
 
 fn fill(

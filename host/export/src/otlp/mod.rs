@@ -87,6 +87,11 @@ impl Pusher {
         }
         // First, so that it arrives even where the snapshot is too much for the collector.
         self.transport.send(&self.health.collect()?).await?;
+        let mut families = Vec::from_iter(self.selection.alerts(&self.board.view().health));
+        families.extend(snapshot.into_iter().flat_map(|snapshot| self.selection.derived(snapshot)));
+        for chunk in chunks::of_families(&families, self.cluster_id.clone()) {
+            self.transport.send(&chunk?).await?;
+        }
         for chunk in snapshot.into_iter().flat_map(|snapshot| chunks::of(snapshot, &self.selection)) {
             self.transport.send(&chunk?).await?;
         }

@@ -16,6 +16,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
 use super::settings::{Compression, Protocol, Settings, SettingsError};
 use super::tls::Pems;
+use crate::http::{cause_without_url, causes, client_builder};
 
 /// Why the last HTTP request got no answer. The exporter says only "network error".
 type LastCause = Arc<Mutex<Option<String>>>;
@@ -113,13 +114,9 @@ fn grpc(settings: &Settings, pems: &Pems) -> Result<MetricExporter, Box<dyn Erro
 }
 
 fn http(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<MetricExporter, Box<dyn Error>> {
-    // A redirect would take the headers, which hold secrets, to another host.
-    let mut client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let mut client = client_builder(settings.uses_tls());
     if let Some(ca) = &pems.ca {
         client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca)?);
-    } else if !settings.uses_tls() {
-        // Plain HTTP must work in an image that has no root certificates.
-        client = client.tls_certs_only([]);
     }
     if let Some((certificate, key)) = &pems.identity {
         client = client.identity(reqwest::Identity::from_pem(&[certificate, &b"\n"[..], key].concat())?);
@@ -149,14 +146,8 @@ impl HttpClient for Client {
     async fn send_bytes(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         request.headers_mut().extend(self.headers.clone());
         let outcome = self.inner.send_bytes(request).await;
-        // The outermost error quotes the URL, whose query may hold a token.
-        let cause = outcome.as_ref().err().map(|error| error.source().map_or_else(|| "no answer".to_owned(), causes));
+        let cause = outcome.as_ref().err().map(|error| cause_without_url(&**error));
         *self.last_cause.lock().unwrap_or_else(PoisonError::into_inner) = cause;
         outcome
     }
-}
-
-fn causes(error: &(dyn Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

@@ -10,6 +10,7 @@ use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use lagline_engine::snapshot::Snapshot;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
@@ -37,8 +38,20 @@ pub async fn scrape(view: View, encoding: Encoding, selection: Arc<Selection>) -
     tokio::spawn(body(view, encoding, selection)).await?
 }
 
+/// The lines about `snapshot` alone.
+pub fn text_of(snapshot: &Snapshot, selection: &Selection) -> io::Result<String> {
+    let mut text = Vec::new();
+    text::snapshot(snapshot, selection, |piece| io::Write::write_all(&mut text, piece))?;
+    String::from_utf8(text).map_err(io::Error::other)
+}
+
 async fn body(View { fresh, health }: View, encoding: Encoding, selection: Arc<Selection>) -> io::Result<Vec<Bytes>> {
-    let health = text::health(&health, &selection);
+    // With thousands of alerts this takes milliseconds, which the threads that move bytes cannot spare.
+    let health = spawn_blocking({
+        let selection = selection.clone();
+        move || text::health(&health, &selection)
+    });
+    let health = health.await?;
     let Some(published) = fresh else {
         return match encoding {
             Encoding::Plain => Ok(vec![health.into()]),

@@ -6,7 +6,7 @@ use std::io;
 use lagline_engine::snapshot::Snapshot;
 
 use crate::Health;
-use crate::catalogue::{Names, Point, Selection, Value};
+use crate::catalogue::{Family, Names, Point, Selection, Value};
 
 /// The text is handed on in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
@@ -39,6 +39,10 @@ pub(super) fn snapshot(
             }
         }
     }
+    for family in selection.derived(snapshot) {
+        write_family(&mut out, &family);
+        hand_on(&std::mem::take(&mut out))?;
+    }
     hand_on(&out)
 }
 
@@ -54,7 +58,29 @@ pub(super) fn health(health: &Health, selection: &Selection) -> Vec<u8> {
             out.extend_from_slice(format!("{value}\n").as_bytes());
         }
     }
+    selection.alerts(health).iter().for_each(|family| write_family(&mut out, family));
     out
+}
+
+fn write_family(out: &mut Vec<u8>, family: &Family) {
+    let Family { prometheus: name, help, points, .. } = family;
+    if !points.is_empty() {
+        let help = help.trim().replace('\\', r"\\").replace('\n', r"\n");
+        out.extend_from_slice(format!("# HELP {name} {help}\n# TYPE {name} gauge\n").as_bytes());
+    }
+    for (labels, value) in points.iter() {
+        write_series(out, name, labels.iter().map(|(name, value)| (&**name, &**value)));
+        write_float(out, *value);
+        out.push(b'\n');
+    }
+}
+
+fn write_float(out: &mut Vec<u8>, value: f64) {
+    match value {
+        f64::INFINITY => out.extend_from_slice(b"+Inf"),
+        f64::NEG_INFINITY => out.extend_from_slice(b"-Inf"),
+        _ => out.extend_from_slice(value.to_string().as_bytes()),
+    }
 }
 
 /// What the lines of one owner share: all but the partition's number and the value.
@@ -93,8 +119,7 @@ impl Series {
         }
         match point.value {
             Value::Int(value) => out.extend_from_slice(digits.format(value).as_bytes()),
-            Value::Float(f64::INFINITY) => out.extend_from_slice(b"+Inf"),
-            Value::Float(value) => out.extend_from_slice(value.to_string().as_bytes()),
+            Value::Float(value) => write_float(out, value),
         }
         out.push(b'\n');
     }

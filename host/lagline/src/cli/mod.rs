@@ -1,213 +1,34 @@
-//! Every setting, defined once. `docs/settings.md` is written from these definitions.
+//! The command line.
 
+mod commands;
+mod flags;
 mod koffset;
 mod listen;
+mod plugins;
 #[cfg(test)]
 mod reference;
 mod settings;
 mod values;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use bytesize::ByteSize;
-use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, ValueEnum, value_parser};
-use lagline_export::catalogue::{Detail, Scheme};
-use lagline_export::otlp::{Compression, Protocol};
-use lagline_kafka::Address;
+use clap::{Arg, CommandFactory, FromArgMatches, Parser};
 
-use self::listen::ListenAddress;
-use self::values::{Pattern, duration, duration_or_zero, level, size};
-use crate::plugins::PluginArgument;
+pub use self::commands::{Command, PluginCommand, Record, Replay, Test};
+pub use self::flags::{Flags, Watch};
+
+/// A replay takes these, so that a production command line works as it is, but has no use for them.
+const HEADINGS_UNUSED_IN_REPLAY: [&str; 4] = ["Kafka", "Collection", "Time and status", "Files"];
 
 /// A fast Kafka lag monitor. It collects in the background, passes each snapshot through WebAssembly plugins, and
 /// serves Prometheus and OTLP.
 #[derive(Parser)]
-#[command(version, max_term_width = 120)]
+#[command(version, max_term_width = 120, args_conflicts_with_subcommands = true)]
 pub struct Cli {
-    /// The least severe lines to log: debug, info, warn or error
-    #[arg(long = "log.level", value_name = "LEVEL", default_value = "info", value_parser = level)]
-    pub log_level: tracing::Level,
-    #[command(flatten, next_help_heading = "Kafka")]
-    pub kafka: Kafka,
-    #[command(flatten, next_help_heading = "Collection")]
-    pub collect: Collect,
-    #[command(flatten, next_help_heading = "Time and status")]
-    time: Time,
-    #[command(flatten, next_help_heading = "Metrics")]
-    pub web: Web,
-    #[command(flatten, next_help_heading = "Plugins")]
-    pub plugin: Plugins,
-    #[command(flatten, next_help_heading = "OTLP")]
-    pub otlp: Otlp,
-}
-
-#[derive(Args)]
-pub struct Kafka {
-    /// A bootstrap address. Repeat the flag, or separate addresses with commas
-    #[arg(long = "kafka.server", value_name = "HOST:PORT", default_value = "kafka:9092", value_delimiter = ',')]
-    servers: Vec<Address>,
-    /// The client id that brokers see
-    #[arg(long = "kafka.client-id", value_name = "ID", default_value = "lagline", value_parser = values::client_id)]
-    client_id: String,
-    /// The deadline for a whole cycle. One broker gets a third of it for each question
-    #[arg(id = "kafka.timeout", long = "kafka.timeout", value_name = "DURATION", default_value = "15s", value_parser = duration)]
-    timeout: Duration,
-    /// Measure lag to the high watermark (read_uncommitted) or to the last stable offset (read_committed)
-    #[arg(long = "kafka.isolation", value_name = "LEVEL", default_value = "read_uncommitted", ignore_case = true)]
-    isolation: Isolation,
-    /// The largest answer accepted from a broker
-    #[arg(long = "kafka.max-response-size", value_name = "SIZE", default_value = "128MiB", value_parser = size)]
-    max_response_size: ByteSize,
-    /// Read at a commit with a small lag, to tell a transaction marker from a record. It needs Read on the topics
-    #[arg(long = "kafka.read-records")]
-    read_records: bool,
-    /// How long that reading may take after each cycle
-    #[arg(long = "kafka.read-records-budget", value_name = "DURATION", default_value = "2s", value_parser = duration)]
-    read_records_budget: Duration,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-#[value(rename_all = "snake_case")]
-enum Isolation {
-    ReadUncommitted,
-    ReadCommitted,
-}
-
-#[derive(Args)]
-pub struct Collect {
-    /// From the start of one cycle to the start of the next, unless cycles are aligned to scrapes
-    #[arg(id = "collect.interval", long = "collect.interval", value_name = "DURATION", default_value = "10s", value_parser = duration)]
-    pub interval: Duration,
-    /// Learn the period of scrapes with ?primary=true, and end each cycle just before one
-    #[arg(long = "collect.align", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = values::flag)]
-    pub align: bool,
-    /// How many primary scrapes in a row must fit a period
-    #[arg(long = "collect.align-samples", value_name = "COUNT", default_value = "4", value_parser = value_parser!(u8).range(2..=16))]
-    align_samples: u8,
-    /// How far a primary scrape may stray, as a share of the period
-    #[arg(long = "collect.align-tolerance", value_name = "SHARE", default_value = "0.1", value_parser = values::share)]
-    align_tolerance: f64,
-    /// The least time between the starts of aligned cycles, up to half of --collect.stale-after
-    #[arg(long = "collect.min-interval", value_name = "DURATION", default_value = "2s", value_parser = duration)]
-    min_interval: Duration,
-    /// The time before the first cycle
-    #[arg(long = "collect.initial-delay", value_name = "DURATION", default_value = "0s", value_parser = duration_or_zero)]
-    pub initial_delay: Duration,
-    /// The age at which a snapshot is no longer served. By default the longest of 60s, three intervals and three minimum intervals
-    #[arg(long = "collect.stale-after", value_name = "DURATION", value_parser = duration)]
-    stale_after: Option<Duration>,
-    /// With more positions (pairs of a group and a partition) than this, a cycle fails
-    #[arg(long = "collect.max-positions", value_name = "COUNT", default_value = "5000000", value_parser = values::count)]
-    max_positions: u32,
-    /// Keep only topics whose name matches, anywhere in it
-    #[arg(long = "topic.filter", value_name = "REGEX")]
-    topic_filter: Option<Pattern>,
-    /// Leave out topics whose name matches
-    #[arg(long = "topic.exclude", value_name = "REGEX")]
-    topic_exclude: Option<Pattern>,
-    /// Keep only groups whose id matches, anywhere in it
-    #[arg(long = "group.filter", value_name = "REGEX")]
-    group_filter: Option<Pattern>,
-    /// Leave out groups whose id matches
-    #[arg(long = "group.exclude", value_name = "REGEX")]
-    group_exclude: Option<Pattern>,
-}
-
-#[derive(Args)]
-struct Time {
-    /// How uncertain a lag in seconds may be before probes narrow it, unless 2% of it is more. By default one interval
-    #[arg(long = "time-lag.tolerance", value_name = "DURATION", value_parser = duration)]
-    tolerance: Option<Duration>,
-    /// Probe requests to each broker in one interval. 0 turns probes off
-    #[arg(long = "time-lag.probes", value_name = "COUNT", default_value = "100")]
-    probes: u32,
-    /// Points kept on each partition's timeline
-    #[arg(long = "time-lag.history", value_name = "COUNT", default_value = "64", value_parser = value_parser!(u16).range(2..))]
-    history: u16,
-    /// The sliding window for rates
-    #[arg(long = "rate.window", value_name = "DURATION", default_value = "1m", value_parser = duration)]
-    rate_window: Duration,
-    /// How long lag must grow, or a commit stand still, before the status says so
-    #[arg(long = "status.window", value_name = "DURATION", default_value = "5m", value_parser = duration)]
-    status_window: Duration,
-    /// How often to read consumed topics' retention and cleanup policy. 0 never does
-    #[arg(long = "topic-settings.interval", value_name = "DURATION", default_value = "5m", value_parser = duration_or_zero)]
-    topic_settings_interval: Duration,
-}
-
-#[derive(Args)]
-pub struct Web {
-    /// Where to serve HTTP. An empty host means every interface
-    #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9308")]
-    pub listen_address: ListenAddress,
-    /// The naming schemes to serve, out of kafka_exporter, lagline, koffset and kafka-lag-exporter
-    #[arg(
-        long = "metrics.names",
-        value_name = "LIST",
-        default_value = "kafka_exporter,lagline",
-        value_delimiter = ','
-    )]
-    names: Vec<Scheme>,
-    /// How far down lagline's own figures go: subscription, member or partition
-    #[arg(long = "metrics.detail", value_name = "LEVEL", default_value = "subscription")]
-    detail: Detail,
-    /// Leave out metrics whose Prometheus name matches, in OTLP too
-    #[arg(long = "metrics.exclude", value_name = "REGEX")]
-    exclude: Option<Pattern>,
-    /// The cluster_name label of the kafka-lag-exporter scheme. By default the cluster's id
-    #[arg(long = "metrics.cluster-name", value_name = "NAME")]
-    cluster_name: Option<String>,
-    /// Give a partition without a commit kafka_exporter's offset and lag of -1, instead of no series
-    #[arg(long = "compat.uncommitted-markers")]
-    uncommitted_markers: bool,
-}
-
-#[derive(Args)]
-pub struct Plugins {
-    /// A bundled plugin (relabel) or a .wasm file, with its settings in YAML or JSON. Repeat it to run several in order
-    #[arg(long = "plugin", value_name = "NAME_OR_PATH[=SETTINGS_FILE]")]
-    pub plugins: Vec<PluginArgument>,
-    /// How long each plugin may take on one snapshot
-    #[arg(long = "plugin.timeout", value_name = "DURATION", default_value = "5s", value_parser = duration)]
-    time: Duration,
-    /// How much memory each plugin may have in all
-    #[arg(long = "plugin.max-memory", value_name = "SIZE", default_value = "256MiB", value_parser = size)]
-    memory: ByteSize,
-    /// How much of lagline's memory one answer from a plugin may take
-    #[arg(long = "plugin.max-answer-size", value_name = "SIZE", default_value = "64MiB", value_parser = size)]
-    answer: ByteSize,
-}
-
-#[derive(Args)]
-pub struct Otlp {
-    /// The collector's http:// or https:// URL. It turns the push on
-    #[arg(long = "otlp.endpoint", value_name = "URL")]
-    endpoint: Option<String>,
-    /// grpc or http/protobuf. By default grpc for port 4317, else http/protobuf
-    #[arg(long = "otlp.protocol", value_name = "PROTOCOL")]
-    protocol: Option<Protocol>,
-    /// The least time between pushes. By default one follows every cycle
-    #[arg(long = "otlp.interval", value_name = "DURATION", value_parser = duration)]
-    interval: Option<Duration>,
-    /// The deadline for one request, retries included. By default 10s
-    #[arg(long = "otlp.timeout", value_name = "DURATION", value_parser = duration)]
-    timeout: Option<Duration>,
-    /// A header for every request. Repeatable. For a secret, prefer OTEL_EXPORTER_OTLP_HEADERS
-    #[arg(long = "otlp.header", value_name = "NAME=VALUE")]
-    headers: Vec<String>,
-    /// gzip or none. By default none
-    #[arg(long = "otlp.compression", value_name = "METHOD")]
-    compression: Option<Compression>,
-    /// PEM certificates to trust instead of the system's
-    #[arg(long = "otlp.tls.ca-file", value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// A PEM client certificate, for mutual TLS
-    #[arg(long = "otlp.tls.cert-file", value_name = "FILE")]
-    cert_file: Option<PathBuf>,
-    /// The client certificate's PEM key
-    #[arg(long = "otlp.tls.key-file", value_name = "FILE")]
-    key_file: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub flags: Flags,
 }
 
 impl Cli {
@@ -215,10 +36,30 @@ impl Cli {
     pub fn from_process() -> anyhow::Result<Self> {
         let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
         let defaults = koffset::defaults(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
-        let command = Self::command().mut_args(|flag| match flag.get_long().and_then(|long| defaults.get(long)) {
+        let with_default = |flag: Arg| match flag.get_long().and_then(|long| defaults.get(long)) {
             Some(value) => flag.default_value(value.clone()),
             None => flag,
-        });
+        };
+        let hide_unused = |flag: Arg| {
+            let is_unused = flag.get_help_heading().is_some_and(|it| HEADINGS_UNUSED_IN_REPLAY.contains(&it));
+            flag.hide(is_unused)
+        };
+        let command = Self::command()
+            .mut_args(with_default)
+            .mut_subcommand("record", |record| record.mut_args(with_default))
+            .mut_subcommand("replay", |replay| replay.mut_args(with_default).mut_args(hide_unused));
         Ok(Self::from_arg_matches(&command.get_matches())?)
     }
+}
+
+impl Flags {
+    /// As with no flag given.
+    pub fn defaults() -> Self {
+        Cli::parse_from(["lagline"]).flags
+    }
+}
+
+fn user_cache_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("lagline"))
 }

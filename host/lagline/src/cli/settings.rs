@@ -3,21 +3,49 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
 use lagline_engine::extras::Budget;
-use lagline_engine::{NameFilter, cadence, cycle, trends};
+use lagline_engine::{NameFilter, alerts, cadence, cycle, trends};
+use lagline_export::alerts::{self as delivery, Kind};
 use lagline_export::catalogue::Selection;
 use lagline_export::{Board, otlp};
-use lagline_sandbox::Limits;
 use regex::Regex;
 
-use super::{Cli, Collect, Isolation, Kafka, Otlp, Pattern, Plugins, Web};
+use super::flags::{Alerts, Collect, Flags, Isolation, Kafka, Otlp, Watch, Web};
+use super::values::Pattern;
+use crate::plugins::PipelineSettings;
+
+const MAX_URL_FILE: ByteSize = ByteSize::kib(64);
+const MAX_ALERT_LABELS: usize = 32;
 
 fn regex(pattern: &Option<Pattern>) -> Option<Regex> {
     pattern.as_ref()?.0.clone()
 }
 
-impl Cli {
+impl Flags {
+    pub fn pipeline_settings(&self) -> anyhow::Result<PipelineSettings> {
+        ensure!(
+            self.alerts.labels.len() <= MAX_ALERT_LABELS,
+            "--alerts.label: there may be at most {MAX_ALERT_LABELS}"
+        );
+        let alerts = alerts::Settings {
+            labels: self
+                .alerts
+                .labels
+                .iter()
+                .map(|(name, value)| (name.as_str().into(), value.as_str().into()))
+                .collect(),
+            cluster_name: self.web.cluster_name.as_deref().map(Into::into),
+            // A status takes a window to show, and `falling-behind` somewhat more.
+            warm_up: 2 * self.watch.time.status_window.max(self.watch.collect.interval),
+        };
+        let (series_per_row, stale_after) = (self.web.selection().series_per_row(), self.watch.collect.stale_after()?);
+        Ok(PipelineSettings { alerts, series_per_row, stale_after })
+    }
+}
+
+impl Watch {
     pub fn cycle_settings(&self) -> cycle::Settings {
         let filter = |include, exclude| NameFilter { include: regex(include), exclude: regex(exclude) };
         cycle::Settings {
@@ -29,14 +57,14 @@ impl Cli {
         }
     }
 
-    pub fn trend_settings(&self) -> trends::Settings {
+    pub fn trend_settings(&self, newest_stamps: bool) -> trends::Settings {
         trends::Settings {
             tolerance: self.time.tolerance,
             probes: self.time.probes > 0,
             history: self.time.history.into(),
             rate_window: self.time.rate_window,
             status_window: self.time.status_window,
-            newest_stamps: self.web.selection().needs_newest_stamps(),
+            newest_stamps,
             read_records: self.kafka.read_records,
             topic_settings_interval: Some(self.time.topic_settings_interval).filter(|it| !it.is_zero()),
         }
@@ -105,9 +133,19 @@ impl Collect {
     }
 }
 
-impl Plugins {
-    pub fn limits(&self) -> Limits {
-        Limits { time: self.time, memory: self.memory, answer: self.answer }
+impl Alerts {
+    pub fn delivery(&self) -> anyhow::Result<delivery::Settings> {
+        let given =
+            [(Kind::Alertmanager, &self.alertmanagers), (Kind::Webhook, &self.webhooks), (Kind::Slack, &self.slack)];
+        let receiver = |kind: Kind, url: &String| {
+            let Some(file) = url.strip_prefix('@') else { return Ok((kind, url.clone())) };
+            let bytes = lagline_store::read_bounded(file.as_ref(), MAX_URL_FILE);
+            let bytes = bytes.with_context(|| format!("--alerts.{}: cannot read {file}", kind.as_str()))?;
+            Ok((kind, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+        };
+        let receivers = given.into_iter().flat_map(|(kind, urls)| urls.iter().map(move |url| receiver(kind, url)));
+        let receivers = receivers.collect::<anyhow::Result<_>>()?;
+        Ok(delivery::Settings { receivers, resend_interval: self.resend_interval, timeout: self.timeout })
     }
 }
 
@@ -131,7 +169,7 @@ impl Otlp {
 fn the_minimum_interval_never_lets_a_snapshot_go_stale() {
     for (stale_after, seconds) in [(None, (120, 360)), (Some("--collect.stale-after=1m"), (30, 60))] {
         let arguments = ["lagline", "--collect.min-interval=2m"].into_iter().chain(stale_after);
-        let collect = <Cli as clap::Parser>::parse_from(arguments).collect;
+        let collect = <super::Cli as clap::Parser>::parse_from(arguments).flags.watch.collect;
         assert_eq!(
             (collect.cadence().unwrap().min_interval.as_secs(), collect.stale_after().unwrap().as_secs()),
             seconds

@@ -60,3 +60,19 @@ impl FromStr for Pattern {
             .map_err(|error| format!("expected a regular expression in RE2 syntax, such as ^(orders|pay)-\n{error}"))
     }
 }
+
+pub fn label(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    lagline_engine::decisions::check_label_name(name).map_err(|why| why.to_string())?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn sha256(text: &str) -> Result<String, &'static str> {
+    let is_sound = text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    is_sound.then(|| text.to_ascii_lowercase()).ok_or("expected 64 hexadecimal digits, as sha256sum prints them")
+}
+
+pub fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = if text == "max" { Some(f64::INFINITY) } else { text.parse().ok().filter(|&speed| speed >= 0.001) };
+    speed.ok_or("expected a number from 0.001 up, or max")
+}

@@ -2,24 +2,24 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use bytesize::ByteSize;
+use lagline_engine::Name;
+use lagline_engine::alerts::HOST;
 use lagline_sandbox::BUNDLED;
+use sha2::{Digest, Sha256};
 
-const MAX_PLUGINS: usize = 64;
 const MAX_WASM_FILE: ByteSize = ByteSize::mib(128);
 const MAX_SETTINGS_FILE: ByteSize = ByteSize::mib(4);
 
 /// `NAME_OR_PATH[=SETTINGS_FILE]`
 #[derive(Clone, Debug)]
 pub struct PluginArgument {
-    plugin: String,
-    settings: Option<PathBuf>,
+    pub plugin: String,
+    pub settings: Option<PathBuf>,
 }
 
 impl FromStr for PluginArgument {
@@ -41,47 +41,55 @@ impl fmt::Display for PluginArgument {
     }
 }
 
+/// What a plugin's files held at one time.
 pub struct Source {
-    /// In logs and metrics. No two are equal.
-    pub name: String,
-    pub argument: PluginArgument,
     pub wasm: Cow<'static, [u8]>,
-    pub settings_json: String,
+    pub sha256: String,
+    /// `None` without a file, or for one with nothing in it.
+    pub settings_json: Option<String>,
 }
 
-pub fn read(arguments: &[PluginArgument]) -> anyhow::Result<Vec<Source>> {
-    ensure!(arguments.len() <= MAX_PLUGINS, "--plugin: at most {MAX_PLUGINS} plugins can be given");
-    let mut sources: Vec<Source> = Vec::new();
+impl PluginArgument {
+    pub fn read(&self, pinned_sha256: Option<&str>) -> anyhow::Result<Source> {
+        let wasm = wasm(&self.plugin)?;
+        let sha256 = format!("{:x}", Sha256::digest(&wasm));
+        ensure!(
+            pinned_sha256.is_none_or(|pinned| pinned == sha256),
+            "its SHA-256 is {sha256}, not that of --plugin.sha256: put the pinned file back, or change the pin"
+        );
+        let settings_json = self.settings.as_deref().map(settings_json).transpose()?.flatten();
+        Ok(Source { wasm, sha256, settings_json })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let is_file = BUNDLED.iter().all(|bundled| bundled.name != self.plugin);
+        is_file.then(|| Path::new(&self.plugin)).into_iter().chain(self.settings.as_deref())
+    }
+}
+
+/// What each is called in flags, logs and metrics. No two are equal.
+pub fn names(arguments: &[PluginArgument]) -> Vec<Name> {
+    let mut names = vec![Name::from(HOST)];
     for argument in arguments {
         let stem = Path::new(&argument.plugin).file_stem().unwrap_or_default().to_string_lossy();
-        let mut name = stem.to_string();
-        for number in 2.. {
-            if sources.iter().all(|source| source.name != name) {
-                break;
-            }
-            name = format!("{stem}-{number}");
-        }
-        let context = || format!("--plugin {argument}");
-        let wasm = wasm(&argument.plugin).with_context(context)?;
-        let settings = argument.settings.as_deref().map(settings_json).transpose().with_context(context)?;
-        let settings_json = settings.flatten().unwrap_or_else(|| "{}".to_owned());
-        sources.push(Source { name, argument: argument.clone(), wasm, settings_json });
+        let mut choices = [stem.to_string()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        names.extend(choices.find(|choice| names.iter().all(|name| **name != *choice)).map(Name::from));
     }
-    Ok(sources)
+    names.split_off(1)
 }
 
 fn wasm(plugin: &str) -> anyhow::Result<Cow<'static, [u8]>> {
-    if let Some((_, wasm)) = BUNDLED.iter().find(|(name, _)| *name == plugin) {
-        return Ok(Cow::Borrowed(wasm));
+    if let Some(bundled) = BUNDLED.iter().find(|bundled| bundled.name == plugin) {
+        return Ok(Cow::Borrowed(bundled.wasm));
     }
     read_file(Path::new(plugin), MAX_WASM_FILE).map(Cow::Owned).map_err(|error| {
-        let bundled: Vec<_> = BUNDLED.iter().map(|&(name, _)| name).collect();
+        let bundled: Vec<_> = BUNDLED.iter().map(|bundled| bundled.name).collect();
         anyhow!("{error:#}; expected a .wasm file or a bundled plugin: {}", bundled.join(", "))
     })
 }
 
 /// `None` for a file with nothing in it.
-fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
+pub fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
     let bytes = read_file(file, MAX_SETTINGS_FILE)?;
     // `no`, `007` and `1_000` stay as typed: they are far likelier names than a flag or a number.
     let options = serde_saphyr::options! {
@@ -103,12 +111,7 @@ fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
 }
 
 fn read_file(path: &Path, limit: ByteSize) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let size = File::open(path).and_then(|file| file.take(limit.0 + 1).read_to_end(&mut bytes));
-    if size.with_context(|| format!("cannot read {}", path.display()))? as u64 > limit.0 {
-        bail!("{} is over the fixed limit of {limit}", path.display());
-    }
-    Ok(bytes)
+    lagline_store::read_bounded(path, limit).with_context(|| format!("cannot read {}", path.display()))
 }
 
 #[cfg(test)]
@@ -144,7 +147,7 @@ mod tests {
 
     #[test]
     fn a_plugin_given_twice_gets_a_number() {
-        let sources = read(&vec!["relabel".parse().unwrap(); 3]).unwrap();
-        assert_eq!(sources.iter().map(|it| &it.name).collect::<Vec<_>>(), ["relabel", "relabel-2", "relabel-3"]);
+        let arguments = ["relabel", "relabel", "./relabel.wasm", "lagline.wasm"].map(|it| it.parse().unwrap());
+        assert_eq!(names(&arguments).join(" "), "relabel relabel-2 relabel-3 lagline-2");
     }
 }

@@ -1,58 +1,59 @@
-//! The plugins, in the order given.
+//! The plugins: loading and reloading them, and passing each cycle through them.
 
 mod files;
+mod loader;
+mod own_alerts;
+mod pipeline;
+mod reload;
+mod slot;
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::str::FromStr;
 
-use anyhow::Context;
-use lagline_engine::snapshot::Snapshot;
-use lagline_export::{Board, PluginHealth};
-use lagline_sandbox::{FailureKind, Limits, Plugin, Sandbox};
+use lagline_engine::Name;
+use lagline_sandbox::{Level, Limits, LogLine};
 
-pub use self::files::{PluginArgument, Source, read};
+pub use self::files::{PluginArgument, names, settings_json};
+pub use self::loader::Loader;
+pub use self::pipeline::{Passage, Pipeline, PipelineSettings};
+pub use self::reload::{Candidates, refuse_reload};
+pub use self::slot::Report;
 
-pub struct Pipeline {
-    plugins: Vec<Plugin>,
-    board: Arc<Board>,
+/// All that the command line says about one plugin.
+#[derive(Clone)]
+pub struct Spec {
+    pub name: Name,
+    pub argument: PluginArgument,
+    pub limits: Limits,
+    pub on_failure: OnFailure,
+    pub sha256: Option<String>,
 }
 
-impl Pipeline {
-    pub async fn load(sources: Vec<Source>, limits: Limits, board: Arc<Board>) -> anyhow::Result<Self> {
-        let mut plugins = Vec::new();
-        if !sources.is_empty() {
-            let sandbox = Sandbox::new()?;
-            for Source { name, argument, wasm, settings_json } in sources {
-                let began = Instant::now();
-                let plugin = sandbox.load(&name, &wasm, settings_json, limits).await;
-                plugins.push(plugin.with_context(|| format!("--plugin {argument}"))?);
-                tracing::info!(plugin = name, took_ms = began.elapsed().as_millis(), "plugin loaded");
-                // Counters start at 0, so that the first failure shows as an increase.
-                let failures_by_reason = FailureKind::ALL.map(|kind| (kind.as_str(), 0)).into();
-                board.record(|health| {
-                    _ = health.plugins.insert(name, PluginHealth { last_time: None, failures_by_reason })
-                });
-            }
-        }
-        Ok(Self { plugins, board })
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnFailure {
+    Bypass,
+    Withhold,
+}
 
-    /// Passes `snapshot` through each plugin, bypassing those that fail, and returns a line about each failure.
-    pub async fn run(&mut self, snapshot: &mut Arc<Snapshot>) -> Vec<String> {
-        let mut troubles = Vec::new();
-        for plugin in &mut self.plugins {
-            let began = Instant::now();
-            let failure = plugin.run(snapshot).await.err();
-            self.board.record(|health| {
-                let health = health.plugins.entry(plugin.name().to_owned()).or_default();
-                health.last_time = Some(began.elapsed());
-                if let Some(failure) = &failure {
-                    *health.failures_by_reason.entry(failure.kind.as_str()).or_default() += 1;
-                }
-            });
-            troubles
-                .extend(failure.map(|failure| format!("plugin {} failed and is bypassed: {failure}", plugin.name())));
+impl FromStr for OnFailure {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "bypass" => Ok(Self::Bypass),
+            "withhold" => Ok(Self::Withhold),
+            _ => Err("expected bypass or withhold"),
         }
-        troubles
+    }
+}
+
+/// Puts a plugin's lines into lagline's log.
+pub fn log(plugin: &str, lines: &[LogLine]) {
+    for LogLine { level, text } in lines {
+        match level {
+            Level::Debug => tracing::debug!(plugin, "{text}"),
+            Level::Info => tracing::info!(plugin, "{text}"),
+            Level::Warn => tracing::warn!(plugin, "{text}"),
+            Level::Error => tracing::error!(plugin, "{text}"),
+        }
     }
 }

@@ -1,0 +1,68 @@
+// Alerts on a partition that is much further behind than the rest of its subscription, and counts such partitions.
+
+/**
+ * `factor` is how many times the mean lag of the others.
+ * @type {Record<string, number>}
+ */
+const settings = { factor: 3, "min-offsets": 1000 };
+
+/**
+ * Two columns cost far less than `snapshot.positions()`.
+ * @param {import("lagline:plugin/data@1.0.0").Snapshot} snapshot
+ * @returns {{index: number, lag: number}[]}
+ */
+function find(snapshot) {
+  const subscriptions = Float64Array.from(snapshot.integers("positions", "subscription") ?? [], Number);
+  const lags = Float64Array.from(snapshot.integers("positions", "offsets") ?? [], Number);
+  const counts = new Float64Array(snapshot.rowCount("subscriptions"));
+  const totals = counts.slice();
+  for (let index = 0; index < lags.length; index++) {
+    // -1 is uncommitted, or could not be read.
+    if (lags[index] < 0) continue;
+    counts[subscriptions[index]] += 1;
+    totals[subscriptions[index]] += lags[index];
+  }
+  const { factor, "min-offsets": least } = settings;
+  const hot = [];
+  for (let index = 0; index < lags.length; index++) {
+    const lag = lags[index];
+    const at = subscriptions[index];
+    if (lag >= least && lag * (counts[at] - 1) > factor * (totals[at] - lag)) hot.push({ index, lag });
+  }
+  return hot;
+}
+
+/** @type {typeof import("lagline:plugin/setup@1.0.0")} */
+export const setup = {
+  configure(settingsJson) {
+    for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
+      if (!Object.hasOwn(settings, key) || typeof value !== "number" || value < 1) {
+        throw `${key}: expected \`factor\` or \`min-offsets\`, with a number of 1 or more`;
+      }
+      settings[key] = value;
+    }
+  },
+};
+
+/** @type {typeof import("lagline:plugin/alert@1.0.0")} */
+export const alert = {
+  conditions: (snapshot) =>
+    find(snapshot).map(({ index, lag }) => ({
+      name: "HotPartition",
+      target: { tag: "position", val: index },
+      labels: [],
+      annotations: [{ name: "summary", value: `${lag} offsets behind, far more than the other partitions` }],
+      forSeconds: 4,
+    })),
+};
+
+/** @type {typeof import("lagline:plugin/derive@1.0.0")} */
+export const derive = {
+  gauges: (snapshot) => [
+    {
+      name: "hot_partitions",
+      help: "Positions far behind the rest of their subscription.",
+      points: [{ labels: [], value: find(snapshot).length }],
+    },
+  ],
+};

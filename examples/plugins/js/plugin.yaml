@@ -1,0 +1,3 @@
+name: hot-partitions
+lang: js
+world: hot-partitions

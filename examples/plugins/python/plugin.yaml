@@ -1,0 +1,3 @@
+name: hot-partitions
+lang: python
+world: hot-partitions

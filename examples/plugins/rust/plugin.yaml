@@ -1,0 +1,2 @@
+name: hot-partitions
+lang: rust

@@ -1,0 +1,2 @@
+factor: 3
+min-offsets: 500

@@ -1,0 +1,79 @@
+//! An alert in each receiver's JSON.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use lagline_engine::alerts::{Alert, Event};
+use lagline_engine::escape_controls;
+use serde_json::{Value, json};
+
+const SLACK_LINES: usize = 20;
+const SLACK_LINE_BYTES: usize = 400;
+
+fn rfc3339(time: SystemTime) -> String {
+    humantime::format_rfc3339_millis(time).to_string()
+}
+
+fn time(unix_ms: u64) -> String {
+    rfc3339(SystemTime::UNIX_EPOCH + Duration::from_millis(unix_ms))
+}
+
+/// The body of `/api/v1/alerts`.
+pub fn listing(alerts: &[Arc<Alert>]) -> String {
+    json!({ "alerts": alerts.iter().map(|alert| own_form(alert, alert.state(), None)).collect::<Value>() }).to_string()
+}
+
+pub(super) fn webhook(events: &[Event]) -> String {
+    let alerts = events.iter().map(|event| own_form(&event.alert, event.state(), event.resolved_at_unix_ms));
+    json!({ "alerts": alerts.collect::<Value>() }).to_string()
+}
+
+fn own_form(alert: &Alert, state: &str, resolved_at_unix_ms: Option<u64>) -> Value {
+    json!({
+        "key": alert.key,
+        "name": alert.identity.name,
+        "source": alert.source,
+        "state": state,
+        "held": alert.held,
+        "labels": alert.labels,
+        "annotations": alert.annotations,
+        "raised_at": time(alert.raised_at_unix_ms),
+        "fired_at": alert.fired_at_unix_ms.map(time),
+        "resolved_at": resolved_at_unix_ms.map(time),
+    })
+}
+
+pub(super) fn alertmanager(events: &[Event], valid_until: SystemTime) -> String {
+    let alert = |Event { alert, resolved_at_unix_ms }: &Event| {
+        json!({
+            "labels": alert.labels,
+            "annotations": alert.annotations,
+            "startsAt": alert.fired_at_unix_ms.map(time),
+            "endsAt": resolved_at_unix_ms.map_or_else(|| rfc3339(valid_until), time),
+        })
+    };
+    events.iter().map(alert).collect::<Value>().to_string()
+}
+
+pub(super) fn slack(events: &[Event]) -> String {
+    let (shown, rest) = events.split_at(events.len().min(SLACK_LINES));
+    let mut lines: Vec<_> = shown.iter().map(slack_line).collect();
+    if !rest.is_empty() {
+        let resolved = rest.iter().filter(|event| event.resolved_at_unix_ms.is_some()).count();
+        lines.push(format!("and {} more fired, and {resolved} more were resolved", rest.len() - resolved));
+    }
+    // Without markup or link previews, so that a group's name stays text.
+    json!({ "text": lines.join("\n"), "mrkdwn": false, "parse": "none", "unfurl_links": false }).to_string()
+}
+
+fn slack_line(event: &Event) -> String {
+    let Alert { identity, labels, annotations, .. } = &*event.alert;
+    let shown = labels.iter().filter(|(name, _)| !["alertname", "alert_key"].contains(&&***name));
+    let labels: Vec<_> = shown.map(|(name, value)| format!("{name}={value}")).collect();
+    // The summary of a resolved alert describes the trouble as if it still stood.
+    let summary = annotations.get("summary").filter(|_| event.resolved_at_unix_ms.is_none());
+    let summary = summary.map_or(String::new(), |text| format!(": {text}"));
+    let line = format!("[{}] {}{summary} ({})", event.state().to_uppercase(), identity.name, labels.join(", "));
+    let line = escape_controls(&line[..line.floor_char_boundary(SLACK_LINE_BYTES)]);
+    line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

@@ -1,0 +1,91 @@
+//! What plugins did, in words. Authors keep these lines in expected files, so they speak of rows and not of series,
+//! which later releases add to, and their form never changes.
+
+use std::collections::BTreeSet;
+
+use lagline_engine::alerts::{Alert, Event, Subject};
+use lagline_engine::decisions::{Row, Table};
+use lagline_engine::snapshot::{Labels, Snapshot};
+use lagline_engine::{Name, escape_controls, show_labels};
+
+pub fn on_rows(before: &Snapshot, after: &Snapshot) -> Vec<String> {
+    let (mut lines, mut gone) = (Vec::new(), BTreeSet::new());
+    for table in Table::ALL {
+        for index in 0..before.count(table) as u32 {
+            let subject = Subject::of(before, Row(table, index));
+            match subject.find(after) {
+                Some(row) => lines.extend(edits(after, row).into_iter().map(|edit| format!("{subject} {edit}"))),
+                None => {
+                    if !above(before, Row(table, index))
+                        .iter()
+                        .any(|Row(table, index)| gone.contains(&(*table, *index)))
+                    {
+                        lines.push(format!("{subject} is dropped"));
+                    }
+                    gone.insert((table, index));
+                }
+            }
+        }
+    }
+    for gauge in &after.gauges {
+        lines.extend(
+            gauge
+                .points
+                .iter()
+                .map(|(labels, value)| format!("gauge {}{} is {value}", gauge.name, show_labels(labels))),
+        );
+    }
+    lines
+}
+
+/// The rows whose going takes this one along.
+fn above(snapshot: &Snapshot, Row(table, index): Row) -> Vec<Row> {
+    let at = index as usize;
+    match table {
+        Table::Broker | Table::Topic | Table::Group => Vec::new(),
+        Table::Partition => vec![Row(Table::Topic, snapshot.partitions[at].topic)],
+        Table::Member => vec![Row(Table::Group, snapshot.members[at].group)],
+        Table::Subscription => {
+            let row = &snapshot.subscriptions[at];
+            vec![Row(Table::Group, row.group), Row(Table::Topic, row.topic)]
+        }
+        Table::Position => {
+            let row = &snapshot.positions[at];
+            vec![Row(Table::Subscription, row.subscription), Row(Table::Partition, row.partition)]
+        }
+    }
+}
+
+fn edits(snapshot: &Snapshot, Row(table, index): Row) -> Vec<String> {
+    let renamed = |name: &Name, kafka_name: &Name| (name != kafka_name).then(|| format!("is renamed to {name:?}"));
+    let labelled = |labels: &Labels| (!labels.is_empty()).then(|| format!("is labelled {}", show_labels(labels)));
+    let edits = match table {
+        Table::Topic => {
+            let row = &snapshot.topics[index as usize];
+            [renamed(&row.name, &row.kafka_name), labelled(&row.labels)]
+        }
+        Table::Group => {
+            let row = &snapshot.groups[index as usize];
+            [renamed(&row.name, &row.kafka_name), labelled(&row.labels)]
+        }
+        Table::Subscription => [None, labelled(&snapshot.subscriptions[index as usize].labels)],
+        Table::Broker | Table::Partition | Table::Member | Table::Position => [None, None],
+    };
+    edits.into_iter().flatten().collect()
+}
+
+pub fn of_event(event: &Event, seconds_in: u64) -> String {
+    let what = if event.resolved_at_unix_ms.is_some() { "is resolved" } else { "fires" };
+    format!("at {seconds_in} s an alert {what}: {}", describe(&event.alert))
+}
+
+pub fn of_pending(alert: &Alert) -> String {
+    format!("at the end an alert is pending: {}", describe(alert))
+}
+
+fn describe(alert: &Alert) -> String {
+    let mut others = alert.annotations.clone();
+    others.remove("summary");
+    let others = if others.is_empty() { String::new() } else { format!(" {}", show_labels(&others)) };
+    escape_controls(&format!("{alert}{others}")).trim_end().to_owned()
+}

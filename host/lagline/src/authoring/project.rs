@@ -1,0 +1,49 @@
+//! A plugin's project: a folder with a `plugin.yaml`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+
+use super::Language;
+use crate::plugins::settings_json;
+
+pub const MANIFEST: &str = "plugin.yaml";
+pub const SETTINGS: &str = "settings.yaml";
+const MAX_NAME_BYTES: usize = 64;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Project {
+    pub name: String,
+    pub lang: Language,
+    /// In `wit/`. Rust's SDK needs none.
+    pub world: Option<String>,
+}
+
+impl Project {
+    pub fn read(folder: &Path) -> anyhow::Result<Self> {
+        let path = folder.join(MANIFEST);
+        ensure!(path.exists(), "there is no {}: run this in a project that `lagline plugin new` made", path.display());
+        let json: serde_json::Value = serde_json::from_str(settings_json(&path)?.as_deref().unwrap_or("{}"))?;
+        let project: Self = serde_json::from_value(json).with_context(|| path.display().to_string())?;
+        check_name(&project.name).with_context(|| path.display().to_string())?;
+        Ok(project)
+    }
+
+    pub fn wasm_file(&self) -> PathBuf {
+        format!("{}.wasm", self.name).into()
+    }
+}
+
+/// One that Cargo, npm and a file system all take.
+pub fn check_name(name: &str) -> anyhow::Result<()> {
+    let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-_".contains(letter);
+    ensure!(
+        name.starts_with(|first: char| first.is_ascii_lowercase())
+            && name.chars().all(is_allowed)
+            && name.len() <= MAX_NAME_BYTES,
+        "{name:?} is not a plugin's name: use up to {MAX_NAME_BYTES} small letters, digits, - and _, and start with a letter"
+    );
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! What lagline does beside serving.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+
+use super::flags::{Flags, Log, Watch};
+use super::plugins::Plugins;
+use super::values;
+use crate::authoring::{Kind, Language};
+use crate::plugins::PluginArgument;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write snapshots to a file, until Ctrl-C or a limit
+    Record(Box<Record>),
+    /// Serve a recording through the plugins, with no Kafka
+    Replay(Box<Replay>),
+    /// Make, build, test and list plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+}
+
+#[derive(Args)]
+pub struct Record {
+    /// It must not exist yet
+    pub file: PathBuf,
+    /// Stop after this long
+    #[arg(long, value_name = "DURATION", value_parser = values::duration)]
+    pub duration: Option<Duration>,
+    /// Stop after this many snapshots
+    #[arg(long, value_name = "COUNT", value_parser = values::count)]
+    pub snapshots: Option<u32>,
+    #[command(flatten)]
+    pub log: Log,
+    #[command(flatten)]
+    pub watch: Watch,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// From `lagline record` or --record.file
+    pub file: PathBuf,
+    /// How many times faster than it was recorded, or max
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::speed)]
+    pub speed: f64,
+    /// Exit at the end, instead of serving the last snapshot
+    #[arg(long)]
+    pub exit: bool,
+    /// Send alerts to the receivers. Without it they are only logged and served
+    #[arg(long)]
+    pub deliver_alerts: bool,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// Write a working project into a new folder
+    New {
+        /// The folder, whose name is also the plugin's
+        name: PathBuf,
+        #[arg(long, default_value = "rust")]
+        lang: Language,
+        #[arg(long, default_value = "filter")]
+        kind: Kind,
+    },
+    /// Build a project into NAME.wasm
+    Build {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Run plugins in the sandbox on a recording, and show what they do
+    Test(Box<Test>),
+    /// Show the bundled plugins
+    List,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// They run after any --plugin. By default this folder's project, with its settings.yaml
+    #[arg(value_name = "NAME_OR_PATH[=SETTINGS_FILE]")]
+    pub tested: Vec<PluginArgument>,
+    /// By default a built-in one, of four groups on one topic
+    #[arg(long, value_name = "FILE")]
+    pub recording: Option<PathBuf>,
+    /// Fail unless the effects are those in this file
+    #[arg(long, value_name = "FILE")]
+    pub expect: Option<PathBuf>,
+    /// Write the effects to that file instead
+    #[arg(long, requires = "expect")]
+    pub update: bool,
+    /// Show long lists whole
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten, next_help_heading = "Plugins")]
+    pub plugin: Plugins,
+}

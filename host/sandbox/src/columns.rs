@@ -1,0 +1,177 @@
+//! The snapshot a column at a time. A list of numbers crosses into a guest as one copy, while each row costs a walk
+//! over its fields and each text an allocation on both sides.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use lagline_engine::decisions::Table;
+use lagline_engine::snapshot::{Labels, Snapshot, Subscription, Totals, Trend};
+
+use crate::bindings::data::TextColumn;
+use crate::tables::status;
+
+const NONE: i64 = -1;
+
+/// FNV-1a, cut to fit an integer column. Plugins store keys, so this never changes.
+pub(crate) fn key(kafka_name: &str) -> u64 {
+    key_of(kafka_name.bytes())
+}
+
+pub(crate) fn subscription_key(snapshot: &Snapshot, row: &Subscription) -> u64 {
+    let (group, topic) = (&snapshot.groups[row.group as usize], &snapshot.topics[row.topic as usize]);
+    // 0xff is in no UTF-8 text.
+    key_of(group.kafka_name.bytes().chain([0xff]).chain(topic.kafka_name.bytes()))
+}
+
+fn key_of(bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)) >> 1
+}
+
+fn integer(value: Option<impl Into<i128>>) -> i64 {
+    value.map_or(NONE, |value| value.into().try_into().unwrap_or(i64::MAX))
+}
+
+fn always<Row, Value: Into<i128>>(rows: &[Row], value: impl Fn(&Row) -> Value) -> Option<Vec<i64>> {
+    maybe(rows, |row| Some(value(row)))
+}
+
+fn maybe<Row, Value: Into<i128>>(rows: &[Row], value: impl Fn(&Row) -> Option<Value>) -> Option<Vec<i64>> {
+    Some(rows.iter().map(|row| integer(value(row))).collect())
+}
+
+pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<i64>> {
+    let Snapshot { brokers, topics, partitions, groups, members, subscriptions, positions, .. } = snapshot;
+    let of_totals = |value: fn(&Totals) -> Option<u64>| match table {
+        Table::Group => maybe(groups, |row| value(&row.totals)),
+        Table::Member => maybe(members, |row| value(&row.totals)),
+        Table::Subscription => maybe(subscriptions, |row| value(&row.totals)),
+        Table::Position => maybe(positions, |row| value(&snapshot.totals_of(row))),
+        Table::Broker | Table::Topic | Table::Partition => None,
+    };
+    match (table, column) {
+        (Table::Broker, "id") => always(brokers, |row| row.id),
+        (Table::Broker, "answering") => always(brokers, |row| row.answering),
+        (Table::Topic, "key") => always(topics, |row| key(&row.kafka_name)),
+        (Table::Topic, "internal") => always(topics, |row| row.internal),
+        (Table::Topic, "partitions") => always(topics, |row| row.partition_count),
+        (Table::Partition, "topic") => always(partitions, |row| row.topic),
+        (Table::Partition, "number") => always(partitions, |row| row.number),
+        (Table::Partition, "leader") => maybe(partitions, |row| Some(row.leader?.broker)),
+        (Table::Partition, "replicas") => always(partitions, |row| row.replicas),
+        (Table::Partition, "in-sync") => always(partitions, |row| row.in_sync),
+        (Table::Partition, "start") => maybe(partitions, |row| row.bounds.start),
+        (Table::Partition, "end") => maybe(partitions, |row| row.bounds.end),
+        (Table::Partition, "newest-stamp-unix-ms") => maybe(partitions, |row| row.newest_stamp_ms),
+        (Table::Group, "key") => always(groups, |row| key(&row.kafka_name)),
+        (Table::Group, "members") => maybe(groups, |row| row.member_count),
+        (Table::Group, "complete") => always(groups, |row| row.complete()),
+        (Table::Member, "group") => always(members, |row| row.group),
+        (Table::Subscription, "key") => always(subscriptions, |row| subscription_key(snapshot, row)),
+        (Table::Subscription, "group") => always(subscriptions, |row| row.group),
+        (Table::Subscription, "topic") => always(subscriptions, |row| row.topic),
+        (Table::Position, "subscription") => always(positions, |row| row.subscription),
+        (Table::Position, "partition") => always(positions, |row| row.partition),
+        (Table::Position, "member") => maybe(positions, |row| row.member),
+        (Table::Position, "commit") => maybe(positions, |row| row.commit),
+        (_, "status") => of_trends(snapshot, table, |trend| status(trend.status) as i64),
+        (_, "complete") => of_totals(|totals| Some(totals.complete().into())),
+        (_, "offsets") => of_totals(Totals::lag_of_those_read),
+        (_, "lost") => of_totals(Totals::lost),
+        (_, "ahead") => of_totals(Totals::ahead),
+        (_, "commits") => of_totals(Totals::commits_of_those_read),
+        _ => None,
+    }
+}
+
+pub(crate) fn floats(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<f64>> {
+    let float = |value: Option<f32>| value.map_or(f64::NAN, f64::from);
+    match (table, column) {
+        (Table::Topic, "produce-rate") => Some(snapshot.topics.iter().map(|row| float(row.produce_rate)).collect()),
+        (Table::Partition, "produce-rate") => {
+            Some(snapshot.partitions.iter().map(|row| float(row.produce_rate)).collect())
+        }
+        (_, "seconds") => of_trends(snapshot, table, |it| it.time_lag.map_or(f64::NAN, |lag| lag.seconds)),
+        (_, "uncertainty-seconds") => {
+            of_trends(snapshot, table, |it| it.time_lag.map_or(f64::NAN, |lag| lag.uncertainty()))
+        }
+        (_, "stalled-seconds") => of_trends(snapshot, table, |it| float(it.stalled)),
+        (_, "consume-rate") => of_trends(snapshot, table, |it| float(it.consume_rate)),
+        (_, "produce-rate") => of_trends(snapshot, table, |it| float(it.produce_rate)),
+        (_, "catch-up-seconds") => of_trends(snapshot, table, |it| float(it.catch_up)),
+        (_, "retention-headroom-seconds") => of_trends(snapshot, table, |it| float(it.retention_headroom)),
+        _ => None,
+    }
+}
+
+fn of_trends<T>(snapshot: &Snapshot, table: Table, value: impl Fn(&Trend) -> T) -> Option<Vec<T>> {
+    Some(match table {
+        Table::Group => snapshot.groups.iter().map(|row| value(&row.trend)).collect(),
+        Table::Member => snapshot.members.iter().map(|row| value(&row.trend)).collect(),
+        Table::Subscription => snapshot.subscriptions.iter().map(|row| value(&row.trend)).collect(),
+        Table::Position => snapshot.positions.iter().map(|row| value(&row.trend)).collect(),
+        Table::Broker | Table::Topic | Table::Partition => return None,
+    })
+}
+
+pub(crate) fn texts(snapshot: &Snapshot, table: Table, column: &str) -> Option<TextColumn> {
+    let Snapshot { brokers, topics, groups, members, .. } = snapshot;
+    Some(match (table, column) {
+        (Table::Broker, "address") => text_column(brokers.iter().map(|row| Some(&*row.address))),
+        (Table::Broker, "rack") => text_column(brokers.iter().map(|row| row.rack.as_deref())),
+        (Table::Topic, "name") => distinct_texts(topics.iter().map(|row| &*row.name)),
+        (Table::Group, "name") => distinct_texts(groups.iter().map(|row| &*row.name)),
+        (Table::Group, "kind") => text_column(groups.iter().map(|row| Some(row.kind.as_str()))),
+        (Table::Group, "state") => text_column(groups.iter().map(|row| row.state.as_deref())),
+        (Table::Member, "id") => distinct_texts(members.iter().map(|row| &*row.id)),
+        (Table::Member, "instance-id") => text_column(members.iter().map(|row| row.instance_id.as_deref())),
+        (Table::Member, "client-id") => text_column(members.iter().map(|row| Some(&*row.client_id))),
+        (Table::Member, "host") => text_column(members.iter().map(|row| Some(&*row.host))),
+        _ => return None,
+    })
+}
+
+pub(crate) fn label_names(snapshot: &Snapshot, table: Table) -> Vec<String> {
+    let (mut names, mut previous) = (BTreeSet::new(), &Labels::new());
+    for labels in own_labels(snapshot, table).flatten() {
+        // Neighbours mostly share their names' very text, which compares without being read.
+        if !labels.keys().map(Arc::as_ptr).eq(previous.keys().map(Arc::as_ptr)) {
+            names.extend(labels.keys());
+            previous = labels;
+        }
+    }
+    names.into_iter().map(|name| name.to_string()).collect()
+}
+
+pub(crate) fn label_values(snapshot: &Snapshot, table: Table, name: &str) -> TextColumn {
+    text_column(own_labels(snapshot, table).map(|labels| Some(&**labels?.get(name)?)))
+}
+
+fn own_labels(snapshot: &Snapshot, table: Table) -> impl Iterator<Item = Option<&Labels>> {
+    (0..snapshot.count(table)).map(move |at| match table {
+        Table::Topic => Some(&snapshot.topics[at].labels),
+        Table::Group => Some(&snapshot.groups[at].labels),
+        Table::Subscription => Some(&snapshot.subscriptions[at].labels),
+        Table::Broker | Table::Partition | Table::Member | Table::Position => None,
+    })
+}
+
+/// For texts that seldom repeat, where looking for repeats costs more than it saves.
+fn distinct_texts<'a>(texts: impl Iterator<Item = &'a str>) -> TextColumn {
+    let values: Vec<_> = [""].into_iter().chain(texts).map(str::to_owned).collect();
+    let rows = (0..).zip(&values).skip(1).map(|(place, text)| if text.is_empty() { 0 } else { place }).collect();
+    TextColumn { values, rows }
+}
+
+fn text_column<'a>(texts: impl Iterator<Item = Option<&'a str>>) -> TextColumn {
+    let (mut values, mut places) = (vec![String::new()], HashMap::default());
+    let place = |text: Option<&'a str>| match text {
+        None | Some("") => 0,
+        Some(text) => *places.entry(text).or_insert_with(|| {
+            values.push(text.to_owned());
+            values.len() as u32 - 1
+        }),
+    };
+    let rows = texts.map(place).collect();
+    TextColumn { values, rows }
+}

@@ -1,0 +1,214 @@
+//! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
+
+use lagline_engine::{Name, cluster, snapshot as own};
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Line {
+    /// The first line.
+    LaglineRecording {
+        version: u32,
+    },
+    Snapshot(Box<Snapshot>),
+    Failure {
+        at_unix_ms: u64,
+        some_broker_answered: bool,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Snapshot {
+    pub cluster_id: Option<Name>,
+    pub taken_at_unix_ms: u64,
+    pub collected_in_ms: u64,
+    pub summary: Summary,
+    pub brokers: Vec<Broker>,
+    pub topics: Vec<Topic>,
+    pub partitions: Vec<Partition>,
+    pub groups: Vec<Group>,
+    pub members: Vec<Member>,
+    pub subscriptions: Vec<Subscription>,
+    pub positions: Vec<Position>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Summary {
+    pub brokers: u32,
+    pub listing_complete: bool,
+    pub unknown_groups: u32,
+    pub unsupported_groups: u32,
+    pub imprecise_positions: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Broker {
+    pub id: i32,
+    pub address: Name,
+    pub rack: Option<Name>,
+    pub answering: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Topic {
+    pub name: Name,
+    pub id: [u64; 2],
+    pub internal: bool,
+    pub partition_count: u32,
+    pub produce_rate: Option<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Partition {
+    pub topic: u32,
+    pub number: i32,
+    pub leader: Option<Leader>,
+    pub replicas: u32,
+    pub in_sync: u32,
+    pub start: Option<u64>,
+    pub readable: Option<u64>,
+    pub end: Option<u64>,
+    pub consumed: bool,
+    pub produce_rate: Option<f32>,
+    pub newest_stamp_ms: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Leader {
+    pub broker: i32,
+    pub epoch: i32,
+    pub preferred: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Group {
+    pub name: Name,
+    #[serde(with = "GroupKind")]
+    pub kind: cluster::GroupKind,
+    pub state: Option<Name>,
+    pub coordinator: Option<i32>,
+    pub member_count: Option<u32>,
+    pub assigned_member_count: Option<u32>,
+    pub commits_read: bool,
+    pub totals: Totals,
+    pub trend: Trend,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Member {
+    pub group: u32,
+    pub id: Name,
+    pub instance_id: Option<Name>,
+    pub client_id: Name,
+    pub host: Name,
+    pub totals: Totals,
+    pub trend: Trend,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Subscription {
+    pub group: u32,
+    pub topic: u32,
+    pub totals: Totals,
+    pub trend: Trend,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Position {
+    pub subscription: u32,
+    pub partition: u32,
+    pub member: Option<u32>,
+    pub commit: Option<u64>,
+    #[serde(with = "Lag")]
+    pub lag: own::Lag,
+    pub trend: Trend,
+    pub seconds_since_move: Option<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Totals {
+    pub lag: u64,
+    pub worst_lag: u64,
+    pub ahead: u64,
+    pub lost: u64,
+    pub commits: u64,
+    pub with_commit: u32,
+    pub with_lag: u32,
+    pub without_start: u32,
+    pub uncommitted: u32,
+    pub unknown: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Trend {
+    #[serde(with = "Status")]
+    pub status: own::Status,
+    pub time_lag: Option<TimeLag>,
+    pub stalled: Option<f32>,
+    pub consume_rate: Option<f32>,
+    pub produce_rate: Option<f32>,
+    pub catch_up: Option<Span<f32>>,
+    pub retention_headroom: Option<Span<f32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TimeLag {
+    pub seconds: f64,
+    pub at_least: f64,
+    pub at_most: Span<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "cluster::GroupKind", rename_all = "kebab-case")]
+enum GroupKind {
+    Classic,
+    Consumer,
+    Share,
+    Streams,
+    Other,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "own::Lag", rename_all = "kebab-case")]
+enum Lag {
+    Unknown,
+    Uncommitted,
+    Offsets(u64),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "own::Status", rename_all = "kebab-case")]
+enum Status {
+    Ok,
+    Unknown,
+    Abandoned,
+    FallingBehind,
+    Stalled,
+    Stopped,
+    Rewound,
+    LosingData,
+}
+
+/// Seconds, or the text `infinite`, which JSON has no number for.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Span<T> {
+    Infinite,
+    #[serde(untagged)]
+    Seconds(T),
+}
+
+impl<T: Copy + From<f32> + Into<f64>> Span<T> {
+    pub fn of(seconds: T) -> Self {
+        if seconds.into().is_finite() { Self::Seconds(seconds) } else { Self::Infinite }
+    }
+
+    pub fn value(self) -> T {
+        match self {
+            Self::Infinite => f32::INFINITY.into(),
+            Self::Seconds(seconds) => seconds,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+use std::io::{self, BufRead, Read};
+use std::sync::Arc;
+
+use flate2::bufread::GzDecoder;
+
+use super::Entry;
+use super::check::check;
+use super::format::{Line, VERSION};
+
+/// Unpacked. It is room for the most positions that lagline collects by default.
+const MAX_MEMBER_BYTES: u64 = 2 << 30;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is not a recording: make one with `lagline record` or --record.file")]
+    NotARecording,
+    #[error("it has format version {0}, and this lagline reads up to {VERSION}: use a newer lagline")]
+    TooNew(u32),
+    #[error("it is cut off after {0} cycles")]
+    CutOff(u64),
+    #[error("it is damaged after {cycles} cycles: {cause}")]
+    Damaged { cycles: u64, cause: String },
+    #[error(transparent)]
+    Io(io::Error),
+}
+
+/// Gives each entry, and ends after the first error.
+pub struct Reader<R> {
+    input: Option<R>,
+    /// One member, whose checksum held. It has one line, unless someone packed the file again.
+    lines: Vec<u8>,
+    lines_read: usize,
+    cycles: u64,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn open(input: R) -> Result<Self, ReadError> {
+        let mut reader = Self { input: Some(input), lines: Vec::new(), lines_read: 0, cycles: 0 };
+        match reader.next_line() {
+            Ok(Some(Line::LaglineRecording { .. })) => Ok(reader),
+            Err(error @ (ReadError::TooNew(_) | ReadError::Io(_))) => Err(error),
+            _ => Err(ReadError::NotARecording),
+        }
+    }
+
+    fn next_line(&mut self) -> Result<Option<Line>, ReadError> {
+        while self.lines[self.lines_read..].trim_ascii_start().is_empty() {
+            if !self.next_member().map_err(|error| self.explain(error))? {
+                return Ok(None);
+            }
+        }
+        let mut lines = serde_json::Deserializer::from_slice(&self.lines[self.lines_read..]).into_iter();
+        let line = lines.next().transpose();
+        self.lines_read += lines.byte_offset();
+        match line.map_err(|error| self.damaged(error))? {
+            Some(Line::LaglineRecording { version }) if version > VERSION => Err(ReadError::TooNew(version)),
+            line => Ok(line),
+        }
+    }
+
+    fn next_member(&mut self) -> io::Result<bool> {
+        self.lines.clear();
+        self.lines_read = 0;
+        let Some(input) = &mut self.input else { return Ok(false) };
+        if input.fill_buf()?.is_empty() {
+            return Ok(false);
+        }
+        if GzDecoder::new(input).take(MAX_MEMBER_BYTES + 1).read_to_end(&mut self.lines)? as u64 > MAX_MEMBER_BYTES {
+            return Err(io::Error::other(format!("a part unpacks to over {MAX_MEMBER_BYTES} bytes")));
+        }
+        Ok(true)
+    }
+
+    fn next_entry(&mut self) -> Result<Option<Entry>, ReadError> {
+        let entry = loop {
+            match self.next_line()? {
+                None => return Ok(None),
+                // Recordings may be joined with `cat`.
+                Some(Line::LaglineRecording { .. }) => {}
+                Some(Line::Snapshot(snapshot)) => break Entry::Snapshot(Arc::new((*snapshot).into())),
+                Some(Line::Failure { at_unix_ms, some_broker_answered }) => {
+                    break Entry::Failure { at_unix_ms, some_broker_answered };
+                }
+            }
+        };
+        check(&entry).map_err(|part| self.damaged(format!("the next has unsound {part}")))?;
+        self.cycles += 1;
+        Ok(Some(entry))
+    }
+
+    fn explain(&self, error: io::Error) -> ReadError {
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => ReadError::CutOff(self.cycles),
+            _ if error.raw_os_error().is_some() => ReadError::Io(error),
+            _ => self.damaged(error),
+        }
+    }
+
+    fn damaged(&self, cause: impl ToString) -> ReadError {
+        let cause = cause.to_string();
+        let cause = lagline_engine::escape_controls(&cause[..cause.floor_char_boundary(200)]);
+        ReadError::Damaged { cycles: self.cycles, cause }
+    }
+}
+
+impl<R: BufRead> Iterator for Reader<R> {
+    type Item = Result<Entry, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let entry = self.next_entry().transpose();
+        if !matches!(entry, Some(Ok(_))) {
+            (self.input, self.lines, self.lines_read) = (None, Vec::new(), 0);
+        }
+        entry
+    }
+}

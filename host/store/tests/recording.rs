@@ -1,0 +1,127 @@
+use std::io::{Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytesize::ByteSize;
+use lagline_engine::sim::{self, Monitor};
+use lagline_store::recording::{Entry, ReadError, Reader, Writer};
+
+/// With rates, infinite figures, awkward names, unknown rows and a failure.
+fn entries(count: i64) -> Vec<Entry> {
+    let mut monitor = Monitor::new(sim::trend_settings());
+    monitor.sim.world().topic("a", &[10, 20]).member("g\n\"é", "m", "a", &[1]).commit("", "a", 0, i64::MAX);
+    let entry = |cycle| {
+        monitor.sim.world().commit("g\n\"é", "a", 1, cycle).log("a", 1).end += 7;
+        monitor.sim.world().hung = (cycle == 4).then_some(2).into_iter().collect();
+        let snapshot = monitor.cycle();
+        let failure = Entry::Failure { at_unix_ms: snapshot.taken_at_unix_ms, some_broker_answered: true };
+        if cycle == 1 { failure } else { Entry::Snapshot(Arc::new(snapshot)) }
+    };
+    (0..count).map(entry).collect()
+}
+
+fn recorded(entries: &[Entry]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut writer = Writer::create(&folder.path().join("r")).unwrap();
+    entries.iter().for_each(|entry| writer.append(entry).unwrap());
+    std::fs::read(folder.path().join("r")).unwrap()
+}
+
+fn read(bytes: &[u8]) -> (Vec<Entry>, Option<ReadError>) {
+    let mut entries = Vec::new();
+    let outcome = Reader::open(bytes).and_then(|mut reader| reader.try_for_each(|it| it.map(|it| entries.push(it))));
+    (entries, outcome.err())
+}
+
+fn read_file(path: &Path) -> Vec<Entry> {
+    let (entries, error) = read(&std::fs::read(path).unwrap());
+    assert!(error.is_none(), "{error:?}");
+    entries
+}
+
+/// As `zcat | sed | gzip` would.
+fn edited(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
+    let (mut text, mut packer) = (String::new(), flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    flate2::read::MultiGzDecoder::new(bytes).read_to_string(&mut text).unwrap();
+    assert!(text.contains(from), "{from}");
+    packer.write_all(text.replacen(from, to, 1).as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn what_is_recorded_reads_back_the_same_even_joined_or_packed_again() {
+    let entries = entries(6);
+    let bytes = recorded(&entries);
+    assert_eq!(read(&bytes).0, entries);
+    assert_eq!(read(&edited(&bytes, "\"infinite\"", "\"infinite\"")).0, entries);
+    assert_eq!(read(&bytes.repeat(2)).0, [entries.clone(), entries].concat());
+}
+
+#[test]
+fn a_file_cut_anywhere_reads_up_to_the_cut() {
+    let entries = entries(3);
+    let (bytes, ends) = (recorded(&entries), [0, 1, 2, 3].map(|count| recorded(&entries[..count]).len()));
+    for cut in ends[0]..bytes.len() {
+        let (read, error) = read(&bytes[..cut]);
+        assert_eq!(read, entries[..ends.iter().rposition(|&end| end <= cut).unwrap()]);
+        assert!(matches!(error, Some(ReadError::CutOff(_))) != ends.contains(&cut), "{cut}: {error:?}");
+    }
+}
+
+#[test]
+fn a_flipped_bit_never_gives_a_wrong_snapshot() {
+    let (entries, mut random) = (entries(3), fastrand::Rng::with_seed(1));
+    let sound = recorded(&entries);
+    for _ in 0..300 {
+        let mut bytes = sound.clone();
+        bytes[random.usize(..sound.len())] ^= 1 << random.u8(..8);
+        let (read, error) = read(&bytes);
+        assert!(entries.starts_with(&read) && (read.len() == 3 || error.is_some()));
+    }
+}
+
+#[test]
+fn an_unsound_file_is_refused_with_the_cause() {
+    let bytes = recorded(&entries(1));
+    let cases = [
+        (Vec::new(), "not a recording"),
+        (b"groups: []".to_vec(), "not a recording"),
+        (edited(&bytes, "\"version\":1", "\"version\":2"), "format version 2"),
+        (edited(&bytes, "\"subscription\":0", "\"subscription\":9"), "unsound positions"),
+        (edited(&bytes, "\"member\":0", "\"member\":1"), "unsound positions"),
+        (edited(&bytes, "\"topic\":0", "\"topic\":1"), "unsound partitions"),
+        (edited(&bytes, "\"group\":1", "\"group\":2"), "unsound members"),
+        (edited(&bytes, "\"name\":\"\"", "\"name\":\"z\""), "unsound groups"),
+        (edited(&bytes, "\"taken_at_unix_ms\":", "\"taken_at_unix_ms\":999"), "unsound time"),
+        (edited(&bytes, "\"status\":\"", "\"status\":\"x"), "damaged after 0 cycles: unknown variant"),
+    ];
+    for (bytes, message) in cases {
+        let error = read(&bytes).1.unwrap().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_rolling_recording_keeps_the_newest_within_its_size_and_goes_on_after_a_crash() {
+    let (folder, entries, max_size) = (tempfile::tempdir().unwrap(), entries(60), ByteSize::kb(10));
+    let path = folder.path().join("rolling");
+    let mut writer = Writer::rolling(&path, max_size).unwrap();
+    for (at, entry) in entries.iter().enumerate() {
+        if at % 7 == 6 {
+            drop(writer);
+            let unfinished = &recorded(&entries[..1])[recorded(&[]).len()..][..5 * at];
+            std::fs::File::options().append(true).open(&path).unwrap().write_all(unfinished).unwrap();
+            writer = Writer::rolling(&path, max_size).unwrap();
+        }
+        writer.append(entry).unwrap();
+        let (kept, size) = (read_file(&path), path.metadata().unwrap().len());
+        assert!(
+            entries[..=at].ends_with(&kept) && size <= max_size.0 && (size > max_size.0 * 2 / 5 || kept.len() > at)
+        );
+    }
+    assert!(read_file(&path).len() < 20 && folder.path().read_dir().unwrap().count() == 1);
+    assert!(Writer::rolling(&path, max_size).err().unwrap().to_string().contains("another lagline"));
+    assert!(Writer::create(&path).is_err());
+    let error = Writer::rolling(&folder.path().join("small"), ByteSize(500)).unwrap().append(&entries[0]).unwrap_err();
+    assert!(error.to_string().contains("one snapshot takes over half of 500 B"), "{error}");
+}

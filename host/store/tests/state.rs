@@ -1,0 +1,38 @@
+use lagline_engine::alerts::Subject;
+use lagline_store::state::Saved;
+
+/// As format version 1 writes it.
+const FILE: &str = concat!(
+    r#"{"lagline_state":1,"cluster_id":"c","plugins":{"alert":"AAH/"},"alerts":[{"key":"k","source":"alert","name":"A","#,
+    r#""subject":{"position":{"group":"g\n","topic":"t","number":3}},"labels":{"alertname":"A"},"#,
+    r#""annotations":{"summary":"s"},"raised_at_unix_ms":1,"fired_at_unix_ms":2}]}"#
+);
+
+#[test]
+fn a_state_file_reads_whole_and_is_written_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, link) = (folder.path().join("state"), folder.path().join("link"));
+    assert_eq!(Saved::read(&path).unwrap(), Saved::default());
+    std::fs::write(&path, FILE).unwrap();
+    let saved = Saved::read(&path).unwrap();
+    assert_eq!(*saved.plugins["alert"], [0, 1, 255]);
+    assert_eq!(
+        saved.alerts[0].identity.subject,
+        Subject::Position { group: "g\n".into(), topic: "t".into(), number: 3 }
+    );
+
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    std::fs::write(&path, "").unwrap();
+    saved.write(&link).unwrap();
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), FILE);
+}
+
+#[test]
+fn an_unsound_state_file_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let edits = [("]}", ""), ("AAH/", "?"), ("alertname", "a b"), (":2}", ":999999999999999999}")];
+    for (from, to) in edits {
+        std::fs::write(&file, FILE.replace(from, to)).unwrap();
+        assert!(Saved::read(file.path()).unwrap_err().to_string().contains("not a sound state file"), "{from}");
+    }
+}

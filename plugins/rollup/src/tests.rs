@@ -1,0 +1,73 @@
+use lagline_plugin::configure;
+use lagline_plugin::testing::Sample;
+use serde_json::{Value, json};
+
+use super::*;
+
+fn sample() -> Sample {
+    let mut sample = Sample::new();
+    sample.group("pay-1").label("team", "pay").members(2);
+    sample.group("pay-2").label("team", "pay").members(1);
+    sample.group("web").members(0);
+    sample.position("pay-1", "orders", 0).offsets(10).seconds(1.0);
+    sample.position("pay-2", "orders", 0).offsets(5).seconds(7.5);
+    sample.position("web", "pages", 0).offsets(3).seconds(2.0);
+    // Assigned, with no commit yet.
+    sample.position("pay-2", "pages", 0);
+    sample
+}
+
+/// Each point as its label values and its value.
+fn points(mut gauge: Value, sample: &Sample) -> Vec<String> {
+    gauge["name"] = "total".into();
+    let mut rollup = configure::<Rollup>(&json!({ "gauges": [gauge] }).to_string()).unwrap();
+    let points = rollup.derive(&sample.snapshot()).unwrap().into_iter().flat_map(|gauge| gauge.points);
+    points
+        .map(|it| format!("{}={}", it.labels.iter().map(|it| &*it.value).collect::<Vec<_>>().join(","), it.value))
+        .collect()
+}
+
+#[test]
+fn figures_are_summed_or_maxed_by_labels() {
+    let cases = [
+        (json!({ "sum": "offsets", "by": "team" }), vec!["=3", "pay=15"]),
+        (json!({ "max": "seconds", "by": ["team", "topic"] }), vec![",pages=2", "pay,orders=7.5"]),
+        (json!({ "min": "seconds" }), vec!["=1"]),
+        (json!({ "sum": "members", "of": "groups", "match": { "group": "^pay-" } }), vec!["=3"]),
+        (json!({ "sum": "count", "of": "groups", "by": "status" }), vec!["ok=3"]),
+    ];
+    for (gauge, expected) in cases {
+        assert_eq!(points(gauge, &sample()), expected);
+    }
+    let defaults = configure::<Rollup>("{}").unwrap().derive(&sample().snapshot()).unwrap();
+    assert_eq!(defaults.iter().map(|gauge| gauge.points.len()).collect::<Vec<_>>(), [2, 2, 1]);
+}
+
+#[test]
+fn a_total_with_an_unknown_part_is_left_out() {
+    let faults: [(fn(&mut Sample), &[&str]); 3] = [
+        (|sample| _ = sample.position("pay-1", "orders", 1).unreadable(), &["=3"]),
+        (|sample| _ = sample.group("pay-3").unreadable().label("team", "pay"), &["=3"]),
+        (|sample| sample.coordinator_is_down = true, &[]),
+    ];
+    for (fault, expected) in faults {
+        let mut sample = sample();
+        fault(&mut sample);
+        assert_eq!(points(json!({ "sum": "offsets", "by": "team" }), &sample), expected);
+    }
+}
+
+#[test]
+fn a_mistake_is_refused_by_its_key() {
+    let cases = [
+        (json!({ "name": "a" }), "gauges[0].sum: give exactly one"),
+        (json!({ "name": "a", "sum": "lag" }), "gauges[0].sum: unknown variant `lag`, expected one of `offsets`"),
+        (json!({ "name": "a", "max": "members" }), "gauges[0].max: only a group has members"),
+        (json!({ "name": "a", "sum": "count", "of": "groups", "by": "topic" }), "gauges[0].by: a group has no topic"),
+        (json!({ "name": "a", "sum": "count", "by": ["group", "consumergroup"] }), "gauges[0].by: name up to 32"),
+    ];
+    for (gauge, message) in cases {
+        let error = configure::<Rollup>(&json!({ "gauges": [gauge] }).to_string()).err().unwrap().to_string();
+        assert!(error.starts_with(message), "{error}");
+    }
+}

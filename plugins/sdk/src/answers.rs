@@ -1,0 +1,86 @@
+//! Short ways to build a plugin's answers from rows.
+
+use crate::{Change, Condition, Cut, Edit, Gauge, Label, Owner, Point, Target};
+
+impl Label {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { name: name.into(), value: value.into() }
+    }
+}
+
+impl Cut {
+    /// Removes a row and the rows under it. Totals still count it.
+    pub fn drop(row: impl Into<Target>) -> Self {
+        Self::Drop(row.into())
+    }
+
+    /// Keeps the totals of a topic, group or subscription, and removes its per-partition rows.
+    pub fn collapse(row: impl Into<Owner>) -> Self {
+        Self::Collapse(row.into())
+    }
+}
+
+impl Edit {
+    /// An empty value removes the label.
+    pub fn set(row: impl Into<Owner>, name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self::set_all([row], name, value)
+    }
+
+    /// Far cheaper than an edit for each row.
+    pub fn set_all(
+        rows: impl IntoIterator<Item: Into<Owner>>,
+        name: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        Self { owners: rows.into_iter().map(Into::into).collect(), change: Change::Set(Label::new(name, value)) }
+    }
+
+    pub fn unset(row: impl Into<Owner>, name: impl Into<String>) -> Self {
+        Self { owners: vec![row.into()], change: Change::Unset(name.into()) }
+    }
+
+    /// Of a topic or a group. Two that end with the same name must differ in a label.
+    pub fn rename(row: impl Into<Owner>, name: impl Into<String>) -> Self {
+        Self { owners: vec![row.into()], change: Change::Rename(name.into()) }
+    }
+}
+
+impl Condition {
+    /// About no row. Its labels tell it from others of the same name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), target: None, labels: Vec::new(), annotations: Vec::new(), for_seconds: 0 }
+    }
+
+    /// About a row, whose names and labels the alert gets.
+    pub fn on(row: impl Into<Target>, name: impl Into<String>) -> Self {
+        Self { target: Some(row.into()), ..Self::new(name) }
+    }
+
+    pub fn label(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.labels.push(Label::new(name, value));
+        self
+    }
+
+    /// Unlike a label, it follows each snapshot while the alert fires.
+    pub fn annotation(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.annotations.push(Label::new(name, value));
+        self
+    }
+
+    /// Fires only once it has held this long.
+    pub fn after_seconds(self, for_seconds: u32) -> Self {
+        Self { for_seconds, ..self }
+    }
+}
+
+impl Gauge {
+    pub fn new(name: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { name: name.into(), help: help.into(), points: Vec::new() }
+    }
+
+    /// No two points may have the same labels.
+    pub fn add<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) {
+        let labels = labels.into_iter().map(|(name, value)| Label::new(name, value)).collect();
+        self.points.push(Point { labels, value });
+    }
+}

@@ -1,0 +1,143 @@
+//! Pulls each column from lagline when it is first read, so that a plugin pays only for what it uses.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use crate::bindings::lagline::plugin::data::{self, TextColumn};
+use crate::{FiringAlert, Table};
+
+/// lagline, or a test's sample.
+pub(crate) trait Source {
+    fn cluster(&self) -> String;
+    fn taken_at_unix_ms(&self) -> u64;
+    fn all_groups_listed(&self) -> bool;
+    fn row_count(&self, table: Table) -> u32;
+    fn integers(&self, table: Table, column: &str) -> Option<Vec<i64>>;
+    fn floats(&self, table: Table, column: &str) -> Option<Vec<f64>>;
+    fn texts(&self, table: Table, column: &str) -> Option<TextColumn>;
+    fn label_names(&self, table: Table) -> Vec<String>;
+    fn label_values(&self, table: Table, name: &str) -> TextColumn;
+    fn series_per_row(&self, table: Table) -> u32;
+    fn firing(&self) -> Vec<FiringAlert>;
+}
+
+macro_rules! forward {
+    ($($method:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {
+        $(fn $method(&self, $($argument: $type),*) -> $answer {
+            data::Snapshot::$method(self, $($argument),*)
+        })*
+    };
+}
+
+impl Source for &data::Snapshot {
+    forward! {
+        cluster() -> String;
+        taken_at_unix_ms() -> u64;
+        all_groups_listed() -> bool;
+        row_count(table: Table) -> u32;
+        integers(table: Table, column: &str) -> Option<Vec<i64>>;
+        floats(table: Table, column: &str) -> Option<Vec<f64>>;
+        texts(table: Table, column: &str) -> Option<TextColumn>;
+        label_names(table: Table) -> Vec<String>;
+        label_values(table: Table, name: &str) -> TextColumn;
+        series_per_row(table: Table) -> u32;
+        firing() -> Vec<FiringAlert>;
+    }
+}
+
+macro_rules! columns {
+    ($kind:ident: $($variant:ident $name:literal)*) => {
+        #[derive(Clone, Copy)]
+        pub(crate) enum $kind { $($variant),* }
+
+        impl $kind {
+            const NAMES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+columns! { Integer:
+    Ahead "ahead" Answering "answering" Commit "commit" Commits "commits" Complete "complete" End "end" Group "group"
+    Id "id" InSync "in-sync" Internal "internal" Key "key" Leader "leader" Lost "lost" Member "member"
+    Members "members" NewestStamp "newest-stamp-unix-ms" Number "number" Offsets "offsets" Partition "partition"
+    Partitions "partitions" Replicas "replicas" Start "start" Status "status" Subscription "subscription" Topic "topic"
+}
+columns! { Float:
+    CatchUp "catch-up-seconds" ConsumeRate "consume-rate" Headroom "retention-headroom-seconds"
+    ProduceRate "produce-rate" Seconds "seconds" Stalled "stalled-seconds" Uncertainty "uncertainty-seconds"
+}
+columns! { Text:
+    Address "address" ClientId "client-id" Host "host" Id "id" InstanceId "instance-id" Kind "kind" Name "name"
+    Rack "rack" State "state"
+}
+
+#[derive(Default)]
+struct Pulled {
+    integers: [OnceCell<Vec<i64>>; Integer::NAMES.len()],
+    floats: [OnceCell<Vec<f64>>; Float::NAMES.len()],
+    texts: [OnceCell<TextColumn>; Text::NAMES.len()],
+    labels: OnceCell<Vec<(String, OnceCell<TextColumn>)>>,
+    /// For each row of the table that this one is ordered by, the first row here that is not under an earlier one.
+    starts: OnceCell<Vec<u32>>,
+}
+
+pub(crate) struct Columns<'a> {
+    pub source: Box<dyn Source + 'a>,
+    tables: [Pulled; Table::Positions as usize + 1],
+}
+
+const TOO_OLD: &str = "this lagline is older than the SDK, and lacks a column";
+
+impl<'a> Columns<'a> {
+    pub fn new(source: impl Source + 'a) -> Self {
+        Self { source: Box::new(source), tables: Default::default() }
+    }
+
+    #[inline]
+    pub fn integers(&self, table: Table, column: Integer) -> &[i64] {
+        let pull = || self.source.integers(table, Integer::NAMES[column as usize]).expect(TOO_OLD);
+        self.tables[table as usize].integers[column as usize].get_or_init(pull)
+    }
+
+    #[inline]
+    pub fn floats(&self, table: Table, column: Float) -> &[f64] {
+        let pull = || self.source.floats(table, Float::NAMES[column as usize]).expect(TOO_OLD);
+        self.tables[table as usize].floats[column as usize].get_or_init(pull)
+    }
+
+    /// `link` is the column that `table` is ordered by.
+    pub fn rows_under(&self, above: u32, table: Table, link: Integer) -> Range<u32> {
+        let links = self.integers(table, link);
+        let starts = self.tables[table as usize].starts.get_or_init(|| {
+            let mut starts = Vec::new();
+            (0..).zip(links).for_each(|(row, &above)| starts.resize(above as usize + 1, row));
+            starts
+        });
+        let start = |above: u32| starts.get(above as usize).copied().unwrap_or(links.len() as u32);
+        start(above)..start(above + 1)
+    }
+
+    pub fn text(&self, table: Table, column: Text, row: u32) -> Option<&str> {
+        let pull = || self.source.texts(table, Text::NAMES[column as usize]).expect(TOO_OLD);
+        text_of(self.tables[table as usize].texts[column as usize].get_or_init(pull), row)
+    }
+
+    pub fn label_names(&self, table: Table) -> impl Iterator<Item = &str> {
+        self.labels(table).iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn label(&self, table: Table, name: &str, row: u32) -> Option<&str> {
+        let (_, values) = self.labels(table).iter().find(|(known, _)| known == name)?;
+        text_of(values.get_or_init(|| self.source.label_values(table, name)), row)
+    }
+
+    fn labels(&self, table: Table) -> &[(String, OnceCell<TextColumn>)] {
+        let pull = || self.source.label_names(table).into_iter().map(|name| (name, OnceCell::new())).collect();
+        self.tables[table as usize].labels.get_or_init(pull)
+    }
+}
+
+fn text_of(column: &TextColumn, row: u32) -> Option<&str> {
+    let place = column.rows[row as usize] as usize;
+    (place > 0).then(|| column.values[place].as_str())
+}

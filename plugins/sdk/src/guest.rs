@@ -1,0 +1,59 @@
+//! Joins a [`Plugin`] to the WIT exports.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::marker::PhantomData;
+
+use crate::bindings::exports::lagline::plugin::{alert, derive, filter, relabel, setup};
+use crate::bindings::lagline::plugin::data;
+use crate::{Condition, Cut, Edit, Gauge, Plugin, Snapshot, host};
+
+thread_local! {
+    static PLUGIN: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
+}
+
+pub struct Exports<P>(PhantomData<P>);
+
+fn call<P: Plugin, T>(
+    snapshot: &data::Snapshot,
+    method: fn(&mut P, &Snapshot) -> crate::Result<T>,
+) -> Result<T, String> {
+    PLUGIN.with_borrow_mut(|plugin| {
+        let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut()).ok_or("it was never configured")?;
+        method(plugin, &Snapshot::new(snapshot)).map_err(|error| error.to_string())
+    })
+}
+
+impl<P: Plugin> setup::Guest for Exports<P> {
+    fn configure(settings_json: String) -> Result<(), String> {
+        // This target has no standard error, so the message would be lost.
+        std::panic::set_hook(Box::new(|panic| host::error(panic.to_string().replacen(":\n", ": ", 1))));
+        let plugin: P = crate::configure(&settings_json).map_err(|error| error.to_string())?;
+        PLUGIN.set(Some(Box::new(plugin)));
+        Ok(())
+    }
+}
+
+impl<P: Plugin> filter::Guest for Exports<P> {
+    fn cuts(snapshot: &data::Snapshot) -> Result<Vec<Cut>, String> {
+        call(snapshot, P::filter)
+    }
+}
+
+impl<P: Plugin> relabel::Guest for Exports<P> {
+    fn edits(snapshot: &data::Snapshot) -> Result<Vec<Edit>, String> {
+        call(snapshot, P::relabel)
+    }
+}
+
+impl<P: Plugin> alert::Guest for Exports<P> {
+    fn conditions(snapshot: &data::Snapshot) -> Result<Vec<Condition>, String> {
+        call(snapshot, P::alert)
+    }
+}
+
+impl<P: Plugin> derive::Guest for Exports<P> {
+    fn gauges(snapshot: &data::Snapshot) -> Result<Vec<Gauge>, String> {
+        call(snapshot, P::derive)
+    }
+}

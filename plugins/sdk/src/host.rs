@@ -1,0 +1,82 @@
+//! The log, the state and the checks that lagline offers.
+//!
+//! In a unit test the log goes to standard error, each test has a state of its own, and every name passes.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Result;
+#[cfg(target_family = "wasm")]
+use crate::bindings::lagline::plugin::host as lagline;
+use crate::bindings::lagline::plugin::host::Level;
+
+#[cfg(not(target_family = "wasm"))]
+mod lagline {
+    use std::cell::RefCell;
+
+    thread_local! {
+        static STATE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    }
+
+    pub fn log(level: super::Level, message: &str) {
+        eprintln!("{level:?} {message}");
+    }
+
+    pub fn load_state() -> Vec<u8> {
+        STATE.with_borrow(Vec::clone)
+    }
+
+    pub fn save_state(state: &[u8]) {
+        STATE.set(state.to_vec());
+    }
+
+    pub fn check_label_name(_: &str) -> Result<(), String> {
+        Ok(())
+    }
+
+    pub use self::check_label_name as check_gauge_name;
+}
+
+pub fn debug(message: impl AsRef<str>) {
+    lagline::log(Level::Debug, message.as_ref());
+}
+
+pub fn info(message: impl AsRef<str>) {
+    lagline::log(Level::Info, message.as_ref());
+}
+
+pub fn warn(message: impl AsRef<str>) {
+    lagline::log(Level::Warn, message.as_ref());
+}
+
+pub fn error(message: impl AsRef<str>) {
+    lagline::log(Level::Error, message.as_ref());
+}
+
+/// What [`save`] stored. `None` at first, and when an earlier version of the plugin stored another type.
+pub fn load<T: DeserializeOwned>() -> Option<T> {
+    serde_json::from_slice(&load_bytes()).ok()
+}
+
+/// Stores a value as JSON. It takes effect only if the plugin's whole answer for this snapshot is accepted.
+pub fn save(state: &impl Serialize) -> Result<()> {
+    save_bytes(&serde_json::to_vec(state)?);
+    Ok(())
+}
+
+pub fn load_bytes() -> Vec<u8> {
+    lagline::load_state()
+}
+
+pub fn save_bytes(state: &[u8]) {
+    lagline::save_state(state);
+}
+
+/// Why lagline would refuse this label on a row.
+pub fn check_label_name(name: &str) -> std::result::Result<(), String> {
+    lagline::check_label_name(name)
+}
+
+pub fn check_gauge_name(name: &str) -> std::result::Result<(), String> {
+    lagline::check_gauge_name(name)
+}

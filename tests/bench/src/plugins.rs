@@ -1,0 +1,173 @@
+//! What plugins cost on 100,000 positions, in the real binary, replaying a simulated cluster.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lagline_engine::sim::{self, Monitor, World};
+use lagline_engine::trends;
+use lagline_rig::built;
+use lagline_store::recording::{Entry, Writer};
+
+use crate::quantile;
+
+const GROUPS: usize = 4_167;
+const PARTITIONS: usize = 12;
+const SNAPSHOTS: usize = 36;
+/// By then the stuck groups have their status and their alerts.
+const WARM_UP: usize = 6;
+const RUNS: usize = 3;
+
+const RELABEL: &str = r"
+versions: true
+groups:
+  - match: '^(?<team>team\d+)-'
+  - {by: team, table: {team0: {pager: payments}, team1: {pager: payments}}, otherwise: {pager: platform}}
+topics:
+  - match: '^(?<domain>\w+)\.'
+";
+const ALERT: &str = "
+default-rules: true
+rules:
+  - {name: Behind, match: {labels: {pager: payments}}, seconds: {above: 1m, clear: 30s}}
+  - {name: Backlog, match: {topic: '^domain[0-4]'}, offsets: {above: 1000, clear: 500}, for: 30s}
+";
+const ROLLUP: &str = "
+gauges:
+  - {name: team_lag_offsets, sum: offsets, by: team}
+  - {name: team_lag_seconds, max: seconds, by: [team, domain]}
+  - {name: team_groups, sum: count, of: groups, by: [team, status]}
+";
+const FILTER: &str = "
+drop: {groups: {group: '^team49-'}, topics: {topic: '^_'}}
+idle-for: 1h
+abandoned-for: 1h
+collapse: {subscriptions: {labels: {domain: domain0}, status: ok}}
+";
+
+/// Each with what it adds to the alert's settings and to the filter's.
+const SCENARIOS: [(&str, &str, &str); 5] = [
+    ("All four, stopping at subscriptions", "", ""),
+    ("And `worst-positions`", "", "worst-positions: 5"),
+    ("And a `budget`", "", "budget: 300000"),
+    ("And a rule `per: partition`", "  - {name: Partition, per: partition, seconds: {above: 1h}}", ""),
+    ("And every subscription firing", "  - {name: All, offsets: {above: 0}}", ""),
+];
+
+pub fn run() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (folder, recording) = (scratch.path(), scratch.path().join("recording.gz"));
+    record(&recording);
+
+    println!("| Bundled plugins | Median | 95th percentile | First snapshot |\n|---|---|---|---|");
+    for (title, more_alert, more_filter) in SCENARIOS {
+        let settings = [
+            ("relabel", RELABEL, ""),
+            ("alert", ALERT, more_alert),
+            ("rollup", ROLLUP, ""),
+            ("filter", FILTER, more_filter),
+        ];
+        let flags = settings.map(|(plugin, base, more)| {
+            std::fs::write(folder.join(plugin).with_extension("yaml"), [base, more].concat()).unwrap();
+            format!("--plugin={plugin}={plugin}.yaml")
+        });
+        let runs: Vec<_> = (0..RUNS).map(|_| figures(&replay(folder, &flags), "plugins_ms=")).collect();
+        let warm = || runs.iter().flat_map(|times| times[WARM_UP..].iter().copied());
+        let first = quantile(runs.iter().map(|times| times[0]), 0.5);
+        println!("| {title} | {:.1} ms | {:.1} ms | {first:.1} ms |", quantile(warm(), 0.5), quantile(warm(), 0.95));
+    }
+
+    println!(
+        "\n| Plugin | Size | Build | Compile | From the cache | A snapshot | Memory |\n|---|---|---|---|---|---|---|"
+    );
+    for (title, language) in [("Rust", "rust"), ("Python", "python"), ("JavaScript", "js")] {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/plugins").join(language);
+        measure_project(&format!("{title} example"), &example, "hot-partitions.wasm", folder);
+        let starter = format!("starter-{language}");
+        lagline(folder, &["plugin", "new", &starter, "--kind=alert", "--lang", language]);
+        measure_project(
+            &format!("{title} `alert` starter"),
+            &folder.join(&starter),
+            &format!("{starter}.wasm"),
+            folder,
+        );
+    }
+}
+
+fn measure_project(title: &str, project: &Path, wasm: &str, folder: &Path) {
+    let began = Instant::now();
+    lagline(project, &["plugin", "build"]);
+    let (build, wasm): (_, PathBuf) = (began.elapsed().as_secs_f64(), project.join(wasm));
+    let megabytes = wasm.metadata().unwrap().len() as f64 / 1e6;
+    let logs = [(); 2].map(|()| replay(folder, &[format!("--plugin={}", wasm.display())]));
+    let [compile, cached] = logs.each_ref().map(|log| figures(log, "took_ms=")[0] / 1e3);
+    let time = quantile(logs.iter().flat_map(|log| figures(log, "plugins_ms=").split_off(WARM_UP)), 0.5);
+    let report = lagline(
+        folder,
+        &["plugin", "test", "--recording=recording.gz", "--plugin.cache-dir=.", wasm.to_str().unwrap()],
+    );
+    let memory = report.lines().find_map(|line| line.strip_suffix(" of memory")?.rsplit(", ").next()).unwrap();
+    println!(
+        "| {title} | {megabytes:.1} MB | {build:.0} s | {compile:.2} s | {cached:.2} s | {time:.1} ms | {memory} |"
+    );
+}
+
+/// Of the reference cluster's shape. Each group has three members, and one in a hundred is stuck.
+fn record(path: &Path) {
+    let mut monitor = Monitor::new(trends::Settings {
+        status_window: Duration::from_secs(30),
+        probes: false,
+        ..sim::trend_settings()
+    });
+    let topic = |at: usize| format!("domain{}.events-{at}", at % 10);
+    let group = |at: usize| format!("team{}-service{}-v{}", at % 50, at / 2, at % 2);
+    let topics_of = |at: usize| [topic(at), topic((at + 1) % GROUPS)];
+    let step = |world: &mut World, cycle: usize| {
+        for at in 0..GROUPS {
+            for number in 0..PARTITIONS {
+                world.log(&topic(at), number).end = 10 * cycle as u64 + 10;
+                let commit = if at % 100 == 0 { 0 } else { 10 * cycle + 9 - (at + number) % 8 };
+                topics_of(at)
+                    .iter()
+                    .for_each(|topic| _ = world.commit(&group(at), topic, number as i32, commit as i64));
+            }
+        }
+    };
+    (0..GROUPS).for_each(|at| _ = monitor.sim.world().topic(&topic(at), &[0; PARTITIONS]));
+    for (at, member) in (0..GROUPS).flat_map(|at| (0..3).map(move |member| (at, member))) {
+        let numbers: Vec<_> = (member..PARTITIONS as i32).step_by(3).collect();
+        let mut world = monitor.sim.world();
+        world.member(&group(at), &format!("member-{member}"), &topic(at), &numbers);
+        let assignment = &mut world.group(&group(at)).members.last_mut().unwrap().assignment;
+        assignment.push((topics_of(at)[1].as_str().into(), numbers));
+    }
+    let mut writer = Writer::create(path).unwrap();
+    for cycle in 0..SNAPSHOTS {
+        step(&mut monitor.sim.world(), cycle);
+        let snapshot = monitor.cycle();
+        assert_eq!(snapshot.positions.len(), 100_008);
+        writer.append(&Entry::Snapshot(Arc::new(snapshot))).unwrap();
+    }
+    println!("A recorded snapshot takes {} kB\n", path.metadata().unwrap().len() / SNAPSHOTS as u64 / 1000);
+}
+
+fn replay(folder: &Path, flags: &[String]) -> String {
+    let fixed =
+        ["replay", "recording.gz", "--speed=max", "--exit", "--web.listen-address=127.0.0.1:0", "--plugin.cache-dir=."];
+    let log = lagline(folder, &Vec::from_iter(fixed.into_iter().chain(flags.iter().map(String::as_str))));
+    assert!(!log.contains("failed") && figures(&log, "plugins_ms=").len() == SNAPSHOTS, "{log}");
+    log
+}
+
+/// Returns all that it printed.
+fn lagline(folder: &Path, arguments: &[&str]) -> String {
+    let output = Command::new(built("lagline")).current_dir(folder).args(arguments).output().unwrap();
+    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success(), "{printed}");
+    printed
+}
+
+fn figures(log: &str, key: &str) -> Vec<f64> {
+    log.split_whitespace().filter_map(|word| word.strip_prefix(key)?.parse().ok()).collect()
+}

@@ -1,0 +1,172 @@
+//! Alerts, from real lag to real receivers.
+
+use lagline_rig::tap::Act;
+use lagline_rig::traffic::{Pace, Protocol, consume};
+use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, free_address, wait_for, wait_until};
+use serde_json::Value;
+
+use crate::plugins::{plugin, unruly};
+use crate::receiver::Receiver;
+use crate::{Case, awkward_group_ids};
+
+pub const BEHIND: &str = "rules:\n  - {name: Behind, offsets: {above: 5}}\n";
+const STUCK: &str = "KafkaConsumerStuck";
+
+fn held(lagline: &Lagline, name: &str) -> Vec<bool> {
+    lagline.alerts().iter().filter(|alert| alert["name"] == name).map(|alert| alert["held"] == true).collect()
+}
+
+#[test]
+fn alertmanager_sees_two_replicas_alert_fire_once_and_resolve() {
+    let mut case = Case::new("page").topic(&[10]);
+    let (group, _last_years) = (case.group("stuck", &[4]), case.group("console", &[0]));
+    let member = consume(&case.direct, &group, "page", Protocol::Consumer, Pace::Stuck);
+    let (address, pager, webhook) = (free_address(), Receiver::start(), Receiver::start());
+    let mut collector = Collector::start(Value::Null);
+    let flags = [
+        "--plugin=alert",
+        "--status.window=2s",
+        "--alerts.resend-interval=1s",
+        "--alerts.label=env=test",
+        &format!("--alerts.alertmanager=http://{address}"),
+        &webhook.flag(),
+        &format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")),
+    ];
+    let replicas = [case.lagline(&flags), case.lagline(&flags[..6])];
+    webhook.expect(STUCK, &["firing"; 2]);
+    let keys: Vec<_> = webhook.alerts(STUCK).iter().map(|alert| alert["key"].clone()).collect();
+    assert_eq!([&keys[1], &replicas[0].alerts()[0]["key"]], [&keys[0]; 2]);
+    assert!(replicas[1].process.log().contains(&format!("alert firing: {STUCK}{{consumergroup=\"{group}\"")));
+    wait_until("the alert in OTLP", || collector.next_push().iter().any(|it| it.metric == "lagline.alert"));
+
+    // Alertmanager starts late, and then again with nothing: the retries and the repeats must each bring the alert.
+    let failures = [("receiver", "alertmanager")];
+    replicas[0].scrape_until("a failure", |it| it.get("lagline_alert_delivery_failures_total", &failures) > Some(0.0));
+    let first = Alertmanager::start(&address, &Receiver::start().url);
+    wait_until("the alert", || !first.alerts().is_empty());
+    drop(first);
+    let alertmanager = Alertmanager::start(&address, &pager.url);
+    pager.expect(STUCK, &["firing"]);
+    let alert = wait_for("one alert", || <[Value; 1]>::try_from(alertmanager.alerts()).ok());
+    let labels = ["consumergroup", "topic", "env", "cluster"].map(|name| alert[0]["labels"][name].as_str().unwrap());
+    assert_eq!(labels, [&group, "page", "test", &case.admin.cluster_id()]);
+    assert!(alert[0]["annotations"]["summary"].as_str().unwrap().contains("6 offsets wait"));
+
+    drop(member);
+    case.group("stuck", &[10]);
+    pager.expect(STUCK, &["firing", "resolved"]);
+    webhook.expect(STUCK, &["firing", "firing", "resolved", "resolved"]);
+    wait_until("no alert", || alertmanager.alerts().is_empty());
+    assert!(replicas[0].alerts().is_empty() && replicas[0].scrape().all("lagline_alert", &[]).is_empty());
+}
+
+#[test]
+fn no_plugin_failure_dead_broker_or_outage_resolves_an_alert() {
+    let mut kafka = Kafka::start(KafkaOptions { brokers: 2, ..KafkaOptions::default() });
+    let mut case = Case::on(&kafka, "hold").topic(&[10, 10]);
+    // Without its partition on broker 2, neither would be over the threshold.
+    let groups = [1, 2].map(|coordinator| case.group_on(coordinator, &[6, 6]));
+    let webhook = Receiver::start();
+    let (fragile, relabel) = (plugin(&unruly(), "trap-on-poison"), plugin("relabel", "groups: [set: {team: pay}]"));
+    let alert = plugin("alert", BEHIND);
+    let patience = ["--kafka.timeout=6s", "--collect.stale-after=8s"];
+    let lagline = case.lagline(&[&fragile.0, &relabel.0, &alert.0, &webhook.flag(), patience[0], patience[1]]);
+    webhook.expect("Behind", &["firing"; 2]);
+    let wait_until_held = |are_held| {
+        wait_until("the alerts' hold to change", || held(&lagline, "Behind") == [are_held; 2]);
+        lagline.after_cycles(3);
+    };
+
+    kafka.stop_broker(2);
+    lagline.scrape_until("unknown lag", |it| {
+        groups.iter().all(|group| it.of_group("lagline_lag_offsets", group).is_none())
+    });
+    lagline.after_cycles(5);
+    kafka.restart_broker(2);
+    lagline
+        .scrape_until("known lag", |it| groups.iter().all(|group| it.of_group("lagline_lag_offsets", group).is_some()));
+    wait_until_held(false);
+
+    case.line.rule(|_| Act::Cut);
+    wait_until_held(true);
+    wait_until("lagline's own alert", || webhook.states("LaglineDataStale").last().is_some_and(|it| it == "firing"));
+    case.line.restore();
+    wait_until_held(false);
+    wait_until("its end", || webhook.states("LaglineDataStale").last().is_some_and(|it| it == "resolved"));
+
+    // The lag does go now, but a plugin before the alert's is failing.
+    case.admin = kafka.admin();
+    let poison = case.group("poison", &[10, 10]);
+    lagline.wait_for_log("plugin unruly failed");
+    groups.iter().for_each(|group| case.admin.commit(group, "hold", &[9, 9]));
+    wait_until_held(true);
+    assert_eq!(webhook.states("Behind"), ["firing"; 2]);
+    case.admin.delete_group(&poison);
+    lagline.process.signal("HUP");
+    webhook.expect("Behind", &["firing", "firing", "resolved", "resolved"]);
+}
+
+#[test]
+fn a_state_file_carries_alerts_and_what_plugins_know_over_a_restart() {
+    let mut case = Case::new("again").topic(&[10]);
+    let (stuck, resting) = (case.group("stuck", &[4]), case.group("resting", &[10]));
+    let members = [&stuck, &resting].map(|it| consume(&case.direct, it, "again", Protocol::Consumer, Pace::Stuck));
+    let (folder, webhook) = (tempfile::tempdir().unwrap(), Receiver::start());
+    let state = format!("--state.file={}", folder.path().join("state").display());
+    let flags = ["--plugin=alert", "--status.window=3s", &state, &webhook.flag()];
+    let mut lagline = case.lagline(&flags);
+    lagline.scrape_until("members", |it| it.all("kafka_consumergroup_members", &[]).iter().map(|it| it.1).eq([1.0; 2]));
+    webhook.expect(STUCK, &["firing"]);
+    let before = lagline.alerts().remove(0);
+    lagline.process.signal("TERM");
+    assert!(lagline.process.wait().success());
+
+    // The new run sees no member, and no status until a window has passed.
+    drop(members);
+    case.produce(&[5]);
+    let mut lagline = case.lagline(&flags);
+    assert_eq!(lagline.alerts()[0]["fired_at"], before["fired_at"]);
+    webhook.expect(STUCK, &["firing"; 2]);
+    assert_eq!(webhook.alerts(STUCK)[1]["labels"]["consumergroup"], resting);
+    wait_until("both to be raised", || held(&lagline, STUCK) == [false; 2]);
+    lagline.process.signal("TERM");
+    lagline.process.wait();
+
+    let _without_the_plugin = case.lagline(&flags[1..]);
+    webhook.expect(STUCK, &["firing", "firing", "resolved", "resolved"]);
+}
+
+#[test]
+fn a_failing_receiver_loses_nothing_and_names_stay_text() {
+    let mut case = Case::new("hook").topic(&[10]);
+    let mut groups: Vec<_> = awkward_group_ids("hook-").into_iter().filter(|id| !id.is_empty()).collect();
+    groups.extend((0..15).map(|at| format!("hook-<!channel>{at}")));
+    groups.iter().for_each(|group| case.admin.commit(group, "hook", &[0]));
+    let [webhook, slack, picky] = [(); 3].map(|()| Receiver::start());
+    webhook.answer_with(503);
+    picky.answer_with(400);
+    let url_file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&url_file, format!("{}\n", slack.url)).unwrap();
+    let (alert, slack_flag) = (plugin("alert", BEHIND), format!("--alerts.slack=@{}", url_file.path().display()));
+    let lagline = case.lagline(&[&alert.0, &webhook.flag(), &picky.flag(), &slack_flag, "--log.level=debug"]);
+
+    let count = groups.len() as f64;
+    lagline.scrape_until("retries, and a refusal", |scrape| {
+        scrape.get("lagline_alert_delivery_failures_total", &[("receiver", "webhook")]) > Some(1.0)
+            && scrape.get("lagline_alert_notifications_dropped_total", &[("receiver", "webhook-2")]) == Some(count)
+    });
+    groups.iter().for_each(|group| case.admin.commit(group, "hook", &[10]));
+    wait_until("no alert", || lagline.alerts().is_empty());
+    webhook.answer_with(200);
+    webhook.expect("Behind", &[["firing"].repeat(groups.len()), ["resolved"].repeat(groups.len())].concat());
+    let named = |group: &String| webhook.alerts("Behind").iter().any(|it| it["labels"]["consumergroup"] == **group);
+    assert!(groups.iter().all(named));
+
+    let message = wait_for("a message", || slack.bodies().into_iter().next());
+    let text = message["text"].as_str().unwrap();
+    assert!(text.contains("[FIRING] Behind: hook-&lt;!channel&gt;0 on hook") && !text.contains('<'), "{text}");
+    assert_eq!((text.lines().count(), text.lines().last()), (21, Some("and 5 more fired, and 0 more were resolved")));
+    let log = lagline.process.log();
+    assert!(log.contains("cannot deliver alerts: it answered 503") && !log.contains("secret-token"), "{log}");
+    assert!(log.lines().all(|line| line.starts_with("20")) && !log.contains('\u{1b}'));
+}

@@ -1,0 +1,62 @@
+//! A webhook that keeps what it accepts.
+
+use std::sync::{Arc, Mutex};
+
+use axum::http::StatusCode;
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+pub struct Receiver {
+    pub url: String,
+    state: Arc<Mutex<(StatusCode, Vec<Value>)>>,
+    _runtime: Runtime,
+}
+
+impl Receiver {
+    pub fn start() -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/secret-token", listener.local_addr().unwrap());
+        let state = Arc::new(Mutex::new((StatusCode::OK, Vec::new())));
+        let shared = state.clone();
+        let accept = async move |body: String| {
+            let (status, bodies) = &mut *shared.lock().unwrap();
+            bodies.extend(status.is_success().then(|| serde_json::from_str(&body).unwrap()));
+            *status
+        };
+        let router = axum::Router::new().route("/secret-token", axum::routing::post(accept));
+        runtime.spawn(axum::serve(listener, router).into_future());
+        Self { url, state, _runtime: runtime }
+    }
+
+    pub fn flag(&self) -> String {
+        format!("--alerts.webhook={}", self.url)
+    }
+
+    pub fn answer_with(&self, status: u16) {
+        self.state.lock().unwrap().0 = StatusCode::from_u16(status).unwrap();
+    }
+
+    pub fn bodies(&self) -> Vec<Value> {
+        self.state.lock().unwrap().1.clone()
+    }
+
+    /// Those of that name, in lagline's form or in Alertmanager's.
+    pub fn alerts(&self, name: &str) -> Vec<Value> {
+        let alerts = self.bodies().into_iter().flat_map(|body| body["alerts"].as_array().cloned().unwrap());
+        alerts.filter(|alert| alert["labels"]["alertname"] == name).collect()
+    }
+
+    /// `firing` and `resolved`, in order.
+    pub fn states(&self, name: &str) -> Vec<String> {
+        let state = |alert: Value| alert["state"].as_str().or(alert["status"].as_str()).unwrap().to_owned();
+        self.alerts(name).into_iter().map(state).collect()
+    }
+
+    /// Waits for that many, and fails if they are others.
+    #[track_caller]
+    pub fn expect(&self, name: &str, states: &[&str]) {
+        lagline_rig::wait_until("notifications", || self.states(name).len() >= states.len());
+        assert_eq!(self.states(name), states);
+    }
+}

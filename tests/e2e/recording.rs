@@ -1,0 +1,99 @@
+//! Recording real Kafka, and replaying it without.
+
+use std::path::Path;
+
+use lagline_rig::tap::Act;
+use lagline_rig::{Lagline, Process, Scrape, built};
+
+use crate::Case;
+use crate::plugins::plugin;
+use crate::receiver::Receiver;
+
+pub const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/recording.gz");
+const ENDED: &str = "the recording has ended";
+
+fn replay(file: &Path, flags: &[&str]) -> Lagline {
+    let lagline = Lagline::start(&[&["replay", file.to_str().unwrap(), "--speed=max"], flags].concat(), &[]);
+    lagline.wait_for_log(ENDED);
+    lagline
+}
+
+fn of_kafka(scrape: &Scrape) -> Vec<&str> {
+    scrape.text.lines().filter(|line| line.starts_with("kafka_")).collect()
+}
+
+#[test]
+fn what_is_recorded_is_served_again_up_to_a_cut() {
+    let mut case = Case::new("tape").topic(&[10, 20]);
+    case.group("g", &[4, 5]);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("night.gz");
+    let record = || {
+        let mut recorder = Process::start(built("lagline"), |it| {
+            it.env_clear().arg("record").arg(&file).args(["--snapshots=3", "--collect.interval=200ms"]);
+            it.args(["--topic.filter=^tape$", "--group.filter=^tape-", &format!("--kafka.server={}", case.tapped)])
+        });
+        (recorder.wait().success(), recorder.log())
+    };
+    assert!(record().0);
+    let (bytes, (overwrote, message)) = (std::fs::read(&file).unwrap(), record());
+    assert!(!overwrote && message.contains("must be a new file") && std::fs::read(&file).unwrap() == bytes);
+
+    let (live, replayed) = (case.lagline(&[]).fresh(), replay(&file, &[]).scrape());
+    assert_eq!((of_kafka(&replayed), replayed.one("lagline_cycles_total")), (of_kafka(&live), Some(3.0)));
+
+    std::fs::write(&file, &bytes[..bytes.len() - 10]).unwrap();
+    let cut_off = replay(&file, &[]);
+    assert!(cut_off.process.log().contains("it is cut off after 2 cycles"));
+    assert_eq!(of_kafka(&cut_off.scrape()), of_kafka(&live));
+}
+
+#[test]
+fn a_rolling_recording_is_bounded_and_holds_what_plugins_hide_and_an_outage() {
+    let mut case = Case::new("roll").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let folder = tempfile::tempdir().unwrap();
+    let (file, filter) = (folder.path().join("rolling.gz"), plugin("filter", "drop: {groups: {}}"));
+    let flags =
+        [&filter.0, &format!("--record.file={}", file.display()), "--record.max-size=12KB", "--collect.interval=50ms"];
+    let lagline = case.lagline(&flags);
+    let scrape = lagline.scrape_until("many cycles", |scrape| {
+        assert!(file.metadata().unwrap().len() <= 12_000 && !scrape.text.contains(&group));
+        scrape.one("lagline_cycles_total") > Some(40.0)
+    });
+    let replayed = replay(&file, &[]).scrape();
+    assert!(
+        replayed.lags(&group) == [Some(6.0)]
+            && replayed.one("lagline_cycles_total") < scrape.one("lagline_cycles_total")
+    );
+
+    case.line.rule(|_| Act::Cut);
+    lagline.after_cycles(8);
+    let outage = replay(&file, &["--collect.interval=50ms", "--collect.stale-after=100ms"]);
+    assert_eq!((outage.scrape().lags(&group), outage.scrape().one("lagline_up")), ([None], Some(0.0)));
+    assert_eq!(outage.alerts()[0]["name"], "LaglineDataStale");
+}
+
+#[test]
+fn the_demos_recording_tries_a_rule_on_recorded_time_and_delivers_only_when_asked() {
+    let rule = |held_for| {
+        plugin(
+            "alert",
+            &format!("rules: [{{name: Slow, match: {{group: slow}}, seconds: {{above: 5s}}, for: {held_for}}}]"),
+        )
+    };
+    let (webhook, short, long) = (Receiver::start(), rule("30s"), rule("5m"));
+    let state = |lagline: &Lagline| lagline.alerts()[0]["state"].clone();
+    assert_eq!(state(&replay(Path::new(DEMO), &[&long.0])), "pending");
+
+    let folder = tempfile::tempdir().unwrap();
+    let state_file = format!("--state.file={}", folder.path().join("state").display());
+    let mut quiet = replay(Path::new(DEMO), &[&short.0, &webhook.flag(), &state_file]);
+    assert_eq!(state(&quiet), "firing");
+    quiet.process.signal("TERM");
+    assert!(quiet.process.wait().success() && webhook.bodies().is_empty());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+
+    let _asked = replay(Path::new(DEMO), &[&short.0, &webhook.flag(), "--deliver-alerts"]);
+    webhook.expect("Slow", &["firing"]);
+}

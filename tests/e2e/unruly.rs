@@ -1,0 +1,116 @@
+//! Real guests that misbehave, in the running binary.
+
+use std::path::Path;
+
+use lagline_rig::{Process, built};
+use wit_component::StringEncoding;
+
+use crate::Case;
+use crate::plugins::unruly;
+
+const WIT: &str = include_str!("../../wit/plugin.wit");
+
+/// Rust cannot grow a table. A result of zeros is `ok`.
+const TABLE_GROWER: &str = r#"(module
+    (memory (export "memory") 1)
+    (table 1 funcref)
+    (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) i32.const 1024)
+    (func (export "lagline:plugin/setup@1.0.0#configure") (param i32 i32) (result i32) i32.const 0)
+    (func (export "lagline:plugin/filter@1.0.0#cuts") (param i32) (result i32)
+        (loop (drop (table.grow (ref.null func) (i32.const 100000))) (br 0))
+        unreachable))"#;
+
+/// Each act, the failure that it counts as, and what is said of it.
+const ACTS: [(&str, Option<&str>, &str); 19] = [
+    ("spin", Some("timeout"), "it ran for more than 300ms, the limit of --plugin.timeout"),
+    ("sleep", Some("timeout"), "it ran for more than 300ms, the limit of --plugin.timeout"),
+    ("hoard", Some("memory"), "in all, over 32.0 MiB, the limit of --plugin.max-memory"),
+    ("recurse", Some("trap"), "it recursed until its stack was full"),
+    ("trap", Some("trap"), "it crashed"),
+    ("give-up", Some("error"), r"gave up\non purpose"),
+    ("flood", Some("refused"), "its answer is over 2.0 MiB, the limit of --plugin.max-answer-size"),
+    ("save-much", Some("refused"), "its state of 2.0 MiB is over 1.0 MiB, the limit of --plugin.max-state-size"),
+    ("bloat", Some("refused"), "its labels and names would add"),
+    ("bad-index", Some("refused"), "there is no group with index 4294967295"),
+    ("bad-target", Some("refused"), "there is no position with index 4294967295"),
+    ("bad-label", Some("refused"), "\"my team\" is not a label name"),
+    ("reserved-label", Some("refused"), "the label \"topic\" is reserved"),
+    ("collide", Some("refused"), "two groups would both be \"same\""),
+    ("forge", Some("refused"), "the gauge name \"kafka_consumergroup_lag\" is reserved"),
+    ("babble", None, "it logged over 100 lines, the limit of --plugin.max-log-lines"),
+    ("files", None, "it asked for files, and a plugin gets none"),
+    ("socket", None, "it asked for a socket, and a plugin gets none"),
+    ("environment", None, "it asked for environment variables, and a plugin gets none"),
+];
+
+fn write_table_grower(path: &Path, version: &str) {
+    let (mut resolve, mut module) =
+        (wit_parser::Resolve::new(), wat::parse_str(TABLE_GROWER.replace("1.0.0", version)).unwrap());
+    let package = resolve.push_str("plugin.wit", &WIT.replace("1.0.0", version)).unwrap();
+    let world = resolve.select_world(&[package], Some("filter-plugin")).unwrap();
+    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
+    std::fs::write(path, module).unwrap();
+}
+
+#[test]
+fn each_misdeed_is_named_and_lag_stays_right() {
+    let mut case = Case::new("rogue").topic(&[10, 10]);
+    let groups = [case.group("a", &[4, 1]), case.group("b", &[7, 2])];
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path().display();
+    write_table_grower(&scratch.path().join("tables.wasm"), "1.0.0");
+    let mut flags = vec![format!("--plugin={folder}/tables.wasm"), format!("--plugin.cache-dir={folder}")];
+    for (act, ..) in ACTS {
+        std::os::unix::fs::symlink(unruly(), format!("{folder}/{act}.wasm")).unwrap();
+        std::fs::write(format!("{folder}/{act}.yaml"), act).unwrap();
+        flags.push(format!("--plugin={folder}/{act}.wasm={folder}/{act}.yaml"));
+    }
+    let limits = [
+        "timeout=1m",
+        "timeout=spin=300ms",
+        "timeout=sleep=300ms",
+        "max-memory=32MiB",
+        "max-answer-size=2MiB",
+        "max-state-size=1MiB",
+    ];
+    flags.extend(limits.map(|limit| format!("--plugin.{limit}")));
+    let lagline = case.lagline_with(&Vec::from_iter(flags.iter().map(String::as_str)), &[("SECRET", "x")]);
+
+    lagline.after_cycles(1);
+    let scrape = lagline.scrape_until("twelve cycles", |scrape| {
+        assert_eq!(groups.each_ref().map(|group| scrape.lags(group)), [[Some(6.0), Some(9.0)], [Some(3.0), Some(8.0)]]);
+        scrape.one("lagline_cycles_total") >= Some(12.0)
+    });
+    assert_eq!(scrape.one("lagline_cycle_failures_total"), Some(0.0));
+    let found = [("folders", "0"), ("variables", "0"), ("socket", "access-denied")];
+    assert_eq!(scrape.get("kafka_topic_partitions", &found), Some(2.0));
+
+    let log = lagline.process.log();
+    for (act, reason, message) in ACTS.into_iter().chain([("tables", Some("memory"), "it grew a table to")]) {
+        let name = if reason.is_some() { format!("plugin {act} failed") } else { format!("plugin=\"{act}\"") };
+        assert!(log.lines().any(|line| line.contains(&name) && line.contains(message)), "{act}");
+        let failures = scrape.all("lagline_plugin_failures_total", &[("plugin", act)]);
+        let counted = failures.iter().filter(|(_, count)| *count > 0.0).map(|(labels, _)| labels["reason"].as_str());
+        assert_eq!(Vec::from_iter(counted), Vec::from_iter(reason), "{act}");
+    }
+    assert!(log.len() < 400_000 && log.matches("cached=true").count() == ACTS.len() - 1);
+}
+
+#[test]
+fn a_file_that_is_no_plugin_of_this_version_is_named_at_the_start() {
+    let folder = tempfile::tempdir().unwrap();
+    write_table_grower(&folder.path().join("newer.wasm"), "2.0.0");
+    std::fs::write(folder.path().join("page.wasm"), "<html>404</html>").unwrap();
+    let cases = [
+        ("newer.wasm", "lagline:plugin/filter@2.0.0: expected lagline:plugin/setup@1.0.0"),
+        ("page.wasm", "it is not WebAssembly"),
+    ];
+    for (file, message) in cases {
+        let mut lagline = Process::start(built("lagline"), |it| {
+            let kafka = format!("--kafka.server={}", lagline_rig::free_address());
+            it.env_clear().current_dir(&folder).args([&kafka, "--web.listen-address=127.0.0.1:0", "--plugin", file])
+        });
+        assert_eq!(lagline.wait().code(), Some(1));
+        assert!(lagline.log().contains(&format!("--plugin {file}: ")) && lagline.log().contains(message));
+    }
+}

@@ -1,0 +1,36 @@
+//! A real Alertmanager, alone, that notifies one webhook at once.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{Process, http_get};
+
+pub struct Alertmanager {
+    address: String,
+    _process: Process,
+    _folder: TempDir,
+}
+
+impl Alertmanager {
+    pub fn start(address: &str, webhook: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let config = json!({
+            "route": { "receiver": "test", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s" },
+            "receivers": [{ "name": "test", "webhook_configs": [{ "url": webhook }] }],
+        });
+        std::fs::write(folder.path().join("config.yml"), config.to_string()).unwrap();
+        let mut process = Process::start("alertmanager", |alertmanager| {
+            alertmanager.current_dir(&folder).args(["--config.file=config.yml", "--storage.path=data"]);
+            alertmanager.args(["--cluster.listen-address=", &format!("--web.listen-address={address}")])
+        });
+        let ready = format!("http://{address}/-/ready");
+        process.wait_until_serving("Alertmanager", || http_get(&ready, &[]).is_some_and(|it| it.status() == 200));
+        Self { address: address.to_owned(), _process: process, _folder: folder }
+    }
+
+    /// Those that fire.
+    pub fn alerts(&self) -> Vec<Value> {
+        serde_json::from_slice(http_get(&format!("http://{}/api/v2/alerts", self.address), &[]).unwrap().body())
+            .unwrap()
+    }
+}
