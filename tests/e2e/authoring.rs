@@ -68,7 +68,7 @@ impl Author {
 
     fn refuses_a_wrong_key(&self) {
         self.fails_with(
-            "echo 'typo: 1' > typo.yaml; lagline plugin test *.wasm=typo.yaml",
+            &format!("echo 'typo: 1' > typo.yaml; lagline plugin test {}.wasm=typo.yaml", self.name),
             &["refuses its settings: typo"],
         );
     }

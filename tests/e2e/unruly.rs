@@ -102,7 +102,7 @@ fn a_file_that_is_no_plugin_of_this_version_is_named_at_the_start() {
     write_table_grower(&folder.path().join("newer.wasm"), "2.0.0");
     std::fs::write(folder.path().join("page.wasm"), "<html>404</html>").unwrap();
     let cases = [
-        ("newer.wasm", "lagline:plugin/filter@2.0.0: expected lagline:plugin/setup@1.0.0"),
+        ("newer.wasm", "lagline:plugin/setup@2.0.0: expected lagline:plugin/setup@1.0.0"),
         ("page.wasm", "it is not WebAssembly"),
     ];
     for (file, message) in cases {

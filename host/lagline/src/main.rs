@@ -22,6 +22,10 @@ use tokio::sync::oneshot;
 
 use self::cli::{Cli, Command};
 
+/// Each snapshot is many small allocations, which cost the system's allocator several times as much.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// They only move bytes: the cycle, its errands, the OTLP push and rendering have other threads.
 const IO_THREADS: usize = 2;
 

@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use lagline_engine::decisions::Table;
 use lagline_engine::snapshot::{Labels, Snapshot, Subscription, Totals, Trend};
 
@@ -119,11 +118,11 @@ pub(crate) fn texts(snapshot: &Snapshot, table: Table, column: &str) -> Option<T
     Some(match (table, column) {
         (Table::Broker, "address") => text_column(brokers.iter().map(|row| Some(&*row.address))),
         (Table::Broker, "rack") => text_column(brokers.iter().map(|row| row.rack.as_deref())),
-        (Table::Topic, "name") => distinct_texts(topics.iter().map(|row| &*row.name)),
-        (Table::Group, "name") => distinct_texts(groups.iter().map(|row| &*row.name)),
+        (Table::Topic, "name") => text_column(topics.iter().map(|row| Some(&*row.name))),
+        (Table::Group, "name") => text_column(groups.iter().map(|row| Some(&*row.name))),
         (Table::Group, "kind") => text_column(groups.iter().map(|row| Some(row.kind.as_str()))),
         (Table::Group, "state") => text_column(groups.iter().map(|row| row.state.as_deref())),
-        (Table::Member, "id") => distinct_texts(members.iter().map(|row| &*row.id)),
+        (Table::Member, "id") => text_column(members.iter().map(|row| Some(&*row.id))),
         (Table::Member, "instance-id") => text_column(members.iter().map(|row| row.instance_id.as_deref())),
         (Table::Member, "client-id") => text_column(members.iter().map(|row| Some(&*row.client_id))),
         (Table::Member, "host") => text_column(members.iter().map(|row| Some(&*row.host))),
@@ -156,22 +155,13 @@ fn own_labels(snapshot: &Snapshot, table: Table) -> impl Iterator<Item = Option<
     })
 }
 
-/// For texts that seldom repeat, where looking for repeats costs more than it saves.
-fn distinct_texts<'a>(texts: impl Iterator<Item = &'a str>) -> TextColumn {
-    let values: Vec<_> = [""].into_iter().chain(texts).map(str::to_owned).collect();
-    let rows = (0..).zip(&values).skip(1).map(|(place, text)| if text.is_empty() { 0 } else { place }).collect();
-    TextColumn { values, rows }
-}
-
 fn text_column<'a>(texts: impl Iterator<Item = Option<&'a str>>) -> TextColumn {
-    let (mut values, mut places) = (vec![String::new()], HashMap::default());
-    let place = |text: Option<&'a str>| match text {
-        None | Some("") => 0,
-        Some(text) => *places.entry(text).or_insert_with(|| {
-            values.push(text.to_owned());
-            values.len() as u32 - 1
-        }),
+    let mut utf8 = Vec::new();
+    let append = |text: Option<&str>| {
+        utf8.extend_from_slice(text.unwrap_or_default().as_bytes());
+        // No guest has the memory for more.
+        utf8.len().try_into().unwrap_or(u32::MAX)
     };
-    let rows = texts.map(place).collect();
-    TextColumn { values, rows }
+    let ends = texts.map(append).collect();
+    TextColumn { utf8, ends }
 }

@@ -75,8 +75,8 @@ columns! { Text:
 struct Pulled {
     integers: [OnceCell<Vec<i64>>; Integer::NAMES.len()],
     floats: [OnceCell<Vec<f64>>; Float::NAMES.len()],
-    texts: [OnceCell<TextColumn>; Text::NAMES.len()],
-    labels: OnceCell<Vec<(String, OnceCell<TextColumn>)>>,
+    texts: [OnceCell<Texts>; Text::NAMES.len()],
+    labels: OnceCell<Vec<(String, OnceCell<Texts>)>>,
     /// For each row of the table that this one is ordered by, the first row here that is not under an earlier one.
     starts: OnceCell<Vec<u32>>,
 }
@@ -118,8 +118,8 @@ impl<'a> Columns<'a> {
     }
 
     pub fn text(&self, table: Table, column: Text, row: u32) -> Option<&str> {
-        let pull = || self.source.texts(table, Text::NAMES[column as usize]).expect(TOO_OLD);
-        text_of(self.tables[table as usize].texts[column as usize].get_or_init(pull), row)
+        let pull = || self.source.texts(table, Text::NAMES[column as usize]).expect(TOO_OLD).into();
+        self.tables[table as usize].texts[column as usize].get_or_init(pull).get(row)
     }
 
     pub fn label_names(&self, table: Table) -> impl Iterator<Item = &str> {
@@ -128,16 +128,29 @@ impl<'a> Columns<'a> {
 
     pub fn label(&self, table: Table, name: &str, row: u32) -> Option<&str> {
         let (_, values) = self.labels(table).iter().find(|(known, _)| known == name)?;
-        text_of(values.get_or_init(|| self.source.label_values(table, name)), row)
+        values.get_or_init(|| self.source.label_values(table, name).into()).get(row)
     }
 
-    fn labels(&self, table: Table) -> &[(String, OnceCell<TextColumn>)] {
+    fn labels(&self, table: Table) -> &[(String, OnceCell<Texts>)] {
         let pull = || self.source.label_names(table).into_iter().map(|name| (name, OnceCell::new())).collect();
         self.tables[table as usize].labels.get_or_init(pull)
     }
 }
 
-fn text_of(column: &TextColumn, row: u32) -> Option<&str> {
-    let place = column.rows[row as usize] as usize;
-    (place > 0).then(|| column.values[place].as_str())
+struct Texts {
+    all: String,
+    ends: Vec<u32>,
+}
+
+impl From<TextColumn> for Texts {
+    fn from(TextColumn { utf8, ends }: TextColumn) -> Self {
+        Self { all: String::from_utf8(utf8).expect("lagline's texts are UTF-8"), ends }
+    }
+}
+
+impl Texts {
+    fn get(&self, row: u32) -> Option<&str> {
+        let start = row.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        Some(&self.all[start as usize..self.ends[row as usize] as usize]).filter(|text| !text.is_empty())
+    }
 }

@@ -144,13 +144,12 @@ impl Sample {
     }
 
     fn text_column(&self, table: Table, text: impl Fn(&SampleRow) -> Option<&String>) -> TextColumn {
-        let mut values = vec![String::new()];
-        let mut place = |text: &String| {
-            values.push(text.clone());
-            values.len() as u32 - 1
-        };
-        let rows = self.rows(table).map(|(_, row)| text(row).map_or(0, &mut place)).collect();
-        TextColumn { values, rows }
+        let mut column = TextColumn { utf8: Vec::new(), ends: Vec::new() };
+        for (_, row) in self.rows(table) {
+            column.utf8.extend(text(row).into_iter().flat_map(|text| text.bytes()));
+            column.ends.push(column.utf8.len() as u32);
+        }
+        column
     }
 }
 

@@ -11,7 +11,10 @@ pub(super) struct Survivors {
     pub groups: Vec<bool>,
     members: Vec<bool>,
     pub subscriptions: Vec<bool>,
+    /// Only by cuts of their own. The rest shows as they are removed, which saves a pass over the largest table.
     positions: Vec<bool>,
+    /// Whether each subscription keeps its positions.
+    detailed: Vec<bool>,
 }
 
 /// Whether each owner keeps its per-partition rows.
@@ -31,6 +34,7 @@ impl Survivors {
             members: vec![true; snapshot.members.len()],
             subscriptions: vec![true; snapshot.subscriptions.len()],
             positions: vec![true; snapshot.positions.len()],
+            detailed: Vec::new(),
         };
         let mut detailed = Detailed {
             topics: kept.topics.clone(),
@@ -75,13 +79,8 @@ impl Survivors {
         for (kept, subscription) in self.subscriptions.iter_mut().zip(&snapshot.subscriptions) {
             *kept &= self.groups[subscription.group as usize] && self.topics[subscription.topic as usize];
         }
-        for (kept, position) in self.positions.iter_mut().zip(&snapshot.positions) {
-            let subscription = position.subscription as usize;
-            *kept &= self.subscriptions[subscription]
-                && self.partitions[position.partition as usize]
-                && detailed.subscriptions[subscription]
-                && detailed.groups[snapshot.subscriptions[subscription].group as usize];
-        }
+        let rows = snapshot.subscriptions.iter().zip(&self.subscriptions).zip(&detailed.subscriptions);
+        self.detailed = rows.map(|((row, &kept), &own)| kept && own && detailed.groups[row.group as usize]).collect();
     }
 
     pub fn keep_only(&self, snapshot: &mut Snapshot) {
@@ -95,10 +94,15 @@ impl Survivors {
             row.group = groups[row.group as usize];
             row.topic = topics[row.topic as usize];
         });
-        retain(&mut snapshot.positions, &self.positions, |row| {
+        let mut not_dropped = self.positions.iter();
+        snapshot.positions.retain_mut(|row| {
+            let stays = not_dropped.next() == Some(&true)
+                && self.detailed[row.subscription as usize]
+                && self.partitions[row.partition as usize];
             row.subscription = subscriptions[row.subscription as usize];
             row.partition = partitions[row.partition as usize];
             row.member = row.member.filter(|&it| self.members[it as usize]).map(|it| members[it as usize]);
+            stays
         });
     }
 }

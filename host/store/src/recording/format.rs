@@ -1,7 +1,8 @@
 //! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
 
 use lagline_engine::{Name, cluster, snapshot as own};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -192,12 +193,22 @@ enum Status {
 }
 
 /// Seconds, or the text `infinite`, which JSON has no number for.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Span<T> {
     Infinite,
     #[serde(untagged)]
     Seconds(T),
+}
+
+// A derived reader would build an error message for every number.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Span<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(word) if word == "infinite" => Ok(Self::Infinite),
+            number => T::deserialize(number).map(Self::Seconds).map_err(serde::de::Error::custom),
+        }
+    }
 }
 
 impl<T: Copy + From<f32> + Into<f64>> Span<T> {
