@@ -59,7 +59,7 @@ impl Test {
                 status if statuses.contains(&status) => Some(true),
                 Status::Unknown => None,
                 // A row shows only its worst status, so a worse one may be hiding this one.
-                status => Some(is_firing && statuses.iter().all(|&listed| listed > Status::Unknown && status > listed)),
+                status => Some(is_firing && statuses.iter().any(|&listed| listed > Status::Unknown && status > listed)),
             },
             _ if nothing_waits() => Some(false),
             Self::OffsetsAbove(threshold) => above(backlog.offsets()? as f64, threshold, backlog.complete()),

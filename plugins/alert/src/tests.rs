@@ -118,3 +118,10 @@ fn a_mistake_is_refused_by_its_key() {
         assert!(error.starts_with(message), "{error}");
     }
 }
+
+#[test]
+fn a_status_between_two_listed_ones_may_hide_the_milder() {
+    let mut watch = Watch::of(json!({ "status": ["stalled", "losing-data"] }));
+    let statuses = [Status::Stopped, Status::Stalled, Status::Stopped, Status::Ok];
+    assert_eq!(statuses.map(|status| watch.fires(|it| it.status(status))), [false, true, true, false]);
+}

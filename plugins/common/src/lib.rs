@@ -9,5 +9,5 @@ mod values;
 pub use ledger::Ledger;
 pub use memo::Memo;
 pub use row::{Level, Row};
-pub use selector::Selector;
+pub use selector::{Selector, given};
 pub use values::{LabelName, List, Pattern, Span, StatusName, Text};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lagline_plugin::Snapshot;
+use lagline_plugin::{Group, Snapshot};
 use serde::{Deserialize, Deserializer};
 
 use crate::{LabelName, Level, List, Pattern, Row, StatusName, Text};
@@ -39,7 +39,7 @@ pub struct Selector {
 }
 
 /// A key left without its value is refused. Taken as absent, it would widen the selector to every row.
-fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(value: D) -> Result<Option<T>, D::Error> {
+pub fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(value: D) -> Result<Option<T>, D::Error> {
     T::deserialize(value).map(Some)
 }
 
@@ -94,6 +94,14 @@ impl Selector {
             && self.state.as_ref().is_none_or(|states| states.0.iter().any(|it| it.0.eq_ignore_ascii_case(state())))
             && self.status.as_ref().is_none_or(|statuses| statuses.0.iter().any(|it| Some(it.0) == status()))
             && !self.exceptions().iter().any(|selector| selector.picks(row))
+    }
+
+    /// For a group whose subscriptions are not known. False only if its name or its own labels rule them all out.
+    pub fn may_pick_under(&self, group: Group) -> bool {
+        let may_have_label = |(name, values): (&LabelName, &List<Text>)| {
+            group.label(&name.0).is_none_or(|value| values.0.iter().any(|it| it.0 == value))
+        };
+        self.group.as_ref().is_none_or(|it| it.is_match(group.name())) && self.labels.iter().all(may_have_label)
     }
 
     fn exceptions(&self) -> &[Self] {

@@ -52,6 +52,6 @@ pub fn collapse_to_fit(snapshot: &Snapshot, budget: u64, kept: &mut Kept) -> u64
 /// Lag counts by its number of digits, so that its usual swings do not make series come and go.
 fn sickness(row: Subscription) -> (u8, Option<u32>, Option<u32>) {
     let backlog = row.backlog();
-    let seconds = backlog.seconds().and_then(|seconds| (seconds as u64).checked_ilog10());
+    let seconds = crate::waited(backlog).and_then(u64::checked_ilog10);
     (backlog.status() as u8, seconds, backlog.offsets().and_then(u64::checked_ilog10))
 }

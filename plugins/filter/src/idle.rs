@@ -45,14 +45,17 @@ pub fn drop_the_idle(
         }
     }
     if let Some(span) = abandoned_for {
-        for subscription in snapshot.subscriptions() {
-            let abandoned = subscription.backlog().complete().then(|| subscription.status() == Status::Abandoned);
-            if timers.has_run(subscription.key(), abandoned, 0, span) {
-                kept.drop(Row::Subscription(subscription));
-                let group = subscription.group();
-                if !group.subscriptions().any(|it| kept.has_subscription(it)) {
-                    kept.drop(Row::Group(group));
+        for group in snapshot.groups() {
+            let mut dropped = 0;
+            for subscription in group.subscriptions() {
+                let abandoned = subscription.backlog().complete().then(|| subscription.status() == Status::Abandoned);
+                if timers.has_run(subscription.key(), abandoned, 0, span) {
+                    kept.drop(Row::Subscription(subscription));
+                    dropped += 1;
                 }
+            }
+            if dropped > 0 && dropped == group.subscriptions().len() {
+                kept.drop(Row::Group(group));
             }
         }
     }

@@ -8,7 +8,7 @@ mod settings;
 mod tests;
 
 use common::{Ledger, Row, Selector};
-use lagline_plugin::{Cut, Plugin, Position, Result, Snapshot, host};
+use lagline_plugin::{Backlog, Cut, Plugin, Position, Result, Snapshot, host};
 
 use self::kept::Kept;
 use self::settings::{Picks, Settings};
@@ -57,14 +57,18 @@ fn picked<'a>(picks: &'a Picks, snapshot: &'a Snapshot) -> impl Iterator<Item = 
     })
 }
 
+/// In seconds. A backlog that is not dated yet, as at a start, may be of any age.
+fn waited(backlog: Backlog) -> Option<u64> {
+    backlog.seconds().map(|seconds| seconds as u64).or((backlog.offsets() > Some(0)).then_some(u64::MAX))
+}
+
 fn keep_the_worst(snapshot: &Snapshot, count: usize, kept: &mut Kept) {
     let mut ranked = Vec::new();
     for group in snapshot.groups() {
         let detailed = group.subscriptions().filter(|&subscription| kept.has_detail(subscription));
         let rank = |position: Position| {
             let backlog = position.backlog();
-            // Seconds that are not known yet, as at a start, leave the order to the offsets.
-            (backlog.status(), backlog.seconds().map(|seconds| seconds as u64), backlog.offsets())
+            (backlog.status(), waited(backlog), backlog.offsets())
         };
         ranked.extend(detailed.flat_map(|subscription| subscription.positions()).map(|it| (rank(it), it)));
         if ranked.len() > count {

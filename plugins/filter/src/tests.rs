@@ -77,6 +77,24 @@ fn a_group_goes_with_its_last_abandoned_subscription() {
 }
 
 #[test]
+fn a_group_stays_while_a_dropped_subscription_is_in_use() {
+    let (mut sample, settings) =
+        (sample(), json!({ "abandoned-for": "1h", "drop": { "topics": { "topic": "orders" } } }));
+    sample.subscription("web", "pages").status(Status::Abandoned);
+    cuts(settings.clone(), &sample);
+    sample.taken_at_unix_ms = HOUR;
+    assert_eq!(cuts(settings, &sample), [Cut::Drop(Target::Topic(0)), Cut::Drop(Target::Subscription(2))]);
+}
+
+#[test]
+fn an_undated_backlog_is_worse_than_none() {
+    let mut sample = Sample::new();
+    sample.position("web", "orders", 0).offsets(0).seconds(0.0);
+    sample.position("web", "orders", 1).offsets(1_000);
+    assert_eq!(cuts(json!({ "worst-positions": 1 }), &sample), [Cut::Drop(Target::Position(0))]);
+}
+
+#[test]
 fn the_worst_positions_stay() {
     let cuts = cuts(json!({ "worst-positions": 1 }), &sample());
     let dropped = (0..5).filter(|&at| cuts.contains(&Cut::Drop(Target::Position(at))));

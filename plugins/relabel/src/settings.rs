@@ -20,6 +20,7 @@ pub struct Settings {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a rule with `match`, `set`, `table` or `rename`")]
 pub struct RuleSettings {
+    #[serde(default, deserialize_with = "common::given")]
     r#match: Option<Pattern>,
     #[serde(default)]
     set: LabelSettings,

@@ -90,6 +90,7 @@ fn a_mistake_is_refused_by_its_key() {
     let cases = [
         (json!({ "mtach": "x" }), "topics[0].mtach: unknown field"),
         (json!({ "match": "(" }), "topics[0].match: \"(\" is not a regex"),
+        (json!({ "match": null, "rename": "x" }), "topics[0].match: expected text"),
         (json!({ "match": "x" }), "topics[0].match: the rule changes nothing"),
         (json!({ "match": "(x)", "set": { "a": "$1_b" } }), "topics[0].set.a: `match` has no capture \"1_b\""),
         (json!({ "match": "(x)", "rename": "${2}" }), "topics[0].rename: `match` has no capture \"2\""),

@@ -4,9 +4,11 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
+use std::cell::LazyCell;
+
 use common::{Level, Row, Selector};
-use foldhash::HashMap;
-use lagline_plugin::{Gauge, Plugin, Result, Snapshot};
+use foldhash::{HashMap, HashSet};
+use lagline_plugin::{Gauge, Group, Plugin, Result, Snapshot};
 
 use self::settings::{By, Figure, Settings};
 
@@ -45,13 +47,9 @@ impl Plugin for Rollup {
 impl Rule {
     fn gauge(&self, snapshot: &Snapshot) -> Gauge {
         self.selector.trim(snapshot);
-        // A group that has never been read has no subscriptions to show that it is missing from a total.
-        let unread = snapshot.groups().filter(|it| self.level == Level::Subscription && !it.backlog().complete());
-        let unread = unread.filter(|group| group.subscriptions().len() == 0).map(Row::Group);
-
         let mut totals = HashMap::<Vec<&str>, Option<f64>>::default();
         let mut values = Vec::new();
-        for row in self.level.rows(snapshot).chain(unread).filter(|&row| self.selector.picks(row)) {
+        for row in self.level.rows(snapshot).filter(|&row| self.selector.picks(row)) {
             let Some(part) = self.part(row) else { continue };
             values.clear();
             values.extend(self.by.iter().map(|by| by.value(row)));
@@ -59,6 +57,12 @@ impl Rule {
                 Some(total) => *total = total.zip(part).map(|(total, part)| (self.merge)(total, part)),
                 None => _ = totals.insert(values.clone(), part),
             }
+        }
+        let holes = self.holes(snapshot);
+        let shapes: HashSet<Vec<_>> = holes.iter().map(|hole| hole.iter().map(Option::is_some).collect()).collect();
+        for shape in shapes {
+            let as_hole = |values: &[_]| values.iter().zip(&shape).map(|(&it, known)| known.then_some(it)).collect();
+            totals.retain(|values, _| !holes.contains::<Vec<_>>(&as_hole(values)));
         }
 
         let mut totals: Vec<_> = totals.into_iter().filter_map(|(values, total)| Some((values, total?))).collect();
@@ -72,13 +76,32 @@ impl Rule {
         gauge
     }
 
+    /// A group that has never been read has no subscriptions to show which totals lack it.
+    /// This gives the values that those totals have, with `None` where any may do.
+    fn holes<'a>(&self, snapshot: &'a Snapshot) -> HashSet<Vec<Option<&'a str>>> {
+        let unread = snapshot.groups().filter(|it| self.level == Level::Subscription && !it.backlog().complete());
+        let unread = unread.filter(|&it| has_commits(it) && it.subscriptions().len() == 0);
+        let is_on_topics = |by: &By| snapshot.topics().any(|topic| topic.label(by.label()).is_some());
+        let on_topics = LazyCell::new(|| self.by.iter().map(is_on_topics).collect::<Vec<_>>());
+        let hole = |group: Group<'a>| {
+            let known =
+                self.by.iter().zip(&*on_topics).map(|(by, &on_topics)| match (by, by.value(Row::Group(group))) {
+                    (By::Topic | By::Status, _) => None,
+                    (By::Label(_), "") if on_topics => None,
+                    (_, value) => Some(value),
+                });
+            known.collect()
+        };
+        unread.filter(|&group| self.selector.may_pick_under(group)).map(hole).collect()
+    }
+
     /// `None` for a row that adds nothing, and `Some(None)` for one whose share is unknown.
     fn part(&self, row: Row) -> Option<Option<f64>> {
         let backlog = row.backlog()?;
         let figure = match self.figure {
-            _ if self.level == Level::Subscription && matches!(row, Row::Group(_)) => None,
             Figure::Count => Some(1.0),
             Figure::Members => row.group()?.member_count().map(f64::from),
+            _ if !backlog.complete() && !has_commits(row.group()?) => return None,
             _ if !backlog.complete() => None,
             _ if backlog.offsets().is_none() => return None,
             Figure::Offsets => backlog.offsets().map(|it| it as f64),
@@ -92,4 +115,9 @@ impl Rule {
         };
         Some(figure)
     }
+}
+
+/// A share group is never complete, and would keep a total away for good.
+fn has_commits(group: Group) -> bool {
+    group.kind() != "share"
 }

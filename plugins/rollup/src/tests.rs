@@ -58,6 +58,28 @@ fn a_total_with_an_unknown_part_is_left_out() {
 }
 
 #[test]
+fn a_group_that_was_never_read_voids_each_total_that_it_may_belong_to() {
+    let mut sample = sample();
+    sample.topic("orders").label("tier", "gold");
+    sample.group("pay-3").unreadable().label("team", "pay");
+    let cases = [
+        (json!({ "by": "topic" }), vec![]),
+        (json!({ "by": "tier" }), vec![]),
+        (json!({ "match": { "topic": "orders" } }), vec![]),
+        (json!({ "by": ["team", "topic"] }), vec![",pages=3"]),
+        (json!({ "match": { "group": "web" } }), vec!["=3"]),
+    ];
+    for (mut gauge, expected) in cases {
+        gauge["sum"] = "offsets".into();
+        assert_eq!(points(gauge, &sample), expected);
+    }
+    sample.group("pay-3").text("kind", "share");
+    for of in ["subscriptions", "groups"] {
+        assert_eq!(points(json!({ "sum": "offsets", "of": of }), &sample), ["=18"]);
+    }
+}
+
+#[test]
 fn a_mistake_is_refused_by_its_key() {
     let cases = [
         (json!({ "name": "a" }), "gauges[0].sum: give exactly one"),

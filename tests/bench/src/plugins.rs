@@ -18,6 +18,8 @@ const SNAPSHOTS: usize = 36;
 /// By then the stuck groups have their status and their alerts.
 const WARM_UP: usize = 6;
 const RUNS: usize = 3;
+const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/recording.gz");
+const LISTEN: &str = "--web.listen-address=127.0.0.1:0";
 
 const RELABEL: &str = r"
 versions: true
@@ -100,17 +102,13 @@ fn measure_project(title: &str, project: &Path, wasm: &str, folder: &Path) {
     lagline(project, &["plugin", "build"]);
     let (build, wasm): (_, PathBuf) = (began.elapsed().as_secs_f64(), project.join(wasm));
     let megabytes = wasm.metadata().unwrap().len() as f64 / 1e6;
-    let logs = [(); 2].map(|()| replay(folder, &[format!("--plugin={}", wasm.display())]));
-    let [compile, cached] = logs.each_ref().map(|log| figures(log, "took_ms=")[0] / 1e3);
-    let time = quantile(logs.iter().flat_map(|log| figures(log, "plugins_ms=").split_off(WARM_UP)), 0.5);
-    let report = lagline(
-        folder,
-        &["plugin", "test", "--recording=recording.gz", "--plugin.cache-dir=.", wasm.to_str().unwrap()],
-    );
-    let memory = report.lines().find_map(|line| line.strip_suffix(" of memory")?.rsplit(", ").next()).unwrap();
-    println!(
-        "| {title} | {megabytes:.1} MB | {build:.0} s | {compile:.2} s | {cached:.2} s | {time:.1} ms | {memory} |"
-    );
+    let wasm = wasm.to_str().unwrap();
+    let start = ["replay", DEMO, "--speed=max", "--exit", LISTEN, "--plugin.cache-dir=.", "--plugin", wasm];
+    let [compile, cached] = [(); 2].map(|()| figures(&lagline(folder, &start), "took_ms=")[0] / 1e3);
+    let report = lagline(folder, &["plugin", "test", "--recording=recording.gz", "--plugin.cache-dir=.", wasm]);
+    let cost = report.lines().find_map(|line| line.strip_suffix(" of memory")?.split_once(": ")).unwrap().1;
+    let (time, memory) = (cost.split(" median").next().unwrap(), cost.rsplit(", ").next().unwrap());
+    println!("| {title} | {megabytes:.1} MB | {build:.0} s | {compile:.2} s | {cached:.2} s | {time} | {memory} |");
 }
 
 /// Of the reference cluster's shape. Each group has three members, and one in a hundred is stuck.
@@ -153,8 +151,7 @@ fn record(path: &Path) {
 }
 
 fn replay(folder: &Path, flags: &[String]) -> String {
-    let fixed =
-        ["replay", "recording.gz", "--speed=max", "--exit", "--web.listen-address=127.0.0.1:0", "--plugin.cache-dir=."];
+    let fixed = ["replay", "recording.gz", "--speed=max", "--exit", LISTEN, "--plugin.cache-dir=."];
     let log = lagline(folder, &Vec::from_iter(fixed.into_iter().chain(flags.iter().map(String::as_str))));
     assert!(!log.contains("failed") && figures(&log, "plugins_ms=").len() == SNAPSHOTS, "{log}");
     log

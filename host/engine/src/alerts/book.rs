@@ -43,6 +43,8 @@ struct Entry {
 #[derive(Clone, Copy)]
 enum Trends {
     Warm,
+    /// Lost with the last run, along with the list of groups that one listing is checked against.
+    Restored,
     Lost,
     WarmingSince(u64),
 }
@@ -57,7 +59,7 @@ impl Book {
         self.cluster_id = cluster_id;
         for alert in alerts {
             let entries = self.sources.entry(alert.source.clone()).or_default();
-            let mut entry = Entry { alert, trends: Trends::Lost, in_doubt: false };
+            let mut entry = Entry { alert, trends: Trends::Restored, in_doubt: false };
             entry.set_held(true);
             entries.insert(entry.alert.identity.clone(), entry);
         }
@@ -76,13 +78,14 @@ impl Book {
         for (identity, entry) in of_plugins.flat_map(|(_, entries)| entries) {
             let knowledge = doubts.about(&identity.subject);
             entry.trends = match (knowledge, entry.trends) {
-                (Knowledge::Unseen, _) => Trends::Lost,
+                (Knowledge::Unseen, _) | (Knowledge::Gone, Trends::Restored) => Trends::Lost,
                 (Knowledge::Gone | Knowledge::CaughtUp, _) => Trends::Warm,
-                (Knowledge::Known, Trends::Lost) => Trends::WarmingSince(now),
+                (Knowledge::Known, Trends::Restored | Trends::Lost) => Trends::WarmingSince(now),
                 (_, Trends::WarmingSince(since)) if now.abs_diff(since) >= warm_up => Trends::Warm,
                 (_, unchanged) => unchanged,
             };
-            entry.in_doubt = knowledge == Knowledge::Incomplete || !matches!(entry.trends, Trends::Warm);
+            let awaits_trends = entry.has_fired() && !matches!(entry.trends, Trends::Warm);
+            entry.in_doubt = matches!(knowledge, Knowledge::Incomplete | Knowledge::Unseen) || awaits_trends;
         }
     }
 
@@ -93,9 +96,10 @@ impl Book {
         let raised: Vec<_> = raised.into_iter().map(|raised| (earlier.remove(&raised.identity), raised)).collect();
         let mut entries = earlier;
         entries.retain(|_, entry| {
-            let stays = entry.in_doubt || !may_resolve;
+            // One that is only pending starts again, or a later spike would fire it without its wait.
+            let stays = entry.in_doubt || (!may_resolve && entry.has_fired());
             entry.set_held(stays);
-            if !stays && entry.alert.fired_at_unix_ms.is_some() {
+            if !stays && entry.has_fired() {
                 let at = Some(now_unix_ms).max(entry.alert.fired_at_unix_ms);
                 self.events.push(Event { alert: entry.alert.clone(), resolved_at_unix_ms: at });
             }
@@ -202,6 +206,10 @@ impl Book {
 }
 
 impl Entry {
+    fn has_fired(&self) -> bool {
+        self.alert.fired_at_unix_ms.is_some()
+    }
+
     fn set_held(&mut self, held: bool) {
         if self.alert.held != held {
             Arc::make_mut(&mut self.alert).held = held;

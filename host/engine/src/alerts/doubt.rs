@@ -40,7 +40,10 @@ impl<'a> Doubts<'a> {
 
     fn was_read(&self, Row(table, index): Row) -> bool {
         let Snapshot { brokers, partitions, groups, members, subscriptions, positions, .. } = self.snapshot;
-        let judged = |totals: &Totals, trend: &Trend| totals.complete() && trend.status != Status::Unknown;
+        // Without a log's start, the status cannot show that records are being lost.
+        let judged = |totals: &Totals, trend: &Trend| {
+            totals.complete() && totals.0.without_start == 0 && trend.status != Status::Unknown
+        };
         let at = index as usize;
         match table {
             Table::Broker => brokers[at].answering,

@@ -139,8 +139,9 @@ impl Decisions {
         let survivors = Survivors::after(snapshot, &self.cuts)?;
         if !self.edits.is_empty() {
             let naming = Naming::after(snapshot, self.edits)?;
-            naming.check_distinct(snapshot, &survivors)?;
+            // Size first: it bounds the text that the next check reads.
             naming.check_size(snapshot)?;
+            naming.check_distinct(snapshot, &survivors)?;
             naming.write_to(Arc::make_mut(snapshot));
         }
         let snapshot = Arc::make_mut(snapshot);

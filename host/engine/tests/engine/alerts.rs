@@ -192,3 +192,39 @@ fn every_row_is_found_again_by_its_subject() {
         assert_eq!(Subject::of(&snapshot, row).find(&snapshot), Some(row));
     }
 }
+
+#[test]
+fn an_unread_log_start_resolves_nothing() {
+    let mut desk = Desk::firing();
+    let mut snapshot = desk.monitor.cycle();
+    snapshot.subscriptions[0].totals.0.without_start = 1;
+    desk.book.begin(&snapshot);
+    desk.book.update(&desk.source, Vec::new(), true, snapshot.taken_at_unix_ms);
+    assert!(desk.book.take_events().is_empty());
+}
+
+#[test]
+fn a_pending_alert_starts_again_when_a_whole_row_does_not_raise_it() {
+    let breaks: [fn(&mut Desk); 2] = [
+        |desk| _ = desk.cycle_raising(|_| Vec::new(), false),
+        |desk| {
+            desk.restart();
+            desk.silent_cycle();
+        },
+    ];
+    for interrupt in breaks {
+        let mut desk = Desk { for_seconds: 20, ..Desk::new() };
+        desk.cycle();
+        desk.cycle();
+        interrupt(&mut desk);
+        assert_eq!(desk.book.alerts().count(), 0);
+    }
+}
+
+#[test]
+fn after_a_restart_one_listing_does_not_prove_a_group_gone() {
+    let mut desk = Desk::firing();
+    desk.restart();
+    desk.world().groups.clear();
+    assert_eq!([(); 2].map(|()| desk.cycle().concat()), ["", "resolved"]);
+}
