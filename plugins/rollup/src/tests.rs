@@ -45,7 +45,8 @@ fn figures_are_summed_or_maxed_by_labels() {
 
 #[test]
 fn a_total_with_an_unknown_part_is_left_out() {
-    let faults: [(fn(&mut Sample), &[&str]); 3] = [
+    type Fault = fn(&mut Sample);
+    let faults: [(Fault, &[&str]); 3] = [
         (|sample| _ = sample.position("pay-1", "orders", 1).unreadable(), &["=3"]),
         (|sample| _ = sample.group("pay-3").unreadable().label("team", "pay"), &["=3"]),
         (|sample| sample.coordinator_is_down = true, &[]),
