@@ -1,10 +1,8 @@
 //! The push to a real OpenTelemetry Collector.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use lagline_rig::{Collector, Labels, Lagline, OtlpPoint, Scrape};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use serde_json::{Value, json};
 
 use crate::plugins::plugin;
@@ -137,25 +135,12 @@ fn points_have_the_collectors_types_and_the_clusters_id() {
     assert!(first["dataPoints"][0]["asDouble"].as_f64() < second["dataPoints"][0]["asDouble"].as_f64());
 }
 
-/// Writes `NAME-ca.pem`, and a certificate for loopback that it signed: `NAME.pem` and `NAME.key`.
-fn issue(folder: &Path, name: &str) {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(rcgen::DnType::CommonName, format!("{name} authority"));
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
-    for (suffix, pem) in [("-ca.pem", authority.pem()), (".pem", certificate.pem()), (".key", key.serialize_pem())] {
-        std::fs::write(folder.join(format!("{name}{suffix}")), pem).unwrap();
-    }
-}
-
 #[test]
 fn mutual_tls_and_certificates_replaced_on_disk() {
     let case = Case::new("tls").topic(&[10]);
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
-    ["server", "client", "stranger"].into_iter().for_each(|name| issue(folder.path(), name));
+    ["server", "client", "stranger"].into_iter().for_each(|name| lagline_rig::issue_certificate(folder.path(), name));
     let tls = json!({ "cert_file": path("server.pem"), "key_file": path("server.key"), "client_ca_file": path("client-ca.pem") });
     let collector = Collector::start(tls);
 

@@ -1,22 +1,36 @@
-//! A webhook that keeps what it accepts.
+//! Small HTTP servers, such as a webhook that keeps what it accepts.
 
 use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
+use axum::routing::MethodRouter;
 use serde_json::Value;
 use tokio::runtime::Runtime;
+
+/// It has one route.
+pub struct Server {
+    pub url: String,
+    _runtime: Runtime,
+}
+
+impl Server {
+    pub fn start(route: MethodRouter) -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/secret-token", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, axum::Router::new().route("/secret-token", route)).into_future());
+        Self { url, _runtime: runtime }
+    }
+}
 
 pub struct Receiver {
     pub url: String,
     state: Arc<Mutex<(StatusCode, Vec<Value>)>>,
-    _runtime: Runtime,
+    _server: Server,
 }
 
 impl Receiver {
     pub fn start() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}/secret-token", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new((StatusCode::OK, Vec::new())));
         let shared = state.clone();
         let accept = async move |body: String| {
@@ -24,9 +38,8 @@ impl Receiver {
             bodies.extend(status.is_success().then(|| serde_json::from_str(&body).unwrap()));
             *status
         };
-        let router = axum::Router::new().route("/secret-token", axum::routing::post(accept));
-        runtime.spawn(axum::serve(listener, router).into_future());
-        Self { url, state, _runtime: runtime }
+        let server = Server::start(axum::routing::post(accept));
+        Self { url: server.url.clone(), state, _server: server }
     }
 
     pub fn flag(&self) -> String {

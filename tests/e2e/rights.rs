@@ -6,6 +6,7 @@ use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, text, wait_until};
 
 use crate::Case;
+use crate::clusters::{check, expect};
 
 const TOPIC: i8 = 2;
 const GROUP: i8 = 3;
@@ -92,6 +93,23 @@ fn watching_changes_nothing_and_describe_is_enough() {
     restricted.after_cycles(5);
     let log = restricted.process.log();
     assert!(log.matches("WARN").count() == 1 && log.contains("retention headroom is off"), "{log}");
+
+    let other = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=other"]);
+    let scrape = other.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
+    assert_eq!(
+        (scrape.lags(&groups[1]), scrape.of_group("kafka_consumergroup_members", &groups[1])),
+        ([Some(6.0)], Some(1.0))
+    );
+    let checked = check(&[&format!("--kafka.server={}", case.direct), "--kafka.read-records"]);
+    expect(
+        checked,
+        false,
+        &[
+            "ok    lag on 2 positions",
+            "note  retention headroom is off: it needs DescribeConfigs",
+            "it needs Read on the topics",
+        ],
+    );
 
     use ApiKey::*;
     let reads = [

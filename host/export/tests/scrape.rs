@@ -20,9 +20,14 @@ fn board_with(snapshot: Snapshot, began: Instant) -> Board {
     board
 }
 
+/// Without the figures that change from one scrape to the next.
+fn steady() -> Selection {
+    Selection { exclude: regex::Regex::new("^process_").ok(), ..Selection::default() }
+}
+
 async fn text(view: View, markers: bool) -> String {
     String::from_utf8(
-        scrape(view, Encoding::Plain, Arc::new(Selection { markers, ..Selection::default() })).await.unwrap().concat(),
+        scrape(vec![(view, Arc::new(Selection { markers, ..steady() }))], Encoding::Plain).await.unwrap().concat(),
     )
     .unwrap()
 }
@@ -138,7 +143,7 @@ async fn gzip_is_one_member_with_the_plain_text() {
     let board = board_with(sim::snapshot(|world| _ = world.topic("wide", &[7; 2000])), began);
     for age in [1, 2, 61] {
         let view = || board.view_at(began + Duration::from_secs(age));
-        let compressed = scrape(view(), Encoding::Gzip, Arc::default()).await.unwrap().concat();
+        let compressed = scrape(vec![(view(), Arc::new(steady()))], Encoding::Gzip).await.unwrap().concat();
         let mut unpacked = String::new();
         flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut unpacked).unwrap();
         assert_eq!(unpacked, text(view(), false).await);
@@ -163,8 +168,9 @@ fn catching_up() -> Snapshot {
 }
 
 async fn series_of(selection: Selection) -> Vec<String> {
-    let body =
-        scrape(board_with(catching_up(), Instant::now()).view(), Encoding::Plain, Arc::new(selection)).await.unwrap();
+    let body = scrape(vec![(board_with(catching_up(), Instant::now()).view(), Arc::new(selection))], Encoding::Plain)
+        .await
+        .unwrap();
     String::from_utf8(body.concat()).unwrap().lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
 }
 
@@ -205,7 +211,7 @@ async fn each_level_has_every_figure_and_detail_chooses_the_levels() {
 
 #[tokio::test]
 async fn the_koffset_scheme() {
-    let exclude = regex::Regex::new("^lagline_|_refreshed_(age|duration)").ok();
+    let exclude = regex::Regex::new("^process_|^lagline_|_refreshed_(age|duration)").ok();
     let position = r#"{group="g",partition="0",topic="t"}"#;
     let expected = format!(
         r#"koffset_number_of_groups 1
@@ -248,7 +254,7 @@ kafka_consumergroup_poll_time_ms{{cluster_name="sim"}} 0"#
     );
     let selection = Selection {
         schemes: vec![Scheme::KafkaLagExporter],
-        exclude: regex::Regex::new("^lagline_").ok(),
+        exclude: regex::Regex::new("^process_|^lagline_").ok(),
         ..Selection::default()
     };
     assert_eq!(series_of(selection).await.join("\n"), expected);

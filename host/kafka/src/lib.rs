@@ -2,8 +2,13 @@
 //! [`Extras`](lagline_engine::extras::Extras) traits. No Kafka type leaves this crate.
 
 mod address;
+mod client;
+mod errors;
+mod extras;
+mod librdkafka;
 mod native;
-mod records;
+pub mod security;
 
 pub use address::{Address, BadAddress};
-pub use native::{ExtrasClient, NativeClient, Settings};
+pub use client::{Client, ClientKind, Settings};
+pub use extras::ExtrasClient;

@@ -27,10 +27,9 @@ pub struct Errander {
 }
 
 impl Errander {
-    pub fn start(watch: &Watch, board: Arc<Board>) -> std::io::Result<Self> {
+    pub fn start(watch: &Watch, settings: lagline_kafka::Settings, board: Arc<Board>) -> std::io::Result<Self> {
         let ((errands, mut to_run), (report, findings)) = (channel::<(Errands, Duration)>(1), channel(1));
-        let (settings, read_committed) = (watch.kafka.client_settings(board.clone()), watch.kafka.read_committed());
-        let budget = watch.budget();
+        let (budget, read_committed) = (watch.budget(), watch.kafka.read_committed());
         on_own_thread("extras", async move || {
             let (client, mut warned) = (ExtrasClient::new(settings, read_committed), BTreeSet::new());
             while let Some((errands, probing_time)) = to_run.recv().await {

@@ -1,20 +1,39 @@
 //! The log, on standard error.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use lagline_export::Board;
 use lagline_export::otlp::{RejectionCounter, is_rejection};
-use tracing::Level;
+use tracing::{Level, Span};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
-pub fn start(level: Level, board: Arc<Board>) {
+use crate::cli::{General, LogFormat};
+
+static IS_JSON: AtomicBool = AtomicBool::new(false);
+
+pub fn start(general: &General) {
+    IS_JSON.store(general.format == LogFormat::Json, Ordering::Relaxed);
+    let level = if general.verbosity > 0 { Level::DEBUG } else { general.level };
     // Libraries stay silent at every level: their debug lines quote URLs and headers, which can hold secrets.
     let shown = filter_fn(move |it| *it.level() <= level && (it.target().starts_with("lagline") || is_rejection(it)));
     let lines =
         tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false).with_writer(std::io::stderr);
+    let lines = match general.format {
+        LogFormat::Text => lines.boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+    };
     tracing_subscriber::registry()
         .with(lines.with_filter(shown))
-        .with(RejectionCounter(board).with_filter(filter_fn(is_rejection)))
+        .with(RejectionCounter.with_filter(filter_fn(is_rejection)))
         .init();
+}
+
+/// Puts a cluster's name on every line about it, at any level.
+pub fn span_for(cluster: Option<&str>) -> Span {
+    cluster.map_or_else(Span::none, |cluster| tracing::error_span!("kafka", cluster))
+}
+
+/// An error that ends lagline must then be JSON too.
+pub fn is_json() -> bool {
+    IS_JSON.load(Ordering::Relaxed)
 }

@@ -1,8 +1,10 @@
-//! The binary: reads the command line, and runs the command.
+//! The binary: reads the settings, and runs the command.
 
 mod authoring;
+mod check;
 mod cli;
 mod clock;
+mod clusters;
 mod errands;
 mod journal;
 mod logging;
@@ -11,16 +13,20 @@ mod playback;
 mod plugins;
 mod publisher;
 mod recorder;
-mod routes;
 mod schedule;
 mod serve;
 mod state_file;
+mod web;
 
-use tokio::runtime::{Handle, Runtime};
+use anyhow::Context;
+use lagline_engine::escape_controls;
+use tokio::runtime::Handle;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
+use tracing::{Instrument, Span};
 
-use self::cli::{Cli, Command};
+use self::cli::{Cli, Command, Reading, Remarks};
+use self::clusters::Cluster;
 
 /// Each snapshot is many small allocations, which cost the system's allocator several times as much.
 #[global_allocator]
@@ -30,25 +36,68 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const IO_THREADS: usize = 2;
 
 fn main() {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(IO_THREADS).enable_all().build();
-    let outcome = runtime.as_ref().map_err(|error| anyhow::anyhow!("cannot start threads: {error}"));
-    // Exits without dropping the runtime, which would wait for threads that may be waiting for a hung broker.
-    match outcome.and_then(|runtime: &Runtime| runtime.block_on(run())) {
-        Ok(()) => std::process::exit(0),
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            std::process::exit(1)
+    let Reading { clusters, mut remarks } = cli::read();
+    let tickets = clusters::enter_kerberos(&clusters).unwrap_or_else(|error| {
+        remarks.mistakes.push(format!("{error:#}"));
+        None
+    });
+    let status = match run_to_its_end(clusters, remarks) {
+        Ok(()) => 0,
+        Err(errors) => {
+            errors.iter().for_each(|error| match logging::is_json() {
+                true => tracing::error!("{error}"),
+                false => eprintln!("error: {error}"),
+            });
+            1
         }
-    }
+    };
+    drop(tickets);
+    std::process::exit(status)
 }
 
-async fn run() -> anyhow::Result<()> {
-    let Cli { command, flags } = Cli::from_process()?;
-    match command {
-        None => serve::serve(flags).await,
-        Some(Command::Record(record)) => recorder::record(*record).await,
-        Some(Command::Replay(replay)) => serve::replay(*replay).await,
-        Some(Command::Plugin(command)) => authoring::run(command).await,
+fn run_to_its_end(clusters: Vec<(Option<String>, Cli)>, remarks: Remarks) -> Result<(), Vec<String>> {
+    let first = clusters.first().map(|(_, cli)| cli);
+    first.and_then(Cli::general).into_iter().for_each(logging::start);
+    if !remarks.mistakes.is_empty() && !matches!(first, Some(Cli { command: Some(Command::Check(_)), .. })) {
+        return Err(remarks.mistakes);
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(IO_THREADS).enable_all().build();
+    // Never dropped, which would wait for threads that may be waiting for a hung broker.
+    let runtime = runtime.context("cannot start threads").map(std::mem::ManuallyDrop::new);
+    runtime.and_then(|runtime| runtime.block_on(run(clusters, remarks))).map_err(|error| vec![format!("{error:#}")])
+}
+
+async fn run(read: Vec<(Option<String>, Cli)>, remarks: Remarks) -> anyhow::Result<()> {
+    if !remarks.idle_flags.is_empty() {
+        let flags = Vec::from_iter(remarks.idle_flags.iter().map(String::as_str)).join(", ");
+        tracing::info!("these flags of kafka_exporter have nothing left to do: {flags}");
+    }
+    let warn = || remarks.warnings.iter().for_each(|warning| tracing::warn!("{}", escape_controls(warning)));
+    let (mut clusters, mut check_offline) = (Vec::new(), None);
+    for (name, Cli { command, flags }) in read {
+        match command {
+            None => clusters.push(Cluster::new(name, flags)),
+            Some(Command::Check(check)) => {
+                check_offline = Some(check.offline);
+                clusters.push(Cluster::new(name, check.flags));
+            }
+            Some(Command::Record(record)) => {
+                warn();
+                return recorder::record(*record).await;
+            }
+            Some(Command::Replay(replay)) => {
+                warn();
+                return serve::replay(name, *replay).await;
+            }
+            Some(Command::Plugin(command)) => return authoring::run(command).await,
+        }
+    }
+    match check_offline {
+        Some(offline) => check::run(clusters, remarks, offline).await,
+        None => {
+            warn();
+            serve::serve(clusters).await
+        }
     }
 }
 
@@ -72,7 +121,8 @@ fn on_own_thread<T: Send + 'static>(
     name: &str,
     work: impl AsyncFnOnce() -> T + Send + 'static,
 ) -> std::io::Result<oneshot::Receiver<T>> {
-    let (runtime, (done, outcome)) = (Handle::current(), oneshot::channel());
-    std::thread::Builder::new().name(name.to_owned()).spawn(move || _ = done.send(runtime.block_on(work())))?;
+    let (runtime, span, (done, outcome)) = (Handle::current(), Span::current(), oneshot::channel());
+    let run = move || _ = done.send(runtime.block_on(work().instrument(span)));
+    std::thread::Builder::new().name(name.to_owned()).spawn(run)?;
     Ok(outcome)
 }

@@ -10,11 +10,11 @@ use bytesize::ByteSize;
 use lagline_export::Board;
 use lagline_store::recording::{Entry, Writer};
 
+use crate::StopSignals;
 use crate::cli::Record;
 use crate::journal::Journal;
 use crate::pace::Pace;
 use crate::schedule::{Cycle, Schedule};
-use crate::{StopSignals, logging};
 
 /// Each holds a whole snapshot.
 const MAX_WAITING_CYCLES: usize = 2;
@@ -32,9 +32,9 @@ impl Recorder {
         let mut writer = Writer::rolling(path, max_size).context(flag.clone())?;
         board.record(|health| health.unrecorded_cycles = Some(0));
         let (entries, waiting) = sync_channel(MAX_WAITING_CYCLES);
-        let recorder = Self { entries, board: board.clone() };
+        let (recorder, span) = (Self { entries, board: board.clone() }, tracing::Span::current());
         std::thread::Builder::new().name("recorder".to_owned()).spawn(move || {
-            let mut was_failing = false;
+            let (_about_its_cluster, mut was_failing) = (span.entered(), false);
             for outcome in waiting.into_iter().map(|entry| writer.append(&entry)) {
                 if let Err(error) = &outcome {
                     count_unrecorded(&board);
@@ -59,12 +59,11 @@ fn count_unrecorded(board: &Board) {
     board.record(|health| *health.unrecorded_cycles.get_or_insert(0) += 1);
 }
 
-pub async fn record(Record { file, duration, snapshots: wanted, log, watch }: Record) -> anyhow::Result<()> {
+pub async fn record(Record { file, duration, snapshots: wanted, watch, .. }: Record) -> anyhow::Result<()> {
     let (board, mut signals) = (Arc::new(Board::new(Duration::MAX)), StopSignals::listen()?);
-    logging::start(log.level, board.clone());
     let pace = Arc::new(Pace::new(watch.collect.cadence()?, false, board.clone()));
     // With newest stamps, so that a replay can serve any names and detail.
-    let mut schedule = Schedule::start(&watch, true, pace, board)?;
+    let mut schedule = Schedule::start(&watch, watch.connection(None)?, true, pace, board)?;
     let cannot_write = || format!("cannot record to {}, which must be a new file", file.display());
     let mut writer = Writer::create(&file).with_context(cannot_write)?;
 

@@ -8,7 +8,7 @@ use lagline_engine::cycle::{Clock, Collected, Collector, CycleError, PhaseTimes}
 use lagline_engine::extras::Errands;
 use lagline_engine::trends::{Timing, Tracker};
 use lagline_export::Board;
-use lagline_kafka::NativeClient;
+use lagline_kafka::Client;
 use lagline_store::recording::Entry;
 
 use crate::cli::Watch;
@@ -27,7 +27,7 @@ pub struct Cycle {
 }
 
 pub struct Schedule {
-    client: NativeClient,
+    client: Client,
     collector: Collector,
     tracker: Tracker,
     errander: Errander,
@@ -39,12 +39,18 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn start(watch: &Watch, newest_stamps: bool, pace: Arc<Pace>, board: Arc<Board>) -> std::io::Result<Self> {
+    pub fn start(
+        watch: &Watch,
+        kafka: lagline_kafka::Settings,
+        newest_stamps: bool,
+        pace: Arc<Pace>,
+        board: Arc<Board>,
+    ) -> std::io::Result<Self> {
         Ok(Self {
-            client: NativeClient::new(watch.kafka.client_settings(board.clone())),
+            client: Client::new(kafka.clone()),
             collector: Collector::new(watch.cycle_settings()),
             tracker: Tracker::new(watch.trend_settings(newest_stamps)),
-            errander: Errander::start(watch, board)?,
+            errander: Errander::start(watch, kafka, board)?,
             pace,
             initial_delay: watch.collect.initial_delay,
             last: None,

@@ -1,18 +1,20 @@
-//! Runs the cycles, the listener, reloading and the pushes side by side, on Kafka or on a recording.
+//! Runs the listener and, for each cluster, the cycles, reloading and the pushes, on Kafka or on a recording.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use futures_util::future::OptionFuture;
+use futures_util::future::{OptionFuture, join_all, select_all};
 use lagline_export::Board;
 use lagline_export::alerts::Outbox;
-use lagline_export::otlp::{self, Pusher};
+use lagline_export::otlp::Pusher;
 use lagline_store::state::Saved;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
+use tracing::Instrument;
 
 use crate::cli::{Flags, Replay};
+use crate::clusters::{self, Cluster};
 use crate::pace::Pace;
 use crate::playback::Playback;
 use crate::plugins::{self, Candidates, Loader, Pipeline};
@@ -20,26 +22,40 @@ use crate::publisher::{Publisher, Sinks};
 use crate::recorder::Recorder;
 use crate::schedule::Schedule;
 use crate::state_file::StateFile;
-use crate::{StopSignals, logging, on_own_thread, routes};
+use crate::web::{self, Watched};
+use crate::{StopSignals, logging, on_own_thread};
 
 /// How long scrapes, alerts and the state file may take after a signal.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 enum Source {
-    Kafka,
+    Kafka(lagline_kafka::Settings),
     Recording { playback: Box<Playback>, exit: bool },
 }
 
-pub async fn serve(flags: Flags) -> anyhow::Result<()> {
-    let board = Arc::new(Board::new(flags.watch.collect.stale_after()?));
-    logging::start(flags.log.level, board.clone());
-    run(flags, Source::Kafka, board).await
+/// A cluster whose settings and files have been read.
+struct Prepared {
+    cluster: Cluster,
+    source: Source,
+    watched: Watched,
+    loader: Loader,
+    pusher: Option<Pusher>,
+    hang_up: Signal,
 }
 
-pub async fn replay(Replay { file, speed, exit, deliver_alerts, mut flags }: Replay) -> anyhow::Result<()> {
-    // Snapshots go stale by the recording's clock.
-    let board = Arc::new(Board::new(Duration::MAX));
-    logging::start(flags.log.level, board.clone());
+pub async fn serve(clusters: Vec<Cluster>) -> anyhow::Result<()> {
+    clusters::check_own_files(&clusters)?;
+    let prepare = |cluster: Cluster| {
+        let board = Arc::new(Board::new(cluster.flags.watch.collect.stale_after()?));
+        let kafka = cluster.flags.watch.connection(Some(board.clone()))?;
+        Prepared::new(cluster, Source::Kafka(kafka), board)
+    };
+    run(clusters.into_iter().map(|it| about(it.name.clone().as_deref(), || prepare(it))).collect::<Result<_, _>>()?)
+        .await
+}
+
+pub async fn replay(name: Option<String>, replay: Replay) -> anyhow::Result<()> {
+    let Replay { file, speed, exit, deliver_alerts, mut flags } = replay;
     let playback = Box::new(Playback::open(&file, speed)?);
     let (alerts, files) = (&mut flags.alerts, &mut flags.files);
     if [files.state.take(), files.recording.take()].iter().any(Option::is_some) {
@@ -49,55 +65,90 @@ pub async fn replay(Replay { file, speed, exit, deliver_alerts, mut flags }: Rep
     if !deliver_alerts && receivers.map(std::mem::take).iter().any(|urls| !urls.is_empty()) {
         tracing::info!("a replay delivers alerts only with --deliver-alerts");
     }
-    run(flags, Source::Recording { playback, exit }, board).await
+    // Snapshots go stale by the recording's clock.
+    let board = Arc::new(Board::new(Duration::MAX));
+    run(vec![Prepared::new(Cluster::new(name, flags), Source::Recording { playback, exit }, board)?]).await
 }
 
-async fn run(flags: Flags, source: Source, board: Arc<Board>) -> anyhow::Result<()> {
-    let (mut stop_signals, hang_up) = (StopSignals::listen()?, signal(SignalKind::hangup())?);
-    let pace = Arc::new(Pace::new(flags.watch.collect.cadence()?, flags.watch.collect.align, board.clone()));
-    let selection = Arc::new(flags.web.selection());
-    let mut loader = Loader::read(flags.plugin.specs()?, flags.plugin.cache_folder())?;
-    let otlp = otlp::Settings::resolve(flags.otlp.options(), &|name| std::env::var(name).ok())?;
-    let pusher = otlp.map(|settings| Pusher::new(settings, selection.clone(), board.clone())).transpose()?;
-    let listener = flags.web.listen_address.bind().await?;
-    let (sinks, saved) = open_sinks(&flags, &board)?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "listening");
+/// What it logs, and its error, name the cluster.
+fn about<T>(cluster: Option<&str>, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    logging::span_for(cluster).in_scope(work).map_err(|error| Cluster::blame(cluster, error))
+}
 
-    let (stop_serving, stopped) = oneshot::channel::<()>();
-    let server = axum::serve(listener, routes::router(board.clone(), selection.clone(), pace.clone()));
-    let mut server = tokio::spawn(server.with_graceful_shutdown(async { _ = stopped.await }).into_future());
-    let sinks_to_drain = sinks.clone();
+async fn run(prepared: Vec<Prepared>) -> anyhow::Result<()> {
+    let mut stop_signals = StopSignals::listen()?;
+    let flags = &prepared.first().context("there is no cluster")?.cluster.flags.listener;
+    let (listener, socket) = (flags.build()?, flags.address.bind().await?);
+    let router = web::router(prepared.iter().map(|it| it.watched.clone()).collect(), flags.telemetry_path.clone());
+    let open = |it: &Prepared| about(it.cluster.name.as_deref(), || open_sinks(&it.cluster.flags, &it.watched.board));
+    let opened = prepared.iter().map(open).collect::<anyhow::Result<Vec<_>>>()?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %socket.local_addr()?, "listening");
+
     // The listener is up first, so that probes are answered while plugins compile.
-    let cycles = on_own_thread("cycle", async move || {
-        let pipeline = Pipeline::start(&mut loader, flags.pipeline_settings()?, saved, plugins::log).await?;
-        let (candidates, has_plugins) = (Candidates::default(), pipeline.names().next().is_some());
-        let mut publisher = Publisher::new(pipeline, candidates.clone(), sinks, board.clone());
-        if has_plugins {
-            let board = board.clone();
-            on_own_thread("reload", async || loader.watch(hang_up, candidates, board).await)?;
-        }
-        match source {
-            Source::Kafka => {
-                let mut schedule = Schedule::start(&flags.watch, selection.needs_newest_stamps(), pace, board)?;
-                loop {
-                    publisher.publish(schedule.next().await?).await;
-                }
-            }
-            Source::Recording { playback, exit } => play(*playback, exit, publisher).await,
-        }
-    })?;
-    let pushes = pusher.map(|pusher| on_own_thread("otlp", async || pusher.run().await)).transpose()?;
-
+    let (stop_serving, stopped) = oneshot::channel::<()>();
+    let mut server = tokio::spawn(listener.serve(socket, router, stopped));
+    let sinks_to_drain: Vec<_> = opened.iter().map(|(sinks, _)| sinks.clone()).collect();
+    let running = prepared.into_iter().zip(opened).map(|(it, (sinks, saved))| {
+        let name = it.cluster.name.clone();
+        let work = it.run(sinks, saved).instrument(logging::span_for(name.as_deref()));
+        Box::pin(async move { work.await.map_err(|error| Cluster::blame(name.as_deref(), error)) })
+    });
     tokio::select! {
         () = stop_signals.until_one() => {}
-        outcome = cycles => outcome.context("the cycle's thread crashed")??,
-        Some(_) = OptionFuture::from(pushes) => bail!("the OTLP thread crashed"),
+        (outcome, ..) = select_all(running) => outcome?,
         _ = &mut server => bail!("the listener stopped"),
     }
     tracing::info!("stopping");
     drop(stop_serving);
-    _ = tokio::time::timeout(DRAIN_TIME, async { tokio::join!(server, sinks_to_drain.until_done()) }).await;
+    let drained = join_all(sinks_to_drain.iter().map(Sinks::until_done));
+    _ = tokio::time::timeout(DRAIN_TIME, async { tokio::join!(server, drained) }).await;
     Ok(())
+}
+
+impl Prepared {
+    fn new(cluster: Cluster, source: Source, board: Arc<Board>) -> anyhow::Result<Self> {
+        let flags = &cluster.flags;
+        let pace = Arc::new(Pace::new(flags.watch.collect.cadence()?, flags.watch.collect.align, board.clone()));
+        let selection = Arc::new(flags.metrics.selection());
+        Ok(Self {
+            loader: Loader::read(flags.plugin.specs()?, flags.plugin.cache_folder())?,
+            pusher: flags.otlp.pusher(selection.clone(), board.clone())?,
+            hang_up: signal(SignalKind::hangup())?,
+            watched: Watched { board, selection, pace },
+            cluster,
+            source,
+        })
+    }
+
+    /// Kafka's faults never end it: only a plugin that cannot start, a crash, or the end of a recording does.
+    async fn run(self, sinks: Sinks, saved: Saved) -> anyhow::Result<()> {
+        let Self { cluster: Cluster { flags, .. }, source, watched, mut loader, pusher, hang_up } = self;
+        let Watched { board, selection, pace } = watched;
+        let cycles = on_own_thread("cycle", async move || {
+            let pipeline = Pipeline::start(&mut loader, flags.pipeline_settings()?, saved, plugins::log).await?;
+            let (candidates, has_plugins) = (Candidates::default(), pipeline.names().next().is_some());
+            let mut publisher = Publisher::new(pipeline, candidates.clone(), sinks, board.clone());
+            if has_plugins {
+                let board = board.clone();
+                on_own_thread("reload", async || loader.watch(hang_up, candidates, board).await)?;
+            }
+            match source {
+                Source::Kafka(kafka) => {
+                    let mut schedule =
+                        Schedule::start(&flags.watch, kafka, selection.needs_newest_stamps(), pace, board)?;
+                    loop {
+                        publisher.publish(schedule.next().await?).await;
+                    }
+                }
+                Source::Recording { playback, exit } => play(*playback, exit, publisher).await,
+            }
+        })?;
+        let pushes = pusher.map(|pusher| on_own_thread("otlp", async || pusher.run().await)).transpose()?;
+        tokio::select! {
+            outcome = cycles => outcome.context("the cycle's thread crashed")?,
+            Some(_) = OptionFuture::from(pushes) => bail!("the OTLP thread crashed"),
+        }
+    }
 }
 
 fn open_sinks(flags: &Flags, board: &Arc<Board>) -> anyhow::Result<(Sinks, Saved)> {

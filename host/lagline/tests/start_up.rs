@@ -24,12 +24,12 @@ fn a_mistake_stops_start_up() {
     let wrong_pin = format!("--plugin.sha256={}", "0".repeat(64));
 
     let cases: &[(&[&str], &[&str])] = &[
-        (&["--kafka.sever=a:1"], &["'--kafka.sever'", "a similar argument exists: '--kafka.server'"]),
-        (&["stray"], &["'stray'", "--help"]),
-        (&["--kafka.server=kafka"], &["'kafka'", "--kafka.server", "the port is missing; expected HOST:PORT"]),
+        (&["--kafka.sever=a:1"], &["--kafka.sever: there is no such flag; the nearest is --kafka.server"]),
+        (&["stray"], &["neither a flag nor a command", "--help"]),
+        (&["--kafka.server=kafka"], &["\"kafka\"", "--kafka.server", "the port is missing; expected HOST:PORT"]),
         (&["--kafka.server=PLAINTEXT://a:1"], &["no scheme; expected HOST:PORT"]),
         (&["--kafka.isolation=dirty"], &["--kafka.isolation", "read_uncommitted, read_committed"]),
-        (&["--web.listen-address=9308"], &["'9308'", "expected HOST:PORT or :PORT"]),
+        (&["--web.listen-address=9308"], &["\"9308\"", "expected HOST:PORT or :PORT"]),
         (&[&listen_on_taken], &["--web.listen-address 127.0.0.1:", "in use", "expected a free port"]),
         (&["--topic.filter=("], &["--topic.filter", "expected a regular expression", "unclosed group"]),
         (&["--group.exclude=*"], &["--group.exclude", "expected a regular expression"]),
@@ -37,7 +37,7 @@ fn a_mistake_stops_start_up() {
         (&["--collect.interval=0s"], &["--collect.interval", "from 1ms"]),
         (&["--collect.stale-after=5s"], &["--collect.stale-after must be longer than --collect.interval (10s)"]),
         (&["--plugin.max-memory=lots"], &["--plugin.max-memory", "such as 512KiB"]),
-        (&["--metrics.names=lagline,burrow"], &["'burrow'", "expected kafka_exporter, lagline, koffset or kafka-lag"]),
+        (&["--metrics.names=lagline,burrow"], &["burrow", "expected kafka_exporter, lagline, koffset or kafka-lag"]),
         (&["--metrics.detail=all"], &["--metrics.detail", "expected subscription, member or partition"]),
         (&["--collect.align-tolerance=10%"], &["--collect.align-tolerance", "expected a number from 0.001 to 0.4"]),
         (&["--log.level=loud"], &["--log.level", "debug, info, warn or error"]),
@@ -68,6 +68,18 @@ fn a_mistake_stops_start_up() {
         (&["--state.file=newer.json"], &["format version 99", "use a newer lagline"]),
         (&["--state.file=missing/state"], &["its folder must exist and be writable"]),
         (&["--record.file=typo.yaml"], &["--record.file typo.yaml: it is not a recording"]),
+        (&["--use.consumelag.zookeeper"], &["does not read offsets kept in ZooKeeper"]),
+        (&["--config=missing.yaml"], &["--config: cannot read missing.yaml"]),
+        (&["--kafka.labels=topic=x"], &["already have the label"]),
+        (&["--tls.enabled", "--tls.ca-file=typo.yaml"], &["--tls.ca-file: typo.yaml: expected a certificate"]),
+        (&["--tls.enabled", "--tls.key-file=typo.yaml"], &["--tls.cert-file and --tls.key-file must both be given"]),
+        (&["--sasl.enabled", "--sasl.password=secret-token"], &["give --sasl.username"]),
+        (&["--sasl.enabled", "--sasl.password-file=missing"], &["--sasl.password-file: missing: No such file"]),
+        (&["--sasl.enabled", "--sasl.mechanism=md5"], &["expected one of plain, scram-sha256"]),
+        (&["--sasl.enabled", "--sasl.mechanism=gssapi", "--kafka.client=native"], &["native has no Kerberos"]),
+        (&["-X", "sasl.pasword=secret-token"], &["-X sasl.pasword: No such configuration property"]),
+        (&["--server.tls.enabled"], &["give --server.tls.cert-file"]),
+        (&["--log.format=json", "--web.telemetry-path=/x", "--server.tls.enabled"], &["\"level\":\"ERROR\""]),
         (&["--otlp.endpoint=collector:4317"], &["--otlp.endpoint: expected an http:// or https:// URL"]),
         (&["--otlp.protocol=json"], &["--otlp.protocol", "expected grpc or http/protobuf"]),
         (&[&collector, "--otlp.tls.ca-file=typo.yaml"], &["--otlp.tls.ca-file: typo.yaml: expected a certificate"]),
@@ -85,4 +97,28 @@ fn a_mistake_stops_start_up() {
         assert!(!message.contains("secret-token"), "{message}");
     }
     assert_eq!(std::fs::read(folder.path().join("typo.yaml")).unwrap(), b"groups:\n  - mtach: x\n");
+}
+
+#[test]
+fn check_passes_the_example_and_reports_mistakes_of_every_kind_together() {
+    let check = |flags: &[&str]| {
+        let mut lagline = Command::new(env!("CARGO_BIN_EXE_lagline"));
+        lagline.env_clear().args([
+            "check",
+            "--offline",
+            "--config",
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/lagline.yaml"),
+        ]);
+        let output = lagline.args(flags).output().unwrap();
+        (output.status.success(), String::from_utf8(output.stdout).unwrap())
+    };
+    assert_eq!(check(&[]), (true, "Settings\n  ok    no mistakes\n".to_owned()));
+    let (passed, printed) = check(&["--typo", "--plugin=missing.wasm", "--tls.ca-file=missing", "--state.file=shared"]);
+    let parts = [
+        "--typo: there is no",
+        "would be written twice",
+        "cluster staging: --plugin missing.wasm",
+        "cluster production: --tls.ca-file",
+    ];
+    assert!(!passed && parts.iter().all(|part| printed.contains(part)), "{printed}");
 }

@@ -1,16 +1,6 @@
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
-
-use bytesize::ByteSize;
-
-pub fn read_bounded(path: &Path, limit: ByteSize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(limit.0 + 1).read_to_end(&mut bytes)? as u64 > limit.0 {
-        return Err(io::Error::other(format!("it is over the fixed limit of {limit}")));
-    }
-    Ok(bytes)
-}
 
 /// A reader, or a crash, finds the old content or the new.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -13,7 +13,7 @@ use lagline_engine::snapshot::Labels;
 use lagline_engine::{Name, escape_controls};
 use serde::{Deserialize, Serialize};
 
-use crate::{MAX_UNIX_MS, read_bounded, write_atomically};
+use crate::{MAX_UNIX_MS, write_atomically};
 
 const VERSION: u32 = 1;
 const MAX_FILE: ByteSize = ByteSize::gib(1);
@@ -70,7 +70,7 @@ enum Subject {
 impl Saved {
     /// A file that is missing or empty holds nothing.
     pub fn read(path: &Path) -> io::Result<Self> {
-        match read_bounded(path, MAX_FILE) {
+        match lagline_files::read_bounded(path, MAX_FILE) {
             Ok(bytes) if !bytes.is_empty() => {
                 Self::parse(&bytes).map_err(|why| io::Error::other(escape_controls(&why)))
             }

@@ -104,6 +104,11 @@ impl Admin {
         partitions.iter().map(|partition| partition.leader_id.0).collect()
     }
 
+    /// Only asks for it: replicas that are not in sync yet are passed over.
+    pub fn elect_preferred_leaders(&mut self) {
+        self.seed.call(2, &ElectLeadersRequest::default().with_topic_partitions(None));
+    }
+
     pub fn delete_records_before(&mut self, topic: &str, partition: i32, offset: i64) {
         let leader = self.leaders(topic)[partition as usize];
         let partitions = vec![DeleteRecordsPartition::default().with_partition_index(partition).with_offset(offset)];

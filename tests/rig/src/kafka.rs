@@ -1,5 +1,6 @@
 //! A real Apache Kafka cluster. Each broker has a direct listener, and one that is advertised behind the tap.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::net::TcpStream;
 use std::path::PathBuf;
@@ -28,9 +29,22 @@ impl Default for KafkaOptions {
     }
 }
 
+/// Further listeners, for a cluster of one broker.
+#[derive(Default)]
+pub struct Security {
+    /// Each one's name and protocol.
+    pub listeners: Vec<(&'static str, &'static str)>,
+    pub properties: String,
+    /// As `kafka-storage --add-scram` takes them.
+    pub scram_users: Vec<String>,
+    pub kerberos_config: Option<PathBuf>,
+}
+
 pub struct Kafka {
     pub tap: Tap,
     options: KafkaOptions,
+    security: Security,
+    secured: BTreeMap<&'static str, String>,
     direct: Vec<String>,
     brokers: Vec<Option<Process>>,
     zookeeper: Option<Process>,
@@ -40,11 +54,24 @@ pub struct Kafka {
 impl Kafka {
     /// Broker ids start at 1. Broker 1 is also the controller.
     pub fn start(options: KafkaOptions) -> Self {
+        Self::start_with(options, Security::default())
+    }
+
+    pub fn start_with(options: KafkaOptions, security: Security) -> Self {
+        let secured = security.listeners.iter().map(|&(name, _)| (name, free_address())).collect();
         let addresses = || (0..options.brokers).map(|_| free_address()).collect::<Vec<_>>();
         let (direct, behind_tap, quorum) = (addresses(), addresses(), free_address());
         let folder = tempfile::tempdir().unwrap();
-        let mut kafka =
-            Self { tap: Tap::start(&behind_tap), options, direct, brokers: Vec::new(), zookeeper: None, folder };
+        let mut kafka = Self {
+            tap: Tap::start(&behind_tap),
+            options,
+            security,
+            secured,
+            direct,
+            brokers: Vec::new(),
+            zookeeper: None,
+            folder,
+        };
         let has_zookeeper = options.version.starts_with("2.");
         if has_zookeeper {
             kafka.start_zookeeper(&quorum);
@@ -53,7 +80,9 @@ impl Kafka {
             let file = kafka.properties_file(id);
             std::fs::write(&file, kafka.properties(id, behind_tap, &quorum, has_zookeeper)).unwrap();
             if !has_zookeeper {
-                kafka.tool("kafka.tools.StorageTool", &["format", "-t", CLUSTER_ID, "-c", file.to_str().unwrap()]);
+                let mut format = vec!["format", "-t", CLUSTER_ID, "-c", file.to_str().unwrap()];
+                format.extend(kafka.security.scram_users.iter().flat_map(|user| ["--add-scram", user]));
+                kafka.tool("kafka.tools.StorageTool", &format);
             }
             kafka.brokers.push(Some(kafka.launch(id)));
         }
@@ -70,11 +99,15 @@ impl Kafka {
             (false, 1) => (kraft + "\nprocess.roles=broker,controller", format!(",CONTROLLER://{quorum}")),
             (false, _) => (kraft + "\nprocess.roles=broker", String::new()),
         };
+        let secured: String = self.secured.iter().map(|(name, address)| format!(",{name}://{address}")).collect();
+        let protocols: String =
+            self.security.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}")).collect();
+        let security = &self.security.properties;
         format!(
             "{role}
-            listeners=DIRECT://{direct},TAPPED://{behind_tap}{controller_listener}
-            advertised.listeners=DIRECT://{direct},TAPPED://{tap}
-            listener.security.protocol.map=DIRECT:PLAINTEXT,TAPPED:PLAINTEXT,CONTROLLER:PLAINTEXT
+            listeners=DIRECT://{direct},TAPPED://{behind_tap}{secured}{controller_listener}
+            advertised.listeners=DIRECT://{direct},TAPPED://{tap}{secured}
+            listener.security.protocol.map=DIRECT:PLAINTEXT,TAPPED:PLAINTEXT,CONTROLLER:PLAINTEXT{protocols}
             inter.broker.listener.name=DIRECT
             log.dirs={folder}/data-{id}
             log.index.size.max.bytes=4096
@@ -89,6 +122,7 @@ impl Kafka {
             share.coordinator.state.topic.min.isr=1
             group.initial.rebalance.delay.ms=0
             broker.session.timeout.ms=60000
+            {security}
             {properties}"
         )
     }
@@ -113,8 +147,11 @@ impl Kafka {
         let speed: &[&str] =
             if self.options.full_speed { &["-Xmx2g"] } else { &["-Xmx512m", "-XX:TieredStopAtLevel=1"] };
         let options = speed.iter().chain(&["-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"]);
-        options
+        let kerberos =
+            self.security.kerberos_config.iter().map(|it| format!("-Djava.security.krb5.conf={}", it.display()));
+        kerberos
             .map(OsString::from)
+            .chain(options.map(OsString::from))
             .chain([cached(&format!("kafka-{}", self.options.version)).join("*").into()])
             .collect()
     }
@@ -148,6 +185,11 @@ impl Kafka {
     /// The direct listener.
     pub fn address(&self, id: i32) -> &str {
         &self.direct[id as usize - 1]
+    }
+
+    /// One of [`Security::listeners`].
+    pub fn listener(&self, name: &str) -> &str {
+        &self.secured[name]
     }
 
     pub fn admin(&self) -> Admin {

@@ -5,8 +5,10 @@
 mod admin;
 mod alertmanager;
 pub mod backlog;
+mod certificates;
 mod collector;
 mod kafka;
+mod kdc;
 mod lagline;
 mod process;
 mod prometheus;
@@ -23,8 +25,10 @@ use std::time::{Duration, Instant};
 
 pub use admin::Admin;
 pub use alertmanager::Alertmanager;
+pub use certificates::issue_certificate;
 pub use collector::{Collector, OtlpPoint};
-pub use kafka::{Kafka, KafkaOptions};
+pub use kafka::{Kafka, KafkaOptions, Security};
+pub use kdc::Kdc;
 pub use lagline::Lagline;
 pub use process::Process;
 pub use prometheus::Prometheus;

@@ -33,9 +33,28 @@ pub enum Act {
     Cut,
     /// Changes the answer's bytes, after its size.
     Garble(Box<dyn FnOnce(Bytes) -> Bytes>),
+    /// Answers the request's bytes in the broker's place.
+    Answer(Box<dyn FnOnce(Bytes) -> Bytes>),
 }
 
 impl Act {
+    pub fn answer<R: kafka_protocol::protocol::Request>(
+        request: Request,
+        answer: impl FnOnce(R) -> R::Response + 'static,
+    ) -> Self {
+        Self::Answer(Box::new(move |mut frame| {
+            let version = request.version;
+            let asked = RequestHeader::decode(&mut frame, R::header_version(version)).unwrap();
+            let (response, mut frame) = (answer(R::decode(&mut frame, version).unwrap()), BytesMut::new());
+            let header = ResponseHeader::default().with_correlation_id(asked.correlation_id);
+            header
+                .encode(&mut frame, R::Response::header_version(version))
+                .and_then(|()| response.encode(&mut frame, version))
+                .unwrap();
+            frame.freeze()
+        }))
+    }
+
     /// Changes the broker's real answer to `request`.
     pub fn rewrite<R: Decodable + Encodable + HeaderVersion>(
         request: Request,
@@ -136,6 +155,10 @@ impl Tap {
             }
             let each_way = match act {
                 Act::Cut => return Ok(()),
+                Act::Answer(answer) => {
+                    write_frame(&mut &client, &answer(frame))?;
+                    continue;
+                }
                 Act::Delay(round_trip) => round_trip / 2,
                 _ => Duration::ZERO,
             };

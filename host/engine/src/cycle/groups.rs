@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 
-use super::Clock;
 use super::roster::Roster;
 use super::round::Round;
+use super::{Clock, Settings};
 use crate::cluster::{Cluster, Description, GroupKind, ListedGroup, TopicCommits, TopicLayout};
-use crate::{BrokerId, Fault, FaultKind, Name, NameFilter};
+use crate::{BrokerId, Fault, FaultKind, Name};
 
 /// Whoever leads one of its partitions coordinates a share of the groups.
 const OFFSETS_TOPIC: &str = "__consumer_offsets";
@@ -41,13 +41,13 @@ pub(super) async fn read(
     round: &Round<'_, impl Cluster, impl Clock>,
     brokers: &[BrokerId],
     all_coordinators_live: bool,
-    filter: &NameFilter,
+    settings: &Settings,
     roster: &Roster,
 ) -> Census {
     let mut census = Census::default();
     let mut listed_whole = BTreeSet::new();
     let mut contested = BTreeSet::new();
-    let shares = join_all(brokers.iter().map(|&broker| read_share(round, broker, filter))).await;
+    let shares = join_all(brokers.iter().map(|&broker| read_share(round, broker, settings))).await;
     for (&broker, share) in brokers.iter().zip(shares) {
         census.listed += share.listed;
         listed_whole.extend(share.whole.then_some(broker));
@@ -71,6 +71,11 @@ pub(super) async fn read(
         census.readings.extend(readings.map(|reading| (reading.listed.name.clone(), reading)));
     }
 
+    read_unlisted(round, brokers, &settings.named_groups, &mut census).await;
+    if settings.only_assigned_topics {
+        census.readings.values_mut().for_each(keep_assigned_topics);
+    }
+
     let mut doubtful = Vec::new();
     for (name, coordinator) in roster.coordinators().filter(|(name, _)| !census.readings.contains_key(*name)) {
         // A dead broker drops out of the layout, so a listing can look whole and lack its groups.
@@ -84,6 +89,37 @@ pub(super) async fn read(
         }
     }
     census
+}
+
+/// Some services list only groups with members, so a named one that a whole listing lacks has none.
+async fn read_unlisted(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    brokers: &[BrokerId],
+    named: &[Name],
+    census: &mut Census,
+) {
+    let unlisted = named.iter().filter(|name| census.complete && !census.readings.contains_key(*name));
+    let idle = |name: &Name| ListedGroup { name: name.clone(), kind: GroupKind::Classic, state: Some("Empty".into()) };
+    let unlisted: Vec<_> = unlisted.map(idle).collect();
+    let mut unanswered = unlisted.len();
+    for reading in read_at_current_coordinators(round, brokers, unlisted).await {
+        unanswered -= 1;
+        // Without a commit it does not exist.
+        if !reading.commits.as_ref().is_ok_and(Vec::is_empty) {
+            census.listed += 1;
+            census.readings.insert(reading.listed.name.clone(), reading);
+        }
+    }
+    census.complete &= unanswered == 0;
+}
+
+fn keep_assigned_topics(reading: &mut Reading) {
+    let members = reading.description.iter().flat_map(|it| &it.members);
+    let assigned = members.flat_map(|member| &member.assignment).filter(|(_, numbers)| !numbers.is_empty());
+    let assigned: BTreeSet<_> = assigned.map(|(topic, _)| topic).collect();
+    if let Ok(commits) = &mut reading.commits {
+        commits.retain(|it| assigned.is_empty() || assigned.contains(&it.topic));
+    }
 }
 
 /// Two brokers list one group while its coordinator moves. The one that answers for it wins.
@@ -103,7 +139,7 @@ struct Share {
     listed: usize,
 }
 
-async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerId, filter: &NameFilter) -> Share {
+async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerId, settings: &Settings) -> Share {
     let listing = round.ask(broker, "groups", async |within| round.cluster.list_groups(broker, within).await).await;
     let Ok(mut listing) = listing else { return Share::default() };
     if let Some(fault) = &listing.partial {
@@ -111,7 +147,9 @@ async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerI
     }
     let listed = listing.groups.len();
     // A dead group is on its way out of the coordinator's memory.
-    listing.groups.retain(|group| filter.keeps(&group.name) && group.state.as_deref() != Some("Dead"));
+    let is_wanted =
+        |name: &str| settings.groups.keeps(name) || settings.named_groups.iter().any(|named| **named == *name);
+    listing.groups.retain(|group| is_wanted(&group.name) && group.state.as_deref() != Some("Dead"));
     listing.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     listing.groups.dedup_by(|a, b| a.name == b.name);
     Share { readings: read_groups(round, broker, listing.groups).await, whole: listing.partial.is_none(), listed }

@@ -33,6 +33,10 @@ pub trait Clock {
 pub struct Settings {
     pub topics: NameFilter,
     pub groups: NameFilter,
+    /// Asked for even when no broker lists them, whatever the filter.
+    pub named_groups: Vec<Name>,
+    /// Leave out a group's commits on topics that it is not assigned, if it is assigned any.
+    pub only_assigned_topics: bool,
     /// Measure lag to the last stable offset.
     pub read_committed: bool,
     /// For a whole cycle. One question to one broker gets a third of it.
@@ -107,8 +111,7 @@ impl Collector {
         broker_layouts.sort_by_key(|broker| broker.id);
         broker_layouts.dedup_by_key(|broker| broker.id);
         let broker_ids: Vec<_> = broker_layouts.iter().map(|broker| broker.id).collect();
-        let census =
-            groups::read(&round, &broker_ids, all_coordinators_live, &self.settings.groups, &self.roster).await;
+        let census = groups::read(&round, &broker_ids, all_coordinators_live, &self.settings, &self.roster).await;
         // Kafka went away in mid-cycle: the last snapshot says more than one in which all is unknown.
         if let Some(fault) = round.lost_all(&broker_ids) {
             return Err(CycleError::Kafka(fault));

@@ -84,6 +84,17 @@ pub struct Peek {
     pub readable: u64,
 }
 
+impl Peek {
+    /// One that no cycle asked for, at the start of a log.
+    pub fn trial(topic: Name, number: i32, leader: Leader, start: u64, end: u64) -> Self {
+        Self {
+            log: LogRef { topic, number, leader, rank: 0, history_since: Millis::default() },
+            commit: start,
+            readable: end,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Peeked {
     /// The first record from the commit on.

@@ -128,6 +128,8 @@ pub fn settings() -> Settings {
     Settings {
         topics: NameFilter::default(),
         groups: NameFilter::default(),
+        named_groups: Vec::new(),
+        only_assigned_topics: false,
         read_committed: false,
         timeout: Duration::from_secs(15),
         max_positions: 1_000_000,

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use lagline_engine::alerts::Event;
 use reqwest::Url;
+use tracing::Instrument;
 
 use self::courier::Courier;
 pub use self::forms::listing;
@@ -69,7 +70,12 @@ impl Outbox {
                 earlier => format!("{}-{}", kind.as_str(), earlier + 1),
             };
             let queue = Arc::new(Queue::new(name, board.clone()));
-            tokio::spawn(Courier::new(*kind, url, settings, queue.clone(), board.clone()).map_err(refuse)?.run());
+            tokio::spawn(
+                Courier::new(*kind, url, settings, queue.clone(), board.clone())
+                    .map_err(refuse)?
+                    .run()
+                    .in_current_span(),
+            );
             queues.push(queue);
         }
         Ok(Self(queues))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Names, OtlpName, Scheme, counter, gauge};
+use super::{Names, OtlpName, Scheme, counter, gauge, process};
 use crate::Health;
 
 /// Each point's label values and value.
@@ -13,6 +13,8 @@ pub(crate) struct HealthMetric {
     pub names: Names,
     /// `None` for one that every scheme has.
     pub scheme: Option<Scheme>,
+    /// It is the same for every cluster.
+    pub is_of_process: bool,
     pub labels: &'static [&'static str],
     pub points: fn(&Health) -> Points<'_>,
 }
@@ -24,11 +26,20 @@ const fn metric(
     labels: &'static [&'static str],
     points: fn(&Health) -> Points<'_>,
 ) -> HealthMetric {
-    HealthMetric { names: Names { prometheus, otlp, help }, scheme: None, labels, points }
+    HealthMetric { names: Names { prometheus, otlp, help }, scheme: None, is_of_process: false, labels, points }
 }
 
 const fn only_in(scheme: Scheme, metric: HealthMetric) -> HealthMetric {
     HealthMetric { scheme: Some(scheme), ..metric }
+}
+
+const fn of_process(
+    prometheus: &'static str,
+    help: &'static str,
+    labels: &'static [&'static str],
+    points: fn(&Health) -> Points<'_>,
+) -> HealthMetric {
+    HealthMetric { is_of_process: true, ..metric(prometheus, None, help, labels, points) }
 }
 
 fn one(value: Option<f64>) -> Points<'static> {
@@ -213,12 +224,33 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         &[],
         |it| one(it.otlp.map(|otlp| otlp.rejected_points as f64)),
     ),
-    metric("lagline_build_info", None, "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION], 1.0)]),
+    of_process("process_cpu_seconds_total", "User and system CPU time.", &[], |_| one(process::cpu_seconds())),
+    of_process("process_resident_memory_bytes", "Resident memory.", &[], |_| one(process::resident_bytes())),
+    of_process(
+        "process_virtual_memory_bytes",
+        "Address space in use, most of it only reserved for plugins.",
+        &[],
+        |_| one(process::virtual_bytes()),
+    ),
+    of_process("process_virtual_memory_max_bytes", "The limit on address space.", &[], |_| {
+        one(process::max_virtual_bytes())
+    }),
+    of_process("process_open_fds", "Open file descriptors.", &[], |_| one(process::open_files())),
+    of_process("process_max_fds", "The limit on file descriptors.", &[], |_| one(process::max_open_files())),
+    of_process("process_start_time_seconds", "When the process started, in Unix seconds.", &[], |_| {
+        one(process::start_unix_seconds())
+    }),
+    of_process("process_network_receive_bytes_total", "Bytes received in its network namespace.", &[], |_| {
+        one(process::network("InOctets"))
+    }),
+    of_process("process_network_transmit_bytes_total", "Bytes sent in its network namespace.", &[], |_| {
+        one(process::network("OutOctets"))
+    }),
+    of_process("lagline_build_info", "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION], 1.0)]),
     only_in(
         Scheme::KafkaExporter,
-        metric(
+        of_process(
             "kafka_exporter_build_info",
-            None,
             "1, with lagline's version, for queries that look for kafka_exporter.",
             &["version"],
             |_| vec![(vec![VERSION], 1.0)],

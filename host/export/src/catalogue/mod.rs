@@ -8,6 +8,7 @@ mod koffset;
 mod labels;
 mod own;
 mod points;
+mod process;
 mod reference;
 mod selection;
 
@@ -78,7 +79,7 @@ pub(crate) enum Instrument {
 
 impl Names {
     pub fn is_counter(&self) -> bool {
-        self.otlp.is_some_and(|otlp| otlp.instrument == Instrument::Counter)
+        self.prometheus.ends_with("_total")
     }
 }
 

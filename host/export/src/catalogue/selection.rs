@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use lagline_engine::decisions::Table;
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::snapshot::{Labels, Snapshot};
 use regex::Regex;
 
 use super::{Dialect, HEALTH, HealthMetric, SNAPSHOT, SnapshotMetric};
@@ -36,12 +36,21 @@ pub struct Selection {
     pub markers: bool,
     /// By default the cluster's id.
     pub cluster_name: Option<String>,
+    /// For every series about the cluster that lacks them. In OTLP they are the resource's.
+    pub labels: Labels,
 }
 
 impl Default for Selection {
     fn default() -> Self {
         let schemes = vec![Scheme::KafkaExporter, Scheme::Lagline];
-        Self { schemes, detail: Detail::Subscription, exclude: None, markers: false, cluster_name: None }
+        Self {
+            schemes,
+            detail: Detail::Subscription,
+            exclude: None,
+            markers: false,
+            cluster_name: None,
+            labels: Labels::new(),
+        }
     }
 }
 

@@ -5,10 +5,10 @@
 use std::iter::Peekable;
 use std::sync::Arc;
 
-use lagline_engine::Name;
 use lagline_engine::snapshot::{Labels, Snapshot};
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::Meter;
+use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::data::ResourceMetrics;
 
 use super::meter::{self, ManualMeter};
@@ -28,7 +28,7 @@ pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<It
             metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
         });
     let mut points = points.peekable();
-    let resource = meter::resource(snapshot.cluster_id.clone());
+    let resource = meter::resource(snapshot.cluster_id.clone(), selection);
     std::iter::from_fn(move || {
         points.peek()?;
         let manual = ManualMeter::new(resource.clone(), MAX_POINTS);
@@ -39,10 +39,10 @@ pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<It
 
 pub(super) fn of_families<'a>(
     families: &'a [Family<'a>],
-    cluster_id: Option<Name>,
+    resource: Resource,
 ) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
     let points = families.iter().flat_map(|family| family.points.iter().map(move |point| (family, point)));
-    let (mut points, resource) = (points.peekable(), meter::resource(cluster_id));
+    let mut points = points.peekable();
     std::iter::from_fn(move || {
         points.peek()?;
         let manual = ManualMeter::new(resource.clone(), MAX_POINTS);

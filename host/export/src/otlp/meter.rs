@@ -15,14 +15,17 @@ use opentelemetry_sdk::metrics::{
 };
 use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
 
+use crate::catalogue::Selection;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// `OTEL_RESOURCE_ATTRIBUTES` beats lagline's own attributes, and `OTEL_SERVICE_NAME` beats both.
-pub(super) fn resource(cluster_id: Option<Name>) -> Resource {
+pub(super) fn resource(cluster_id: Option<Name>, selection: &Selection) -> Resource {
     let service_name = std::env::var("OTEL_SERVICE_NAME").ok().filter(|name| !name.is_empty());
     Resource::builder_empty()
         .with_attributes([KeyValue::new("service.name", "lagline"), KeyValue::new("service.version", VERSION)])
         .with_attributes(cluster_id.map(|id| KeyValue::new("kafka.cluster.id", id)))
+        .with_attributes(selection.labels.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())))
         .with_detectors(&[Box::new(TelemetryResourceDetector), Box::new(EnvResourceDetector::new())])
         .with_attributes(service_name.map(|name| KeyValue::new("service.name", name)))
         .build()

@@ -5,7 +5,6 @@ mod health;
 mod meter;
 mod rejections;
 mod settings;
-mod tls;
 mod transport;
 
 use std::sync::Arc;
@@ -39,7 +38,7 @@ impl Pusher {
     pub fn new(settings: Settings, selection: Arc<Selection>, board: Arc<Board>) -> Result<Self, SettingsError> {
         let transport = Transport::new(&settings)?;
         board.record(|health| health.otlp = Some(Default::default()));
-        let health = HealthMeter::new(meter::resource(None), &board, &selection);
+        let health = HealthMeter::new(meter::resource(None, &selection), &board, &selection);
         Ok(Self { settings, selection, board, transport, cluster_id: None, health })
     }
 
@@ -64,6 +63,7 @@ impl Pusher {
             self.board.record(|health| {
                 let otlp = health.otlp.get_or_insert_default();
                 otlp.pushes += 1;
+                otlp.rejected_points = otlp.rejected_points.saturating_add(rejections::take());
                 otlp.failed_pushes += u64::from(error.is_some());
             });
             match &error {
@@ -83,13 +83,17 @@ impl Pusher {
         self.transport.refresh(&self.settings);
         if let Some(snapshot) = snapshot.filter(|snapshot| snapshot.cluster_id != self.cluster_id) {
             self.cluster_id = snapshot.cluster_id.clone();
-            self.health = HealthMeter::new(meter::resource(self.cluster_id.clone()), &self.board, &self.selection);
+            self.health = HealthMeter::new(
+                meter::resource(self.cluster_id.clone(), &self.selection),
+                &self.board,
+                &self.selection,
+            );
         }
         // First, so that it arrives even where the snapshot is too much for the collector.
         self.transport.send(&self.health.collect()?).await?;
         let mut families = Vec::from_iter(self.selection.alerts(&self.board.view().health));
         families.extend(snapshot.into_iter().flat_map(|snapshot| self.selection.derived(snapshot)));
-        for chunk in chunks::of_families(&families, self.cluster_id.clone()) {
+        for chunk in chunks::of_families(&families, meter::resource(self.cluster_id.clone(), &self.selection)) {
             self.transport.send(&chunk?).await?;
         }
         for chunk in snapshot.into_iter().flat_map(|snapshot| chunks::of(snapshot, &self.selection)) {

@@ -1,13 +1,21 @@
 //! Counts the points that a collector rejects in a request that succeeds. The exporter only logs those.
 
+use std::cell::Cell;
 use std::fmt::Debug;
-use std::sync::Arc;
 
 use tracing::field::{Field, Visit};
 use tracing::{Event, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
-use crate::Board;
+thread_local! {
+    /// Each cluster pushes on a thread of its own, and the exporter logs on that thread.
+    static REJECTED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Those since the last call on this thread.
+pub(super) fn take() -> u64 {
+    REJECTED.take()
+}
 
 /// Whether a log event is the exporter's report of a partial success.
 pub fn is_rejection(metadata: &Metadata<'_>) -> bool {
@@ -15,25 +23,22 @@ pub fn is_rejection(metadata: &Metadata<'_>) -> bool {
 }
 
 /// A layer for the process's `tracing` subscriber.
-pub struct RejectionCounter(pub Arc<Board>);
+pub struct RejectionCounter;
 
 impl<S: Subscriber> Layer<S> for RejectionCounter {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         if is_rejection(event.metadata()) {
-            event.record(&mut Count(&self.0));
+            event.record(&mut Count);
         }
     }
 }
 
-struct Count<'a>(&'a Board);
+struct Count;
 
-impl Visit for Count<'_> {
+impl Visit for Count {
     fn record_i64(&mut self, field: &Field, value: i64) {
         if field.name() == "rejected_data_points" {
-            self.0.record(|health| {
-                let rejected = &mut health.otlp.get_or_insert_default().rejected_points;
-                *rejected = rejected.saturating_add(value.try_into().unwrap_or(0));
-            });
+            REJECTED.set(REJECTED.get().saturating_add(value.try_into().unwrap_or(0)));
         }
     }
 

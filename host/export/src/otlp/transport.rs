@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
+use lagline_files::Pems;
 use opentelemetry_http::{HttpClient, HttpError};
 use opentelemetry_otlp::{MetricExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
 use opentelemetry_sdk::error::OTelSdkError;
@@ -15,7 +16,6 @@ use tonic::metadata::MetadataMap;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
 use super::settings::{Compression, Protocol, Settings, SettingsError};
-use super::tls::Pems;
 use crate::http::{cause_without_url, causes, client_builder};
 
 /// Why the last HTTP request got no answer. The exporter says only "network error".
@@ -32,7 +32,7 @@ pub(super) struct Transport {
 
 impl Transport {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
-        let (pems, last_cause) = (Pems::read(settings)?, LastCause::default());
+        let (pems, last_cause) = (settings.tls.read()?, LastCause::default());
         let exporter = exporter(settings, &pems, &last_cause)?;
         Ok(Self { exporter, pems, timeout: settings.timeout, last_cause, reconnect: false, last_refusal: None })
     }
@@ -43,7 +43,7 @@ impl Transport {
 
     /// Takes up replaced TLS files. A bad one leaves the old ones in use.
     pub fn refresh(&mut self, settings: &Settings) {
-        let reloaded = Pems::read(settings).and_then(|pems| {
+        let reloaded = settings.tls.read().map_err(SettingsError::from).and_then(|pems| {
             if pems != self.pems {
                 self.exporter = exporter(settings, &pems, &self.last_cause)?;
                 (self.pems, self.reconnect) = (pems, false);
@@ -116,10 +116,10 @@ fn grpc(settings: &Settings, pems: &Pems) -> Result<MetricExporter, Box<dyn Erro
 fn http(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<MetricExporter, Box<dyn Error>> {
     let mut client = client_builder(settings.uses_tls());
     if let Some(ca) = &pems.ca {
-        client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca)?);
+        client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
     }
     if let Some((certificate, key)) = &pems.identity {
-        client = client.identity(reqwest::Identity::from_pem(&[certificate, &b"\n"[..], key].concat())?);
+        client = client.identity(reqwest::Identity::from_pem(format!("{certificate}\n{key}").as_bytes())?);
     }
     let client = Client { inner: client.build()?, headers: settings.headers.clone(), last_cause: last_cause.clone() };
     let mut builder = MetricExporter::builder()

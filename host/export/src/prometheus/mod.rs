@@ -3,9 +3,10 @@
 //! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those
 //! bytes. Only the few lines about lagline's health are written anew.
 
-mod gzip;
+mod parts;
 mod text;
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
@@ -14,7 +15,8 @@ use lagline_engine::snapshot::Snapshot;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use self::gzip::GzipStart;
+use self::parts::{Part, PartWriter};
+use self::text::Section;
 use crate::View;
 use crate::catalogue::Selection;
 
@@ -26,55 +28,54 @@ pub enum Encoding {
     Gzip,
 }
 
+/// For each encoding.
 #[derive(Default)]
-pub(crate) struct Rendered {
-    plain: OnceCell<Vec<Bytes>>,
-    gzip: OnceCell<GzipStart>,
-}
+pub(crate) struct Rendered([OnceCell<Arc<[Section]>>; 2]);
 
-/// The body, in pieces. `selection` must be the same in every call.
-pub async fn scrape(view: View, encoding: Encoding, selection: Arc<Selection>) -> io::Result<Vec<Bytes>> {
+/// The body for these clusters, in pieces. A cluster's selection must be the same in every call.
+pub async fn scrape(clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Vec<Bytes>> {
     // A task of its own, so that a scraper that gives up does not waste the rendering.
-    tokio::spawn(body(view, encoding, selection)).await?
+    tokio::spawn(body(clusters, encoding)).await?
 }
 
 /// The lines about `snapshot` alone.
 pub fn text_of(snapshot: &Snapshot, selection: &Selection) -> io::Result<String> {
-    let mut text = Vec::new();
-    text::snapshot(snapshot, selection, |piece| io::Write::write_all(&mut text, piece))?;
-    String::from_utf8(text).map_err(io::Error::other)
+    let sections = text::snapshot(snapshot, selection, Encoding::Plain)?;
+    String::from_utf8(parts::join(by_family(sections.iter()), Encoding::Plain).concat()).map_err(io::Error::other)
 }
 
-async fn body(View { fresh, health }: View, encoding: Encoding, selection: Arc<Selection>) -> io::Result<Vec<Bytes>> {
-    // With thousands of alerts this takes milliseconds, which the threads that move bytes cannot spare.
-    let health = spawn_blocking({
-        let selection = selection.clone();
-        move || text::health(&health, &selection)
-    });
-    let health = health.await?;
-    let Some(published) = fresh else {
-        return match encoding {
-            Encoding::Plain => Ok(vec![health.into()]),
-            Encoding::Gzip => GzipStart::of(|_| Ok(()))?.followed_by(&health),
-        };
-    };
-    let snapshot = published.snapshot.clone();
-    match encoding {
-        Encoding::Plain => {
-            let render = move || {
-                let mut pieces = Vec::new();
-                let keep = |piece: &[u8]| {
-                    pieces.push(Bytes::copy_from_slice(piece));
-                    Ok(())
-                };
-                text::snapshot(&snapshot, &selection, keep).map(|()| pieces)
-            };
-            let pieces = published.rendered.plain.get_or_try_init(async || spawn_blocking(render).await?).await?;
-            Ok(pieces.iter().cloned().chain([health.into()]).collect())
-        }
-        Encoding::Gzip => {
-            let render = move || GzipStart::of(|compress| text::snapshot(&snapshot, &selection, compress));
-            published.rendered.gzip.get_or_try_init(async || spawn_blocking(render).await?).await?.followed_by(&health)
-        }
+async fn body(clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Vec<Bytes>> {
+    let mut snapshots = Vec::new();
+    for (view, selection) in &clusters {
+        let Some(published) = &view.fresh else { continue };
+        let (snapshot, selection) = (published.snapshot.clone(), selection.clone());
+        let render = move || text::snapshot(&snapshot, &selection, encoding).map(Arc::from);
+        let rendered = &published.rendered.0[encoding as usize];
+        snapshots.push(rendered.get_or_try_init(async || spawn_blocking(render).await?).await?.clone());
     }
+    // With thousands of alerts this takes milliseconds, which the threads that move bytes cannot spare.
+    let health = spawn_blocking(move || {
+        let mut sections = Vec::new();
+        for (at, (view, selection)) in clusters.iter().enumerate() {
+            sections.extend(text::health(&view.health, selection, at == 0)?);
+        }
+        let mut writer = PartWriter::new(encoding);
+        writer.write(&parts::join(by_family(sections.iter()), Encoding::Plain).concat())?;
+        writer.take()
+    });
+    let health = health.await??;
+    Ok(parts::join(by_family(snapshots.iter().flat_map(|it| it.iter())).chain([&health]), encoding))
+}
+
+/// The format wants a family's lines together, under one heading.
+fn by_family<'a>(sections: impl Iterator<Item = &'a Section>) -> impl Iterator<Item = &'a Part> {
+    let (mut families, mut places) = (Vec::<Vec<&Part>>::new(), HashMap::new());
+    for Section { family, heading, lines } in sections {
+        let place = *places.entry(family).or_insert_with(|| {
+            families.push(vec![heading]);
+            families.len() - 1
+        });
+        families[place].push(lines);
+    }
+    families.into_iter().flatten()
 }

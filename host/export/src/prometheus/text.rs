@@ -3,75 +3,115 @@
 use std::borrow::Cow;
 use std::io;
 
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::snapshot::{Labels, Snapshot};
 
+use super::Encoding;
+use super::parts::{Part, PartWriter};
 use crate::Health;
 use crate::catalogue::{Family, Names, Point, Selection, Value};
 
 /// The text is handed on in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
 
-pub(super) fn snapshot(
-    snapshot: &Snapshot,
-    selection: &Selection,
-    mut hand_on: impl FnMut(&[u8]) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut out = Vec::with_capacity(2 * PIECE_BYTES);
-    let mut series = Series::default();
+/// What one cluster has of one family.
+pub(crate) struct Section {
+    pub(super) family: String,
+    pub(super) heading: Part,
+    pub(super) lines: Part,
+}
+
+struct Sections {
+    done: Vec<Section>,
+    writer: PartWriter,
+    /// Lines that the writer has yet to get.
+    out: Vec<u8>,
+    has_lines: bool,
+}
+
+type Label<'a> = (&'a str, Cow<'a, str>);
+
+pub(super) fn snapshot(snapshot: &Snapshot, selection: &Selection, encoding: Encoding) -> io::Result<Vec<Section>> {
+    let (mut sections, mut series) = (Sections::new(encoding), Series::default());
     for metric in selection.for_prometheus() {
         let dialect = selection.dialect(metric.scheme, snapshot);
         let mut owner = None;
         for point in metric.rows.points(snapshot, selection.markers) {
-            if owner.is_none() {
-                write_heading(&mut out, &metric.names);
-            }
             if owner.replace(point.owner) != Some(point.owner) {
-                series.prepare(
-                    metric.names.prometheus,
-                    point.owner.labels(snapshot, dialect),
-                    point.partition.is_some(),
-                );
+                let labels = with_constants(point.owner.labels(snapshot, dialect), &selection.labels);
+                series.prepare(metric.names.prometheus, labels, point.partition.is_some());
             }
-            series.write(&mut out, point);
-            if out.len() >= PIECE_BYTES {
-                hand_on(&out)?;
-                out.clear();
-            }
+            series.write(sections.line()?, point);
         }
+        sections.end_metric(&metric.names)?;
     }
-    for family in selection.derived(snapshot) {
-        write_family(&mut out, &family);
-        hand_on(&std::mem::take(&mut out))?;
-    }
-    hand_on(&out)
+    selection.derived(snapshot).try_for_each(|family| sections.add_family(&family, &selection.labels))?;
+    Ok(sections.done)
 }
 
-pub(super) fn health(health: &Health, selection: &Selection) -> Vec<u8> {
-    let mut out = Vec::new();
-    for metric in selection.health() {
-        let points = (metric.points)(health);
-        if !points.is_empty() {
-            write_heading(&mut out, &metric.names);
+pub(super) fn health(health: &Health, selection: &Selection, with_process: bool) -> io::Result<Vec<Section>> {
+    let (mut sections, none) = (Sections::new(Encoding::Plain), Labels::new());
+    for metric in selection.health().filter(|metric| with_process || !metric.is_of_process) {
+        let constants = if metric.is_of_process { &none } else { &selection.labels };
+        for (values, value) in (metric.points)(health) {
+            let labels = metric.labels.iter().copied().zip(values.into_iter().map(Cow::from)).collect();
+            write_line(sections.line()?, metric.names.prometheus, &with_constants(labels, constants), value);
         }
-        for (values, value) in points {
-            write_series(&mut out, metric.names.prometheus, metric.labels.iter().copied().zip(values));
-            out.extend_from_slice(format!("{value}\n").as_bytes());
-        }
+        sections.end_metric(&metric.names)?;
     }
-    selection.alerts(health).iter().for_each(|family| write_family(&mut out, family));
-    out
+    selection.alerts(health).iter().try_for_each(|family| sections.add_family(family, &selection.labels))?;
+    Ok(sections.done)
 }
 
-fn write_family(out: &mut Vec<u8>, family: &Family) {
-    let Family { prometheus: name, help, points, .. } = family;
-    if !points.is_empty() {
-        let help = help.trim().replace('\\', r"\\").replace('\n', r"\n");
-        out.extend_from_slice(format!("# HELP {name} {help}\n# TYPE {name} gauge\n").as_bytes());
+/// A series' own label beats a constant one.
+fn with_constants<'a>(mut labels: Vec<Label<'a>>, constants: &'a Labels) -> Vec<Label<'a>> {
+    if !constants.is_empty() {
+        labels.extend(constants.iter().map(|(name, value)| (&**name, Cow::from(&**value))));
+        labels.sort_by_key(|&(name, _)| name);
+        labels.dedup_by_key(|(name, _)| *name);
     }
-    for (labels, value) in points.iter() {
-        write_series(out, name, labels.iter().map(|(name, value)| (&**name, &**value)));
-        write_float(out, *value);
-        out.push(b'\n');
+    labels
+}
+
+impl Sections {
+    fn new(encoding: Encoding) -> Self {
+        Self { done: Vec::new(), writer: PartWriter::new(encoding), out: Vec::new(), has_lines: false }
+    }
+
+    /// Where to write the next line.
+    fn line(&mut self) -> io::Result<&mut Vec<u8>> {
+        if self.out.len() >= PIECE_BYTES {
+            self.writer.write(&self.out)?;
+            self.out.clear();
+        }
+        self.has_lines = true;
+        Ok(&mut self.out)
+    }
+
+    fn end_metric(&mut self, names: &Names) -> io::Result<()> {
+        self.end(names.prometheus, names.help, if names.is_counter() { "counter" } else { "gauge" })
+    }
+
+    fn end(&mut self, family: &str, help: &str, kind: &str) -> io::Result<()> {
+        if std::mem::take(&mut self.has_lines) {
+            self.writer.write(&self.out)?;
+            self.out.clear();
+            let lines = self.writer.take()?;
+            self.writer.write(format!("# HELP {family} {help}\n# TYPE {family} {kind}\n").as_bytes())?;
+            self.done.push(Section { family: family.to_owned(), heading: self.writer.take()?, lines });
+        }
+        Ok(())
+    }
+
+    fn add_family(
+        &mut self,
+        Family { prometheus: name, help, points, .. }: &Family,
+        constants: &Labels,
+    ) -> io::Result<()> {
+        for (labels, value) in points.iter() {
+            let labels = labels.iter().map(|(name, value)| (&**name, Cow::from(&**value))).collect();
+            write_line(self.line()?, name, &with_constants(labels, constants), *value);
+        }
+        self.end(name, &help.trim().replace('\\', r"\\").replace('\n', r"\n"), "gauge")
     }
 }
 
@@ -125,16 +165,12 @@ impl Series {
     }
 }
 
-fn write_heading(out: &mut Vec<u8>, names: &Names) {
-    let (name, help, kind) = (names.prometheus, names.help, if names.is_counter() { "counter" } else { "gauge" });
-    out.extend_from_slice(format!("# HELP {name} {help}\n# TYPE {name} {kind}\n").as_bytes());
-}
-
-fn write_series<'a>(out: &mut Vec<u8>, name: &str, labels: impl ExactSizeIterator<Item = (&'a str, &'a str)>) {
-    let count = labels.len();
+fn write_line(out: &mut Vec<u8>, name: &str, labels: &[Label], value: f64) {
     out.extend_from_slice(name.as_bytes());
-    labels.enumerate().for_each(|(index, (name, value))| write_label(out, index, name, value));
-    end_series(out, count);
+    labels.iter().enumerate().for_each(|(index, (name, value))| write_label(out, index, name, value));
+    end_series(out, labels.len());
+    write_float(out, value);
+    out.push(b'\n');
 }
 
 fn write_label(out: &mut Vec<u8>, index: usize, name: &str, value: &str) {

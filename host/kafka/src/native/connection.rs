@@ -1,8 +1,8 @@
 //! One connection: framing, version negotiation and pipelining.
 
-use std::io;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use foldhash::HashMap;
@@ -10,17 +10,24 @@ use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
 use lagline_engine::{Fault, FaultKind};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
+use super::stream::{self, Stream, broken, is_closed};
 use super::wire::{self, Api};
-use super::{Settings, errors, text};
+use super::{Settings, errors, sasl, text};
 use crate::Address;
+use crate::security::TlsSetup;
 
 /// A real answer to ApiVersions has under 1 KiB. The first bytes from a web server read as a size of 1.2 GB.
 const MAX_HANDSHAKE_BYTES: u64 = 64 * 1024;
+/// Of a session's life, after which the connection is replaced. A new one also takes up a new identity.
+const SHARE_OF_SESSION: f64 = 0.75;
 
 pub struct Connection {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
+    certificates: Option<Arc<TlsSetup>>,
+    replace_at: Option<Instant>,
+    /// It has answered more than ApiVersions, which needs no sign-in.
+    is_admitted: bool,
     settings: Arc<Settings>,
     client_id: StrBytes,
     offered: HashMap<i16, RangeInclusive<i16>>,
@@ -31,10 +38,13 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(address: &Address, settings: Arc<Settings>) -> Result<Self, Fault> {
-        let stream = TcpStream::connect((address.host.as_str(), address.port)).await.map_err(broken)?;
-        stream.set_nodelay(true).map_err(broken)?;
+        let security = settings.security.clone();
+        let (stream, certificates) = stream::open(address, security.tls.as_ref()).await?;
         let mut connection = Self {
             stream,
+            certificates,
+            replace_at: None,
+            is_admitted: true,
             client_id: text(&settings.client_id),
             offered: HashMap::default(),
             last_correlation_id: 0,
@@ -44,14 +54,30 @@ impl Connection {
         };
         let not_kafka = |fault: Fault| {
             let cause = if fault.kind == FaultKind::Unreachable { &*fault.reason } else { "the answer is not Kafka's" };
-            FaultKind::Unreachable.because(format!("{cause}; is this a plaintext Kafka listener?"))
+            FaultKind::Unreachable.because(match security.tls {
+                None => format!("{cause}; is this a plaintext Kafka listener? For TLS, add --tls.enabled"),
+                Some(_) if is_closed(&fault) => format!("{cause}; does it need --tls.cert-file, or another?"),
+                Some(_) => cause.to_owned(),
+            })
         };
         let versions = connection.call_at(0, ApiVersionsRequest::default()).await.map_err(not_kafka)?;
         errors::check(versions.error_code)?;
         connection.offered =
             versions.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect();
+        if let Some(how) = &security.sign_in {
+            let (began, session) = (Instant::now(), sasl::sign_in(&mut connection, how).await?);
+            connection.replace_at = session.and_then(|life| began.checked_add(life.mul_f64(SHARE_OF_SESSION)));
+        }
+        connection.is_admitted = security.sign_in.is_some();
         connection.max_response_bytes = connection.settings.max_response_bytes;
         Ok(connection)
+    }
+
+    /// False when its session is near its end, or the certificates have changed.
+    pub fn is_current(&self) -> bool {
+        let tls = self.settings.security.tls.as_ref().zip(self.certificates.as_ref());
+        self.replace_at.is_none_or(|at| Instant::now() < at)
+            && tls.is_none_or(|(tls, used)| Arc::ptr_eq(&tls.setup.current(), used))
     }
 
     /// False once an exchange was cut short: answers may then be left on the wire.
@@ -95,8 +121,8 @@ impl Connection {
 
         self.in_step = false;
         let limit = self.max_response_bytes;
-        let (mut reader, mut writer) = self.stream.split();
-        let send = async { writer.write_all(&frames).await.map_err(broken) };
+        let (mut reader, mut writer) = tokio::io::split(&mut self.stream);
+        let send = async { writer.write_all(&frames).await.and(writer.flush().await).map_err(broken) };
         // Reading while sending: a broker stops reading requests when nobody takes its answers.
         let receive = async {
             for index in 0..count {
@@ -109,8 +135,11 @@ impl Connection {
             }
             Ok(())
         };
-        tokio::try_join!(send, receive)?;
-        self.in_step = true;
+        tokio::try_join!(send, receive).map_err(|fault: Fault| match self.is_admitted || !is_closed(&fault) {
+            true => fault,
+            false => fault.kind.because(format!("{fault}; if this listener has SASL, add --sasl.enabled")),
+        })?;
+        (self.in_step, self.is_admitted) = (true, self.is_admitted || count > 0);
         Ok(())
     }
 
@@ -142,11 +171,4 @@ async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64
     let mut frame = vec![0; size as usize];
     reader.read_exact(&mut frame).await.map_err(broken)?;
     Ok(frame.into())
-}
-
-fn broken(error: io::Error) -> Fault {
-    match error.kind() {
-        io::ErrorKind::UnexpectedEof => FaultKind::Unreachable.because("the broker closed the connection"),
-        _ => FaultKind::Unreachable.because(error.to_string()),
-    }
 }

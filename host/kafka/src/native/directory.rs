@@ -14,20 +14,24 @@ use tokio::time::timeout;
 
 use super::Settings;
 use super::layout::{self, Addresses};
-use super::link::{Link, no_answer};
+use super::link::Link;
+use crate::errors::{no_answer, no_broker};
 
 /// How many brokers' faults one message quotes.
 const FAULTS_QUOTED: usize = 3;
 
 pub struct Directory {
     settings: Arc<Settings>,
+    /// Kept for the pauses after a refused sign-in. Their connections are not.
+    bootstrap: Vec<Link>,
     links: RefCell<BTreeMap<BrokerId, Rc<Link>>>,
     turn: Cell<usize>,
 }
 
 impl Directory {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, links: RefCell::default(), turn: Cell::new(0) }
+        let bootstrap = settings.bootstrap.iter().map(|it| Link::new(it.clone(), settings.clone())).collect();
+        Self { settings, bootstrap, links: RefCell::default(), turn: Cell::new(0) }
     }
 
     pub fn link(&self, broker: BrokerId) -> Result<Rc<Link>, Fault> {
@@ -75,9 +79,12 @@ impl Directory {
 
     /// Tries every bootstrap address at once, so that a dead one delays nothing.
     async fn bootstrap(&self, within: Duration, faults: &mut Vec<Fault>) -> Option<Addresses> {
-        let links = self.settings.bootstrap.iter().map(|address| Link::new(address.clone(), self.settings.clone()));
-        let mut answers: FuturesUnordered<_> =
-            links.map(async |link| link.with(within, layout::brokers).await).collect();
+        let ask_once = async |link: &Link| {
+            let brokers = link.with(within, layout::brokers).await;
+            link.disconnect();
+            brokers
+        };
+        let mut answers: FuturesUnordered<_> = self.bootstrap.iter().map(ask_once).collect();
         while let Some(answer) = answers.next().await {
             match answer {
                 Ok(addresses) => return Some(addresses),
@@ -109,6 +116,5 @@ fn summarise(mut faults: Vec<Fault>) -> Fault {
         faults.push(no_answer());
     }
     let quoted: Vec<_> = faults.iter().take(FAULTS_QUOTED).map(|fault| &*fault.reason).collect();
-    FaultKind::Unreachable
-        .because(format!("no broker answers at its bootstrap or advertised address: {}", quoted.join("; ")))
+    no_broker(&quoted.join("; "))
 }

@@ -11,6 +11,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::Settings;
 use super::connection::Connection;
 use crate::Address;
+use crate::errors::no_answer;
+use crate::security::{Backoff, is_sign_in_failure};
 
 /// How long a cycle waits for a broker that timed out before, at the least. Connecting goes on in the background.
 const GRACE: Duration = Duration::from_millis(250);
@@ -27,6 +29,7 @@ struct State {
     attempt: Option<Attempt>,
     timed_out: bool,
     last_handshake: Duration,
+    refusals: Backoff,
 }
 
 struct Attempt {
@@ -44,6 +47,10 @@ impl Link {
         self.state.try_lock().is_ok_and(|state| state.idle.is_some())
     }
 
+    pub fn disconnect(&self) {
+        self.state.try_lock().into_iter().for_each(|mut state| state.idle = None);
+    }
+
     /// Makes sure of a connection, without using it.
     pub async fn connect(&self, within: Duration) -> Result<(), Fault> {
         self.with(within, async |_| Ok(())).await
@@ -58,7 +65,7 @@ impl Link {
         let deadline = Instant::now() + within;
         let mut state = self.state.lock().await;
         let mut outcome = None;
-        if let Some(kept) = state.idle.take() {
+        if let Some(kept) = state.idle.take().filter(Connection::is_current) {
             // Brokers close idle connections and restart, and only using the connection tells.
             let broke =
                 |outcome: &Result<T, Fault>| outcome.as_ref().is_err_and(|it| it.kind == FaultKind::Unreachable);
@@ -78,9 +85,11 @@ impl Link {
         // An attempt that ended while nobody waited is of use only if it succeeded.
         if let Some(ended) = state.attempt.take_if(|attempt| attempt.task.is_finished())
             && let Ok(Some(Ok((connection, _)))) = ended.task.await
+            && connection.is_current()
         {
             return Ok(connection);
         }
+        state.refusals.check()?;
         let attempt = state.attempt.get_or_insert_with(|| self.attempt(deadline));
         let patience = attempt.began + GRACE.max(state.last_handshake * 4);
         let wait_until = if state.timed_out { patience.min(deadline) } else { deadline };
@@ -89,6 +98,9 @@ impl Link {
             state.timed_out = true;
             return Err(no_answer());
         };
+        if outcome.as_ref().err().is_none_or(is_sign_in_failure) {
+            state.refusals.note(&outcome);
+        }
         let (connection, handshake) = outcome?;
         state.last_handshake = handshake;
         Ok(connection)
@@ -113,8 +125,4 @@ impl State {
         self.idle = connection.in_step().then_some(connection);
         outcome.unwrap_or_else(|_| Err(no_answer()))
     }
-}
-
-pub fn no_answer() -> Fault {
-    FaultKind::Unreachable.because("no answer in time (see --kafka.timeout)")
 }

@@ -48,7 +48,7 @@ fn batches(groups: &[&ListedGroup], kind: GroupKind) -> impl Iterator<Item = Vec
 fn classic(group: &describe_groups_response::DescribedGroup) -> Result<Description, Fault> {
     errors::check(group.error_code)?;
     if group.group_state.as_str() == "Dead" {
-        return Err(FaultKind::Refused.because("a group was deleted or changed its type after it was listed"));
+        return Err(errors::group_has_changed());
     }
     // Connect workers and others put bytes of their own in an assignment.
     let speaks_consumer_protocol = group.protocol_type.as_str() == "consumer";

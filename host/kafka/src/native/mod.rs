@@ -4,13 +4,13 @@ mod answers;
 mod commits;
 mod connection;
 mod directory;
-mod errors;
-mod extras;
 mod groups;
 mod layout;
 mod link;
 mod members;
 mod offsets;
+mod sasl;
+mod stream;
 mod topic_settings;
 mod wire;
 
@@ -22,26 +22,20 @@ use kafka_protocol::protocol::StrBytes;
 use lagline_engine::cluster::{
     Batch, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
 };
+use lagline_engine::extras::{Probe, Stamped, TopicSettings};
+use lagline_engine::snapshot::Broker;
 use lagline_engine::{BrokerId, Fault, Name};
 
 use self::directory::Directory;
-pub use self::extras::ExtrasClient;
-use crate::Address;
+use self::layout::Addresses;
+use self::link::Link;
+use crate::{Address, Settings, errors};
 
 /// Bounds on one request, and so on the size of its answer. More are asked in further requests, pipelined.
 const PARTITIONS_PER_REQUEST: usize = 20_000;
 const GROUPS_PER_REQUEST: usize = 2_000;
 const TOPICS_PER_REQUEST: usize = 2_000;
 
-pub struct Settings {
-    pub bootstrap: Vec<Address>,
-    pub client_id: String,
-    pub max_response_bytes: u64,
-    /// Told the API's name for each request sent.
-    pub on_request: Box<dyn Fn(&'static str) + Send + Sync>,
-}
-
-/// Connects when first asked, and again whenever it must. It needs a tokio runtime.
 pub struct NativeClient {
     directory: Directory,
 }
@@ -50,6 +44,35 @@ impl NativeClient {
     pub fn new(settings: Settings) -> Self {
         Self { directory: Directory::new(Arc::new(settings)) }
     }
+
+    pub fn use_brokers(&self, brokers: &[Broker]) {
+        let addresses = brokers.iter().filter_map(|broker| Some((broker.id, broker.address.parse().ok()?)));
+        self.directory.adopt(addresses.collect());
+    }
+
+    pub async fn topic_settings(&self, broker: BrokerId, topics: &[Name], within: Duration) -> Batch<TopicSettings> {
+        self.directory
+            .link(broker)?
+            .with(within, async |connection| topic_settings::read(connection, topics).await)
+            .await
+    }
+
+    pub async fn probe(
+        &self,
+        leader: BrokerId,
+        asked: &[PartitionRef<'_>],
+        probes: &[Probe],
+        within: Duration,
+    ) -> Batch<Option<Stamped>> {
+        self.directory
+            .link(leader)?
+            .with(within, async |connection| offsets::probe(connection, asked, probes, within).await)
+            .await
+    }
+}
+
+pub async fn greet(settings: &Settings, address: &Address, within: Duration) -> Result<Addresses, Fault> {
+    Link::new(address.clone(), Arc::new(settings.clone())).with(within, layout::brokers).await
 }
 
 impl Cluster for NativeClient {

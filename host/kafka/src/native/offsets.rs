@@ -28,9 +28,7 @@ pub async fn read(connection: &mut Connection, marks: &[Mark], asked: &[Partitio
         let requests = requests(asked, move |_| if mark == Mark::Start { EARLIEST } else { LATEST });
         requests.map(move |request| request.with_isolation_level(i8::from(mark == Mark::Stable)))
     });
-    let offset = |answer: &ListOffsetsPartitionResponse| {
-        answer.offset.try_into().map_err(|_| FaultKind::Refused.because("Kafka answered with no offset"))
-    };
+    let offset = |answer: &ListOffsetsPartitionResponse| errors::offset(answer.offset);
 
     let (slots, mut answers) = (Slots::new(asked), errors::unanswered(marks.len() * asked.len()));
     let exchange = connection.exchange(version, requests, |index, response| {

@@ -43,6 +43,6 @@ pub async fn run(command: PluginCommand) -> anyhow::Result<()> {
 }
 
 /// Unlike `println!`, it does not panic when the reader has left, as `head` does.
-fn say(text: impl std::fmt::Display) {
+pub fn say(text: impl std::fmt::Display) {
     _ = writeln!(std::io::stdout(), "{text}");
 }

@@ -86,6 +86,7 @@ fn this_project() -> anyhow::Result<PluginArgument> {
     let wasm = Project::read(Path::new("")).context("name a plugin to test")?.wasm_file();
     ensure!(wasm.exists(), "there is no {}: run `lagline plugin build`", wasm.display());
     Ok(PluginArgument {
+        pointer: String::new(),
         plugin: wasm.display().to_string(),
         settings: Path::new(SETTINGS).exists().then(|| SETTINGS.into()),
     })
@@ -177,7 +178,7 @@ fn compare(path: &Path, effects: &[String], update: bool, shown: usize) -> anyho
         say(format!("\nWrote {file}"));
         return Ok(());
     }
-    let bytes = lagline_store::read_bounded(path, MAX_EXPECTED_FILE);
+    let bytes = lagline_files::read_bounded(path, MAX_EXPECTED_FILE);
     let bytes = bytes.with_context(|| format!("cannot read {file}, which --update writes"))?;
     let text = String::from_utf8_lossy(&bytes);
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);

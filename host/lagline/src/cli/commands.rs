@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 
-use super::flags::{Flags, Log, Watch};
+use super::flags::{Flags, General, Watch};
 use super::plugins::Plugins;
 use super::values;
 use crate::authoring::{Kind, Language};
@@ -13,6 +13,8 @@ use crate::plugins::PluginArgument;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find every mistake in the settings, and then try each broker and each feature
+    Check(Box<Check>),
     /// Write snapshots to a file, until Ctrl-C or a limit
     Record(Box<Record>),
     /// Serve a recording through the plugins, with no Kafka
@@ -20,6 +22,15 @@ pub enum Command {
     /// Make, build, test and list plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Connect to nothing
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub flags: Flags,
 }
 
 #[derive(Args)]
@@ -32,8 +43,8 @@ pub struct Record {
     /// Stop after this many snapshots
     #[arg(long, value_name = "COUNT", value_parser = values::count)]
     pub snapshots: Option<u32>,
-    #[command(flatten)]
-    pub log: Log,
+    #[command(flatten, next_help_heading = "General")]
+    pub general: General,
     #[command(flatten)]
     pub watch: Watch,
 }

@@ -9,18 +9,22 @@ use lagline_export::catalogue::{Detail, Scheme};
 use lagline_export::otlp::{Compression, Protocol};
 use lagline_kafka::Address;
 
-use super::listen::ListenAddress;
+use super::idle::{self, Idle};
+use super::listener::Listener;
 use super::plugins::Plugins;
+use super::security::{Sasl, Tls};
 use super::values::{self, Pattern, duration, duration_or_zero, level, size};
 
 #[derive(Args)]
 pub struct Flags {
-    #[command(flatten)]
-    pub log: Log,
+    #[command(flatten, next_help_heading = "General")]
+    pub general: General,
     #[command(flatten)]
     pub watch: Watch,
     #[command(flatten, next_help_heading = "Metrics")]
-    pub web: Web,
+    pub metrics: Metrics,
+    #[command(flatten, next_help_heading = "Listener")]
+    pub listener: Listener,
     #[command(flatten, next_help_heading = "Plugins")]
     pub plugin: Plugins,
     #[command(flatten, next_help_heading = "Alerts")]
@@ -29,19 +33,50 @@ pub struct Flags {
     pub files: Files,
     #[command(flatten, next_help_heading = "OTLP")]
     pub otlp: Otlp,
+    #[command(flatten, next_help_heading = idle::HEADING)]
+    _idle: Idle,
 }
 
 #[derive(Args)]
-pub struct Log {
+pub struct General {
+    /// A YAML file of settings
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use only this one of the file's clusters
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
     /// The least severe lines to log: debug, info, warn or error
     #[arg(long = "log.level", value_name = "LEVEL", default_value = "info", value_parser = level)]
     pub level: tracing::Level,
+    /// text, which is also called logfmt, or json
+    #[arg(
+        long = "log.format",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
+    pub format: LogFormat,
+    /// From 1 up it is --log.level=debug
+    #[arg(long, value_name = "NUMBER", default_value = "0")]
+    pub verbosity: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    #[value(alias = "logfmt")]
+    Text,
+    Json,
 }
 
 #[derive(Args)]
 pub struct Watch {
     #[command(flatten, next_help_heading = "Kafka")]
     pub kafka: Kafka,
+    #[command(flatten, next_help_heading = "TLS to Kafka")]
+    pub tls: Tls,
+    #[command(flatten, next_help_heading = "Sign-in to Kafka")]
+    pub sasl: Sasl,
     #[command(flatten, next_help_heading = "Collection")]
     pub collect: Collect,
     #[command(flatten, next_help_heading = "Time and status")]
@@ -53,6 +88,18 @@ pub struct Kafka {
     /// A bootstrap address. Repeat the flag, or separate addresses with commas
     #[arg(long = "kafka.server", value_name = "HOST:PORT", default_value = "kafka:9092", value_delimiter = ',')]
     pub servers: Vec<Address>,
+    /// native, librdkafka, or auto, which is librdkafka for Kerberos or with any -X
+    #[arg(
+        long = "kafka.client",
+        value_name = "CLIENT",
+        default_value = "auto",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
+    pub client: ClientChoice,
+    /// A property for librdkafka, also as -X. Repeatable. It beats what other flags come to
+    #[arg(short = 'X', long = "kafka.property", value_name = "KEY=VALUE", value_parser = values::property)]
+    pub properties: Vec<(String, String)>,
     /// The client id that brokers see
     #[arg(long = "kafka.client-id", value_name = "ID", default_value = "lagline", value_parser = values::client_id)]
     pub client_id: String,
@@ -71,6 +118,13 @@ pub struct Kafka {
     /// How long that reading may take after each cycle
     #[arg(long = "kafka.read-records-budget", value_name = "DURATION", default_value = "2s", value_parser = duration)]
     pub read_records_budget: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ClientChoice {
+    Auto,
+    Native,
+    Librdkafka,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -118,6 +172,12 @@ pub struct Collect {
     /// Leave out groups whose id matches
     #[arg(long = "group.exclude", value_name = "REGEX")]
     pub group_exclude: Option<Pattern>,
+    /// Watch this group even when no broker lists it, whatever the filters. Repeatable
+    #[arg(long = "group.name", value_name = "ID")]
+    pub named_groups: Vec<String>,
+    /// When false, a group with assignments shows only the topics that it is assigned
+    #[arg(long = "offset.show-all", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = values::flag)]
+    pub show_all: bool,
 }
 
 #[derive(Args)]
@@ -143,10 +203,10 @@ pub struct Time {
 }
 
 #[derive(Args)]
-pub struct Web {
-    /// Where to serve HTTP. An empty host means every interface
-    #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9308")]
-    pub listen_address: ListenAddress,
+pub struct Metrics {
+    /// Labels for every series about the cluster, and for its alerts
+    #[arg(id = "kafka.labels", long = "kafka.labels", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = values::constant_label)]
+    pub labels: Vec<(String, String)>,
     /// The naming schemes to serve, out of kafka_exporter, lagline, koffset and kafka-lag-exporter
     #[arg(
         long = "metrics.names",

@@ -1,29 +1,42 @@
-//! The command line.
+//! The settings: their definitions, where they come from, and what they come to.
 
 mod commands;
 mod flags;
-mod koffset;
+mod go_regex;
+mod idle;
 mod listen;
+mod listener;
 mod plugins;
 #[cfg(test)]
 mod reference;
+mod security;
 mod settings;
+mod sources;
 mod values;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, CommandFactory, FromArgMatches, Parser};
+use clap::{Arg, Parser};
 
 pub use self::commands::{Command, PluginCommand, Record, Replay, Test};
-pub use self::flags::{Flags, Watch};
+pub use self::flags::{Flags, General, LogFormat, Watch};
+pub use self::sources::{Reading, Remarks};
 
 /// A replay takes these, so that a production command line works as it is, but has no use for them.
-const HEADINGS_UNUSED_IN_REPLAY: [&str; 4] = ["Kafka", "Collection", "Time and status", "Files"];
+const HEADINGS_UNUSED_IN_REPLAY: [&str; 7] =
+    ["Kafka", "TLS to Kafka", "Sign-in to Kafka", "Collection", "Time and status", "Files", idle::HEADING];
+/// Clusters cannot differ in these.
+const PROCESS_HEADINGS: [&str; 2] = ["General", "Listener"];
 
 /// A fast Kafka lag monitor. It collects in the background, passes each snapshot through WebAssembly plugins, and
 /// serves Prometheus and OTLP.
 #[derive(Parser)]
 #[command(version, max_term_width = 120, args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Each flag is also a variable (--kafka.server is LAGLINE_KAFKA_SERVER) and a key in the --config file."
+)]
+#[command(mut_subcommand("replay", |replay| replay.mut_args(hide_if_unused_in_replay)))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -31,24 +44,37 @@ pub struct Cli {
     pub flags: Flags,
 }
 
+fn hide_if_unused_in_replay(flag: Arg) -> Arg {
+    let is_unused = flag.get_help_heading().is_some_and(|it| HEADINGS_UNUSED_IN_REPLAY.contains(&it));
+    flag.hide(is_unused)
+}
+
+/// Prints help or the version, and exits, if that is what is asked for.
+pub fn read() -> Reading {
+    let text = |it: OsString| it.to_string_lossy().into_owned();
+    let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
+    sources::read(std::env::args_os().skip(1).collect(), &environment).unwrap_or_else(|error| error.exit())
+}
+
 impl Cli {
-    /// Prints help, or a mistake in the flags, and exits.
-    pub fn from_process() -> anyhow::Result<Self> {
-        let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
-        let defaults = koffset::defaults(std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
-        let with_default = |flag: Arg| match flag.get_long().and_then(|long| defaults.get(long)) {
-            Some(value) => flag.default_value(value.clone()),
-            None => flag,
-        };
-        let hide_unused = |flag: Arg| {
-            let is_unused = flag.get_help_heading().is_some_and(|it| HEADINGS_UNUSED_IN_REPLAY.contains(&it));
-            flag.hide(is_unused)
-        };
-        let command = Self::command()
-            .mut_args(with_default)
-            .mut_subcommand("record", |record| record.mut_args(with_default))
-            .mut_subcommand("replay", |replay| replay.mut_args(with_default).mut_args(hide_unused));
-        Ok(Self::from_arg_matches(&command.get_matches())?)
+    /// `None` for a command that never talks to Kafka.
+    pub fn watch(&self) -> Option<&Watch> {
+        match &self.command {
+            None => Some(&self.flags.watch),
+            Some(Command::Check(check)) => Some(&check.flags.watch),
+            Some(Command::Record(record)) => Some(&record.watch),
+            Some(Command::Replay(_) | Command::Plugin(_)) => None,
+        }
+    }
+
+    pub fn general(&self) -> Option<&General> {
+        match &self.command {
+            None => Some(&self.flags.general),
+            Some(Command::Check(check)) => Some(&check.flags.general),
+            Some(Command::Record(record)) => Some(&record.general),
+            Some(Command::Replay(replay)) => Some(&replay.flags.general),
+            Some(Command::Plugin(_)) => None,
+        }
     }
 }
 

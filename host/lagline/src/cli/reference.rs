@@ -24,7 +24,7 @@ fn the_settings_page_is_current() {
     let (mut page, mut heading) = (String::new(), "");
     let command = Cli::command();
     for flag in command.get_arguments() {
-        let this_heading = flag.get_help_heading().unwrap_or("Log");
+        let this_heading = flag.get_help_heading().unwrap();
         if std::mem::replace(&mut heading, this_heading) != this_heading {
             write!(page, "\n## {heading}\n\n| Flag | Default | Meaning |\n|---|---|---|\n").unwrap();
         }

@@ -1,18 +1,22 @@
 //! From flags to each crate's settings.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use lagline_engine::extras::Budget;
+use lagline_engine::snapshot::Labels;
 use lagline_engine::{NameFilter, alerts, cadence, cycle, trends};
 use lagline_export::alerts::{self as delivery, Kind};
 use lagline_export::catalogue::Selection;
 use lagline_export::{Board, otlp};
+use lagline_kafka::ClientKind;
+use lagline_kafka::security::{Security, SignIn, Tls};
 use regex::Regex;
 
-use super::flags::{Alerts, Collect, Flags, Isolation, Kafka, Otlp, Watch, Web};
+use super::flags::{Alerts, ClientChoice, Collect, Flags, Isolation, Kafka, Metrics, Otlp, Watch};
 use super::values::Pattern;
 use crate::plugins::PipelineSettings;
 
@@ -29,28 +33,74 @@ impl Flags {
             self.alerts.labels.len() <= MAX_ALERT_LABELS,
             "--alerts.label: there may be at most {MAX_ALERT_LABELS}"
         );
+        let selection = self.metrics.selection();
+        let mut labels = selection.labels.clone();
+        labels.extend(self.alerts.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
         let alerts = alerts::Settings {
-            labels: self
-                .alerts
-                .labels
-                .iter()
-                .map(|(name, value)| (name.as_str().into(), value.as_str().into()))
-                .collect(),
-            cluster_name: self.web.cluster_name.as_deref().map(Into::into),
+            labels,
+            cluster_name: selection.cluster_name.as_deref().map(Into::into),
             // A status takes a window to show, and `falling-behind` somewhat more.
             warm_up: 2 * self.watch.time.status_window.max(self.watch.collect.interval),
         };
-        let (series_per_row, stale_after) = (self.web.selection().series_per_row(), self.watch.collect.stale_after()?);
+        let (series_per_row, stale_after) = (selection.series_per_row(), self.watch.collect.stale_after()?);
         Ok(PipelineSettings { alerts, series_per_row, stale_after })
     }
 }
 
 impl Watch {
+    /// Reads the certificates and secrets. The board counts the requests.
+    pub fn connection(&self, board: Option<Arc<Board>>) -> anyhow::Result<lagline_kafka::Settings> {
+        self.connection_with(self.tls.build()?, self.sasl.build()?, board)
+    }
+
+    pub fn connection_with(
+        &self,
+        tls: Option<Tls>,
+        sign_in: Option<SignIn>,
+        board: Option<Arc<Board>>,
+    ) -> anyhow::Result<lagline_kafka::Settings> {
+        let Kafka { client, properties, read_records, .. } = &self.kafka;
+        let kind = match client {
+            ClientChoice::Auto if properties.is_empty() && !self.sasl.uses_kerberos() => ClientKind::Native,
+            ClientChoice::Auto | ClientChoice::Librdkafka => ClientKind::Librdkafka,
+            ClientChoice::Native => {
+                ensure!(!self.sasl.uses_kerberos(), "--kafka.client=native has no Kerberos: leave that flag out");
+                ensure!(
+                    properties.is_empty() || *read_records,
+                    "--kafka.client=native takes no -X: leave one of them out"
+                );
+                ClientKind::Native
+            }
+        };
+        let settings = lagline_kafka::Settings {
+            kind,
+            bootstrap: self.kafka.servers.clone(),
+            client_id: self.kafka.client_id.clone(),
+            max_response_bytes: self.kafka.max_response_size.0,
+            security: Arc::new(Security { tls, sign_in }),
+            properties: properties.clone(),
+            on_request: Arc::new(move |api| {
+                board
+                    .iter()
+                    .for_each(|board| board.record(|health| *health.requests_by_api.entry(api).or_default() += 1));
+            }),
+        };
+        if kind == ClientKind::Librdkafka || *read_records {
+            settings.check_for_librdkafka()?;
+        }
+        Ok(settings)
+    }
+
     pub fn cycle_settings(&self) -> cycle::Settings {
         let filter = |include, exclude| NameFilter { include: regex(include), exclude: regex(exclude) };
         cycle::Settings {
             topics: filter(&self.collect.topic_filter, &self.collect.topic_exclude),
             groups: filter(&self.collect.group_filter, &self.collect.group_exclude),
+            named_groups: BTreeSet::from_iter(&self.collect.named_groups)
+                .into_iter()
+                .map(|it| it.as_str().into())
+                .collect(),
+            only_assigned_topics: !self.collect.show_all,
             read_committed: self.kafka.read_committed(),
             timeout: self.kafka.timeout,
             max_positions: self.collect.max_positions,
@@ -79,14 +129,18 @@ impl Watch {
     }
 }
 
-impl Web {
+impl Metrics {
     pub fn selection(&self) -> Selection {
+        let mut labels = Labels::new();
+        labels.extend(self.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
+        labels.retain(|_, value| !value.is_empty());
         Selection {
             schemes: self.names.clone(),
             detail: self.detail,
             exclude: regex(&self.exclude),
             markers: self.uncommitted_markers,
-            cluster_name: self.cluster_name.clone(),
+            cluster_name: self.cluster_name.clone().or(labels.get("cluster").map(|it| it.to_string())),
+            labels,
         }
     }
 }
@@ -94,17 +148,6 @@ impl Web {
 impl Kafka {
     pub fn read_committed(&self) -> bool {
         self.isolation == Isolation::ReadCommitted
-    }
-
-    pub fn client_settings(&self, board: Arc<Board>) -> lagline_kafka::Settings {
-        lagline_kafka::Settings {
-            bootstrap: self.servers.clone(),
-            client_id: self.client_id.clone(),
-            max_response_bytes: self.max_response_size.0,
-            on_request: Box::new(move |api| {
-                board.record(|health| *health.requests_by_api.entry(api).or_default() += 1)
-            }),
-        }
     }
 }
 
@@ -139,9 +182,8 @@ impl Alerts {
             [(Kind::Alertmanager, &self.alertmanagers), (Kind::Webhook, &self.webhooks), (Kind::Slack, &self.slack)];
         let receiver = |kind: Kind, url: &String| {
             let Some(file) = url.strip_prefix('@') else { return Ok((kind, url.clone())) };
-            let bytes = lagline_store::read_bounded(file.as_ref(), MAX_URL_FILE);
-            let bytes = bytes.with_context(|| format!("--alerts.{}: cannot read {file}", kind.as_str()))?;
-            Ok((kind, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+            let url = lagline_files::read_text(file.as_ref(), MAX_URL_FILE);
+            Ok((kind, url.with_context(|| format!("--alerts.{}: cannot read {file}", kind.as_str()))?))
         };
         let receivers = given.into_iter().flat_map(|(kind, urls)| urls.iter().map(move |url| receiver(kind, url)));
         let receivers = receivers.collect::<anyhow::Result<_>>()?;
@@ -150,7 +192,13 @@ impl Alerts {
 }
 
 impl Otlp {
-    pub fn options(&self) -> otlp::Options {
+    /// `None` when the push is off.
+    pub fn pusher(&self, selection: Arc<Selection>, board: Arc<Board>) -> anyhow::Result<Option<otlp::Pusher>> {
+        let settings = otlp::Settings::resolve(self.options(), &|name| std::env::var(name).ok())?;
+        Ok(settings.map(|settings| otlp::Pusher::new(settings, selection, board)).transpose()?)
+    }
+
+    fn options(&self) -> otlp::Options {
         otlp::Options {
             endpoint: self.endpoint.clone(),
             protocol: self.protocol,

@@ -10,6 +10,9 @@ const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 const MAX_CLIENT_ID_BYTES: usize = 1024;
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    // Go also writes `+1s` and `.5s`.
+    let text = text.strip_prefix('+').unwrap_or(text);
+    let text = if text.starts_with('.') { &format!("0{text}") } else { text };
     let duration =
         humantime::parse_duration(text).ok().filter(|it| (Duration::from_millis(1)..=MAX_DURATION).contains(it));
     duration.ok_or("expected a duration from 1ms to a year, with its unit, such as 500ms, 10s or 1m30s")
@@ -21,7 +24,11 @@ pub fn duration_or_zero(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn flag(text: &str) -> Result<bool, &'static str> {
-    text.to_ascii_lowercase().parse().map_err(|_| "expected true or false")
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "t" | "1" => Ok(true),
+        "false" | "no" | "off" | "f" | "0" => Ok(false),
+        _ => Err("expected true or false"),
+    }
 }
 
 pub fn share(text: &str) -> Result<f64, &'static str> {
@@ -37,6 +44,7 @@ pub fn count(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn level(text: &str) -> Result<tracing::Level, &'static str> {
+    let text = if text.eq_ignore_ascii_case("warning") { "warn" } else { text };
     let known = ["debug", "info", "warn", "error"].into_iter().find(|level| level.eq_ignore_ascii_case(text));
     known.and_then(|level| level.parse().ok()).ok_or("expected debug, info, warn or error")
 }
@@ -54,10 +62,12 @@ impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let regex = (!text.is_empty()).then(|| Regex::new(text)).transpose();
-        regex
-            .map(Self)
-            .map_err(|error| format!("expected a regular expression in RE2 syntax, such as ^(orders|pay)-\n{error}"))
+        let regex = (!text.is_empty()).then(|| Regex::new(&super::go_regex::translate(text))).transpose();
+        regex.map(Self).map_err(|error| {
+            // The lines before it quote the translation.
+            let why = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+            format!("{why}; expected a regular expression in Go's syntax, such as ^(orders|pay)-")
+        })
     }
 }
 
@@ -67,12 +77,44 @@ pub fn label(text: &str) -> Result<(String, String), String> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+/// As kafka_exporter reads one: an item without a value is no label, and a value ends at a second `=`.
+pub fn constant_label(text: &str) -> Result<(String, String), String> {
+    let mut parts = text.split('=');
+    let (name, value) = (parts.next().unwrap_or_default().trim(), parts.next().unwrap_or_default());
+    if !value.is_empty() {
+        lagline_engine::decisions::check_well_formed(name).map_err(|why| why.to_string())?;
+    }
+    if ["address", "consumergroup", "id", "partition", "topic"].contains(&name) {
+        return Err(format!("the series already have the label {name:?}: choose another name"));
+    }
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub fn property(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as socket.timeout.ms=30000")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+/// As RFC 7628 has them.
+pub fn extension(text: &str) -> Result<(String, String), &'static str> {
+    let is_sound = |(name, value): &(&str, &str)| {
+        let is_name = !name.is_empty() && *name != "auth" && name.bytes().all(|byte| byte.is_ascii_alphabetic());
+        is_name && !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')
+    };
+    let pair = text.trim().split_once('=').filter(is_sound).map(|(name, value)| (name.to_owned(), value.to_owned()));
+    pair.ok_or("expected NAME=VALUE, with a name of letters only, such as logicalCluster=lkc-abc123")
+}
+
 pub fn sha256(text: &str) -> Result<String, &'static str> {
     let is_sound = text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
     is_sound.then(|| text.to_ascii_lowercase()).ok_or("expected 64 hexadecimal digits, as sha256sum prints them")
 }
 
 pub fn speed(text: &str) -> Result<f64, &'static str> {
-    let speed = if text == "max" { Some(f64::INFINITY) } else { text.parse().ok().filter(|&speed| speed >= 0.001) };
+    let speed = if text.eq_ignore_ascii_case("max") {
+        Some(f64::INFINITY)
+    } else {
+        text.parse().ok().filter(|&speed| speed >= 0.001)
+    };
     speed.ok_or("expected a number from 0.001 up, or max")
 }

@@ -15,11 +15,13 @@ use sha2::{Digest, Sha256};
 const MAX_WASM_FILE: ByteSize = ByteSize::mib(128);
 const MAX_SETTINGS_FILE: ByteSize = ByteSize::mib(4);
 
-/// `NAME_OR_PATH[=SETTINGS_FILE]`
+/// `NAME_OR_PATH[=SETTINGS_FILE[#/POINTER]]`
 #[derive(Clone, Debug)]
 pub struct PluginArgument {
     pub plugin: String,
     pub settings: Option<PathBuf>,
+    /// Where in that file they are, as in RFC 6901. Empty for all of it.
+    pub pointer: String,
 }
 
 impl FromStr for PluginArgument {
@@ -30,14 +32,19 @@ impl FromStr for PluginArgument {
         if plugin.is_empty() || settings == Some("") {
             return Err("expected NAME_OR_PATH or NAME_OR_PATH=SETTINGS_FILE");
         }
-        Ok(Self { plugin: plugin.to_owned(), settings: settings.map(PathBuf::from) })
+        let (settings, pointer) = match settings.and_then(|it| it.rsplit_once("#/")) {
+            Some((file, pointer)) => (Some(file), format!("/{pointer}")),
+            None => (settings, String::new()),
+        };
+        Ok(Self { plugin: plugin.to_owned(), settings: settings.map(PathBuf::from), pointer })
     }
 }
 
 impl fmt::Display for PluginArgument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.plugin)?;
-        self.settings.iter().try_for_each(|file| write!(f, "={}", file.display()))
+        self.settings.iter().try_for_each(|file| write!(f, "={}", file.display()))?;
+        if self.pointer.is_empty() { Ok(()) } else { write!(f, "#{}", self.pointer) }
     }
 }
 
@@ -57,7 +64,11 @@ impl PluginArgument {
             pinned_sha256.is_none_or(|pinned| pinned == sha256),
             "its SHA-256 is {sha256}, not that of --plugin.sha256: put the pinned file back, or change the pin"
         );
-        let settings_json = self.settings.as_deref().map(settings_json).transpose()?.flatten();
+        let settings_json = self.settings.as_deref().map(settings_value).transpose()?.flatten();
+        let part = |all: serde_json::Value| {
+            all.pointer(&self.pointer).map(ToString::to_string).context("the file has no such part")
+        };
+        let settings_json = settings_json.map(part).transpose()?;
         Ok(Source { wasm, sha256, settings_json })
     }
 
@@ -90,6 +101,10 @@ fn wasm(plugin: &str) -> anyhow::Result<Cow<'static, [u8]>> {
 
 /// `None` for a file with nothing in it.
 pub fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
+    Ok(settings_value(file)?.map(|settings| settings.to_string()))
+}
+
+fn settings_value(file: &Path) -> anyhow::Result<Option<serde_json::Value>> {
     let bytes = read_file(file, MAX_SETTINGS_FILE)?;
     // `no`, `007` and `1_000` stay as typed: they are far likelier names than a flag or a number.
     let options = serde_saphyr::options! {
@@ -99,19 +114,17 @@ pub fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
         with_snippet: false,
     };
     // From a reader, which also takes UTF-16 with a byte-order mark, as Windows tools write it.
-    let settings: Option<serde_json::Value> =
-        serde_saphyr::from_reader_with_options(&bytes[..], options).map_err(|error| {
-            anyhow!(
-                "{} is not valid YAML or JSON: {}",
-                file.display(),
-                error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
-            )
-        })?;
-    Ok(settings.map(|settings| settings.to_string()))
+    serde_saphyr::from_reader_with_options(&bytes[..], options).map_err(|error| {
+        anyhow!(
+            "{} is not valid YAML or JSON: {}",
+            file.display(),
+            error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+        )
+    })
 }
 
 fn read_file(path: &Path, limit: ByteSize) -> anyhow::Result<Vec<u8>> {
-    lagline_store::read_bounded(path, limit).with_context(|| format!("cannot read {}", path.display()))
+    lagline_files::read_bounded(path, limit).with_context(|| format!("cannot read {}", path.display()))
 }
 
 #[cfg(test)]

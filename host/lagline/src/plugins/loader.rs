@@ -62,6 +62,15 @@ impl Loader {
         Ok(Self { cache_folder, sandbox: None, origins: specs.into_iter().map(origin).collect::<anyhow::Result<_>>()? })
     }
 
+    /// Only to learn whether each starts.
+    pub async fn try_each(mut self) -> anyhow::Result<()> {
+        for at in 0..self.origins.len() {
+            let started = self.load(at, &State::default(), |_, _| ()).await;
+            started.with_context(|| format!("--plugin {}", self.origins[at].spec.argument))?;
+        }
+        Ok(())
+    }
+
     /// Reads one plugin's files again, and tells whether they hold something new.
     pub(super) fn read_again(&mut self, at: usize) -> anyhow::Result<bool> {
         let origin = &mut self.origins[at];

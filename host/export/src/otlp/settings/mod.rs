@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use lagline_files::{FileError, NamedFile, TlsFiles};
 use percent_encoding::percent_decode_str;
 
 const METRICS_PATH: &str = "/v1/metrics";
@@ -51,14 +52,7 @@ pub struct Settings {
     pub(super) push_timeout: Duration,
     pub(super) headers: HeaderMap,
     pub(super) compression: Compression,
-    pub(super) ca: Option<TlsFile>,
-    pub(super) identity: Option<(TlsFile, TlsFile)>,
-}
-
-pub(super) struct TlsFile {
-    /// The flag or variable that named it.
-    pub setting: String,
-    pub path: PathBuf,
+    pub(super) tls: TlsFiles,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,6 +65,12 @@ pub struct SettingsError {
 impl SettingsError {
     pub(super) fn new(setting: &str, problem: impl Into<String>) -> Self {
         Self { setting: setting.to_owned(), problem: problem.into() }
+    }
+}
+
+impl From<FileError> for SettingsError {
+    fn from(FileError { setting, problem }: FileError) -> Self {
+        Self { setting, problem }
     }
 }
 
@@ -133,8 +133,8 @@ impl Settings {
         }
 
         let file = |flag: &str, path: Option<PathBuf>, suffix| match path {
-            Some(path) => Some(TlsFile { setting: flag.to_owned(), path }),
-            None => variables.exporter(suffix).map(|it| TlsFile { setting: it.setting, path: it.value.into() }),
+            Some(path) => Some(NamedFile { setting: flag.to_owned(), path }),
+            None => variables.exporter(suffix).map(|it| NamedFile { setting: it.setting, path: it.value.into() }),
         };
         let certificate = file("--otlp.tls.cert-file", options.cert_file, "CLIENT_CERTIFICATE");
         let identity = match (certificate, file("--otlp.tls.key-file", options.key_file, "CLIENT_KEY")) {
@@ -157,10 +157,9 @@ impl Settings {
                 options.headers.into_iter().map(|it| given("--otlp.header", it)),
             )?,
             compression: compression.unwrap_or(Compression::None),
-            ca: file("--otlp.tls.ca-file", options.ca_file, "CERTIFICATE"),
-            identity,
+            tls: TlsFiles { ca: file("--otlp.tls.ca-file", options.ca_file, "CERTIFICATE"), identity },
         };
-        match settings.ca.as_ref().or(settings.identity.as_ref().map(|(certificate, _)| certificate)) {
+        match settings.tls.ca.as_ref().or(settings.tls.identity.as_ref().map(|(certificate, _)| certificate)) {
             Some(file) if !settings.uses_tls() => {
                 Err(SettingsError::new(&file.setting, "it needs an https:// endpoint"))
             }
@@ -286,7 +285,7 @@ fn headers(variable: Option<Given>, flags: impl Iterator<Item = Given>) -> Resul
             header.ok_or_else(|| given.refuse("expected NAME=VALUE, both valid in an HTTP header"))?;
         value.set_sensitive(true);
         headers.insert(name, value);
-        Ok(())
+        Ok::<_, SettingsError>(())
     };
     if let Some(list) = variable {
         list.value.split(',').filter(|pair| !pair.trim().is_empty()).try_for_each(|pair| add(&list, pair, true))?;

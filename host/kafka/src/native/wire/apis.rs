@@ -190,3 +190,16 @@ impl Api for DescribeConfigsRequest {
         &[always(THROTTLE), always(Structs(RESULT))]
     };
 }
+
+impl Api for SaslHandshakeRequest {
+    const NAME: &str = "SaslHandshake";
+    // After version 0 the sign-in would go on without Kafka's framing.
+    const SPOKEN: RangeInclusive<i16> = 1..=1;
+    const RESPONSE: Shape = &[always(ERROR), always(Texts)];
+}
+
+impl Api for SaslAuthenticateRequest {
+    const NAME: &str = "SaslAuthenticate";
+    const SPOKEN: RangeInclusive<i16> = 0..=2;
+    const RESPONSE: Shape = &[always(ERROR), always(Text), always(Blob), since(1, INT64)];
+}

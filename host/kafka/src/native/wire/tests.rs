@@ -53,6 +53,12 @@ fn api_versions() {
 }
 
 #[test]
+fn sasl() {
+    check::<SaslHandshakeRequest>(|_| SaslHandshakeResponse::default().with_mechanisms(vec![text(); 2]));
+    check::<SaslAuthenticateRequest>(|_| SaslAuthenticateResponse::default().with_auth_bytes(text().into_bytes()));
+}
+
+#[test]
 fn describe_cluster() {
     let broker = describe_cluster_response::DescribeClusterBroker::default().with_host(text());
     check::<DescribeClusterRequest>(|_| {

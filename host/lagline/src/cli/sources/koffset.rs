@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{anyhow, bail};
 use lagline_kafka::Address;
 
+use crate::cli::values;
+
 const PREFIX: &str = "KOFFSET_";
 /// Each bounds one call, which lagline gives a third of `--kafka.timeout`.
 const CALL_TIMEOUTS: [&str; 5] = [
@@ -38,19 +40,17 @@ pub fn defaults(environment: impl Iterator<Item = (String, String)>) -> anyhow::
         ("collect.min-interval", variables.number("AUTO_ADJUST_MIN_REFRESH_MS", 1, u32::MAX.into())?.map(duration)),
         ("collect.align-samples", variables.number("AUTO_ADJUST_SAMPLES", 2, 16)?.map(|it| it.to_string())),
         ("time-lag.history", variables.number("COLLECTOR_HISTORY_SIZE", 2, 65_535)?.map(|it| it.to_string())),
-        (
-            "collect.align",
-            variables.take("AUTO_ADJUST_ENABLED", |it| super::values::flag(it).map(|flag| flag.to_string()))?,
-        ),
+        ("collect.align", variables.take("AUTO_ADJUST_ENABLED", |it| values::flag(it).map(|flag| flag.to_string()))?),
         (
             "collect.align-tolerance",
-            variables.take("AUTO_ADJUST_TOLERANCE", |it| super::values::share(it).map(|_| it.to_owned()))?,
+            variables.take("AUTO_ADJUST_TOLERANCE", |it| values::share(it).map(|_| it.to_owned()))?,
         ),
-        ("kafka.client-id", variables.take("KAFKA_CLIENT_ID", super::values::client_id)?),
+        ("kafka.client-id", variables.take("KAFKA_CLIENT_ID", values::client_id)?),
         ("kafka.server", variables.take("KAFKA_BOOTSTRAP_SERVERS", servers)?),
     ];
-    let plaintext =
-        |it: &str| if it.eq_ignore_ascii_case("plaintext") { Ok(()) } else { Err("lagline supports only PLAINTEXT") };
+    let plaintext = |it: &str| {
+        if it.eq_ignore_ascii_case("plaintext") { Ok(()) } else { Err("unset it, and use the --tls and --sasl flags") }
+    };
     variables.take("KAFKA_SECURITY_PROTOCOL", plaintext)?;
 
     // Other names are left alone: Kubernetes makes some from a Service called koffset.
@@ -58,7 +58,7 @@ pub fn defaults(environment: impl Iterator<Item = (String, String)>) -> anyhow::
         variables.0.keys().filter(|name| name.starts_with("KAFKA_")).map(|name| PREFIX.to_owned() + name).collect();
     if !refused.is_empty() {
         bail!(
-            "{}: not supported; of {PREFIX}KAFKA_* lagline takes the bootstrap servers, the client id and the timeouts",
+            "{}: not supported; of {PREFIX}KAFKA_* lagline takes the bootstrap servers, the client id and the timeouts; use the --tls and --sasl flags for the rest",
             refused.join(", ")
         );
     }
@@ -130,7 +130,7 @@ mod tests {
              --kafka.timeout=90000ms --metrics.names=kafka_exporter,lagline,koffset --rate.window=21000ms \
              --time-lag.history=500 --web.listen-address=:8081"
         );
-        <super::super::Cli as clap::Parser>::try_parse_from(["lagline".to_owned()].into_iter().chain(flags)).unwrap();
+        <crate::cli::Cli as clap::Parser>::try_parse_from(["lagline".to_owned()].into_iter().chain(flags)).unwrap();
     }
 
     #[test]
@@ -144,7 +144,7 @@ mod tests {
             (("KAFKA_SASL_JAAS_CONFIG", "password=hunter2"), "KOFFSET_KAFKA_SASL_JAAS_CONFIG: not supported"),
             (
                 ("KAFKA_SECURITY_PROTOCOL", "SSL"),
-                "KOFFSET_KAFKA_SECURITY_PROTOCOL=\"SSL\": lagline supports only PLAINTEXT",
+                "KOFFSET_KAFKA_SECURITY_PROTOCOL=\"SSL\": unset it, and use the --tls and --sasl flags",
             ),
             (("KAFKA_BOOTSTRAP_SERVERS", "kafka"), "KOFFSET_KAFKA_BOOTSTRAP_SERVERS=\"kafka\": the port is missing"),
             (

@@ -1,4 +1,4 @@
-//! Kafka's error codes as the engine's faults.
+//! Kafka's error codes, and what else both clients meet, as the engine's faults.
 
 use kafka_protocol::ResponseError;
 use lagline_engine::{Fault, FaultKind};
@@ -30,4 +30,21 @@ pub fn check(code: i16) -> Result<(), Fault> {
 pub fn unanswered<T>(count: usize) -> Vec<Result<T, Fault>> {
     let fault = FaultKind::Refused.because("the answer left it out");
     std::iter::repeat_with(|| Err(fault.clone())).take(count).collect()
+}
+
+/// Kafka writes "none" as a negative number.
+pub fn offset(number: i64) -> Result<u64, Fault> {
+    number.try_into().map_err(|_| FaultKind::Refused.because("Kafka answered with no offset"))
+}
+
+pub fn no_answer() -> Fault {
+    FaultKind::Unreachable.because("no answer in time (see --kafka.timeout)")
+}
+
+pub fn no_broker(reasons: &str) -> Fault {
+    FaultKind::Unreachable.because(format!("cannot use any broker at its bootstrap or advertised address: {reasons}"))
+}
+
+pub fn group_has_changed() -> Fault {
+    FaultKind::Refused.because("a group was deleted or changed its type after it was listed")
 }

@@ -1,15 +1,16 @@
 //! Reads at a commit, through librdkafka, to tell a record from a transaction marker. Only offsets are kept.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use lagline_engine::extras::{Peek, Peeked};
 use lagline_engine::{Fault, FaultKind};
-use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
-use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use rdkafka::consumer::Consumer;
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
+use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::handle::{Handle, Handles};
 use crate::Settings;
 
 /// Partitions assigned at once.
@@ -17,9 +18,7 @@ const WAVE: usize = 200;
 const POLL: Duration = Duration::from_millis(20);
 
 pub struct RecordReader {
-    config: ClientConfig,
-    /// Made when first needed, and kept: destroying one can block.
-    consumer: OnceCell<KafkaResult<BaseConsumer>>,
+    handles: Handles,
     turn: Cell<usize>,
 }
 
@@ -27,37 +26,30 @@ pub struct RecordReader {
 type Wave<'a> = HashMap<(&'a str, i32), usize>;
 
 impl RecordReader {
-    pub fn new(settings: &Settings, read_committed: bool) -> Self {
-        let servers: Vec<_> = settings.bootstrap.iter().map(ToString::to_string).collect();
-        let mut config = ClientConfig::new();
-        config
-            .set("bootstrap.servers", servers.join(","))
-            .set("client.id", &settings.client_id)
-            .set("isolation.level", if read_committed { "read_committed" } else { "read_uncommitted" })
-            // librdkafka assigns nothing without a group id. That group is never joined, and nothing is committed.
-            .set("group.id", &settings.client_id)
-            .set("enable.auto.commit", "false")
-            .set("enable.auto.offset.store", "false")
-            .set("enable.metrics.push", "false")
-            .set("allow.auto.create.topics", "false")
-            .set("auto.offset.reset", "error")
-            .set("fetch.wait.max.ms", "50")
-            .set("max.partition.fetch.bytes", "16384")
-            .set("queued.max.messages.kbytes", "4096");
-        Self { config, consumer: OnceCell::new(), turn: Cell::new(0) }
+    pub fn new(settings: Settings, read_committed: bool) -> Self {
+        let properties = vec![
+            ("isolation.level", if read_committed { "read_committed" } else { "read_uncommitted" }),
+            ("auto.offset.reset", "error"),
+            ("fetch.wait.max.ms", "50"),
+            ("max.partition.fetch.bytes", "16384"),
+            ("queued.max.messages.kbytes", "4096"),
+        ];
+        Self { handles: Handles::for_records(settings, properties), turn: Cell::new(0) }
     }
 
-    pub fn peek(&self, peeks: &[Peek], within: Duration) -> (Vec<Option<Peeked>>, Option<Fault>) {
+    pub async fn peek(&self, peeks: &[Peek], within: Duration) -> (Vec<Option<Peeked>>, Option<Fault>) {
         let mut answers = vec![None; peeks.len()];
-        let consumer = self.consumer.get_or_init(|| self.config.create()).as_ref().map_err(KafkaError::clone);
-        let outcome = consumer.and_then(|consumer| self.read(consumer, peeks, Instant::now() + within, &mut answers));
+        let outcome = match self.handles.current().await {
+            Ok(consumer) => self.read(&consumer, peeks, Instant::now() + within, &mut answers),
+            Err(fault) => return (answers, Some(fault)),
+        };
         let refused = answers.contains(&Some(Peeked::Refused)).then(|| "it needs Read on the topics".to_owned());
         (answers, outcome.err().map(|error| error.to_string()).or(refused).map(|why| FaultKind::Refused.because(why)))
     }
 
     fn read(
         &self,
-        consumer: &BaseConsumer,
+        consumer: &Handle,
         peeks: &[Peek],
         deadline: Instant,
         answers: &mut [Option<Peeked>],
@@ -80,7 +72,7 @@ impl RecordReader {
 }
 
 fn read_wave(
-    consumer: &BaseConsumer,
+    consumer: &Handle,
     peeks: &[Peek],
     wave: Wave<'_>,
     deadline: Instant,

@@ -1,0 +1,30 @@
+#!/bin/sh
+# What Strimzi runs in its Kafka Exporter container. Put it in /opt/kafka-exporter, with lagline beside it or on the PATH.
+# It only sets variables that are not set yet, so any LAGLINE_* variable of the container beats Strimzi's.
+set -eu
+
+default() {
+  printenv "$1" > /dev/null || export "$1=$2"
+}
+
+default LAGLINE_KAFKA_SERVER "${KAFKA_EXPORTER_KAFKA_SERVER:?is not set: Strimzi sets it to the bootstrap address}"
+default LAGLINE_WEB_LISTEN_ADDRESS :9404
+default LAGLINE_GROUP_FILTER "${KAFKA_EXPORTER_GROUP_REGEX:-}"
+default LAGLINE_TOPIC_FILTER "${KAFKA_EXPORTER_TOPIC_REGEX:-}"
+default LAGLINE_GROUP_EXCLUDE "${KAFKA_EXPORTER_GROUP_EXCLUDE_REGEX:-}"
+default LAGLINE_TOPIC_EXCLUDE "${KAFKA_EXPORTER_TOPIC_EXCLUDE_REGEX:-}"
+default LAGLINE_OFFSET_SHOW_ALL "${KAFKA_EXPORTER_OFFSET_SHOW_ALL:-}"
+default LAGLINE_VERBOSITY "${KAFKA_EXPORTER_LOGGING:-}"
+
+mounts=${KAFKA_EXPORTER_MOUNTS:-/etc/kafka-exporter}
+if [ -d "$mounts/cluster-ca-certs" ]; then
+  default LAGLINE_TLS_ENABLED true
+  # The whole folder, which holds the old and the new authority while Strimzi renews it.
+  default LAGLINE_TLS_CA_FILE "$mounts/cluster-ca-certs"
+  if [ -d "$mounts/kafka-exporter-certs" ]; then
+    default LAGLINE_TLS_CERT_FILE "$mounts/kafka-exporter-certs/kafka-exporter.crt"
+    default LAGLINE_TLS_KEY_FILE "$mounts/kafka-exporter-certs/kafka-exporter.key"
+  fi
+fi
+
+PATH=$(dirname "$0"):$PATH exec lagline "$@"

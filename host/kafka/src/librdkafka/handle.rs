@@ -1,0 +1,158 @@
+//! A librdkafka handle that stays signed in, and is made anew when a secret or a certificate changes.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use lagline_engine::{Fault, FaultKind, escape_controls};
+use rdkafka::ClientContext;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use tracing::Span;
+
+use super::ffi;
+use super::properties::{self, Properties};
+use crate::Settings;
+use crate::security::{Security, SignIn, Token, cannot_sign_in, excerpt};
+
+const TEND_INTERVAL: Duration = Duration::from_millis(200);
+/// Of a handle, since each new one connects and signs in again.
+const SHORTEST_LIFE: Duration = Duration::from_secs(2);
+
+/// A consumer that never joins a group or commits.
+pub(super) type Handle = BaseConsumer<Context>;
+
+pub(super) struct Context {
+    security: Arc<Security>,
+    /// Why connections have failed since the last success, and whether that is more than "it is down".
+    trouble: Mutex<Option<(Fault, bool)>>,
+}
+
+pub(super) struct Handles {
+    settings: Settings,
+    own_properties: Vec<(&'static str, &'static str)>,
+    /// Its owner polls it for records, so nobody else may.
+    reads_records: bool,
+    current: tokio::sync::Mutex<Option<Current>>,
+}
+
+struct Current {
+    handle: Arc<Handle>,
+    properties: Properties,
+    made_at: Instant,
+}
+
+impl Handles {
+    pub fn for_questions(settings: Settings) -> Self {
+        Self { settings, own_properties: Vec::new(), reads_records: false, current: Default::default() }
+    }
+
+    pub fn for_records(settings: Settings, own_properties: Vec<(&'static str, &'static str)>) -> Self {
+        Self { own_properties, reads_records: true, ..Self::for_questions(settings) }
+    }
+
+    pub async fn current(&self) -> Result<Arc<Handle>, Fault> {
+        let mut current = self.current.lock().await;
+        let wanted = match (properties::of(&self.settings, &self.own_properties), &*current) {
+            // A file may be in the middle of a swap.
+            (Err(_), Some(current)) => return Ok(current.handle.clone()),
+            (Ok(wanted), Some(current)) if wanted == current.properties => return Ok(current.handle.clone()),
+            (wanted, _) => wanted?,
+        };
+        let security = self.settings.security.clone();
+        let token = credentials(&security).await?;
+        let context = Context { security, trouble: Mutex::default() };
+        let handle = Arc::new(properties::config(&wanted).create_with_context(context).map_err(properties::refused)?);
+        let (tended, polls, runtime, span) =
+            (Arc::clone(&handle), !self.reads_records, tokio::runtime::Handle::current(), Span::current());
+        std::thread::Builder::new()
+            .name("librdkafka".to_owned())
+            .spawn(move || span.in_scope(|| tend(tended, token, polls, &runtime)))
+            .map_err(|error| FaultKind::Unreachable.because(format!("cannot start a thread: {error}")))?;
+        Ok(current.insert(Current { handle, properties: wanted, made_at: Instant::now() }).handle.clone())
+    }
+
+    /// librdkafka goes on asking a group's old coordinator for 15 minutes, whether that refuses or is gone.
+    /// Only a new handle has forgotten it.
+    pub async fn forget_coordinators(&self) {
+        self.current.lock().await.take_if(|current| current.made_at.elapsed() >= SHORTEST_LIFE);
+    }
+}
+
+/// Renews what is due, and returns the token if the sign-in has one.
+async fn credentials(security: &Security) -> Result<Option<Token>, Fault> {
+    match &security.sign_in {
+        Some(SignIn::Token(tokens)) => tokens.current().await.map(Some),
+        Some(SignIn::Kerberos(kerberos)) => kerberos.renew().await.map(|()| None),
+        Some(SignIn::Password { .. }) | None => Ok(None),
+    }
+}
+
+/// Serves the handle until nobody else holds it, and then destroys it, which can block.
+fn tend(handle: Arc<Handle>, mut token: Option<Token>, polls: bool, runtime: &tokio::runtime::Handle) {
+    let (context, mut given) = (handle.context(), None::<Token>);
+    while Arc::strong_count(&handle) > 1 {
+        if let (Some(token), Some(SignIn::Token(tokens))) = (token, &context.security.sign_in) {
+            // A file's token has no end of its own, so its end moves on.
+            let is_new =
+                |given: &Token| given.value != token.value || given.expires + Duration::from_secs(3600) < token.expires;
+            if given.as_ref().is_none_or(is_new) {
+                let outcome = ffi::set_token(&handle, &token, &tokens.extensions);
+                outcome.unwrap_or_else(|why| context.note(cannot_sign_in(why), true));
+                given = Some(token);
+            }
+        }
+        if polls {
+            handle.poll(TEND_INTERVAL);
+        } else {
+            std::thread::sleep(TEND_INTERVAL);
+        }
+        token = runtime.block_on(credentials(&context.security)).unwrap_or_else(|fault| {
+            context.note(fault, true);
+            None
+        });
+    }
+}
+
+impl Context {
+    fn trouble(&self) -> MutexGuard<'_, Option<(Fault, bool)>> {
+        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The first stays, so that the log has one line for it.
+    fn note(&self, fault: Fault, is_specific: bool) {
+        let mut trouble = self.trouble();
+        if trouble.as_ref().is_none_or(|(_, was_specific)| is_specific && !was_specific) {
+            *trouble = Some((fault, is_specific));
+        }
+    }
+
+    /// librdkafka reports a timeout, and tells the cause only on the side.
+    pub fn explain<T>(&self, outcome: Result<T, Fault>) -> Result<T, Fault> {
+        let mut trouble = self.trouble();
+        outcome.inspect(|_| *trouble = None).map_err(|fault| trouble.clone().map_or(fault, |(cause, _)| cause))
+    }
+}
+
+impl ClientContext for Context {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
+        tracing::debug!("librdkafka: {facility}: {}", escape_controls(line));
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        // What follows differs at each attempt.
+        let reason = excerpt(reason.split(" (after ").next().unwrap_or_default());
+        let advice = self.security.sign_in.as_ref().map_or("check the -X sasl properties", SignIn::advice);
+        match error.rdkafka_error_code() {
+            Some(RDKafkaErrorCode::Authentication) => self.note(cannot_sign_in(format!("{reason}: {advice}")), true),
+            Some(
+                code @ (RDKafkaErrorCode::SSL | RDKafkaErrorCode::Resolve | RDKafkaErrorCode::BrokerTransportFailure),
+            ) => {
+                self.note(FaultKind::Unreachable.because(reason), code == RDKafkaErrorCode::SSL);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl ConsumerContext for Context {}

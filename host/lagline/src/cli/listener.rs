@@ -1,0 +1,97 @@
+//! The listener's flags, and what they come to.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::ensure;
+use clap::Args;
+use lagline_files::{NamedFile, Reloading, TlsFiles};
+
+use super::listen::ListenAddress;
+use super::security::{identity, secret};
+use super::values::{count, duration};
+use crate::web::{self, FIXED_PATHS, Guard, Limits};
+
+#[derive(Args)]
+pub struct Listener {
+    /// Where to serve HTTP. An empty host means every interface
+    #[arg(long = "web.listen-address", value_name = "[HOST]:PORT", default_value = ":9308")]
+    pub address: ListenAddress,
+    /// The path of the metrics
+    #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics", value_parser = path)]
+    pub telemetry_path: String,
+    /// Serve HTTPS. Without it the other --server.tls flags do nothing
+    #[arg(long = "server.tls.enabled")]
+    tls_enabled: bool,
+    /// The listener's PEM certificate
+    #[arg(long = "server.tls.cert-file", value_name = "FILE")]
+    server_cert_file: Option<PathBuf>,
+    /// Its PEM key
+    #[arg(long = "server.tls.key-file", value_name = "FILE")]
+    server_key_file: Option<PathBuf>,
+    /// Ask for a client certificate, except on /healthz and /readyz
+    #[arg(long = "server.tls.mutual-auth-enabled")]
+    mutual: bool,
+    /// The PEM certificates that sign clients'
+    #[arg(long = "server.tls.ca-file", value_name = "FILE")]
+    client_ca_file: Option<PathBuf>,
+    /// Ask for this user, except on /healthz and /readyz
+    #[arg(long = "web.basic-auth.username", value_name = "NAME")]
+    basic_username: Option<String>,
+    /// That user's password
+    #[arg(long = "web.basic-auth.password", value_name = "SECRET")]
+    basic_password: Option<String>,
+    /// A file that holds it
+    #[arg(long = "web.basic-auth.password-file", value_name = "FILE")]
+    basic_password_file: Option<PathBuf>,
+    /// Ask for this bearer token, except on /healthz and /readyz. With a user too, either will do
+    #[arg(long = "web.bearer-token", value_name = "SECRET")]
+    bearer_token: Option<String>,
+    /// A file that holds it
+    #[arg(long = "web.bearer-token-file", value_name = "FILE")]
+    bearer_token_file: Option<PathBuf>,
+    /// How long a client may take over its TLS handshake, or until its next request is whole
+    #[arg(long = "web.read-timeout", value_name = "DURATION", default_value = "10s", value_parser = duration)]
+    read_timeout: Duration,
+    /// How long a client may take none of an answer
+    #[arg(long = "web.write-timeout", value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    write_timeout: Duration,
+    /// Further connections wait
+    #[arg(long = "web.max-connections", value_name = "COUNT", default_value = "512", value_parser = count)]
+    max_connections: u32,
+}
+
+fn path(text: &str) -> Result<String, String> {
+    let is_sound = text.starts_with('/') && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"?#".contains(&byte));
+    let is_free = !FIXED_PATHS.contains(&text) && !text.starts_with("/api/");
+    let expected =
+        || format!("expected a path such as /metrics, outside /api/ and other than {}", FIXED_PATHS.join(", "));
+    (is_sound && is_free).then(|| text.to_owned()).ok_or_else(expected)
+}
+
+impl Listener {
+    pub fn build(&self) -> anyhow::Result<web::Listener> {
+        let password = secret("--web.basic-auth.password", &self.basic_password, &self.basic_password_file)?;
+        ensure!(
+            password.is_some() == self.basic_username.is_some(),
+            "--web.basic-auth.username and --web.basic-auth.password must both be given"
+        );
+        let guard = Guard {
+            needs_certificate: self.tls_enabled && self.mutual,
+            basic: self.basic_username.clone().zip(password),
+            bearer: secret("--web.bearer-token", &self.bearer_token, &self.bearer_token_file)?,
+        };
+        let tls =
+            self.tls_enabled.then(|| anyhow::Ok(Reloading::new(self.tls_files()?, web::server_tls)?)).transpose()?;
+        let Self { max_connections: connections, read_timeout, write_timeout, .. } = *self;
+        Ok(web::Listener { limits: Limits { connections, read_timeout, write_timeout }, guard, tls })
+    }
+
+    fn tls_files(&self) -> anyhow::Result<TlsFiles> {
+        let identity = identity("--server.tls", self.server_cert_file.as_deref(), self.server_key_file.as_deref())?;
+        ensure!(identity.is_some(), "--server.tls.enabled: give --server.tls.cert-file and --server.tls.key-file");
+        let ca = self.client_ca_file.as_ref().filter(|_| self.mutual);
+        ensure!(ca.is_some() == self.mutual, "--server.tls.mutual-auth-enabled: give --server.tls.ca-file");
+        Ok(TlsFiles { ca: ca.map(|path| NamedFile::new("--server.tls.ca-file", path)), identity })
+    }
+}

@@ -1,0 +1,92 @@
+//! The command line, in kafka_exporter's syntax and a little more.
+
+use std::ffi::OsString;
+
+use bytesize::ByteSize;
+
+use super::catalogue::{Catalogue, find, is_switch, nearest};
+use super::{Given, Layer, Remarks};
+use crate::cli::values;
+
+const MAX_FILE: ByteSize = ByteSize::mib(1);
+
+/// Replaces each `@FILE` by the file's lines.
+pub fn expand(arguments: Vec<OsString>, remarks: &mut Remarks) -> Vec<OsString> {
+    let mut expanded = Vec::new();
+    for argument in arguments {
+        match argument.to_str().and_then(|it| it.strip_prefix('@')) {
+            None if argument == "--help-long" || argument == "--help-man" => expanded.push("--help".into()),
+            None => expanded.push(argument),
+            Some(path) => match lagline_files::read_text(path.as_ref(), MAX_FILE) {
+                Ok(text) => {
+                    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
+                    expanded.extend(lines.map(OsString::from));
+                }
+                // It may be a password that starts with an @, so it is not quoted.
+                Err(error) => remarks.mistakes.push(format!(
+                    "an argument starts with @, and its file cannot be read: {error}; for a value, write --flag=@value"
+                )),
+            },
+        }
+    }
+    expanded
+}
+
+/// Also returns the command's name and its other words.
+pub(super) fn read<'a>(
+    catalogue: &'a Catalogue,
+    arguments: Vec<OsString>,
+    remarks: &mut Remarks,
+) -> (Layer<'a>, Vec<OsString>) {
+    let (mut layer, mut words) = (Layer::new(), Vec::new());
+    let mut arguments = arguments.into_iter().peekable();
+    while let Some(argument) = arguments.next() {
+        let text = argument.to_string_lossy();
+        let (name, value) = match (text.strip_prefix("--"), text.strip_prefix("-X")) {
+            (Some(""), _) => {
+                words.extend(arguments.by_ref());
+                continue;
+            }
+            (Some(flag), _) => flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))),
+            (_, Some(pair)) => ("kafka.property", Some(pair.trim_start_matches('=')).filter(|it| !it.is_empty())),
+            _ if text.starts_with('-') && text.len() > 1 => {
+                let name = text.split('=').next().unwrap_or_default();
+                remarks.mistakes.push(format!("{name}: a flag starts with two dashes"));
+                continue;
+            }
+            _ => {
+                words.push(argument);
+                continue;
+            }
+        };
+        let negated = name.strip_prefix("no-").and_then(|it| find(&catalogue.flags, it)).filter(|it| is_switch(it));
+        let mut next_if =
+            |suits: fn(&str) -> bool| arguments.next_if(|it| it.to_str().is_some_and(suits))?.into_string().ok();
+        let Some(flag) = find(&catalogue.flags, name).or(negated.filter(|_| value.is_none())) else {
+            let nearest = nearest(catalogue.flags.iter().filter_map(|flag| flag.get_long()), name);
+            remarks.mistakes.push(format!("--{name}: there is no such flag; the nearest is --{nearest}"));
+            _ = value.is_none() && catalogue.command.is_none() && next_if(|it| !it.starts_with('-')).is_some();
+            continue;
+        };
+        let value = match value {
+            _ if argument.to_str().is_none() => None,
+            Some(value) => Some(value.to_owned()),
+            None if negated.is_some() => Some("false".to_owned()),
+            None if is_switch(flag) => {
+                next_if(|it| it.len() > 3 && values::flag(it).is_ok()).or(Some("true".to_owned()))
+            }
+            None => next_if(|it| !it.starts_with("--")),
+        };
+        match value {
+            Some(value) => layer.push(Given { flag, value, origin: format!("--{name}") }),
+            None => remarks.mistakes.push(format!("--{name}: expected a value, in UTF-8")),
+        }
+    }
+    if catalogue.command.is_none() && !words.is_empty() {
+        let word = words.swap_remove(0);
+        let word = if layer.is_empty() { format!("{word:?}") } else { "a word among the flags".to_owned() };
+        remarks.mistakes.push(format!("{word} is neither a flag nor a command that comes first: see --help"));
+        words.clear();
+    }
+    (layer, words)
+}

@@ -1,0 +1,110 @@
+//! The flags that there are, and whether a value suits one.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::ffi::OsString;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Arg, ArgAction, Command, CommandFactory};
+
+use super::{Given, Layer, Remarks};
+use crate::cli::{Cli, values};
+
+const COMMANDS_WITH_SETTINGS: [&str; 3] = ["check", "record", "replay"];
+const FOR_CLAP: [&str; 5] = ["-h", "--help", "-V", "--version", "help"];
+
+pub struct Catalogue {
+    /// What a variable or the file may hold: the flags for serving.
+    pub(super) settings: Vec<Arg>,
+    /// What this command takes.
+    pub(super) flags: Vec<Arg>,
+    pub(super) command: Option<&'static str>,
+}
+
+pub(super) fn is_switch(flag: &Arg) -> bool {
+    matches!(flag.get_action(), ArgAction::SetTrue) || value_name(flag) == "BOOL"
+}
+
+pub(super) fn is_repeatable(flag: &Arg) -> bool {
+    matches!(flag.get_action(), ArgAction::Append)
+}
+
+pub(super) fn value_name(flag: &Arg) -> &str {
+    flag.get_value_names().and_then(<[_]>::first).map_or("", |name| name.as_str())
+}
+
+pub(super) fn find<'a>(flags: &'a [Arg], long: &str) -> Option<&'a Arg> {
+    flags.iter().find(|flag| flag.get_long() == Some(long))
+}
+
+/// A wrong prefix is as likely as a slip of the finger, so the last word counts on its own too.
+pub(super) fn nearest<'a>(names: impl Iterator<Item = &'a str>, wrong: &str) -> &'a str {
+    let wrong = wrong.to_ascii_lowercase().replace('_', "-");
+    let last_word = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+    let likeness = |name: &str| {
+        let words = strsim::jaro_winkler(&last_word(name), &last_word(&wrong));
+        strsim::normalized_damerau_levenshtein(name, &wrong) + words / 2.0
+    };
+    names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}
+
+impl Catalogue {
+    /// `None` for a command line that clap reads by itself.
+    pub fn for_command(arguments: &[OsString]) -> Option<Self> {
+        let (all, first) = (Cli::command(), arguments.first().and_then(|it| it.to_str()).unwrap_or_default());
+        let command = COMMANDS_WITH_SETTINGS.into_iter().find(|&name| name == first);
+        let wants_clap = first == FOR_CLAP[4] || arguments.iter().any(|it| FOR_CLAP[..4].iter().any(|flag| it == flag));
+        if wants_clap || (command.is_none() && all.find_subcommand(first).is_some()) {
+            return None;
+        }
+        let flags_of =
+            |command: &Command| command.get_arguments().filter(|it| it.get_long().is_some()).cloned().collect();
+        let flags = flags_of(command.and_then(|name| all.find_subcommand(name)).unwrap_or(&all));
+        Some(Self { settings: flags_of(&all), flags, command })
+    }
+
+    pub(super) fn takes_one_cluster(&self) -> bool {
+        matches!(self.command, Some("record" | "replay"))
+    }
+
+    /// Leaves out empty values, which count as not given, and those with a mistake, which it reports.
+    pub(super) fn sound<'a>(&self, layer: Layer<'a>, remarks: &mut Remarks) -> Layer<'a> {
+        let mut seen = BTreeSet::new();
+        let is_sound = |given: &Given| {
+            let is_repeated = !seen.insert(given.long().to_owned()) && !is_repeatable(given.flag);
+            let mistake = if is_repeated { Some("it is given twice: keep one".to_owned()) } else { mistake_in(given) };
+            remarks.mistakes.extend(mistake.as_ref().map(|why| format!("{}: {why}", given.origin)));
+            mistake.is_none()
+        };
+        // An empty folder turns its cache off.
+        let stated = layer.into_iter().filter(|it| !it.value.is_empty() || value_name(it.flag) == "FOLDER");
+        stated.filter(is_sound).collect()
+    }
+
+    /// `None` if this command has no such flag, or the value is a switch's default.
+    pub(super) fn as_argument(&self, given: &Given) -> Option<String> {
+        let flag = find(&self.flags, given.long())?;
+        match flag.get_action() {
+            ArgAction::SetTrue => (values::flag(&given.value) == Ok(true)).then(|| format!("--{}", given.long())),
+            _ => Some(format!("--{}={}", given.long(), given.value)),
+        }
+    }
+}
+
+fn mistake_in(given: &Given) -> Option<String> {
+    let why = match given.flag.get_action() {
+        ArgAction::SetTrue => values::flag(&given.value).err()?.to_owned(),
+        _ => {
+            let alone = Command::new("lagline").no_binary_name(true).arg(given.flag.clone());
+            let error = alone.try_get_matches_from([format!("--{}={}", given.long(), given.value)]).err()?;
+            match (error.source(), error.get(ContextKind::ValidValue)) {
+                (Some(why), _) => why.to_string(),
+                (None, Some(choices)) => format!("expected one of {choices}"),
+                (None, None) => error.kind().as_str().or(ErrorKind::InvalidValue.as_str())?.to_owned(),
+            }
+        }
+    };
+    // A pair without its `=` may be all secret.
+    let may_be_secret = value_name(given.flag) == "KEY=VALUE";
+    Some(if may_be_secret { why } else { format!("{:?}: {why}", given.value) })
+}

@@ -1,0 +1,196 @@
+//! The settings file. A key is a flag's name, whole or nested at its dots.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use clap::Arg;
+use lagline_sandbox::BUNDLED;
+
+use super::catalogue::{Catalogue, is_repeatable, nearest, value_name};
+use super::yaml::{self, Node, Value};
+use super::{Given, Layer, Remarks};
+use crate::cli::PROCESS_HEADINGS;
+
+const MAX_FILE: ByteSize = ByteSize::mib(4);
+const MAX_CLUSTERS: usize = 64;
+const NOT_IN_A_FILE: [&str; 2] = ["config", "cluster"];
+
+#[derive(Default)]
+pub(super) struct File<'a> {
+    pub shared: Layer<'a>,
+    pub clusters: Vec<(String, Layer<'a>)>,
+}
+
+struct Reader<'a, 'b> {
+    catalogue: &'a Catalogue,
+    path: &'b Path,
+    remarks: &'b mut Remarks,
+}
+
+pub(super) fn read<'a>(catalogue: &'a Catalogue, path: &Path, remarks: &mut Remarks) -> File<'a> {
+    let (mut file, mistakes_before) = (File::default(), remarks.mistakes.len());
+    let mut reader = Reader { catalogue, path, remarks };
+    match lagline_files::read_text(path, MAX_FILE).map(|text| yaml::parse(&text)) {
+        Err(error) => reader.remarks.mistakes.push(format!("--config: cannot read {}: {error}", path.display())),
+        Ok(Err((line, why))) => reader.refuse(line, &why),
+        Ok(Ok(root)) => {
+            let (clusters, shared) =
+                reader.entries(root).into_iter().partition::<Vec<_>, _>(|(key, _)| key == "clusters");
+            file.shared = reader.section(shared, "");
+            clusters.into_iter().for_each(|(_, list)| reader.clusters(list, &mut file.clusters));
+        }
+    }
+    let prefix = format!("{}:", path.display());
+    let line = |mistake: &String| mistake.strip_prefix(&prefix)?.split(':').next()?.parse::<usize>().ok();
+    remarks.mistakes[mistakes_before..].sort_by_key(line);
+    file
+}
+
+impl<'a> Reader<'a, '_> {
+    fn refuse(&mut self, line: usize, why: &str) {
+        self.remarks.mistakes.push(format!("{}:{line}: {why}", self.path.display()));
+    }
+
+    fn entries(&mut self, node: Node) -> Vec<(String, Node)> {
+        match node.value {
+            Value::Map(entries) => return entries,
+            Value::Text(text) if text.is_empty() => {}
+            _ => self.refuse(node.line, "expected keys with their values, such as `kafka.server: kafka:9092`"),
+        }
+        Vec::new()
+    }
+
+    fn clusters(&mut self, list: Node, clusters: &mut Vec<(String, Layer<'a>)>) {
+        let items = match list.value {
+            Value::List(items) if clusters.is_empty() && (1..=MAX_CLUSTERS).contains(&items.len()) => items,
+            _ => {
+                return self.refuse(
+                    list.line,
+                    &format!("clusters: expected one list of 1 to {MAX_CLUSTERS}, each with a `name`"),
+                );
+            }
+        };
+        for (at, item) in items.into_iter().enumerate() {
+            let line = item.line;
+            let (names, rest) = self.entries(item).into_iter().partition::<Vec<_>, _>(|(key, _)| key == "name");
+            let mut layer = self.section(rest, &format!("/clusters/{at}"));
+            for given in
+                layer.extract_if(.., |it| it.flag.get_help_heading().is_none_or(|it| PROCESS_HEADINGS.contains(&it)))
+            {
+                self.remarks
+                    .mistakes
+                    .push(format!("{}: it is for the whole process: move it out of `clusters`", given.origin));
+            }
+            match &names[..] {
+                [(_, Node { value: Value::Text(name), .. })]
+                    if !name.is_empty() && clusters.iter().all(|it| it.0 != *name) =>
+                {
+                    clusters.push((name.clone(), layer));
+                }
+                _ => self.refuse(line, "each cluster needs one `name`, which no other has"),
+            }
+        }
+    }
+
+    /// `pointer` leads to the section, as in RFC 6901.
+    fn section(&mut self, entries: Vec<(String, Node)>, pointer: &str) -> Layer<'a> {
+        let mut layer = Layer::new();
+        for (key, node) in entries {
+            match key.as_str() {
+                "plugins" => self.plugins(node, pointer, &mut layer),
+                // As in Compose, a place for anchors.
+                _ if key.starts_with("x-") => {}
+                _ => self.key(key, node, &mut layer),
+            }
+        }
+        self.catalogue.sound(layer, self.remarks)
+    }
+
+    fn flags(&self) -> impl Iterator<Item = (&'a str, &'a Arg)> + use<'a> {
+        let flags = self.catalogue.settings.iter().filter_map(|flag| Some((flag.get_long()?, flag)));
+        flags.filter(|(long, _)| !NOT_IN_A_FILE.contains(long))
+    }
+
+    fn key(&mut self, key: String, node: Node, layer: &mut Layer<'a>) {
+        let has_keys_under =
+            self.flags().any(|(long, _)| long.strip_prefix(&key).is_some_and(|it| it.starts_with('.')));
+        match (self.flags().find(|&(long, _)| long == key && long != "plugin"), node.value) {
+            (Some((_, flag)), value) => self.values(flag, Node { line: node.line, value }, layer),
+            (None, Value::Map(entries)) if has_keys_under => {
+                entries.into_iter().for_each(|(inner, node)| self.key(format!("{key}.{inner}"), node, layer));
+            }
+            (None, Value::Text(text)) if has_keys_under && text.is_empty() => {}
+            (None, value) => {
+                let keys =
+                    self.flags().map(|(long, _)| long).filter(|&it| it != "plugin").chain(["clusters", "plugins"]);
+                let groups = self.flags().filter_map(|(long, _)| Some(long.rsplit_once('.')?.0));
+                let groups = groups.filter(|_| matches!(value, Value::Map(_)));
+                let nearest = nearest(keys.chain(groups), &key);
+                self.refuse(node.line, &format!("{key}: there is no such key; the nearest is {nearest}"));
+            }
+        }
+    }
+
+    fn values(&mut self, flag: &'a Arg, node: Node, layer: &mut Layer<'a>) {
+        let (long, takes_pairs) = (flag.get_long().unwrap_or_default(), value_name(flag).contains('='));
+        let items = match node.value {
+            Value::Text(_) => vec![(String::new(), node)],
+            Value::List(items) if is_repeatable(flag) => items.into_iter().map(|it| (String::new(), it)).collect(),
+            Value::Map(pairs) if takes_pairs => pairs.into_iter().map(|(key, it)| (key + "=", it)).collect(),
+            _ => return self.refuse(node.line, &format!("{long}: expected {}", value_name(flag))),
+        };
+        for (prefix, Node { line, value }) in items {
+            match value {
+                Value::Text(text) => {
+                    // A block scalar ends in a line break.
+                    let text = text.trim_end_matches(['\r', '\n']);
+                    let is_path = ["FILE", "FOLDER"].contains(&value_name(flag)) && !text.is_empty();
+                    let value = if is_path { self.beside(text) } else { prefix + text };
+                    layer.push(Given { flag, value, origin: format!("{}:{line}: {long}", self.path.display()) });
+                }
+                _ => self.refuse(line, &format!("{long}: expected {}", value_name(flag))),
+            }
+        }
+    }
+
+    fn plugins(&mut self, list: Node, pointer: &str, layer: &mut Layer<'a>) {
+        const EXPECTED: &str = "plugins: expected a list of `NAME`, `NAME: SETTINGS_FILE` or `NAME: {SETTINGS}`";
+        let (Value::List(items), Some((_, flag))) = (list.value, self.flags().find(|&(long, _)| long == "plugin"))
+        else {
+            return self.refuse(list.line, EXPECTED);
+        };
+        for (at, Node { line, value }) in items.into_iter().enumerate() {
+            let (name, settings) = match value {
+                Value::Text(name) if !name.contains('=') => (name, Value::Text(String::new())),
+                Value::Map(mut entries) if entries.len() == 1 => {
+                    let (name, settings) = entries.remove(0);
+                    (name, settings.value)
+                }
+                _ => {
+                    self.refuse(line, EXPECTED);
+                    continue;
+                }
+            };
+            let settings = match settings {
+                Value::Text(file) if file.is_empty() => String::new(),
+                Value::Text(file) => format!("={}", self.beside(&file)),
+                _ => format!(
+                    "={}#{pointer}/plugins/{at}/{}",
+                    self.path.display(),
+                    name.replace('~', "~0").replace('/', "~1")
+                ),
+            };
+            let plugin = if BUNDLED.iter().any(|it| it.name == name) { name } else { self.beside(&name) };
+            layer.push(Given {
+                flag,
+                value: plugin + &settings,
+                origin: format!("{}:{line}: plugins", self.path.display()),
+            });
+        }
+    }
+
+    /// A path in the file is relative to the file.
+    fn beside(&self, path: &str) -> String {
+        self.path.with_file_name("").join(path).display().to_string()
+    }
+}

@@ -1,0 +1,96 @@
+//! librdkafka beside the native client.
+
+use kafka_protocol::messages::{ApiKey, ListGroupsResponse};
+use lagline_rig::tap::Act;
+use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
+use lagline_rig::{Kafka, KafkaOptions, Scrape};
+
+use crate::Case;
+use crate::secured::CLIENTS;
+
+/// Without times and rates, which differ from one run to the next.
+fn counted(scrape: &Scrape) -> Vec<&str> {
+    let about_kafka = |line: &&str| line.starts_with("kafka_") || line.contains("group=") || line.contains("topic=");
+    let varies =
+        |line: &&str| ["second", "_ts", "status"].iter().any(|it| line.split('{').next().unwrap().contains(it));
+    scrape.text.lines().filter(about_kafka).filter(|line| !varies(line)).collect()
+}
+
+#[test]
+fn both_clients_give_the_same_offsets_lags_and_members() {
+    let mut case = Case::new("twin").topic(&[10, 20, 30]);
+    let groups = [("classic", &[1, 2, 3][..]), ("848", &[4, 5, 6]), ("half", &[7]), ("ahead", &[99, 0, 0])];
+    let [classic, consumer, ..] = groups.map(|(suffix, offsets)| case.group(suffix, offsets));
+    case.admin.delete_records_before("twin", 1, 3);
+    let live = [(&classic, Protocol::Classic), (&consumer, Protocol::Consumer)];
+    let _members = live.map(|(group, protocol)| consume(&case.direct, group, "twin", protocol, Pace::Stuck));
+    let open = Producer::in_transaction(&case.direct, "twin");
+    open.send("twin", &[5]);
+
+    for (isolation, lag) in [("--kafka.isolation=read_uncommitted", 14.0), ("--kafka.isolation=read_committed", 9.0)] {
+        let flags = [isolation, "--metrics.detail=partition", "--metrics.names=kafka_exporter,lagline,koffset"];
+        let [native, librdkafka] = CLIENTS.map(|client| case.lagline(&[&flags[..], &[client]].concat()));
+        native.scrape_until("both members", |it| it.all("lagline_member_lag_offsets", &[]).len() == 2);
+        let scrapes = [native.fresh(), librdkafka.fresh()];
+        assert_eq!(counted(&scrapes[0]), counted(&scrapes[1]));
+        assert_eq!(scrapes[1].lags(&classic), [Some(lag), Some(18.0), Some(27.0)]);
+        assert_eq!(scrapes[1].all("lagline_kafka_requests_total", &[]), []);
+        librdkafka.scrape_until("lag in seconds", |it| it.of_group("lagline_lag_seconds", &classic).is_some());
+        librdkafka.wait_for_log("retention headroom is off: it needs --kafka.client=native");
+    }
+}
+
+#[test]
+fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
+    let mut kafka = Kafka::start(KafkaOptions {
+        brokers: 2,
+        properties: "broker.session.timeout.ms=20000",
+        ..KafkaOptions::default()
+    });
+    let mut case = Case::on(&kafka, "move").topic(&[10, 10]);
+    let (group, on_first) = (case.group_on(2, &[4, 4]), usize::from(case.admin.leaders("move")[0] != 1));
+    let lagline = case.lagline(&[
+        "-X",
+        "socket.keepalive.enable=true",
+        "--kafka.timeout=12s",
+        "--metrics.names=kafka_exporter,koffset",
+    ]);
+    let until = |coordinator: &str, lags: [Option<f64>; 2]| {
+        lagline.scrape_until("the lags", |scrape| {
+            assert!(scrape.lags::<2>(&group).into_iter().flatten().all(|lag| [6.0, 3.0].contains(&lag)));
+            scrape.lags(&group) == lags && scrape.get("koffset_group_info", &[("coordinator", coordinator)]).is_some()
+        })
+    };
+    until("2", [Some(6.0); 2]);
+
+    kafka.stop_broker(2);
+    case.admin = kafka.admin();
+    case.admin.commit(&group, "move", &[7, 7]);
+    until("1", [0, 1].map(|partition| (partition == on_first).then_some(3.0)));
+    kafka.restart_broker(2);
+    until("1", [Some(3.0); 2]);
+
+    // Back again while the old coordinator lives, which then answers NOT_COORDINATOR.
+    lagline_rig::wait_until("the coordinator to move back", || {
+        case.admin.elect_preferred_leaders();
+        case.admin.coordinator(&group) == 2
+    });
+    until("2", [Some(3.0); 2]);
+}
+
+#[test]
+fn a_named_group_is_watched_though_no_broker_lists_it() {
+    let mut case = Case::new("named").topic(&[10]);
+    let (named, unnamed) = (case.group("idle", &[4]), case.group("other", &[4]));
+    case.line.rule(|request| match request.api {
+        ApiKey::ListGroups => Act::rewrite(request, |it: &mut ListGroupsResponse| it.groups.clear()),
+        _ => Act::Pass,
+    });
+    for client in CLIENTS {
+        let lagline = case.lagline(&[client, "--group.name", &named, "--group.name=named-nobody", "--group.filter=^$"]);
+        let scrape = lagline.fresh();
+        assert_eq!([scrape.lags(&named), scrape.lags(&unnamed)], [[Some(6.0)], [None]]);
+        assert_eq!(scrape.all("kafka_consumergroup_members", &[]).len(), 1);
+        assert!(!lagline.process.log().contains("shows no groups"));
+    }
+}

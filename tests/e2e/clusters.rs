@@ -1,0 +1,152 @@
+//! Several clusters in one process, and `lagline check`.
+
+use std::process::Command;
+
+use kafka_protocol::messages::{ApiKey, DescribeClusterResponse};
+use lagline_rig::tap::Act;
+use lagline_rig::{Collector, Lagline, Prometheus, built, free_address};
+use serde_json::Value;
+
+use crate::Case;
+use crate::secured::{CLIENTS, Door, PASSWORD, SECURED, file, server};
+
+#[test]
+fn clusters_are_told_apart_by_a_label_and_fail_alone() {
+    let mut case = Case::new("pair").topic(&[10]);
+    let (group, _secured) = (case.group("g", &[1]), Door::new("pair"));
+    let (folder, mut collector) = (tempfile::tempdir().unwrap(), Collector::start(Value::Null));
+    std::fs::write(folder.path().join("password"), PASSWORD).unwrap();
+    let (dead, pushed_to) = (free_address(), collector.address("http/protobuf").to_owned());
+    let write = |team: &str| {
+        let settings = format!(
+            "log.format: json
+collect: {{interval: 200ms, stale-after: 8s}}
+kafka.client-id: pair
+topic.filter: ^pair$
+group.filter: ^pair-
+plugins:
+  - relabel: {{groups: [set: {{team: {team}}}]}}
+  - alert: {{rules: [{{name: Behind, offsets: {{above: 5}}}}]}}
+clusters:
+  - name: plain
+    kafka: {{server: '{}', labels: {{team: nobody, zone: a}}}}
+  - name: secured
+    kafka.server: {}
+    tls: {{enabled: true, ca-file: {}}}
+    sasl: {{enabled: true, username: alice, password-file: password}}
+    otlp.endpoint: http://{}
+  - {{name: dead, kafka.server: '{}'}}
+",
+            case.tapped,
+            SECURED.kafka.listener("SASL"),
+            file("broker-ca.pem"),
+            pushed_to,
+            dead
+        );
+        std::fs::write(folder.path().join("lagline.yaml"), settings).unwrap();
+    };
+    write("pay");
+    let lagline = Lagline::start(&[""; 0], &[("LAGLINE_CONFIG", folder.path().join("lagline.yaml").to_str().unwrap())]);
+    let lags = |scrape: &lagline_rig::Scrape, team| {
+        let of = |cluster| {
+            scrape.get("kafka_consumergroup_lag", &[("cluster", cluster), ("consumergroup", &group), ("team", team)])
+        };
+        ["plain", "secured", "dead"].map(of)
+    };
+    let scrape = lagline.scrape_until("both lags", |scrape| lags(scrape, "pay") == [Some(9.0), Some(6.0), None]);
+    assert_eq!(
+        ["plain", "secured", "dead"].map(|it| scrape.get("lagline_up", &[("cluster", it)]).unwrap()),
+        [1.0, 1.0, 0.0]
+    );
+    assert_eq!(scrape.get("kafka_brokers", &[("zone", "a"), ("team", "nobody")]), Some(3.0));
+    assert_eq!(
+        (scrape.all("lagline_alert", &[("alertname", "Behind")]).len(), scrape.all("process_open_fds", &[]).len()),
+        (2, 1)
+    );
+    assert!(!Prometheus::lint(&scrape.text).contains("error"));
+    assert_eq!(["/readyz", "/healthz/kafka"].map(|path| lagline.status(path)), [200, 503]);
+
+    write("web");
+    lagline.scrape_until("the file's new settings", |scrape| lags(scrape, "web") == [Some(9.0), Some(6.0), None]);
+    assert_eq!(collector.next_request().0["cluster"], "secured");
+    case.line.rule(|_| Act::Cut);
+    lagline.scrape_until("one cluster to go stale", |scrape| lags(scrape, "web") == [None, Some(6.0), None]);
+
+    let log = lagline.process.log();
+    let whole_lines = log.rsplit_once('\n').unwrap().0.lines();
+    let log: Vec<Value> = whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect();
+    let says = |cluster, level, start| {
+        let is_it = |it: &&Value| it["span"]["cluster"] == cluster && it["level"] == level;
+        log.iter().filter(is_it).any(|line| line["message"].as_str().unwrap().starts_with(start))
+    };
+    assert!(
+        says("dead", "WARN", "no snapshot")
+            && says("secured", "INFO", "cycle done")
+            && !says("secured", "WARN", "no snapshot")
+    );
+}
+
+/// Whether it passed, and what it printed.
+pub fn check(flags: &[&str]) -> (bool, String) {
+    let output = Command::new(built("lagline")).env_clear().arg("check").args(flags).output().unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[track_caller]
+pub fn expect((passed, printed): (bool, String), passes: bool, parts: &[&str]) {
+    assert!(passed == passes && parts.iter().all(|part| printed.contains(part)), "{printed}");
+}
+
+#[test]
+fn check_says_what_works_or_why_not() {
+    let _door = Door::new("check");
+    let ca = format!("--tls.ca-file={}", file("broker-ca.pem"));
+    let own = [
+        &server("SASL"),
+        "--tls.enabled",
+        "--sasl.enabled",
+        "--sasl.username=alice",
+        "--topic.filter=^check$",
+        "--group.filter=^check-",
+    ];
+    let with = |more: &[&str]| check(&[&own, more].concat());
+    let password = format!("--sasl.password={PASSWORD}");
+    for client in CLIENTS {
+        let works = [
+            "answers, with TLS and PLAIN, and names 1 broker",
+            "ok    broker 1 answers",
+            "ok    lag on 1 position",
+            "ok    probes",
+            "ok    reading records",
+        ];
+        expect(with(&[client, &ca, &password, "--kafka.read-records", "--kafka.timeout=60s"]), true, &works);
+        expect(
+            with(&[client, &ca, "--sasl.password=x"]),
+            false,
+            &["FAIL  --kafka.server 127.0.0.1:", "check --sasl.username", "1 check failed"],
+        );
+    }
+    expect(with(&[&password]), false, &["give that one in --tls.ca-file"]);
+    expect(with(&[&password, "--offline"]), true, &["no mistakes"]);
+
+    let (case, nowhere) = (Case::new("advertised"), free_address());
+    let port = nowhere.rsplit(':').next().unwrap().parse().unwrap();
+    case.line.rule(move |request| match request.api {
+        ApiKey::DescribeCluster => Act::rewrite(request, move |it: &mut DescribeClusterResponse| {
+            it.brokers.iter_mut().filter(|it| it.broker_id.0 == 2).for_each(|it| it.port = port);
+        }),
+        _ => Act::Pass,
+    });
+    let flags = [
+        &*format!("--kafka.server={}", case.tapped),
+        "--kafka.client-id=advertised",
+        "--topic.filter=^$",
+        "--group.filter=^nobody$",
+    ];
+    let parts = [
+        "ok    broker 1",
+        &format!("FAIL  broker 2, at its advertised address {nowhere}: Connection refused"),
+        "advertised.listeners",
+    ];
+    expect(check(&flags), false, &parts);
+}

@@ -1,0 +1,204 @@
+//! Each way to sign in, against a real broker, with both clients.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use axum::http::{HeaderMap, StatusCode};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use lagline_rig::{Lagline, wait_until};
+use serde_json::json;
+
+use crate::receiver::Server;
+use crate::secured::{CLIENTS, Door, PASSWORD, file};
+
+fn sign_ins(lagline: &Lagline) -> f64 {
+    lagline.scrape().get("lagline_kafka_requests_total", &[("api", "SaslHandshake")]).unwrap_or(0.0)
+}
+
+fn warnings(lagline: &Lagline) -> Vec<String> {
+    lagline.process.log().lines().filter(|line| line.contains(" WARN ")).map(str::to_owned).collect()
+}
+
+/// Kafka's own validator takes one without a signature.
+fn token(seconds: u64) -> String {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+    let parts = [json!({ "alg": "none" }), json!({ "sub": "alice", "iat": now, "exp": now + seconds })];
+    parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()) + ".").concat()
+}
+
+#[test]
+fn tls_checks_the_brokers_certificate_and_name() {
+    let (door, wrong_ca) = (Door::new("tls"), format!("--tls.ca-file={}", file("stranger-ca.pem")));
+    for client in CLIENTS {
+        door.expect_lag(&door.enter("TLS", &[client], &[]));
+        door.expect_lag(&door.enter("TLS", &[client, &wrong_ca, "--tls.insecure-skip-tls-verify"], &[]));
+    }
+    door.expect_lag(&door.enter("TLS", &["--tls.server-name=broker.test"], &[]));
+    let refusals = [
+        (&[&*wrong_ca][..], "not signed by a trusted authority: give that one in --tls.ca-file"),
+        (&["--tls.server-name=other.test"], "connect by one of its names, or set --tls.server-name"),
+        (&["--tls.enabled=false"], "For TLS, add --tls.enabled"),
+        (&[&wrong_ca, CLIENTS[1], "--kafka.timeout=6s"], "certificate verify failed"),
+    ];
+    for (flags, message) in refusals {
+        let lagline = door.enter("TLS", flags, &[]);
+        lagline.wait_for_log(message);
+        assert_eq!(lagline.scrape().one("lagline_up"), Some(0.0));
+    }
+}
+
+#[test]
+fn a_client_certificate_swapped_on_disk_is_taken_up() {
+    let (door, folder) = (Door::new("swap"), tempfile::tempdir().unwrap());
+    let install = |from: &str, to: &str| _ = std::fs::copy(file(from), folder.path().join(to)).unwrap();
+    let flags = ["cert", "key"].map(|it| format!("--tls.{it}-file={}", folder.path().join(it).display()));
+    for client in CLIENTS {
+        install("stranger.pem", "cert");
+        install("stranger.key", "key");
+        let lagline = door.enter("MUTUAL", &[client, &flags[0], &flags[1], "--kafka.timeout=9s"], &[]);
+        lagline.wait_for_log("no snapshot");
+
+        install("client.pem", "cert");
+        lagline.wait_for_log("it is not the key of the certificate; the certificates from before stay in use");
+        install("client.key", "key");
+        door.expect_lag(&lagline);
+
+        // Connections that are open go too, or a withdrawn certificate would be used for ever.
+        install("stranger.pem", "cert");
+        install("stranger.key", "key");
+        lagline.scrape_until("the refusal", |scrape| scrape.one("lagline_up") == Some(0.0));
+    }
+}
+
+#[test]
+fn passwords_work_through_sessions_that_expire() {
+    let door = Door::new("password");
+    let enter = |client, mechanism| {
+        let flags = [client, mechanism, "--sasl.enabled", "--sasl.username=alice"];
+        door.enter("SASL", &flags, &[("SASL_USER_PASSWORD", PASSWORD)])
+    };
+    let mechanisms = ["--sasl.mechanism=", "--sasl.mechanism=scram-sha256", "--sasl.mechanism=SCRAM-SHA-512"];
+    let [native, librdkafka] = CLIENTS.map(|client| mechanisms.map(|mechanism| enter(client, mechanism)));
+    native.iter().chain(&librdkafka).for_each(|lagline| door.expect_lag(lagline));
+
+    let before = sign_ins(&native[2]);
+    wait_until("four more sessions", || sign_ins(&native[2]) >= before + 4.0);
+    for lagline in native.iter().chain(&librdkafka) {
+        let scrape = lagline.fresh();
+        assert_eq!((scrape.lags(&door.1), scrape.one("lagline_cycle_failures_total")), ([Some(6.0)], Some(0.0)));
+    }
+}
+
+#[test]
+fn a_wrong_password_gives_one_line_and_backs_off_until_its_file_is_right() {
+    let (door, secret) = (Door::new("wrong"), tempfile::NamedTempFile::new().unwrap());
+    let from_file = format!("--sasl.password-file={}", secret.path().display());
+    for client in CLIENTS {
+        std::fs::write(&secret, "hunter3\n").unwrap();
+        let flags =
+            [client, &from_file, "--sasl.enabled", "--sasl.username=alice", "--kafka.timeout=9s", "--verbosity=2"];
+        let lagline = door.enter("SASL", &flags, &[]);
+        lagline.wait_for_log("cannot sign in");
+        lagline.after_cycles(if client == CLIENTS[0] { 20 } else { 2 });
+        let warnings = warnings(&lagline);
+        let line = "Invalid username or password: check --sasl.username, --sasl.password and --sasl.mechanism";
+        assert!(warnings.len() == 1 && warnings[0].contains(line), "{warnings:?}");
+        assert!(sign_ins(&lagline) < 8.0 && !lagline.process.log().contains("hunter3"));
+
+        std::fs::write(&secret, format!("\u{feff}{PASSWORD}\r\n")).unwrap();
+        door.expect_lag(&lagline);
+    }
+}
+
+#[test]
+fn sasl_on_the_wrong_listener_is_named() {
+    let door = Door::new("mismatch");
+    let account = ["--sasl.enabled", "--sasl.username=alice", "--sasl.password=x"];
+    door.enter("TLS", &account, &[]).wait_for_log("this listener has no SASL");
+    door.enter("SASL", &[], &[]).wait_for_log("if this listener has SASL, add --sasl.enabled");
+    door.enter("KERBEROS", &account, &[]).wait_for_log("it offers GSSAPI, not PLAIN: set --sasl.mechanism");
+    door.enter("KERBEROS", &["--tls.enabled"], &[]).wait_for_log("is this a TLS listener?");
+}
+
+#[test]
+fn oauth_renews_its_token_and_reads_a_token_file() {
+    let (door, issued) = (Door::new("oauth"), Arc::<[AtomicU32; 2]>::default());
+    let counts = issued.clone();
+    // One client's credentials are taken only from the header, and the other's only from the body.
+    let grant = async move |headers: HeaderMap, body: String| {
+        let basic = format!("Basic {}", BASE64_STANDARD.encode("in-header:s%26cret"));
+        let ways = [
+            headers.get("authorization").is_some_and(|it| *it == basic),
+            body.ends_with("&client_id=in-body&client_secret=s%26cret"),
+        ];
+        let way =
+            ways.iter().position(|&it| it).filter(|_| body.starts_with("grant_type=client_credentials&scope=a%20b"));
+        let Some(way) = way else {
+            return (StatusCode::UNAUTHORIZED, json!({ "error": "invalid_client" }).to_string());
+        };
+        counts[way].fetch_add(1, Ordering::Relaxed);
+        (StatusCode::OK, json!({ "access_token": token(12), "expires_in": 12 }).to_string())
+    };
+    let endpoint = Server::start(axum::routing::post(grant));
+    let url = format!("--sasl.oauthbearer-token-url={}", endpoint.url);
+    let oauth =
+        ["--sasl.enabled", "--sasl.mechanism=OAUTHBEARER", "--sasl.oauthbearer-extensions=logicalCluster=lkc-1"];
+    let enter = |client: &str, id: &str| {
+        let own = [client, id, &url, "--sasl.password=s&cret", "--sasl.oauthbearer-scopes=a,b"];
+        door.enter("SASL", &[&oauth[..], &own].concat(), &[])
+    };
+    let both = [enter(CLIENTS[0], "--sasl.username=in-header"), enter(CLIENTS[1], "--sasl.username=in-body")];
+    for client in CLIENTS {
+        enter(client, "--sasl.username=nobody").wait_for_log("the token endpoint answered 401 with invalid_client");
+    }
+
+    let token_file = tempfile::NamedTempFile::new().unwrap();
+    let from_file = [("SASL_OAUTHBEARER_TOKEN_FILE", token_file.path().to_str().unwrap())];
+    for client in CLIENTS {
+        std::fs::write(&token_file, "not.a.token\n").unwrap();
+        let lagline = door.enter("SASL", &[&oauth[..], &[client, "--kafka.timeout=9s"]].concat(), &from_file);
+        lagline.wait_for_log("invalid_token");
+        std::fs::write(&token_file, token(600) + "\n").unwrap();
+        door.expect_lag(&lagline);
+    }
+
+    wait_until("the first tokens to have expired", || issued.iter().all(|it| it.load(Ordering::Relaxed) >= 4));
+    for (lagline, issued) in both.iter().zip(&*issued) {
+        let scrape = lagline.fresh();
+        assert_eq!((scrape.lags(&door.1), scrape.one("lagline_cycle_failures_total")), ([Some(6.0)], Some(0.0)));
+        assert!(f64::from(issued.load(Ordering::Relaxed)) < scrape.one("lagline_cycles_total").unwrap() / 4.0);
+    }
+}
+
+#[test]
+fn kerberos_signs_in_with_a_keytab_a_password_or_the_ticket_cache() {
+    let (door, path, cache) = (Door::new("kerberos"), std::env::var("PATH").unwrap(), file("alices-tickets"));
+    let (config, keytab) = (file("kerberos.conf"), format!("--sasl.keytab-path={}", file("kerberos.keytab")));
+    let enter = |flags: &[&str]| {
+        let kerberos = ["--sasl.enabled", "--sasl.mechanism=gssapi", &format!("--sasl.kerberos-config-path={config}")];
+        door.enter(
+            "KERBEROS",
+            &[&kerberos, flags].concat(),
+            &[("PATH", &path), ("KRB5CCNAME", &cache), ("TMPDIR", &file(""))],
+        )
+    };
+    // As kafka_exporter's Helm chart passes them.
+    let helm = ["--sasl.service-name=kafka", "--sasl.realm=RIG.TEST", &keytab];
+    let as_robot = ["--sasl.username=robot", "--sasl.password=", "--sasl.kerberos-auth-type=keytabAuth"];
+    door.expect_lag(&enter(&[helm, as_robot].concat()));
+    let as_alice = |password: &str| {
+        let own =
+            ["--sasl.username=alice", &format!("--sasl.password={password}"), "--sasl.kerberos-auth-type=userAuth"];
+        enter(&[helm, own].concat())
+    };
+    door.expect_lag(&as_alice(PASSWORD));
+    as_alice("wrong").wait_for_log("Password incorrect");
+    assert!(!std::fs::exists(&cache).unwrap());
+
+    let mut kinit = Command::new("kinit");
+    kinit.args(["-kt", &file("kerberos.keytab"), "-c", &cache, "robot"]).env("KRB5_CONFIG", &config);
+    assert!(kinit.status().unwrap().success());
+    door.expect_lag(&enter(&[]));
+}

@@ -1,0 +1,17 @@
+use std::path::Path;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+/// Writes `NAME-ca.pem`, a new authority, and `NAME.pem` and `NAME.key`, which it issues for 127.0.0.1 and `NAME.test`.
+pub fn issue_certificate(folder: &Path, name: &str) {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, format!("{name} authority"));
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let names = CertificateParams::new(["127.0.0.1".to_owned(), format!("{name}.test")]).unwrap();
+    let certificate = names.signed_by(&key, &authority).unwrap();
+    for (suffix, pem) in [("-ca.pem", authority.pem()), (".pem", certificate.pem()), (".key", key.serialize_pem())] {
+        std::fs::write(folder.join(format!("{name}{suffix}")), pem).unwrap();
+    }
+}
