@@ -79,9 +79,19 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
 }
 
 #[test]
+fn a_request_that_librdkafka_loses_is_no_answer() {
+    let mut case = Case::new("lost").topic(&[10]);
+    let group = case.group("g", &[4]);
+    case.line.rule(|request| if request.api == ApiKey::ListOffsets { Act::Cut } else { Act::Pass });
+    let lagline = case.lagline(&[CLIENTS[1], "--kafka.timeout=9s"]);
+    lagline.wait_for_log("cannot read offsets");
+    assert!(!lagline.process.log().contains("answered with no offset") && lagline.scrape().lags(&group) == [None]);
+}
+
+#[test]
 fn a_named_group_is_watched_though_no_broker_lists_it() {
     let mut case = Case::new("named").topic(&[10]);
-    let (named, unnamed) = (case.group("idle", &[4]), case.group("other", &[4]));
+    let (named, unnamed) = (case.group_on(1, &[4]), case.group("other", &[4]));
     case.line.rule(|request| match request.api {
         ApiKey::ListGroups => Act::rewrite(request, |it: &mut ListGroupsResponse| it.groups.clear()),
         _ => Act::Pass,
@@ -93,4 +103,13 @@ fn a_named_group_is_watched_though_no_broker_lists_it() {
         assert_eq!(scrape.all("kafka_consumergroup_members", &[]).len(), 1);
         assert!(!lagline.process.log().contains("shows no groups"));
     }
+
+    let lagline = case.lagline(&["--group.name", &named]);
+    lagline.fresh();
+    case.line.rule(|request| match request.api {
+        ApiKey::ListGroups if request.broker == 2 => Act::Cut,
+        ApiKey::ListGroups => Act::rewrite(request, |it: &mut ListGroupsResponse| it.groups.clear()),
+        _ => Act::Pass,
+    });
+    assert_eq!(lagline.after_cycles(4).lags(&named), [Some(6.0)], "another broker's trouble is not its own");
 }

@@ -62,6 +62,7 @@ fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
         live.map(|(group, &protocol)| consume(&case.direct, group, "rest", protocol, Pace::Stuck)).collect();
 
     let lagline = case.lagline(&[]);
+    let librdkafka = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=librdkafka"]);
     let scrape =
         lagline.scrape_until("lag in seconds", |scrape| scrape.one("lagline_imprecise_positions") == Some(0.0));
     let possible = 0.0..=began.elapsed().as_secs_f64() + 1.0;
@@ -69,6 +70,8 @@ fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
     let expected = from_tool(kafka, tool, &groups);
     assert_eq!(expected.len(), 84);
     assert_eq!(from_scrape(&scrape), expected);
+    let dated = librdkafka.scrape_until("lag in seconds", |it| it.all("lagline_group_lag_seconds", &[]).len() == 12);
+    assert_eq!(from_scrape(&dated), expected);
 
     for (number, group) in groups.iter().enumerate() {
         let members = f64::from(number < protocols.len());

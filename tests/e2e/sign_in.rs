@@ -3,13 +3,15 @@
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::http::{HeaderMap, StatusCode};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use lagline_rig::tap::Act;
 use lagline_rig::{Lagline, wait_until};
 use serde_json::json;
 
+use crate::Case;
 use crate::receiver::Server;
 use crate::secured::{CLIENTS, Door, PASSWORD, file};
 
@@ -36,6 +38,7 @@ fn tls_checks_the_brokers_certificate_and_name() {
         door.expect_lag(&door.enter("TLS", &[client, &wrong_ca, "--tls.insecure-skip-tls-verify"], &[]));
     }
     door.expect_lag(&door.enter("TLS", &["--tls.server-name=broker.test"], &[]));
+    door.expect_lag(&door.enter("TLS", &[&format!("--tls.ca-file={}", file("broker.pem"))], &[]));
     let refusals = [
         (&[&*wrong_ca][..], "not signed by a trusted authority: give that one in --tls.ca-file"),
         (&["--tls.server-name=other.test"], "connect by one of its names, or set --tls.server-name"),
@@ -201,4 +204,15 @@ fn kerberos_signs_in_with_a_keytab_a_password_or_the_ticket_cache() {
     kinit.args(["-kt", &file("kerberos.keytab"), "-c", &cache, "robot"]).env("KRB5_CONFIG", &config);
     assert!(kinit.status().unwrap().success());
     door.expect_lag(&enter(&[]));
+}
+
+#[test]
+fn a_slow_refusal_after_a_timeout_is_still_heard() {
+    let case = Case::new("tardy");
+    case.line.rule(|_| Act::Hold);
+    let flags = ["--sasl.enabled", "--sasl.username=a", "--sasl.password=b", "--kafka.timeout=9s"];
+    let lagline = case.lagline(&flags);
+    lagline.wait_for_log("no answer in time");
+    case.line.rule(|_| Act::Delay(Duration::from_millis(400)));
+    lagline.wait_for_log("this listener has no SASL");
 }

@@ -71,13 +71,16 @@ pub(super) async fn read(
         census.readings.extend(readings.map(|reading| (reading.listed.name.clone(), reading)));
     }
 
-    read_unlisted(round, brokers, &settings.named_groups, &mut census).await;
+    let unread = read_unlisted(round, brokers, &listed_whole, &settings.named_groups, &mut census).await;
+    census.complete &= unread.is_empty();
     if settings.only_assigned_topics {
         census.readings.values_mut().for_each(keep_assigned_topics);
     }
 
     let mut doubtful = Vec::new();
-    for (name, coordinator) in roster.coordinators().filter(|(name, _)| !census.readings.contains_key(*name)) {
+    for (name, coordinator) in
+        roster.coordinators().filter(|(name, _)| !census.readings.contains_key(*name) && !unread.contains(*name))
+    {
         // A dead broker drops out of the layout, so a listing can look whole and lack its groups.
         let certain = census.complete && listed_whole.contains(&coordinator);
         if certain { census.absent.push(name.clone()) } else { doubtful.push(name.clone()) }
@@ -91,26 +94,27 @@ pub(super) async fn read(
     census
 }
 
-/// Some services list only groups with members, so a named one that a whole listing lacks has none.
+/// Some services list only groups with members, so a named one that its coordinator's whole listing lacks has none.
+/// Returns those that could not be read.
 async fn read_unlisted(
     round: &Round<'_, impl Cluster, impl Clock>,
     brokers: &[BrokerId],
+    listed_whole: &BTreeSet<BrokerId>,
     named: &[Name],
     census: &mut Census,
-) {
-    let unlisted = named.iter().filter(|name| census.complete && !census.readings.contains_key(*name));
+) -> BTreeSet<Name> {
+    let mut unread: BTreeSet<_> = named.iter().filter(|name| !census.readings.contains_key(*name)).cloned().collect();
     let idle = |name: &Name| ListedGroup { name: name.clone(), kind: GroupKind::Classic, state: Some("Empty".into()) };
-    let unlisted: Vec<_> = unlisted.map(idle).collect();
-    let mut unanswered = unlisted.len();
-    for reading in read_at_current_coordinators(round, brokers, unlisted).await {
-        unanswered -= 1;
+    let readings = read_at_current_coordinators(round, brokers, unread.iter().map(idle).collect()).await;
+    for reading in readings.filter(|reading| listed_whole.contains(&reading.coordinator)) {
+        unread.remove(&reading.listed.name);
         // Without a commit it does not exist.
         if !reading.commits.as_ref().is_ok_and(Vec::is_empty) {
             census.listed += 1;
             census.readings.insert(reading.listed.name.clone(), reading);
         }
     }
-    census.complete &= unanswered == 0;
+    unread
 }
 
 fn keep_assigned_topics(reading: &mut Reading) {

@@ -214,7 +214,10 @@ pub(super) fn list_offsets(
         let infos = counted(|count| rd_kafka_ListOffsets_result_infos(rd_kafka_event_ListOffsets_result(event), count));
         let found = infos.iter().filter_map(|&info| {
             let it = rd_kafka_ListOffsetsResultInfo_topic_partition(info).as_ref()?;
-            let answer = check(code_in(&raw const it.err), null());
+            // A partition whose request failed is left as it was preset, with no error.
+            let was_answered =
+                || if it.offset == i64::from(RD_KAFKA_OFFSET_INVALID) { Err(no_answer()) } else { Ok(()) };
+            let answer = check(code_in(&raw const it.err), null()).and_then(|()| was_answered());
             let answer = answer.map(|()| (it.offset, rd_kafka_ListOffsetsResultInfo_timestamp(info)));
             Some(Found { topic: name(it.topic), number: it.partition, answer })
         });

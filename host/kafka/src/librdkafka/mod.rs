@@ -33,9 +33,18 @@ const EARLIEST: i64 = -2;
 
 pub struct LibrdkafkaClient {
     handles: Handles,
-    /// The brokers of the last layout, and the one listing that serves for all of them.
-    cycle: RefCell<Rc<(Vec<BrokerId>, OnceCell<Result<Census, Fault>>)>>,
+    cycle: RefCell<Rc<Cycle>>,
 }
+
+/// From one layout to the next.
+#[derive(Default)]
+struct Cycle {
+    brokers: Vec<BrokerId>,
+    /// One serves for all brokers.
+    census: OnceCell<Result<Census, Fault>>,
+}
+
+type GroupCall<T> = fn(&Handle, &[Name], Instant) -> Vec<Result<T, Fault>>;
 
 /// librdkafka's listing does not say who coordinates a group, so every group is described too.
 struct Census {
@@ -120,17 +129,17 @@ impl LibrdkafkaClient {
             Ok(Census { listing, described: names.into_iter().zip(described).collect() })
         };
         let cycle = self.cycle.borrow().clone();
-        let census: &Result<_, Fault> = cycle.1.get_or_init(take).await;
+        let census: &Result<_, Fault> = cycle.census.get_or_init(take).await;
         // It is no one broker's fault, so none is given up.
         let census = census.as_ref().map_err(|fault| FaultKind::Refused.because(fault.reason.clone()))?;
-        Ok(read(census, &cycle.0))
+        Ok(read(census, &cycle.brokers))
     }
 
     async fn ask_coordinators<T: Send + 'static>(
         &self,
         groups: Vec<Name>,
         within: Duration,
-        call: fn(&Handle, &[Name], Instant) -> Vec<Result<T, Fault>>,
+        call: GroupCall<T>,
     ) -> Batch<T> {
         let answers = self.ask(within, move |handle, deadline| call(handle, &groups, deadline)).await?;
         let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
@@ -145,7 +154,7 @@ impl Cluster for LibrdkafkaClient {
     async fn layout(&self, within: Duration, _: Duration) -> Result<Layout, Fault> {
         let ffi::Metadata { cluster_id, brokers, topics } =
             self.metadata(true, within).await.map_err(|fault| no_broker(&fault.reason))?;
-        self.cycle.replace(Rc::new((brokers.iter().map(|&(id, _)| id).collect(), OnceCell::new())));
+        self.cycle.replace(Rc::new(Cycle { brokers: brokers.iter().map(|&(id, _)| id).collect(), ..Cycle::default() }));
         let brokers =
             brokers.iter().map(|(id, at)| BrokerLayout { id: *id, address: at.to_string().into(), rack: None });
         Ok(Layout { cluster_id, brokers: brokers.collect(), topics })

@@ -82,12 +82,16 @@ impl Link {
     }
 
     async fn reconnect(&self, state: &mut State, deadline: Instant) -> Result<Connection, Fault> {
-        // An attempt that ended while nobody waited is of use only if it succeeded.
-        if let Some(ended) = state.attempt.take_if(|attempt| attempt.task.is_finished())
-            && let Ok(Some(Ok((connection, _)))) = ended.task.await
-            && connection.is_current()
-        {
-            return Ok(connection);
+        // An attempt that ended while nobody waited.
+        if let Some(ended) = state.attempt.take_if(|attempt| attempt.task.is_finished()) {
+            match ended.task.await {
+                Ok(Some(Ok((connection, _)))) if connection.is_current() => return Ok(connection),
+                Ok(Some(Err(fault))) if is_sign_in_failure(&fault) => {
+                    state.refusals.note::<()>(&Err(fault));
+                    state.timed_out = false;
+                }
+                _ => {}
+            }
         }
         state.refusals.check()?;
         let attempt = state.attempt.get_or_insert_with(|| self.attempt(deadline));

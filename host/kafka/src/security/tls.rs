@@ -80,10 +80,7 @@ impl ServerCertVerifier for Verifier {
                 now,
                 self.algorithms.all,
             ) {
-                // Its dates are checked before this, and rustls does not export the reason's type.
-                Err(Error::InvalidCertificate(CertificateError::Other(reason)))
-                    if format!("{reason:?}").contains("CaUsedAsEndEntity") =>
-                {
+                Err(Error::InvalidCertificate(why)) if lacks_only_a_trusted_signer(&why) => {
                     self.trusted.iter().find(|it| *it == shown).ok_or(CertificateError::UnknownIssuer)?;
                 }
                 outcome => outcome?,
@@ -124,6 +121,11 @@ impl Verifier {
     ) -> Result<HandshakeSignatureValid, Error> {
         if self.skip_verify { Ok(HandshakeSignatureValid::assertion()) } else { verify() }
     }
+}
+
+/// A certificate's dates are checked before either of these. rustls does not export the second one's type.
+fn lacks_only_a_trusted_signer(why: &CertificateError) -> bool {
+    *why == CertificateError::UnknownIssuer || format!("{why:?}").contains("CaUsedAsEndEntity")
 }
 
 /// The cause and the fix, in words that stay the same from one attempt to the next.

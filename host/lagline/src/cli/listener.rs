@@ -63,9 +63,9 @@ pub struct Listener {
 
 fn path(text: &str) -> Result<String, String> {
     let is_sound = text.starts_with('/') && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"?#".contains(&byte));
-    let is_free = !FIXED_PATHS.contains(&text) && !text.starts_with("/api/");
+    let is_free = !FIXED_PATHS.contains(&text) && !text.starts_with("/api/v1/");
     let expected =
-        || format!("expected a path such as /metrics, outside /api/ and other than {}", FIXED_PATHS.join(", "));
+        || format!("expected a path such as /metrics, outside /api/v1/ and other than {}", FIXED_PATHS.join(", "));
     (is_sound && is_free).then(|| text.to_owned()).ok_or_else(expected)
 }
 

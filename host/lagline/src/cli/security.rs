@@ -127,11 +127,13 @@ impl Tls {
         if !self.enabled {
             return Ok(None);
         }
-        let mut identity = identity("--tls", self.cert_file.as_deref(), self.key_file.as_deref())?;
+        let (certificate, key) = (self.cert_file.as_deref(), self.key_file.as_deref());
         // kafka_exporter's Helm chart names both, whether or not its secret has them.
-        if identity.take_if(|(certificate, key)| !certificate.path.exists() && !key.path.exists()).is_some() {
+        let any_exists = certificate.into_iter().chain(key).any(Path::exists);
+        if !any_exists && certificate.or(key).is_some() {
             tracing::warn!("--tls.cert-file and --tls.key-file do not exist, so lagline shows no client certificate");
         }
+        let identity = if any_exists { identity("--tls", certificate, key)? } else { None };
         let files = TlsFiles { ca: self.ca_file.as_ref().map(|path| NamedFile::new("--tls.ca-file", path)), identity };
         Ok(Some(security::Tls::new(files, self.server_name.clone(), self.skip_verify)?))
     }

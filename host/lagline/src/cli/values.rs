@@ -4,9 +4,13 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
+
+use super::go_regex;
 
 const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
+/// Once compiled. A repeated Unicode class takes far more here than in Go.
+const MAX_REGEX_BYTES: usize = 64 << 20;
 const MAX_CLIENT_ID_BYTES: usize = 1024;
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -62,7 +66,9 @@ impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let regex = (!text.is_empty()).then(|| Regex::new(&super::go_regex::translate(text))).transpose();
+        let regex = (!text.is_empty())
+            .then(|| RegexBuilder::new(&go_regex::translate(text)).size_limit(MAX_REGEX_BYTES).build())
+            .transpose();
         regex.map(Self).map_err(|error| {
             // The lines before it quote the translation.
             let why = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
@@ -84,7 +90,7 @@ pub fn constant_label(text: &str) -> Result<(String, String), String> {
     if !value.is_empty() {
         lagline_engine::decisions::check_well_formed(name).map_err(|why| why.to_string())?;
     }
-    if ["address", "consumergroup", "id", "partition", "topic"].contains(&name) {
+    if !value.is_empty() && ["address", "consumergroup", "id", "partition", "topic"].contains(&name) {
         return Err(format!("the series already have the label {name:?}: choose another name"));
     }
     Ok((name.to_owned(), value.to_owned()))

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use bytesize::ByteSize;
 
-use super::catalogue::{Catalogue, find, is_switch, nearest};
+use super::catalogue::{Catalogue, find, is_switch, nearest, quotable};
 use super::{Given, Layer, Remarks};
 use crate::cli::values;
 
@@ -50,8 +50,7 @@ pub(super) fn read<'a>(
             (Some(flag), _) => flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))),
             (_, Some(pair)) => ("kafka.property", Some(pair.trim_start_matches('=')).filter(|it| !it.is_empty())),
             _ if text.starts_with('-') && text.len() > 1 => {
-                let name = text.split('=').next().unwrap_or_default();
-                remarks.mistakes.push(format!("{name}: a flag starts with two dashes"));
+                remarks.mistakes.push(format!("{}: a flag starts with two dashes", quotable(&text)));
                 continue;
             }
             _ => {
@@ -63,9 +62,12 @@ pub(super) fn read<'a>(
         let mut next_if =
             |suits: fn(&str) -> bool| arguments.next_if(|it| it.to_str().is_some_and(suits))?.into_string().ok();
         let Some(flag) = find(&catalogue.flags, name).or(negated.filter(|_| value.is_none())) else {
-            let nearest = nearest(catalogue.flags.iter().filter_map(|flag| flag.get_long()), name);
-            remarks.mistakes.push(format!("--{name}: there is no such flag; the nearest is --{nearest}"));
-            _ = value.is_none() && catalogue.command.is_none() && next_if(|it| !it.starts_with('-')).is_some();
+            let (known, shown) = (catalogue.flags.iter().filter_map(|flag| flag.get_long()), quotable(name));
+            remarks.mistakes.push(match nearest(known, shown) {
+                nearest if nearest == shown => format!("--{shown}: expected = between the flag and its value"),
+                nearest => format!("--{shown}: there is no such flag; the nearest is --{nearest}"),
+            });
+            _ = value.is_none() && !catalogue.takes_one_cluster() && next_if(|it| !it.starts_with('-')).is_some();
             continue;
         };
         let value = match value {
@@ -82,11 +84,13 @@ pub(super) fn read<'a>(
             None => remarks.mistakes.push(format!("--{name}: expected a value, in UTF-8")),
         }
     }
-    if catalogue.command.is_none() && !words.is_empty() {
-        let word = words.swap_remove(0);
-        let word = if layer.is_empty() { format!("{word:?}") } else { "a word among the flags".to_owned() };
+    // `record` and `replay` have a file after their name.
+    let expected = usize::from(catalogue.command.is_some()) + usize::from(catalogue.takes_one_cluster());
+    if let Some(word) = words.get(expected) {
+        let may_be_secret = !layer.is_empty() || catalogue.command.is_some() || word.to_string_lossy().contains('=');
+        let word = if may_be_secret { "a word among the flags".to_owned() } else { format!("{word:?}") };
         remarks.mistakes.push(format!("{word} is neither a flag nor a command that comes first: see --help"));
-        words.clear();
+        words.truncate(expected);
     }
     (layer, words)
 }

@@ -77,7 +77,8 @@ impl Catalogue {
             mistake.is_none()
         };
         // An empty folder turns its cache off.
-        let stated = layer.into_iter().filter(|it| !it.value.is_empty() || value_name(it.flag) == "FOLDER");
+        let stated =
+            layer.into_iter().filter(|it| !it.value.is_empty() || value_name(it.flag) == "FOLDER" || guards(it));
         stated.filter(is_sound).collect()
     }
 
@@ -91,7 +92,19 @@ impl Catalogue {
     }
 }
 
+fn guards(given: &Given) -> bool {
+    given.long().starts_with("web.basic-auth.") || given.long().starts_with("web.bearer-token")
+}
+
+/// Up to where it stops looking like a name: a secret may have run into it.
+pub(super) fn quotable(name: &str) -> &str {
+    name.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it)).next().unwrap_or_default()
+}
+
 fn mistake_in(given: &Given) -> Option<String> {
+    if given.value.is_empty() && guards(given) {
+        return Some("it is empty, which would leave the listener open: give a value, or leave it out".to_owned());
+    }
     let why = match given.flag.get_action() {
         ArgAction::SetTrue => values::flag(&given.value).err()?.to_owned(),
         _ => {

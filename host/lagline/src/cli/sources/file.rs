@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use clap::Arg;
 use lagline_sandbox::BUNDLED;
 
-use super::catalogue::{Catalogue, is_repeatable, nearest, value_name};
+use super::catalogue::{Catalogue, is_repeatable, nearest, quotable, value_name};
 use super::yaml::{self, Node, Value};
 use super::{Given, Layer, Remarks};
 use crate::cli::PROCESS_HEADINGS;
@@ -125,8 +125,11 @@ impl<'a> Reader<'a, '_> {
                     self.flags().map(|(long, _)| long).filter(|&it| it != "plugin").chain(["clusters", "plugins"]);
                 let groups = self.flags().filter_map(|(long, _)| Some(long.rsplit_once('.')?.0));
                 let groups = groups.filter(|_| matches!(value, Value::Map(_)));
-                let nearest = nearest(keys.chain(groups), &key);
-                self.refuse(node.line, &format!("{key}: there is no such key; the nearest is {nearest}"));
+                let why = match nearest(keys.chain(groups), quotable(&key)) {
+                    nearest if nearest == quotable(&key) => "expected a colon and a space after the key".to_owned(),
+                    nearest => format!("there is no such key; the nearest is {nearest}"),
+                };
+                self.refuse(node.line, &format!("{}: {why}", quotable(&key)));
             }
         }
     }

@@ -49,6 +49,7 @@ fn kafka_exporters_syntax_is_read() {
         (watch.time.rate_window, watch.kafka.properties),
         (Duration::from_secs(1800), vec![("a".into(), "b=c".into())])
     );
+    flags(r"--topic.filter=^[\pL\d]{1,249}$ --kafka.labels=topic --web.telemetry-path=/api/metrics", &[], b"");
     for (text, micros) in [("1h30m", 5_400_000_000), ("1.5s", 1_500_000), ("1500µs", 1_500), ("+2ms", 2_000)] {
         assert_eq!(flags(&format!("--kafka.timeout={text}"), &[], b"").watch.kafka.timeout.as_micros(), micros);
     }
@@ -151,4 +152,25 @@ fn a_clusters_own_keys_beat_all_else_and_one_can_be_chosen() {
         reading("record out.gz --config=FILE", &[], file).1,
         "this command takes one cluster: choose it with --cluster (a, b)"
     );
+}
+
+#[test]
+fn no_slip_shows_a_secret_or_opens_the_listener() {
+    let cases = [
+        ("check --sasl.pasword hunter2", "", "the nearest is --sasl.password"),
+        ("check @FILE", "  --sasl.password=hunter2", "neither a flag nor a command"),
+        ("@FILE", "--sasl.password hunter2", "--sasl.password: expected = between"),
+        ("record out.gz hunter2", "", "neither a flag nor a command"),
+        ("--config=FILE", "sasl: {password:hunter2}", "sasl.password: expected a colon and a space"),
+        ("--config=FILE", "web.bearer-token: !hunter2", "put it in quotes"),
+        ("--config=FILE", "web.bearer-token: #hunter2", "would leave the listener open"),
+        ("--web.basic-auth.password=", "", "would leave the listener open"),
+    ];
+    for (line, content, message) in cases {
+        let mistakes = reading(line, &[], content.as_bytes()).1;
+        assert!(
+            mistakes.lines().count() == 1 && mistakes.contains(message) && !mistakes.contains("hunter2"),
+            "{mistakes}"
+        );
+    }
 }

@@ -55,6 +55,9 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
                 return Err((line, format!("it nests deeper than {MAX_DEPTH}, or its aliases make it over 16 MiB")));
             }
             let (value, anchor) = match event {
+                Event::Scalar { tag: Some(_), .. } => {
+                    return Err((line, "a value starts with !: put it in quotes".to_owned()));
+                }
                 Event::Scalar { value, style, anchor_id, .. } => {
                     let is_null =
                         matches!(style, ScalarStyle::Plain { .. }) && ["~", "null", "Null", "NULL"].contains(&&*value);
