@@ -80,7 +80,7 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
 
 #[test]
 fn a_request_that_librdkafka_loses_is_no_answer() {
-    let mut case = Case::new("lost").topic(&[10]);
+    let mut case = Case::new("unanswered").topic(&[10]);
     let group = case.group("g", &[4]);
     case.line.rule(|request| if request.api == ApiKey::ListOffsets { Act::Cut } else { Act::Pass });
     let lagline = case.lagline(&[CLIENTS[1], "--kafka.timeout=9s"]);

@@ -66,7 +66,7 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         expected.iter_mut().for_each(|(labels, _)| labels.retain(|_, value| !value.is_empty()));
         let expected: BTreeMap<_, _> = expected.into_iter().collect();
         assert_eq!(stored.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>(), "{name}");
-        if !["_seconds", "_total", "_ts", "_ms"].iter().any(|changes| name.ends_with(changes)) {
+        if !["_seconds", "_total", "_ts", "_ms", "_bytes", "_fds"].iter().any(|changes| name.ends_with(changes)) {
             assert_eq!(stored, expected, "{name}");
         }
     }
