@@ -89,6 +89,7 @@ clusters:
 /// Whether it passed, and what it printed.
 pub fn check(flags: &[&str]) -> (bool, String) {
     let output = Command::new(built("lagline")).env_clear().arg("check").args(flags).output().unwrap();
+    assert!(output.status.code().is_some(), "{}", output.status);
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
@@ -149,4 +150,18 @@ fn check_says_what_works_or_why_not() {
         "advertised.listeners",
     ];
     expect(check(&flags), false, &parts);
+}
+
+#[test]
+fn an_exit_does_not_crash_while_librdkafka_is_at_work() {
+    let (_door, ca) = (Door::new("exit"), format!("--tls.ca-file={}", file("broker-ca.pem")));
+    let flags = [
+        &server("TLS"),
+        "--tls.enabled",
+        &ca,
+        "--kafka.read-records",
+        "--topic.filter=^exit$",
+        "--group.filter=^exit-",
+    ];
+    (0..20).for_each(|_| expect(check(&[&flags[..], &["--kafka.timeout=90s"]].concat()), true, &["reading records"]));
 }

@@ -78,7 +78,7 @@ fn watching_changes_nothing_and_describe_is_enough() {
     let _members: Vec<_> =
         live.map(|(group, protocol)| consume(&case.direct, group, "acl", protocol, Pace::Stuck)).collect();
     allow_only_describe(&mut case, "acl", &[&groups[0], &groups[1]]);
-    lagline.scrape_until("the rules to hold", |scrape| scrape.series["lagline_group_info"].len() == 2);
+    lagline.scrape_until("the rules to hold", |scrape| scrape.all("lagline_group_info", &[]).len() == 2);
 
     let restricted = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
     let scrape = restricted.fresh();

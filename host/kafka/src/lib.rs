@@ -12,3 +12,4 @@ pub mod security;
 pub use address::{Address, BadAddress};
 pub use client::{Client, ClientKind, Settings};
 pub use extras::ExtrasClient;
+pub use librdkafka::exit;

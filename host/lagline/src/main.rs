@@ -52,7 +52,7 @@ fn main() {
         }
     };
     drop(tickets);
-    std::process::exit(status)
+    lagline_kafka::exit(status)
 }
 
 fn run_to_its_end(clusters: Vec<(Option<String>, Cli)>, remarks: Remarks) -> Result<(), Vec<String>> {

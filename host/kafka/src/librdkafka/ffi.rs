@@ -348,3 +348,12 @@ pub fn set_variables(variables: impl Iterator<Item = (&'static str, OsString)>) 
     variables.for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
     Ok(())
 }
+
+/// Ends the process without the C libraries' clean-up, which would free OpenSSL under librdkafka's running threads.
+pub fn exit(status: i32) -> ! {
+    unsafe extern "C" {
+        safe fn _exit(status: c_int) -> !;
+    }
+    _ = io::Write::flush(&mut io::stdout());
+    _exit(status)
+}

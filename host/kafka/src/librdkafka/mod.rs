@@ -19,7 +19,7 @@ use lagline_engine::{BrokerId, Fault, FaultKind, Name};
 use rdkafka::consumer::Consumer;
 use tokio::sync::OnceCell;
 
-pub use self::ffi::set_variables;
+pub use self::ffi::{exit, set_variables};
 use self::handle::{Handle, Handles};
 pub use self::properties::check;
 pub use self::records::RecordReader;
