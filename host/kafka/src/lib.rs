@@ -6,6 +6,7 @@ mod client;
 mod errors;
 mod extras;
 mod librdkafka;
+mod marks;
 mod native;
 pub mod security;
 

@@ -27,14 +27,8 @@ pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<It
         selection.for_otlp().filter_map(|metric| Some((metric.names.otlp?, metric))).flat_map(|(otlp, metric)| {
             metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
         });
-    let mut points = points.peekable();
     let resource = meter::resource(snapshot.cluster_id.clone(), selection);
-    std::iter::from_fn(move || {
-        points.peek()?;
-        let manual = ManualMeter::new(resource.clone(), MAX_POINTS);
-        fill(&manual.meter, snapshot, &mut points);
-        Some(manual.collect())
-    })
+    in_chunks(points, resource, |meter, points| fill(meter, snapshot, points))
 }
 
 pub(super) fn of_families<'a>(
@@ -42,11 +36,20 @@ pub(super) fn of_families<'a>(
     resource: Resource,
 ) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
     let points = families.iter().flat_map(|family| family.points.iter().map(move |point| (family, point)));
+    in_chunks(points, resource, |meter, points| fill_from_families(meter, points))
+}
+
+/// `fill` takes as many points as fit into one.
+fn in_chunks<Points: Iterator>(
+    points: Points,
+    resource: Resource,
+    fill: impl Fn(&Meter, &mut Peekable<Points>),
+) -> impl Iterator<Item = Result<ResourceMetrics, String>> {
     let mut points = points.peekable();
     std::iter::from_fn(move || {
         points.peek()?;
         let manual = ManualMeter::new(resource.clone(), MAX_POINTS);
-        fill_from_families(&manual.meter, &mut points);
+        fill(&manual.meter, &mut points);
         Some(manual.collect())
     })
 }

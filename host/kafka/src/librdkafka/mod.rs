@@ -24,12 +24,11 @@ use self::handle::{Handle, Handles};
 pub use self::properties::check;
 pub use self::records::RecordReader;
 use crate::errors::{self, no_broker};
+use crate::marks::timestamp_for;
 use crate::{Address, Settings};
 
 /// librdkafka merges the answers to one call in quadratic time.
 const PARTITIONS_PER_CALL: usize = 1_000;
-const LATEST: i64 = -1;
-const EARLIEST: i64 = -2;
 
 pub struct LibrdkafkaClient {
     handles: Handles,
@@ -101,8 +100,8 @@ impl LibrdkafkaClient {
             }
         }
         // All are on one broker, whose silence librdkafka reports for each.
-        let faults = answers.iter().filter_map(|answer| answer.as_ref().err());
-        let silence = faults.into_iter().find(|fault| fault.kind == FaultKind::Unreachable).cloned();
+        let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
+        let silence = faults.find(|fault| fault.kind == FaultKind::Unreachable).cloned();
         silence.filter(|_| answers.iter().all(Result::is_err)).map_or(Ok(answers), Err)
     }
 
@@ -163,7 +162,7 @@ impl Cluster for LibrdkafkaClient {
     async fn offsets(&self, _: BrokerId, marks: &[Mark], asked: &[PartitionRef<'_>], within: Duration) -> Batch<u64> {
         let (mut offsets, began) = (Vec::new(), Instant::now());
         for &mark in marks {
-            let time = |_| Some(if mark == Mark::Start { EARLIEST } else { LATEST });
+            let time = |_| Some(timestamp_for(mark));
             let answers = self.list_offsets(asked, time, mark == Mark::Stable, within.saturating_sub(began.elapsed()));
             offsets.extend(answers.await?.into_iter().map(|answer| errors::offset(answer?.0)));
         }

@@ -13,9 +13,8 @@ use lagline_engine::{Fault, FaultKind};
 
 use super::connection::Connection;
 use super::{PARTITIONS_PER_REQUEST, errors, text};
+use crate::marks::timestamp_for;
 
-const LATEST: i64 = -1;
-const EARLIEST: i64 = -2;
 const NEWEST_STAMP: i64 = -3;
 const FIRST_VERSION_WITH_NEWEST_STAMP: i16 = 7;
 const CONSUMER: BrokerId = BrokerId(-1);
@@ -25,7 +24,7 @@ pub async fn read(connection: &mut Connection, marks: &[Mark], asked: &[Partitio
     let version = connection.version::<ListOffsetsRequest>()?;
     let requests_per_mark = asked.len().div_ceil(PARTITIONS_PER_REQUEST);
     let requests = marks.iter().flat_map(|&mark| {
-        let requests = requests(asked, move |_| if mark == Mark::Start { EARLIEST } else { LATEST });
+        let requests = requests(asked, move |_| timestamp_for(mark));
         requests.map(move |request| request.with_isolation_level(i8::from(mark == Mark::Stable)))
     });
     let offset = |answer: &ListOffsetsPartitionResponse| errors::offset(answer.offset);
@@ -49,7 +48,7 @@ pub async fn probe(
         Probe::From(time) => time.max(0),
         Probe::Newest if has_newest => NEWEST_STAMP,
         // An older broker would take -3 for a time. This stand-in costs it nothing.
-        Probe::Newest => LATEST,
+        Probe::Newest => timestamp_for(Mark::End),
     };
     // How long the broker may search its remote tier.
     let timeout_ms = (within / 2).as_millis().try_into().unwrap_or(i32::MAX);

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::Language;
-use crate::plugins::settings_json;
+use crate::plugins::settings_value;
 
 pub const MANIFEST: &str = "plugin.yaml";
 pub const SETTINGS: &str = "settings.yaml";
@@ -25,7 +25,7 @@ impl Project {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         let path = folder.join(MANIFEST);
         ensure!(path.exists(), "there is no {}: run this in a project that `lagline plugin new` made", path.display());
-        let json: serde_json::Value = serde_json::from_str(settings_json(&path)?.as_deref().unwrap_or("{}"))?;
+        let json = settings_value(&path)?.unwrap_or_else(|| serde_json::json!({}));
         let project: Self = serde_json::from_value(json).with_context(|| path.display().to_string())?;
         check_name(&project.name).with_context(|| path.display().to_string())?;
         Ok(project)

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use lagline_engine::cluster::PartitionRef;
+use lagline_engine::Fault;
+use lagline_engine::cluster::{Batch, PartitionRef};
 use lagline_engine::cycle::{Collected, Collector};
 use lagline_engine::extras::{Extras, Peek, Probe};
 use lagline_engine::snapshot::Snapshot;
@@ -92,13 +93,12 @@ async fn extras(watch: &Watch, client: &ExtrasClient, snapshot: &Snapshot, repor
         return;
     };
     let (topic, budget) = (&snapshot.topics[partition.topic as usize].name, watch.budget());
-    let first_fault = |answers: Result<Vec<_>, _>| answers.and_then(|it| it.into_iter().collect::<Result<(), _>>());
     client.use_brokers(&snapshot.brokers);
 
     if budget.probes > 0 {
         let asked = [PartitionRef { topic, number: partition.number, leader_epoch: leader.epoch }];
         let answers = client.probe(leader.broker, &asked, &[Probe::From(0)], budget.within).await;
-        match first_fault(answers.map(|all| all.into_iter().map(|it| it.map(drop)).collect())) {
+        match first_fault(answers) {
             Ok(()) => report.works("probes for lag in seconds"),
             Err(fault) => {
                 report.fails(format!("probes for lag in seconds: {fault}; --time-lag.probes=0 turns them off"))
@@ -107,7 +107,7 @@ async fn extras(watch: &Watch, client: &ExtrasClient, snapshot: &Snapshot, repor
     }
     if !watch.time.topic_settings_interval.is_zero() {
         let answers = client.topic_settings(leader.broker, std::slice::from_ref(topic), budget.within).await;
-        match first_fault(answers.map(|all| all.into_iter().map(|it| it.map(drop)).collect())) {
+        match first_fault(answers) {
             Ok(()) => report.works("topics' retention settings"),
             Err(fault) => report.remark(fault),
         }
@@ -121,4 +121,8 @@ async fn extras(watch: &Watch, client: &ExtrasClient, snapshot: &Snapshot, repor
             _ => report.works("reading records"),
         }
     }
+}
+
+fn first_fault<T>(answers: Batch<T>) -> Result<(), Fault> {
+    answers?.into_iter().try_for_each(|answer| answer.map(drop))
 }

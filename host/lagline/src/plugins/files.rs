@@ -100,11 +100,7 @@ fn wasm(plugin: &str) -> anyhow::Result<Cow<'static, [u8]>> {
 }
 
 /// `None` for a file with nothing in it.
-pub fn settings_json(file: &Path) -> anyhow::Result<Option<String>> {
-    Ok(settings_value(file)?.map(|settings| settings.to_string()))
-}
-
-fn settings_value(file: &Path) -> anyhow::Result<Option<serde_json::Value>> {
+pub fn settings_value(file: &Path) -> anyhow::Result<Option<serde_json::Value>> {
     let bytes = read_file(file, MAX_SETTINGS_FILE)?;
     // `no`, `007` and `1_000` stay as typed: they are far likelier names than a flag or a number.
     let options = serde_saphyr::options! {
@@ -134,7 +130,7 @@ mod tests {
     fn settings_from(bytes: &[u8]) -> anyhow::Result<Option<String>> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
-        settings_json(file.path())
+        Ok(settings_value(file.path())?.map(|settings| settings.to_string()))
     }
 
     #[test]

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use lagline_engine::Name;
 use lagline_sandbox::{Level, Limits, LogLine};
 
-pub use self::files::{PluginArgument, names, settings_json};
+pub use self::files::{PluginArgument, names, settings_value};
 pub use self::loader::Loader;
 pub use self::pipeline::{Passage, Pipeline, PipelineSettings};
 pub use self::reload::{Candidates, refuse_reload};

@@ -11,7 +11,7 @@ use super::{Given, Layer, Remarks};
 use crate::cli::{Cli, values};
 
 const COMMANDS_WITH_SETTINGS: [&str; 3] = ["check", "record", "replay"];
-const FOR_CLAP: [&str; 5] = ["-h", "--help", "-V", "--version", "help"];
+const FLAGS_FOR_CLAP: [&str; 4] = ["-h", "--help", "-V", "--version"];
 
 pub struct Catalogue {
     /// What a variable or the file may hold: the flags for serving.
@@ -53,7 +53,7 @@ impl Catalogue {
     pub fn for_command(arguments: &[OsString]) -> Option<Self> {
         let (all, first) = (Cli::command(), arguments.first().and_then(|it| it.to_str()).unwrap_or_default());
         let command = COMMANDS_WITH_SETTINGS.into_iter().find(|&name| name == first);
-        let wants_clap = first == FOR_CLAP[4] || arguments.iter().any(|it| FOR_CLAP[..4].iter().any(|flag| it == flag));
+        let wants_clap = first == "help" || arguments.iter().any(|it| FLAGS_FOR_CLAP.iter().any(|flag| it == flag));
         if wants_clap || (command.is_none() && all.find_subcommand(first).is_some()) {
             return None;
         }

@@ -113,7 +113,7 @@ fn merge<'a, const N: usize>(layers: [&Layer<'a>; N]) -> Layer<'a> {
 
 fn remark_on(stated: &Layer, remarks: &mut Remarks) {
     let idle = stated.iter().filter(|it| it.flag.get_help_heading() == Some(idle::HEADING));
-    remarks.idle_flags.extend(idle.clone().map(|it| format!("--{}", it.long())));
+    remarks.idle_flags.extend(idle.map(|it| format!("--{}", it.long())));
     for group in SWITCHED {
         let switch = format!("{group}.enabled");
         let in_group = |it: &&Given| it.long().strip_prefix(group).is_some_and(|rest| rest.starts_with('.'));
