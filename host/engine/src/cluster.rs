@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::snapshot::CommitHistory;
 use crate::{BrokerId, Fault, Name};
 
 /// Answers in the order asked, each of which can fail alone, unless the whole question failed.
@@ -30,7 +31,15 @@ pub trait Cluster {
         coordinator: BrokerId,
         groups: &[&ListedGroup],
         within: Duration,
-    ) -> impl Future<Output = Batch<Vec<TopicCommits>>>;
+    ) -> impl Future<Output = Batch<Commits>>;
+
+    /// Each share group's start offsets, in the place of commits, with the broker's own lags.
+    fn share_offsets(
+        &self,
+        coordinator: BrokerId,
+        groups: &[&ListedGroup],
+        within: Duration,
+    ) -> impl Future<Output = Batch<Commits>>;
 
     fn describe_groups(
         &self,
@@ -123,6 +132,8 @@ pub struct ListedGroup {
     pub kind: GroupKind,
     /// Kafka's own word, such as `Stable`. Brokers before 2.6 list none.
     pub state: Option<Name>,
+    /// Such as `consumer` or `connect`. `None` for a group that nobody has joined.
+    pub protocol_type: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +148,12 @@ pub enum GroupKind {
 }
 
 impl GroupKind {
+    /// In any case of letters. `None` for a type that lagline does not know.
+    pub fn named(name: &str) -> Option<Self> {
+        let known = [Self::Classic, Self::Consumer, Self::Share, Self::Streams];
+        known.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(name))
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Classic => "classic",
@@ -145,6 +162,19 @@ impl GroupKind {
             Self::Streams => "streams",
             Self::Other => "other",
         }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Commits {
+    pub topics: Vec<TopicCommits>,
+    /// Of the whole group, with the commits that have since been deleted.
+    pub history: Option<CommitHistory>,
+}
+
+impl FromIterator<TopicCommits> for Commits {
+    fn from_iter<Topics: IntoIterator<Item = TopicCommits>>(topics: Topics) -> Self {
+        Self { topics: topics.into_iter().collect(), history: None }
     }
 }
 
@@ -159,22 +189,37 @@ pub struct PartitionCommit {
     pub number: i32,
     /// As Kafka gives it, negative or not. `None` when it could not be read.
     pub offset: Option<i64>,
+    /// Only of a share group, and only where the broker can tell.
+    pub share_lag: Option<u64>,
+    pub history: Option<CommitHistory>,
 }
 
-#[derive(Clone, Debug)]
+impl PartitionCommit {
+    pub fn new(number: i32, offset: Option<i64>) -> Self {
+        Self { number, offset, share_lag: None, history: None }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Description {
     pub state: Name,
+    /// The assignor, such as `range`.
+    pub protocol: Option<Name>,
+    /// Of the assignment. A classic group has none.
+    pub epoch: Option<i32>,
     pub members: Vec<DescribedMember>,
     /// False when a member may hold partitions that its assignment does not show.
     pub assignments_known: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct DescribedMember {
     pub id: Name,
     pub instance_id: Option<Name>,
     pub client_id: Name,
     pub host: Name,
+    /// Only the offsets topic tells.
+    pub session_timeout_ms: Option<u32>,
     /// Partition numbers by topic. Empty unless the member speaks a consumer protocol.
     pub assignment: Vec<(Name, Vec<i32>)>,
 }

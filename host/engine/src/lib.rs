@@ -9,20 +9,25 @@ pub mod cadence;
 pub mod cluster;
 pub mod cycle;
 pub mod decisions;
+pub mod end_to_end;
 pub mod extras;
 mod fault;
 mod filter;
 mod lag;
+pub mod offsets_topic;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
+pub mod survey;
 mod text;
+mod topic_settings;
+mod topic_totals;
 mod trend;
 pub mod trends;
 
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;
-pub use text::{escape_controls, show_labels};
+pub use text::{escape_controls, show_labels, upper_snake_case};
 
 /// Text that many rows and snapshots share.
 pub type Name = std::sync::Arc<str>;

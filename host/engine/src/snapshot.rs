@@ -4,16 +4,22 @@
 //! subscriptions by group and topic, and positions by subscription and partition.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::sync::Arc;
 
-use crate::cluster::{GroupKind, Leader, TopicId};
+use crate::cluster::{BrokerLayout, GroupKind, Leader, TopicId};
 use crate::decisions::Table;
 pub use crate::lag::{Bounds, Lag, Sums, Totals};
+pub use crate::topic_settings::{Retention, TopicSettings};
+pub use crate::topic_totals::TopicTotals;
 pub use crate::trend::{Status, TimeLag, Trend};
 use crate::{BrokerId, Name};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub cluster_id: Option<Name>,
+    /// `None` until the cluster has been described.
+    pub cluster: Option<ClusterFacts>,
     /// When the cycle began: nothing here is older.
     pub taken_at_unix_ms: u64,
     /// How long its three phases took.
@@ -28,6 +34,14 @@ pub struct Snapshot {
     pub positions: Vec<Position>,
     /// Derived by plugins.
     pub gauges: Vec<Gauge>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ClusterFacts {
+    /// The newest release whose requests a broker offers, such as `4.2`.
+    pub version: Option<Name>,
+    /// The active one, which need not be a broker.
+    pub controller: Option<BrokerId>,
 }
 
 /// Figures for the whole cluster. Like all totals, they still count rows that a plugin dropped.
@@ -52,6 +66,40 @@ pub struct Broker {
     pub address: Name,
     pub rack: Option<Name>,
     pub answering: bool,
+    /// It is registered, but the controller keeps it out of the cluster.
+    pub fenced: bool,
+    /// Ordered by path. Empty when they were not read.
+    pub directories: Vec<LogDirectory>,
+    /// Its default for topics. Negative is no limit.
+    pub retention_ms: Option<i64>,
+    pub round_trips: Option<RoundTrips>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogDirectory {
+    pub path: Name,
+    /// Of the partitions in it. `None` when it is offline.
+    pub size_bytes: Option<u64>,
+    /// Of its volume, which other directories may share.
+    pub free_bytes: Option<u64>,
+    pub capacity_bytes: Option<u64>,
+}
+
+/// The end-to-end probe's messages through one broker, since lagline started.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RoundTrips {
+    pub failed: u64,
+    pub received: u64,
+    pub lost: u64,
+    /// `None` after a failure or a loss.
+    pub last_seconds: Option<f32>,
+}
+
+/// What the offsets topic showed. A commit on several partitions counts for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CommitHistory {
+    pub count: NonZeroU64,
+    pub last_unix_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +112,10 @@ pub struct Topic {
     pub internal: bool,
     pub partition_count: u32,
     pub produce_rate: Option<f32>,
+    /// Of all its replicas.
+    pub size_bytes: Option<u64>,
+    pub settings: Option<Arc<TopicSettings>>,
+    pub totals: TopicTotals,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -89,12 +141,20 @@ pub struct Group {
     pub labels: Labels,
     pub kind: GroupKind,
     pub state: Option<Name>,
+    pub protocol_type: Option<Name>,
+    /// The assignor.
+    pub protocol: Option<Name>,
     pub coordinator: Option<BrokerId>,
+    /// Those seen since lagline first described it.
+    pub rebalances: Option<u32>,
     pub member_count: Option<u32>,
     /// Members that hold a partition. `None` also when an assignment cannot be read.
     pub assigned_member_count: Option<u32>,
     /// False when its commits could not be read. Its positions are then those last seen, all unknown.
     pub commits_read: bool,
+    /// False when its broker has no way to tell, as for a share group before Kafka 4.2.
+    pub has_lag: bool,
+    pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
 }
@@ -106,6 +166,9 @@ pub struct Member {
     pub instance_id: Option<Name>,
     pub client_id: Name,
     pub host: Name,
+    /// How many it is assigned, on topics that are filtered out too.
+    pub partition_count: Option<u32>,
+    pub session_timeout_ms: Option<u32>,
     pub totals: Totals,
     pub trend: Trend,
 }
@@ -116,8 +179,19 @@ pub struct Subscription {
     pub group: u32,
     pub topic: u32,
     pub labels: Labels,
+    /// `None` when the group's assignments are not known.
+    pub assigned: Option<Assigned>,
+    pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
+}
+
+/// What a group's members hold of one topic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Assigned {
+    pub members: u32,
+    /// In a share group, one counts for each member that holds it.
+    pub partitions: u32,
 }
 
 /// One group on one partition.
@@ -125,8 +199,13 @@ pub struct Subscription {
 pub struct Position {
     pub subscription: u32,
     pub partition: u32,
+    /// Its owner. In a share group there is none.
     pub member: Option<u32>,
+    /// Some member is assigned it.
+    pub held: bool,
+    /// In a share group, the start offset: the first that has yet to be acknowledged.
     pub commit: Option<u64>,
+    pub commit_history: Option<CommitHistory>,
     pub lag: Lag,
     pub trend: Trend,
     /// `None` until lagline has seen the commit change.
@@ -139,6 +218,36 @@ pub struct Gauge {
     pub name: Name,
     pub help: Name,
     pub points: Vec<(Labels, f64)>,
+}
+
+impl Broker {
+    pub fn new(BrokerLayout { id, address, rack }: BrokerLayout, answering: bool) -> Self {
+        Self {
+            id,
+            address,
+            rack,
+            answering,
+            fenced: false,
+            directories: Vec::new(),
+            retention_ms: None,
+            round_trips: None,
+        }
+    }
+
+    /// Of all its partitions, on topics that are filtered out too.
+    pub fn size_bytes(&self) -> Option<u64> {
+        let sum = self.directories.iter().try_fold(0u64, |sum, it| Some(sum.saturating_add(it.size_bytes?)));
+        sum.filter(|_| !self.directories.is_empty())
+    }
+}
+
+impl CommitHistory {
+    pub fn add_to(self, sum: &mut Option<Self>) {
+        *sum = Some(sum.map_or(self, |sum| Self {
+            count: sum.count.saturating_add(self.count.get()),
+            last_unix_ms: sum.last_unix_ms.max(self.last_unix_ms),
+        }));
+    }
 }
 
 impl Group {

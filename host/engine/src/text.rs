@@ -8,3 +8,10 @@ pub fn show_labels<'a>(labels: impl IntoIterator<Item = (&'a crate::Name, &'a cr
     let pairs: Vec<_> = labels.into_iter().map(|(name, value)| format!("{name}={value:?}")).collect();
     format!("{{{}}}", pairs.join(", "))
 }
+
+/// `PreparingRebalance` becomes `PREPARING_REBALANCE`.
+pub fn upper_snake_case(word: &str) -> String {
+    let with_gap =
+        |(at, it): (usize, char)| (at > 0 && it.is_uppercase()).then_some('_').into_iter().chain(it.to_uppercase());
+    word.char_indices().flat_map(with_gap).collect()
+}

@@ -1,14 +1,20 @@
 //! Where the cycle and the outputs meet. It holds one snapshot, so a slow output skips to the newest.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lagline_engine::cycle::PhaseTimes;
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::end_to_end::Observation;
+use lagline_engine::snapshot::{Snapshot, Summary};
 use tokio::sync::watch;
 
 use crate::Health;
+use crate::catalogue::Step;
 use crate::prometheus::Rendered;
+
+/// Of the end-to-end probe's times that wait for an OTLP push. Past that the oldest go.
+const MAX_UNPUSHED: usize = 100_000;
 
 pub struct Board {
     stale_after: Duration,
@@ -21,6 +27,7 @@ struct State {
     published: Option<Arc<Published>>,
     /// The snapshot is stale by another clock than this machine's.
     withdrawn: bool,
+    unpushed: VecDeque<Observation>,
     health: Health,
 }
 
@@ -58,10 +65,28 @@ impl Board {
         change(&mut self.state().health);
     }
 
+    /// Takes in what the end-to-end probe has seen.
+    pub fn observe(&self, observation: Observation) {
+        let State { health, unpushed, .. } = &mut *self.state();
+        health.end_to_end.iter_mut().for_each(|figures| Arc::make_mut(figures).add(&observation));
+        if health.otlp.is_some() && Step::timed(&observation).is_some() {
+            unpushed.drain(..unpushed.len().saturating_sub(MAX_UNPUSHED - 1));
+            unpushed.push_back(observation);
+        }
+    }
+
+    pub(crate) fn take_unpushed(&self) -> VecDeque<Observation> {
+        std::mem::take(&mut self.state().unpushed)
+    }
+
     /// Ends a cycle that gave a snapshot, and returns how long it took. A replayed one has no phases.
     pub fn publish(&self, began: Instant, snapshot: Arc<Snapshot>, phases: Option<PhaseTimes>) -> Duration {
         let published = Arc::new(Published { snapshot: snapshot.clone(), began, rendered: Rendered::default() });
+        let Summary { listing_complete, unknown_groups, .. } = snapshot.summary;
+        let all_answered = snapshot.brokers.iter().all(|broker| broker.answering || broker.fenced);
+        let all_read = snapshot.partitions.iter().all(|partition| partition.bounds.end.is_some());
         let mut state = self.state();
+        state.health.all_was_read = listing_complete && unknown_groups == 0 && all_answered && all_read;
         let took = began.elapsed();
         let replaced = state.published.replace(published);
         state.withdrawn = false;
@@ -81,7 +106,7 @@ impl Board {
     /// Ends a cycle that gave none. The last snapshot is served until it is stale.
     pub fn fail(&self, began: Instant, some_broker_answered: bool) {
         self.record(|health| {
-            health.up = some_broker_answered;
+            (health.up, health.all_was_read) = (some_broker_answered, false);
             health.cycles += 1;
             health.failed_cycles += 1;
         });

@@ -1,15 +1,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use lagline_engine::alerts::Alert;
 use lagline_engine::cycle::PhaseTimes;
+use lagline_engine::{end_to_end, offsets_topic};
 
 /// lagline's own figures. Every map is keyed by a closed set, so it stays small.
 #[derive(Clone, Debug, Default)]
 pub struct Health {
     /// Some broker answered in the last cycle.
     pub up: bool,
+    pub all_was_read: bool,
     pub cycles: u64,
     pub failed_cycles: u64,
     /// Of the last cycle that gave a snapshot.
@@ -22,6 +25,13 @@ pub struct Health {
     /// Set in a [`View`](crate::View).
     pub snapshot_age: Option<Duration>,
     pub requests_by_api: BTreeMap<&'static str, u64>,
+    pub answers: u64,
+    pub sent_bytes: u64,
+    pub received_bytes: u64,
+    /// `None` unless it is followed.
+    pub offsets_topic: Option<offsets_topic::Progress>,
+    /// `None` when the probe is off.
+    pub end_to_end: Option<Arc<end_to_end::Figures>>,
     pub plugins: BTreeMap<String, PluginHealth>,
     /// `None` when OTLP is off.
     pub otlp: Option<OtlpHealth>,
@@ -56,4 +66,17 @@ pub struct OtlpHealth {
     pub pushes: u64,
     pub failed_pushes: u64,
     pub rejected_points: u64,
+}
+
+/// Of the whole process.
+pub(crate) static LOG_LINES: [(&str, AtomicU64); 4] = [
+    ("debug", AtomicU64::new(0)),
+    ("info", AtomicU64::new(0)),
+    ("warn", AtomicU64::new(0)),
+    ("error", AtomicU64::new(0)),
+];
+
+pub fn count_log_line(level: &str) {
+    let counts = LOG_LINES.iter().filter(|(name, _)| name.eq_ignore_ascii_case(level));
+    counts.for_each(|(_, count)| _ = count.fetch_add(1, Ordering::Relaxed));
 }

@@ -9,4 +9,4 @@ pub mod otlp;
 pub mod prometheus;
 
 pub use board::{Board, CycleEnd, Published, View};
-pub use health::{DeliveryHealth, Health, OtlpHealth, PluginHealth};
+pub use health::{DeliveryHealth, Health, OtlpHealth, PluginHealth, count_log_line};

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lagline_engine::cluster::{
-    Batch, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
-};
+use lagline_engine::cluster::{Batch, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef};
 use lagline_engine::{BrokerId, Fault, Name};
 
 use crate::Address;
@@ -29,14 +27,25 @@ pub struct Settings {
     pub security: Arc<Security>,
     /// librdkafka's own. They beat those that follow from the rest.
     pub properties: Vec<(String, String)>,
-    /// Told the API's name for each request that the native client sends.
-    pub on_request: Arc<dyn Fn(&'static str) + Send + Sync>,
+    /// Told of each of the native client's requests and answers.
+    pub on_traffic: Arc<dyn Fn(Traffic) + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Traffic {
+    Request { api: &'static str, bytes: u64 },
+    Answer { bytes: u64 },
 }
 
 impl Settings {
     /// Whether librdkafka would take them. It connects to nothing.
     pub fn check_for_librdkafka(&self) -> Result<(), Fault> {
         librdkafka::check(self)
+    }
+
+    /// With a client id of its own, so that brokers can give it a quota of its own.
+    pub(crate) fn for_part(&self, part: &str) -> Self {
+        Self { client_id: format!("{}-{part}", self.client_id), ..self.clone() }
     }
 
     /// Connects to this address alone, and returns the brokers that it names.
@@ -81,7 +90,8 @@ impl Cluster for Client {
         layout(within: Duration, in_all: Duration) -> Result<Layout, Fault>;
         offsets(leader: BrokerId, marks: &[Mark], asked: &[PartitionRef<'_>], within: Duration) -> Batch<u64>;
         list_groups(broker: BrokerId, within: Duration) -> Result<Listing, Fault>;
-        commits(broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Vec<TopicCommits>>;
+        commits(broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits>;
+        share_offsets(broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits>;
         describe_groups(broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description>;
         coordinators(broker: BrokerId, asked: &[Name], within: Duration) -> Batch<BrokerId>;
     }

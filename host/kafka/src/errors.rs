@@ -20,6 +20,7 @@ pub fn check(code: i16) -> Result<(), Fault> {
         | NotCoordinator => (FaultKind::Moved, ""),
         TopicAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the topics"),
         GroupAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the groups"),
+        ClusterAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the cluster"),
         UnsupportedVersion => (FaultKind::Unsupported, ""),
         _ => (FaultKind::Refused, ""),
     };

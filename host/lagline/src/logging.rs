@@ -3,13 +3,23 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lagline_export::otlp::{RejectionCounter, is_rejection};
-use tracing::{Level, Span};
+use tracing::{Event, Level, Span, Subscriber};
+use tracing_subscriber::Layer;
 use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 
 use crate::cli::{General, LogFormat};
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
+
+struct LineCounter;
+
+impl<S: Subscriber> Layer<S> for LineCounter {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        lagline_export::count_log_line(event.metadata().level().as_str());
+    }
+}
 
 pub fn start(general: &General) {
     IS_JSON.store(general.format == LogFormat::Json, Ordering::Relaxed);
@@ -23,7 +33,7 @@ pub fn start(general: &General) {
         LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry()
-        .with(lines.with_filter(shown))
+        .with(lines.and_then(LineCounter).with_filter(shown))
         .with(RejectionCounter.with_filter(filter_fn(is_rejection)))
         .init();
 }

@@ -1,12 +1,13 @@
 //! The binary: reads the settings, and runs the command.
 
 mod authoring;
+mod background;
 mod check;
 mod cli;
 mod clock;
 mod clusters;
-mod errands;
 mod journal;
+mod lane;
 mod logging;
 mod pace;
 mod playback;

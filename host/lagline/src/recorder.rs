@@ -14,7 +14,7 @@ use crate::StopSignals;
 use crate::cli::Record;
 use crate::journal::Journal;
 use crate::pace::Pace;
-use crate::schedule::{Cycle, Schedule};
+use crate::schedule::{Cycle, Needs, Schedule};
 
 /// Each holds a whole snapshot.
 const MAX_WAITING_CYCLES: usize = 2;
@@ -63,7 +63,13 @@ pub async fn record(Record { file, duration, snapshots: wanted, watch, .. }: Rec
     let (board, mut signals) = (Arc::new(Board::new(Duration::MAX)), StopSignals::listen()?);
     let pace = Arc::new(Pace::new(watch.collect.cadence()?, false, board.clone()));
     // With newest stamps, so that a replay can serve any names and detail.
-    let mut schedule = Schedule::start(&watch, watch.connection(None)?, true, pace, board)?;
+    let mut schedule = Schedule::start(
+        &watch,
+        watch.connection(None, false)?,
+        Needs { newest_stamps: true, sizes: false },
+        pace,
+        board,
+    )?;
     let cannot_write = || format!("cannot record to {}, which must be a new file", file.display());
     let mut writer = Writer::create(&file).with_context(cannot_write)?;
 

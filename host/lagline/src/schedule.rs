@@ -1,20 +1,36 @@
-//! Runs one cycle after another against Kafka: collect, then work out trends.
+//! Runs one cycle after another against Kafka: collect, work out trends, and add what is known beside.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::ensure;
+use futures_util::future::OptionFuture;
 use lagline_engine::FaultKind;
 use lagline_engine::cycle::{Clock, Collected, Collector, CycleError, PhaseTimes};
 use lagline_engine::extras::Errands;
+use lagline_engine::survey::{Results, Survey, Surveyor};
 use lagline_engine::trends::{Timing, Tracker};
 use lagline_export::Board;
 use lagline_kafka::Client;
+use lagline_kafka::offsets_topic::{Follower, FollowingClient};
 use lagline_store::recording::Entry;
+use tokio::sync::oneshot::error::TryRecvError;
 
+use crate::background::{self, Endless, ErrandLane};
 use crate::cli::Watch;
 use crate::clock::SystemClock;
-use crate::errands::Errander;
+use crate::lane::Lane;
 use crate::pace::Pace;
+
+/// So long the first cycle waits for the offsets topic, so that a start that goes well logs no failure.
+const USUAL_CATCH_UP: Duration = Duration::from_secs(10);
+
+/// What the outputs show, and so has to be read.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub newest_stamps: bool,
+    pub sizes: bool,
+}
 
 /// One cycle, before the plugins.
 pub struct Cycle {
@@ -27,11 +43,15 @@ pub struct Cycle {
 }
 
 pub struct Schedule {
-    client: Client,
+    client: FollowingClient,
+    follower: Option<(Follower, Endless)>,
     collector: Collector,
     tracker: Tracker,
-    errander: Errander,
+    errands: ErrandLane,
+    surveyor: Surveyor,
+    surveys: Lane<Survey, Results>,
     pace: Arc<Pace>,
+    board: Arc<Board>,
     initial_delay: Duration,
     /// When the last cycle began, and what it wants done.
     last: Option<(Duration, Option<Errands>)>,
@@ -42,16 +62,24 @@ impl Schedule {
     pub fn start(
         watch: &Watch,
         kafka: lagline_kafka::Settings,
-        newest_stamps: bool,
+        needs: Needs,
         pace: Arc<Pace>,
         board: Arc<Board>,
     ) -> std::io::Result<Self> {
+        let follower =
+            watch.offsets.follows_topic().then(|| Follower::new(watch.cycle_settings(), watch.offsets.max_delay));
+        let follow =
+            |it: Follower| background::follow(it.clone(), kafka.clone(), board.clone()).map(|thread| (it, thread));
         Ok(Self {
-            client: Client::new(kafka.clone()),
+            client: FollowingClient::new(Client::new(kafka.clone()), follower.clone()),
+            follower: follower.map(follow).transpose()?,
             collector: Collector::new(watch.cycle_settings()),
-            tracker: Tracker::new(watch.trend_settings(newest_stamps)),
-            errander: Errander::start(watch, kafka, board)?,
+            tracker: Tracker::new(watch.trend_settings(needs.newest_stamps)),
+            errands: background::errands(watch, kafka.clone(), board.clone())?,
+            surveyor: Surveyor::new(watch.facts.intervals(needs.sizes)),
+            surveys: background::surveys(watch, kafka)?,
             pace,
+            board,
             initial_delay: watch.collect.initial_delay,
             last: None,
             snapshots: 0,
@@ -62,7 +90,10 @@ impl Schedule {
     pub async fn next(&mut self) -> anyhow::Result<Cycle> {
         self.until_due().await;
         let (began, began_by_clock, interval) = (Instant::now(), SystemClock.now(), self.pace.interval());
-        self.errander.take_findings()?.into_iter().for_each(|findings| self.tracker.learn(findings));
+        let follows = self.follower.as_mut().is_none_or(|(_, thread)| thread.try_recv() == Err(TryRecvError::Empty));
+        ensure!(follows, "the offsets topic's thread crashed");
+        self.errands.take()?.into_iter().for_each(|findings| self.tracker.learn(findings));
+        self.surveys.take()?.into_iter().for_each(|results| self.surveyor.learn(results));
         let collected = match self.collector.collect(&self.client, &SystemClock).await {
             Ok(collected) => collected,
             Err(error) => {
@@ -77,21 +108,33 @@ impl Schedule {
         let troubles = troubles_of(&collected);
         let (Collected { mut snapshot, phases, .. }, ended) = (collected, SystemClock.now());
         let errands = self.tracker.update(&mut snapshot, Timing { began: began_by_clock, ended, interval });
+        self.surveyor.update(&mut snapshot, began_by_clock, interval).into_iter().for_each(|it| self.surveys.offer(it));
+        self.board.view().health.end_to_end.iter().for_each(|figures| figures.fill(&mut snapshot.brokers));
         (self.last, self.snapshots) = (Some((began_by_clock, Some(errands))), self.snapshots + 1);
         let entry = Entry::Snapshot(Arc::new(snapshot));
         Ok(Cycle { began, entry, phases: Some(phases), trends: SystemClock.now() - ended, troubles })
     }
 
     async fn until_due(&mut self) {
-        let Some((began, errands)) = self.last.take() else { return SystemClock.pause(self.initial_delay).await };
+        let follower = self.follower.as_ref().filter(|_| self.snapshots == 0);
+        let caught_up = OptionFuture::from(follower.map(|(follower, _)| follower.until_ready()));
+        let Some((began, errands)) = self.last.take() else {
+            SystemClock.pause(self.initial_delay).await;
+            return drop(tokio::time::timeout(USUAL_CATCH_UP, caught_up).await);
+        };
         let was_first_snapshot = errands.is_some() && self.snapshots == 1;
         // Only now, so that they do not compete with the plugins for a core.
-        errands.into_iter().for_each(|errands| self.errander.offer(errands, self.pace.interval()));
+        if let Some(errands) = errands.filter(|it| !it.is_empty()) {
+            // So that the findings are usually in before the next cycle.
+            self.errands.offer((errands, self.pace.interval() * 3 / 4));
+        }
         self.pace.note_cycle(SystemClock.now() - began);
+        let probes_have_answered = async { self.errands.until_done().await.is_some_and(|it| it.probes_sent > 0) };
         tokio::select! {
             () = self.pace.until_next_cycle(began) => {}
             // The first snapshot has no lag in seconds yet, so the second does not wait for its turn.
-            () = self.errander.until_probes_have_answered(), if was_first_snapshot => {}
+            true = probes_have_answered, if was_first_snapshot => {}
+            Some(()) = caught_up => {}
         }
     }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use futures_util::future::{OptionFuture, join_all, select_all};
+use lagline_engine::end_to_end::Figures;
 use lagline_export::Board;
 use lagline_export::alerts::Outbox;
 use lagline_export::otlp::Pusher;
+use lagline_kafka::end_to_end::Plan;
 use lagline_store::state::Saved;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
@@ -20,16 +22,16 @@ use crate::playback::Playback;
 use crate::plugins::{self, Candidates, Loader, Pipeline};
 use crate::publisher::{Publisher, Sinks};
 use crate::recorder::Recorder;
-use crate::schedule::Schedule;
+use crate::schedule::{Needs, Schedule};
 use crate::state_file::StateFile;
 use crate::web::{self, Watched};
-use crate::{StopSignals, logging, on_own_thread};
+use crate::{StopSignals, background, logging, on_own_thread};
 
 /// How long scrapes, alerts and the state file may take after a signal.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 enum Source {
-    Kafka(lagline_kafka::Settings),
+    Kafka(lagline_kafka::Settings, Option<Plan>),
     Recording { playback: Box<Playback>, exit: bool },
 }
 
@@ -47,8 +49,10 @@ pub async fn serve(clusters: Vec<Cluster>) -> anyhow::Result<()> {
     clusters::check_own_files(&clusters)?;
     let prepare = |cluster: Cluster| {
         let board = Arc::new(Board::new(cluster.flags.watch.collect.stale_after()?));
-        let kafka = cluster.flags.watch.connection(Some(board.clone()))?;
-        Prepared::new(cluster, Source::Kafka(kafka), board)
+        let plan = cluster.flags.end_to_end.plan()?;
+        board.record(|health| health.end_to_end = plan.as_ref().map(|it| Arc::new(Figures::new(it.timeouts))));
+        let kafka = cluster.flags.watch.connection(Some(board.clone()), plan.is_some())?;
+        Prepared::new(cluster, Source::Kafka(kafka, plan), board)
     };
     run(clusters.into_iter().map(|it| about(it.name.clone().as_deref(), || prepare(it))).collect::<Result<_, _>>()?)
         .await
@@ -109,7 +113,7 @@ impl Prepared {
     fn new(cluster: Cluster, source: Source, board: Arc<Board>) -> anyhow::Result<Self> {
         let flags = &cluster.flags;
         let pace = Arc::new(Pace::new(flags.watch.collect.cadence()?, flags.watch.collect.align, board.clone()));
-        let selection = Arc::new(flags.metrics.selection());
+        let selection = Arc::new(flags.selection());
         Ok(Self {
             loader: Loader::read(flags.plugin.specs()?, flags.plugin.cache_folder())?,
             pusher: flags.otlp.pusher(selection.clone(), board.clone())?,
@@ -124,6 +128,12 @@ impl Prepared {
     async fn run(self, sinks: Sinks, saved: Saved) -> anyhow::Result<()> {
         let Self { cluster: Cluster { flags, .. }, source, watched, mut loader, pusher, hang_up } = self;
         let Watched { board, selection, pace } = watched;
+        let probe = match &source {
+            Source::Kafka(kafka, Some(plan)) => {
+                Some(background::probe_end_to_end(plan.clone(), kafka.clone(), board.clone())?)
+            }
+            _ => None,
+        };
         let cycles = on_own_thread("cycle", async move || {
             let pipeline = Pipeline::start(&mut loader, flags.pipeline_settings()?, saved, plugins::log).await?;
             let (candidates, has_plugins) = (Candidates::default(), pipeline.names().next().is_some());
@@ -133,9 +143,10 @@ impl Prepared {
                 on_own_thread("reload", async || loader.watch(hang_up, candidates, board).await)?;
             }
             match source {
-                Source::Kafka(kafka) => {
-                    let mut schedule =
-                        Schedule::start(&flags.watch, kafka, selection.needs_newest_stamps(), pace, board)?;
+                Source::Kafka(kafka, _) => {
+                    let needs =
+                        Needs { newest_stamps: selection.needs_newest_stamps(), sizes: selection.needs_sizes() };
+                    let mut schedule = Schedule::start(&flags.watch, kafka, needs, pace, board)?;
                     loop {
                         publisher.publish(schedule.next().await?).await;
                     }
@@ -147,6 +158,7 @@ impl Prepared {
         tokio::select! {
             outcome = cycles => outcome.context("the cycle's thread crashed")?,
             Some(_) = OptionFuture::from(pushes) => bail!("the OTLP thread crashed"),
+            Some(_) = OptionFuture::from(probe) => bail!("the end-to-end probe's thread crashed"),
         }
     }
 }

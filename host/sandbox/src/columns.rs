@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lagline_engine::decisions::Table;
-use lagline_engine::snapshot::{Labels, Snapshot, Subscription, Totals, Trend};
+use lagline_engine::snapshot::{Broker, CommitHistory, Labels, LogDirectory, Snapshot, Subscription, Totals, Trend};
 
 use crate::bindings::data::TextColumn;
 use crate::tables::status;
@@ -39,6 +39,11 @@ fn maybe<Row, Value: Into<i128>>(rows: &[Row], value: impl Fn(&Row) -> Option<Va
     Some(rows.iter().map(|row| integer(value(row))).collect())
 }
 
+/// One whose free space is not known comes first.
+fn fullest(broker: &Broker) -> Option<&LogDirectory> {
+    broker.directories.iter().min_by_key(|directory| directory.free_bytes)
+}
+
 pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<i64>> {
     let Snapshot { brokers, topics, partitions, groups, members, subscriptions, positions, .. } = snapshot;
     let of_totals = |value: fn(&Totals) -> Option<u64>| match table {
@@ -48,12 +53,34 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         Table::Position => maybe(positions, |row| value(&snapshot.totals_of(row))),
         Table::Broker | Table::Topic | Table::Partition => None,
     };
+    let of_history = |value: fn(CommitHistory) -> u64| match table {
+        Table::Group => maybe(groups, |row| row.commit_history.map(value)),
+        Table::Subscription => maybe(subscriptions, |row| row.commit_history.map(value)),
+        Table::Position => maybe(positions, |row| row.commit_history.map(value)),
+        Table::Broker | Table::Topic | Table::Partition | Table::Member => None,
+    };
     match (table, column) {
         (Table::Broker, "id") => always(brokers, |row| row.id),
         (Table::Broker, "answering") => always(brokers, |row| row.answering),
+        (Table::Broker, "fenced") => always(brokers, |row| row.fenced),
+        (Table::Broker, "size-bytes") => maybe(brokers, Broker::size_bytes),
+        (Table::Broker, "free-bytes") => maybe(brokers, |row| fullest(row)?.free_bytes),
+        (Table::Broker, "capacity-bytes") => maybe(brokers, |row| fullest(row)?.capacity_bytes),
+        (Table::Broker, "retention-ms") => {
+            maybe(brokers, |row| row.retention_ms.map(|it| if it < 0 { i64::MAX } else { it }))
+        }
+        (Table::Broker, "failed") => maybe(brokers, |row| Some(row.round_trips?.failed)),
+        (Table::Broker, "received") => maybe(brokers, |row| Some(row.round_trips?.received)),
+        (Table::Broker, "lost") => maybe(brokers, |row| Some(row.round_trips?.lost)),
         (Table::Topic, "key") => always(topics, |row| key(&row.kafka_name)),
         (Table::Topic, "internal") => always(topics, |row| row.internal),
         (Table::Topic, "partitions") => always(topics, |row| row.partition_count),
+        (Table::Topic, "size-bytes") => maybe(topics, |row| row.size_bytes),
+        (Table::Topic, "retained-offsets") => maybe(topics, |row| row.totals.retained_offsets()),
+        (Table::Topic, "replicas") => always(topics, |row| row.totals.replicas),
+        (Table::Topic, "offline-partitions") => always(topics, |row| row.totals.offline),
+        (Table::Topic, "under-min-isr-partitions") => maybe(topics, |row| row.totals.under_min_in_sync),
+        (Table::Topic, "groups") => maybe(topics, |row| row.totals.groups),
         (Table::Partition, "topic") => always(partitions, |row| row.topic),
         (Table::Partition, "number") => always(partitions, |row| row.number),
         (Table::Partition, "leader") => maybe(partitions, |row| Some(row.leader?.broker)),
@@ -65,14 +92,24 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         (Table::Group, "key") => always(groups, |row| key(&row.kafka_name)),
         (Table::Group, "members") => maybe(groups, |row| row.member_count),
         (Table::Group, "complete") => always(groups, |row| row.complete()),
+        (Table::Group, "has-lag") => always(groups, |row| row.has_lag),
+        (Table::Group, "coordinator") => maybe(groups, |row| row.coordinator),
+        (Table::Group, "rebalances") => maybe(groups, |row| row.rebalances),
+        (Table::Group, "assigned-members") => maybe(groups, |row| row.assigned_member_count),
         (Table::Member, "group") => always(members, |row| row.group),
+        (Table::Member, "assigned-partitions") => maybe(members, |row| row.partition_count),
+        (Table::Member, "session-timeout-ms") => maybe(members, |row| row.session_timeout_ms),
         (Table::Subscription, "key") => always(subscriptions, |row| subscription_key(snapshot, row)),
         (Table::Subscription, "group") => always(subscriptions, |row| row.group),
         (Table::Subscription, "topic") => always(subscriptions, |row| row.topic),
+        (Table::Subscription, "assigned-members") => maybe(subscriptions, |row| Some(row.assigned?.members)),
+        (Table::Subscription, "assigned-partitions") => maybe(subscriptions, |row| Some(row.assigned?.partitions)),
         (Table::Position, "subscription") => always(positions, |row| row.subscription),
         (Table::Position, "partition") => always(positions, |row| row.partition),
         (Table::Position, "member") => maybe(positions, |row| row.member),
         (Table::Position, "commit") => maybe(positions, |row| row.commit),
+        (_, "commit-count") => of_history(|it| it.count.get()),
+        (_, "last-commit-unix-ms") => of_history(|it| it.last_unix_ms),
         (_, "status") => of_trends(snapshot, table, |trend| status(trend.status) as i64),
         (_, "complete") => of_totals(|totals| Some(totals.complete().into())),
         (_, "offsets") => of_totals(Totals::lag_of_those_read),
@@ -86,6 +123,9 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
 pub(crate) fn floats(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<f64>> {
     let float = |value: Option<f32>| value.map_or(f64::NAN, f64::from);
     match (table, column) {
+        (Table::Broker, "round-trip-seconds") => {
+            Some(snapshot.brokers.iter().map(|row| float(row.round_trips.and_then(|it| it.last_seconds))).collect())
+        }
         (Table::Topic, "produce-rate") => Some(snapshot.topics.iter().map(|row| float(row.produce_rate)).collect()),
         (Table::Partition, "produce-rate") => {
             Some(snapshot.partitions.iter().map(|row| float(row.produce_rate)).collect())
@@ -122,6 +162,8 @@ pub(crate) fn texts(snapshot: &Snapshot, table: Table, column: &str) -> Option<T
         (Table::Group, "name") => text_column(groups.iter().map(|row| Some(&*row.name))),
         (Table::Group, "kind") => text_column(groups.iter().map(|row| Some(row.kind.as_str()))),
         (Table::Group, "state") => text_column(groups.iter().map(|row| row.state.as_deref())),
+        (Table::Group, "protocol") => text_column(groups.iter().map(|row| row.protocol.as_deref())),
+        (Table::Group, "protocol-type") => text_column(groups.iter().map(|row| row.protocol_type.as_deref())),
         (Table::Member, "id") => text_column(members.iter().map(|row| Some(&*row.id))),
         (Table::Member, "instance-id") => text_column(members.iter().map(|row| row.instance_id.as_deref())),
         (Table::Member, "client-id") => text_column(members.iter().map(|row| Some(&*row.client_id))),

@@ -27,6 +27,15 @@ impl data::HostSnapshot for Host {
         self.snapshot.summary.listing_complete
     }
 
+    fn controller(&mut self, _: Handle) -> Option<i32> {
+        self.snapshot.cluster.as_ref()?.controller
+    }
+
+    fn topic_settings(&mut self, _: Handle, topic: u32) -> Vec<Label> {
+        let settings = self.snapshot.topics.get(topic as usize).and_then(|row| row.settings.as_ref());
+        settings.map(|it| labels(&it.0)).unwrap_or_default()
+    }
+
     fn brokers(&mut self, _: Handle) -> Vec<data::Broker> {
         table(&self.snapshot.brokers, |row| data::Broker {
             id: row.id,

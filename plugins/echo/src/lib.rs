@@ -1,5 +1,7 @@
 //! Builds the WIT's rows from the SDK's columns, and reports them as `unruly` reports the real ones.
+//! The columns that have no field go into labels that end in `_facts`.
 
+use std::convert::identity;
 use std::fmt::Debug;
 
 use lagline_plugin::bindings::lagline::plugin::data;
@@ -36,7 +38,29 @@ impl Plugin for Echo {
     }
 
     fn relabel(&mut self, snapshot: &Snapshot) -> Result<Vec<Edit>> {
+        let brokers = snapshot.brokers().map(|it| {
+            let probed = (it.failed_messages(), it.received_messages(), it.lost_messages(), it.round_trip_seconds());
+            (it.fenced(), it.size_bytes(), it.free_bytes(), it.capacity_bytes(), it.retention_ms(), probed)
+        });
+        let topics = snapshot.topics().map(|it| {
+            let partitions = (it.replicas(), it.offline_partitions(), it.under_min_isr_partitions());
+            (it.size_bytes(), it.retained_offsets(), partitions, it.group_count(), it.settings())
+        });
+        let groups = snapshot.groups().map(|it| {
+            let commits = (it.has_lag(), it.commit_count(), it.last_commit_unix_ms());
+            (it.protocol_type(), it.protocol(), it.coordinator(), it.rebalances(), it.assigned_members(), commits)
+        });
+        let members = snapshot.members().map(|it| (it.assigned_partitions(), it.session_timeout_ms()));
+        let subscriptions =
+            snapshot.subscriptions().map(|it| (it.assigned_members(), it.assigned_partitions(), it.commit_count()));
         Ok(vec![
+            report("controller_facts", snapshot.controller().into_iter(), identity),
+            report("broker_facts", brokers, identity),
+            report("topic_facts", topics, identity),
+            report("group_facts", groups, identity),
+            report("member_facts", members, identity),
+            report("subscription_facts", subscriptions, identity),
+            report("position_facts", snapshot.positions(), |it| (it.commit_count(), it.last_commit_unix_ms())),
             report("brokers", snapshot.brokers(), |it| data::Broker {
                 id: it.id(),
                 address: it.address().to_owned(),

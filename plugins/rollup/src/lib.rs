@@ -80,7 +80,7 @@ impl Rule {
     /// This gives the values that those totals have, with `None` where any may do.
     fn holes<'a>(&self, snapshot: &'a Snapshot) -> HashSet<Vec<Option<&'a str>>> {
         let unread = snapshot.groups().filter(|it| self.level == Level::Subscription && !it.backlog().complete());
-        let unread = unread.filter(|&it| has_commits(it) && it.subscriptions().len() == 0);
+        let unread = unread.filter(|&it| it.has_lag() && it.subscriptions().len() == 0);
         let is_on_topics = |by: &By| snapshot.topics().any(|topic| topic.label(by.label()).is_some());
         let on_topics = LazyCell::new(|| self.by.iter().map(is_on_topics).collect::<Vec<_>>());
         let hole = |group: Group<'a>| {
@@ -101,7 +101,8 @@ impl Rule {
         let figure = match self.figure {
             Figure::Count => Some(1.0),
             Figure::Members => row.group()?.member_count().map(f64::from),
-            _ if !backlog.complete() && !has_commits(row.group()?) => return None,
+            // Such a group is never complete, and would keep a total away for good.
+            _ if !backlog.complete() && !row.group()?.has_lag() => return None,
             _ if !backlog.complete() => None,
             _ if backlog.offsets().is_none() => return None,
             Figure::Offsets => backlog.offsets().map(|it| it as f64),
@@ -115,9 +116,4 @@ impl Rule {
         };
         Some(figure)
     }
-}
-
-/// A share group is never complete, and would keep a total away for good.
-fn has_commits(group: Group) -> bool {
-    group.kind() != "share"
 }

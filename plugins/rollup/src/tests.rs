@@ -74,7 +74,7 @@ fn a_group_that_was_never_read_voids_each_total_that_it_may_belong_to() {
         gauge["sum"] = "offsets".into();
         assert_eq!(points(gauge, &sample), expected);
     }
-    sample.group("pay-3").text("kind", "share");
+    sample.group("pay-3").set("has-lag", 0);
     for of in ["subscriptions", "groups"] {
         assert_eq!(points(json!({ "sum": "offsets", "of": of }), &sample), ["=18"]);
     }

@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::bindings::lagline::plugin::data::{self, TextColumn};
-use crate::{FiringAlert, Table};
+use crate::{FiringAlert, Label, Table};
 
 /// lagline, or a test's sample.
 pub(crate) trait Source {
     fn cluster(&self) -> String;
     fn taken_at_unix_ms(&self) -> u64;
     fn all_groups_listed(&self) -> bool;
+    fn controller(&self) -> Option<i32>;
+    fn topic_settings(&self, topic: u32) -> Vec<Label>;
     fn row_count(&self, table: Table) -> u32;
     fn integers(&self, table: Table, column: &str) -> Option<Vec<i64>>;
     fn floats(&self, table: Table, column: &str) -> Option<Vec<f64>>;
@@ -34,6 +36,8 @@ impl Source for &data::Snapshot {
         cluster() -> String;
         taken_at_unix_ms() -> u64;
         all_groups_listed() -> bool;
+        controller() -> Option<i32>;
+        topic_settings(topic: u32) -> Vec<Label>;
         row_count(table: Table) -> u32;
         integers(table: Table, column: &str) -> Option<Vec<i64>>;
         floats(table: Table, column: &str) -> Option<Vec<f64>>;
@@ -57,23 +61,39 @@ macro_rules! columns {
 }
 
 columns! { Integer:
-    Ahead "ahead" Answering "answering" Commit "commit" Commits "commits" Complete "complete" End "end" Group "group"
-    Id "id" InSync "in-sync" Internal "internal" Key "key" Leader "leader" Lost "lost" Member "member"
-    Members "members" NewestStamp "newest-stamp-unix-ms" Number "number" Offsets "offsets" Partition "partition"
-    Partitions "partitions" Replicas "replicas" Start "start" Status "status" Subscription "subscription" Topic "topic"
+    Ahead "ahead" Answering "answering" AssignedMembers "assigned-members" AssignedPartitions "assigned-partitions"
+    CapacityBytes "capacity-bytes" Commit "commit" CommitCount "commit-count" Commits "commits" Complete "complete"
+    Coordinator "coordinator" End "end" Failed "failed" Fenced "fenced" FreeBytes "free-bytes" Group "group"
+    Groups "groups" HasLag "has-lag" Id "id" InSync "in-sync" Internal "internal" Key "key"
+    LastCommitUnixMs "last-commit-unix-ms" Leader "leader" Lost "lost" Member "member" Members "members"
+    NewestStamp "newest-stamp-unix-ms" Number "number" OfflinePartitions "offline-partitions" Offsets "offsets"
+    Partition "partition" Partitions "partitions" Rebalances "rebalances" Received "received" Replicas "replicas"
+    RetainedOffsets "retained-offsets" RetentionMs "retention-ms" SessionTimeoutMs "session-timeout-ms"
+    SizeBytes "size-bytes" Start "start" Status "status" Subscription "subscription" Topic "topic"
+    UnderMinIsrPartitions "under-min-isr-partitions"
 }
 columns! { Float:
     CatchUp "catch-up-seconds" ConsumeRate "consume-rate" Headroom "retention-headroom-seconds"
-    ProduceRate "produce-rate" Seconds "seconds" Stalled "stalled-seconds" Uncertainty "uncertainty-seconds"
+    ProduceRate "produce-rate" RoundTripSeconds "round-trip-seconds" Seconds "seconds" Stalled "stalled-seconds"
+    Uncertainty "uncertainty-seconds"
 }
 columns! { Text:
     Address "address" ClientId "client-id" Host "host" Id "id" InstanceId "instance-id" Kind "kind" Name "name"
-    Rack "rack" State "state"
+    Protocol "protocol" ProtocolType "protocol-type" Rack "rack" State "state"
+}
+
+/// Arrays of more than 32 have no default.
+struct Cells<T, const COUNT: usize>([OnceCell<T>; COUNT]);
+
+impl<T, const COUNT: usize> Default for Cells<T, COUNT> {
+    fn default() -> Self {
+        Self([const { OnceCell::new() }; COUNT])
+    }
 }
 
 #[derive(Default)]
 struct Pulled {
-    integers: [OnceCell<Vec<i64>>; Integer::NAMES.len()],
+    integers: Cells<Vec<i64>, { Integer::NAMES.len() }>,
     floats: [OnceCell<Vec<f64>>; Float::NAMES.len()],
     texts: [OnceCell<Texts>; Text::NAMES.len()],
     labels: OnceCell<Vec<(String, OnceCell<Texts>)>>,
@@ -96,7 +116,7 @@ impl<'a> Columns<'a> {
     #[inline]
     pub fn integers(&self, table: Table, column: Integer) -> &[i64] {
         let pull = || self.source.integers(table, Integer::NAMES[column as usize]).expect(TOO_OLD);
-        self.tables[table as usize].integers[column as usize].get_or_init(pull)
+        self.tables[table as usize].integers.0[column as usize].get_or_init(pull)
     }
 
     #[inline]

@@ -26,6 +26,7 @@
 
 mod answers;
 mod columns;
+mod facts;
 #[doc(hidden)]
 pub mod guest;
 pub mod host;

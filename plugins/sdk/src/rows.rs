@@ -14,21 +14,21 @@ pub(crate) struct Place<'a> {
 
 impl<'a> Place<'a> {
     #[inline]
-    fn integer(self, column: Integer) -> i64 {
+    pub fn integer(self, column: Integer) -> i64 {
         self.columns.integers(self.table, column)[self.index as usize]
     }
 
     #[inline]
-    fn count<T: TryFrom<i64>>(self, column: Integer) -> Option<T> {
+    pub fn count<T: TryFrom<i64>>(self, column: Integer) -> Option<T> {
         T::try_from(self.integer(column)).ok()
     }
 
     #[inline]
-    fn float(self, column: Float) -> Option<f64> {
+    pub fn float(self, column: Float) -> Option<f64> {
         Some(self.columns.floats(self.table, column)[self.index as usize]).filter(|value| !value.is_nan())
     }
 
-    fn text(self, column: Text) -> Option<&'a str> {
+    pub fn text(self, column: Text) -> Option<&'a str> {
         self.columns.text(self.table, column, self.index)
     }
 
@@ -313,7 +313,7 @@ impl<'a> Position<'a> {
         Partition(self.0.linked(Integer::Partition, Table::Partitions))
     }
 
-    /// The member that holds it.
+    /// The member that owns it. In a share group none does.
     pub fn member(self) -> Option<Member<'a>> {
         self.0.count(Integer::Member).map(|index| Member(Place { table: Table::Members, index, ..self.0 }))
     }

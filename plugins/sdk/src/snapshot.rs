@@ -25,6 +25,11 @@ impl<'a> Snapshot<'a> {
         self.0.source.all_groups_listed()
     }
 
+    /// The active controller's node id, which need not be a broker's.
+    pub fn controller(&self) -> Option<i32> {
+        self.0.source.controller()
+    }
+
     /// The most series that one row puts into a scrape.
     pub fn series_per_row(&self, table: Table) -> u32 {
         self.0.source.series_per_row(table)

@@ -20,7 +20,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::bindings::lagline::plugin::data::TextColumn;
 use crate::columns::Source;
-use crate::{Condition, FiringAlert, Snapshot, Status, Table};
+use crate::{Condition, FiringAlert, Label, Snapshot, Status, Table};
 
 /// Naming a row makes it, and the rows above it. Those take their backlog from their positions unless it is set.
 #[derive(Clone, Default)]
@@ -28,6 +28,7 @@ pub struct Sample {
     pub taken_at_unix_ms: u64,
     /// Makes `all_groups_listed` false.
     pub coordinator_is_down: bool,
+    pub controller: Option<i32>,
     tables: BTreeMap<Table, BTreeMap<Id, SampleRow>>,
     firing: Vec<FiringAlert>,
 }
@@ -47,6 +48,7 @@ pub struct SampleRow {
     numbers: BTreeMap<String, f64>,
     texts: BTreeMap<String, String>,
     labels: BTreeMap<String, String>,
+    settings: BTreeMap<String, String>,
 }
 
 impl Id {
@@ -132,7 +134,9 @@ impl Sample {
             "key" => Some(f64::from(BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32)),
             "partitions" => Some(self.rows(Table::Partitions).filter(|(it, _)| it.topic == id.topic).count() as f64),
             "status" => Some(parts.fold(0.0, f64::max)),
-            "complete" | "answering" | "replicas" | "in-sync" => Some(parts.fold(1.0, f64::min)),
+            "complete" | "has-lag" | "answering" | "replicas" | "in-sync" => Some(parts.fold(1.0, f64::min)),
+            "fenced" | "offline-partitions" => Some(0.0),
+            "last-commit-unix-ms" => parts.reduce(f64::max),
             "retention-headroom-seconds" => parts.reduce(f64::min),
             _ if column.ends_with("seconds") => parts.reduce(f64::max),
             _ => parts.reduce(|a, b| a + b),
@@ -182,7 +186,13 @@ impl SampleRow {
         self
     }
 
-    /// Any number, by its field's name in `plugin.wit`, such as `stalled-seconds`.
+    /// A topic's, by Kafka's key.
+    pub fn setting(&mut self, key: &str, value: &str) -> &mut Self {
+        self.settings.insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    /// Any number, by its column's name in `plugin.wit`, such as `stalled-seconds`.
     pub fn set(&mut self, column: &str, value: impl Into<f64>) -> &mut Self {
         self.numbers.insert(column.to_owned(), value.into());
         self
@@ -211,6 +221,16 @@ impl Source for Sample {
 
     fn all_groups_listed(&self) -> bool {
         !self.coordinator_is_down
+    }
+
+    fn controller(&self) -> Option<i32> {
+        self.controller
+    }
+
+    fn topic_settings(&self, topic: u32) -> Vec<Label> {
+        let settings =
+            self.rows(Table::Topics).nth(topic as usize).into_iter().flat_map(|(_, row)| row.settings.clone());
+        settings.map(|(name, value)| Label { name, value }).collect()
     }
 
     fn row_count(&self, table: Table) -> u32 {

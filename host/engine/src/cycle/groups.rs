@@ -7,17 +7,14 @@ use futures_util::future::join_all;
 use super::roster::Roster;
 use super::round::Round;
 use super::{Clock, Settings};
-use crate::cluster::{Cluster, Description, GroupKind, ListedGroup, TopicCommits, TopicLayout};
-use crate::{BrokerId, Fault, FaultKind, Name};
-
-/// Whoever leads one of its partitions coordinates a share of the groups.
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
+use crate::cluster::{Batch, Cluster, Commits, Description, GroupKind, ListedGroup, TopicLayout};
+use crate::{BrokerId, Fault, FaultKind, Name, offsets_topic};
 
 /// One group, as one coordinator answered for it.
 pub(super) struct Reading {
     pub listed: ListedGroup,
     pub coordinator: BrokerId,
-    pub commits: Result<Vec<TopicCommits>, Fault>,
+    pub commits: Result<Commits, Fault>,
     pub description: Result<Description, Fault>,
 }
 
@@ -33,7 +30,7 @@ pub(super) struct Census {
 
 /// Groups whose share of the offsets topic has no leader are listed by nobody, and nobody reports an error.
 pub(super) fn all_coordinators_live(topics: &[TopicLayout]) -> bool {
-    let offsets_topic = topics.iter().filter(|topic| &*topic.name == OFFSETS_TOPIC);
+    let offsets_topic = topics.iter().filter(|topic| &*topic.name == offsets_topic::NAME);
     offsets_topic.flat_map(|topic| &topic.partitions).all(|partition| partition.leader.is_some())
 }
 
@@ -104,12 +101,17 @@ async fn read_unlisted(
     census: &mut Census,
 ) -> BTreeSet<Name> {
     let mut unread: BTreeSet<_> = named.iter().filter(|name| !census.readings.contains_key(*name)).cloned().collect();
-    let idle = |name: &Name| ListedGroup { name: name.clone(), kind: GroupKind::Classic, state: Some("Empty".into()) };
+    let idle = |name: &Name| ListedGroup {
+        name: name.clone(),
+        kind: GroupKind::Classic,
+        state: Some("Empty".into()),
+        protocol_type: None,
+    };
     let readings = read_at_current_coordinators(round, brokers, unread.iter().map(idle).collect()).await;
     for reading in readings.filter(|reading| listed_whole.contains(&reading.coordinator)) {
         unread.remove(&reading.listed.name);
         // Without a commit it does not exist.
-        if !reading.commits.as_ref().is_ok_and(Vec::is_empty) {
+        if !reading.commits.as_ref().is_ok_and(|commits| commits.topics.is_empty()) {
             census.listed += 1;
             census.readings.insert(reading.listed.name.clone(), reading);
         }
@@ -122,7 +124,7 @@ fn keep_assigned_topics(reading: &mut Reading) {
     let assigned = members.flat_map(|member| &member.assignment).filter(|(_, numbers)| !numbers.is_empty());
     let assigned: BTreeSet<_> = assigned.map(|(topic, _)| topic).collect();
     if let Ok(commits) = &mut reading.commits {
-        commits.retain(|it| assigned.is_empty() || assigned.contains(&it.topic));
+        commits.topics.retain(|it| assigned.is_empty() || assigned.contains(&it.topic));
     }
 }
 
@@ -150,10 +152,11 @@ async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerI
         round.note(broker, "groups", fault);
     }
     let listed = listing.groups.len();
+    listing
+        .groups
+        .retain(|group| settings.watches_group(&group.name) && !settings.excluded_kinds.contains(&group.kind));
     // A dead group is on its way out of the coordinator's memory.
-    let is_wanted =
-        |name: &str| settings.groups.keeps(name) || settings.named_groups.iter().any(|named| **named == *name);
-    listing.groups.retain(|group| is_wanted(&group.name) && group.state.as_deref() != Some("Dead"));
+    listing.groups.retain(|group| group.state.as_deref() != Some("Dead"));
     listing.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     listing.groups.dedup_by(|a, b| a.name == b.name);
     Share { readings: read_groups(round, broker, listing.groups).await, whole: listing.partial.is_none(), listed }
@@ -164,34 +167,35 @@ async fn read_groups(
     coordinator: BrokerId,
     groups: Vec<ListedGroup>,
 ) -> Vec<Reading> {
-    let has_commits = |group: &ListedGroup| group.kind != GroupKind::Share;
+    let is_share = |group: &ListedGroup| group.kind == GroupKind::Share;
     let has_members = |group: &ListedGroup| group.state.as_deref() != Some("Empty");
+    let (shared, others): (Vec<_>, Vec<_>) = groups.iter().partition(|group| is_share(group));
 
-    let asked: Vec<_> = groups.iter().filter(|group| has_commits(group)).collect();
-    let question = async |within| round.cluster.commits(coordinator, &asked, within).await;
-    let mut commits = round.ask_each(coordinator, "commits", asked.len(), question).await.into_iter();
+    let question = async |within| round.cluster.commits(coordinator, &others, within).await;
+    let mut commits = round.ask_each(coordinator, "commits", others.len(), question).await.into_iter();
 
-    // Members come second, and a broker that hangs on them is not given up: they must never cost the lag.
     let asked: Vec<_> = groups.iter().filter(|group| has_members(group)).collect();
-    let question = async |within| {
-        let descriptions = round.cluster.describe_groups(coordinator, &asked, within).await;
-        descriptions.map_err(|fault| FaultKind::Refused.because(fault.reason))
-    };
+    let question = async |within| forgiven(round.cluster.describe_groups(coordinator, &asked, within).await);
     let mut descriptions = round.ask_each(coordinator, "members", asked.len(), question).await.into_iter();
 
+    let question = async |within| forgiven(round.cluster.share_offsets(coordinator, &shared, within).await);
+    let mut share_offsets = round.ask_each(coordinator, "share groups' lag", shared.len(), question).await.into_iter();
+
     let reading = |listed: ListedGroup| {
-        let commits = has_commits(&listed).then(|| commits.next()).flatten();
-        let description = has_members(&listed).then(|| descriptions.next()).flatten();
-        Reading {
-            commits: commits.unwrap_or_else(|| Err(FaultKind::Unsupported.because("share groups have no commits"))),
-            description: description.unwrap_or_else(|| {
-                Ok(Description { state: "Empty".into(), members: Vec::new(), assignments_known: true })
-            }),
-            coordinator,
-            listed,
-        }
+        let empty = || Ok(Description { state: "Empty".into(), assignments_known: true, ..Description::default() });
+        let description = has_members(&listed).then(|| descriptions.next()).flatten().unwrap_or_else(empty);
+        let commits = if is_share(&listed) { share_offsets.next() } else { commits.next() }?;
+        Some(Reading { commits, description, coordinator, listed })
     };
-    groups.into_iter().map(reading).collect()
+    groups.into_iter().filter_map(reading).collect()
+}
+
+/// A broker that hangs on what comes after the commits is not given up: that must never cost their lag.
+fn forgiven<T>(answers: Batch<T>) -> Batch<T> {
+    answers.map_err(|fault| match fault.kind {
+        FaultKind::Unsupported => fault,
+        _ => FaultKind::Refused.because(fault.reason),
+    })
 }
 
 async fn read_at_current_coordinators(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use crate::cluster::TopicLayout;
-use crate::snapshot::{Bounds, Labels, Partition, Topic};
+use crate::snapshot::{Bounds, Labels, Partition, Topic, TopicTotals};
 use crate::{Name, NameFilter};
 
 #[derive(Debug, Default)]
@@ -47,6 +47,9 @@ impl Logs {
             internal,
             partition_count: partitions.len() as u32,
             produce_rate: None,
+            size_bytes: None,
+            settings: None,
+            totals: TopicTotals::default(),
         });
         self.partitions.extend(partitions.into_iter().map(|it| Partition {
             topic,

@@ -7,6 +7,7 @@ mod groups;
 mod logs;
 mod offsets;
 mod positions;
+mod rebalances;
 mod roster;
 mod round;
 
@@ -17,7 +18,7 @@ use self::positions::GroupTables;
 use self::roster::Roster;
 pub use self::round::Problem;
 use self::round::Round;
-use crate::cluster::{Cluster, Mark};
+use crate::cluster::{Cluster, GroupKind, Mark};
 use crate::snapshot::{Broker, Snapshot, Summary};
 use crate::{Fault, Name, NameFilter};
 
@@ -35,6 +36,7 @@ pub struct Settings {
     pub groups: NameFilter,
     /// Asked for even when no broker lists them, whatever the filter.
     pub named_groups: Vec<Name>,
+    pub excluded_kinds: Vec<GroupKind>,
     /// Leave out a group's commits on topics that it is not assigned, if it is assigned any.
     pub only_assigned_topics: bool,
     /// Measure lag to the last stable offset.
@@ -42,6 +44,12 @@ pub struct Settings {
     /// For a whole cycle. One question to one broker gets a third of it.
     pub timeout: Duration,
     pub max_positions: u32,
+}
+
+impl Settings {
+    pub fn watches_group(&self, name: &str) -> bool {
+        self.groups.keeps(name) || self.named_groups.iter().any(|named| **named == *name)
+    }
 }
 
 /// Why a cycle gave no snapshot.
@@ -125,12 +133,10 @@ impl Collector {
         let stale = logs.refresh(&deferred, refreshed);
         tables.settle(&mut logs.partitions, &stale);
 
-        let brokers: Vec<_> = broker_layouts
-            .into_iter()
-            .map(|it| Broker { answering: !round.lost(it.id), id: it.id, address: it.address, rack: it.rack })
-            .collect();
+        let brokers: Vec<_> = broker_layouts.iter().map(|it| Broker::new(it.clone(), !round.lost(it.id))).collect();
         let snapshot = Snapshot {
             cluster_id: self.cluster_id.clone(),
+            cluster: None,
             taken_at_unix_ms,
             collected_in_ms: (clock.now() - began).as_millis() as u64,
             summary: Summary {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::groups::Census;
+use super::rebalances::Rebalances;
 use crate::cluster::{GroupKind, TopicId};
 use crate::snapshot::Topic;
 use crate::{BrokerId, Name};
@@ -19,6 +20,7 @@ pub(super) struct Entry {
     pub kind: GroupKind,
     /// Ordered by topic name.
     pub seen: Vec<SeenCommits>,
+    pub rebalances: Rebalances,
     coordinator: BrokerId,
     absences: u8,
 }
@@ -40,15 +42,11 @@ impl Roster {
     /// Adds the groups that are new, and forgets those that are gone.
     pub fn update(&mut self, census: &Census) {
         for (name, reading) in &census.readings {
-            let mut entry =
-                Entry { kind: reading.listed.kind, seen: Vec::new(), coordinator: reading.coordinator, absences: 0 };
-            match self.0.get_mut(name) {
-                Some(known) => {
-                    entry.seen = std::mem::take(&mut known.seen);
-                    *known = entry;
-                }
-                None => _ = self.0.insert(name.clone(), entry),
-            }
+            let (kind, coordinator) = (reading.listed.kind, reading.coordinator);
+            let new = || Entry { kind, seen: Vec::new(), rebalances: Rebalances::default(), coordinator, absences: 0 };
+            let entry = self.0.entry(name.clone()).or_insert_with(new);
+            (entry.kind, entry.coordinator, entry.absences) = (kind, coordinator, 0);
+            reading.description.iter().for_each(|description| entry.rebalances.note(description));
         }
         for name in &census.absent {
             let Some(entry) = self.0.get_mut(name) else { continue };

@@ -22,15 +22,23 @@ const ROW_LABELS: &[&str] = &[
     "consumer_id",
     "consumergroup",
     "coordinator",
+    "coordinator_id",
     "group",
+    "group_id",
     "group_state",
     "group_type",
     "member_host",
     "member_id",
     "partition",
+    "partition_count",
+    "partition_id",
+    "protocol",
+    "protocol_type",
+    "replication_factor",
     "state",
     "status",
     "topic",
+    "topic_name",
 ];
 pub const RESERVED_LABELS: [&[&str]; 2] = [ADDED_LABELS, ROW_LABELS];
 

@@ -4,11 +4,13 @@
 
 mod probes;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cluster::{Batch, Leader, PartitionRef};
 use crate::cycle::{Clock, Problem};
-use crate::snapshot::Broker;
+use crate::snapshot::{Broker, TopicSettings};
 use crate::trends::Millis;
 use crate::trends::stamps::{Stamps, Tolerance};
 use crate::trends::timeline::Bracket;
@@ -50,20 +52,6 @@ pub enum Probe {
 pub struct Stamped {
     pub offset: u64,
     pub stamp: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TopicSettings {
-    pub compacted: bool,
-    pub retention: Retention,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retention {
-    Unlimited,
-    Time(Duration),
-    /// A size limit may delete records at any age.
-    Unpredictable,
 }
 
 /// A partition, and which of its histories an errand is for.
@@ -145,7 +133,7 @@ pub struct Budget {
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    pub(crate) topic_settings: Vec<(Name, Option<TopicSettings>)>,
+    pub(crate) topic_settings: Vec<(Name, Option<Arc<TopicSettings>>)>,
     pub(crate) searches: Vec<Search>,
     pub(crate) peeks: Vec<(Peek, Peeked)>,
     pub probes_sent: u64,
@@ -198,6 +186,13 @@ impl Errands {
         let fault = answers.iter().find_map(|answer| answer.clone().err());
         findings.problems.extend(fault.map(|fault| Problem { broker, subject: "topic settings", fault }));
 
+        // Most topics have the same.
+        let mut distinct = BTreeSet::<Arc<TopicSettings>>::new();
+        let mut share = |settings: TopicSettings| {
+            let shared = distinct.get(&settings).cloned().unwrap_or_else(|| Arc::new(settings));
+            distinct.insert(shared.clone());
+            shared
+        };
         for (topic, answer) in std::mem::take(&mut self.topic_settings).into_iter().zip(answers) {
             // Without an answer the old settings stand, and the next cycle asks again.
             if answer.as_ref().is_err_and(|fault| matches!(fault.kind, FaultKind::Unreachable | FaultKind::Moved)) {
@@ -205,9 +200,9 @@ impl Errands {
             }
             let from = self.searches.partition_point(|search| search.log.topic < topic);
             for search in self.searches[from..].iter_mut().take_while(|search| search.log.topic == topic) {
-                search.may_be_compacted = !answer.as_ref().is_ok_and(|settings| !settings.compacted);
+                search.may_be_compacted = !answer.as_ref().is_ok_and(|settings| !settings.may_be_compacted());
             }
-            findings.topic_settings.push((topic, answer.ok()));
+            findings.topic_settings.push((topic, answer.ok().map(&mut share)));
         }
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Log, Question, Sim, World, moved};
 use crate::cluster::{Batch, PartitionRef};
-use crate::extras::{Extras, Peek, Peeked, Probe, Stamped, TopicSettings};
-use crate::snapshot::Broker;
+use crate::extras::{Extras, Peek, Peeked, Probe, Stamped};
+use crate::snapshot::{Broker, TopicSettings};
 use crate::{BrokerId, Fault, FaultKind, Name};
 
 impl Log {
@@ -39,7 +39,7 @@ impl Extras for Sim {
     async fn topic_settings(&self, broker: BrokerId, topics: &[Name], within: Duration) -> Batch<TopicSettings> {
         let world = self.receive(Question::Settings(broker), Some(broker), within)?;
         let settings =
-            |topic: &Name| world.settings.get(&**topic).copied().ok_or_else(|| FaultKind::Refused.because("no right"));
+            |topic: &Name| world.settings.get(&**topic).cloned().ok_or_else(|| FaultKind::Refused.because("no right"));
         Ok(topics.iter().map(settings).collect())
     }
 

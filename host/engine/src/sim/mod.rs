@@ -1,6 +1,8 @@
 //! A cluster and a clock in memory, for tests. Every question is answered at once.
 
+mod cluster;
 mod extras;
+mod survey;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,12 +10,13 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use crate::cluster::*;
+use crate::cluster::{DescribedMember, GroupKind, TopicId};
 use crate::cycle::{Clock, Collected, Collector, CycleError, Settings};
-use crate::extras::{Budget, TopicSettings};
-use crate::snapshot::Snapshot;
+use crate::extras::Budget;
+use crate::snapshot::{Snapshot, TopicSettings};
+use crate::survey::{Intervals, Surveyor};
 use crate::trends::{self, Timing, Tracker};
-use crate::{BrokerId, Fault, FaultKind, Name, NameFilter};
+use crate::{BrokerId, Fault, FaultKind, NameFilter};
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
@@ -34,7 +37,11 @@ pub struct SimGroup {
     pub coordinator: BrokerId,
     pub also_listed_by: Option<BrokerId>,
     pub commits: BTreeMap<(String, i32), i64>,
+    /// A share group's, by partition number.
+    pub lags: BTreeMap<i32, u64>,
     pub members: Vec<DescribedMember>,
+    /// By default it follows from the members.
+    pub state: Option<&'static str>,
     pub assignments_garbled: bool,
 }
 
@@ -49,6 +56,8 @@ pub struct World {
     /// Reading those of any other topic is refused.
     pub settings: BTreeMap<String, TopicSettings>,
     pub lacks_newest_stamp: bool,
+    pub lacks_share_lag: bool,
+    pub fenced: BTreeSet<BrokerId>,
     /// A request with more probes than this times out.
     pub max_probes_at_once: Option<usize>,
     topics_made: TopicId,
@@ -75,7 +84,9 @@ impl World {
             coordinator: 1,
             also_listed_by: None,
             commits: BTreeMap::new(),
+            lags: BTreeMap::new(),
             members: Vec::new(),
+            state: None,
             assignments_garbled: false,
         })
     }
@@ -87,14 +98,8 @@ impl World {
 
     pub fn member(&mut self, group: &str, id: &str, topic: &str, numbers: &[i32]) -> &mut Self {
         let assignment = vec![(topic.into(), numbers.to_vec())];
-        let (client_id, host) = (id.into(), "/127.0.0.1".into());
-        self.group(group).members.push(DescribedMember {
-            id: id.into(),
-            instance_id: None,
-            client_id,
-            host,
-            assignment,
-        });
+        let (id, client_id, host) = (id.into(), id.into(), "/127.0.0.1".into());
+        self.group(group).members.push(DescribedMember { id, client_id, host, assignment, ..Default::default() });
         self
     }
 }
@@ -107,10 +112,15 @@ pub enum Question {
     List(BrokerId),
     Commits(BrokerId),
     Describe(BrokerId),
+    ShareOffsets(BrokerId),
     LookUp(BrokerId),
     Settings(BrokerId),
     Probe(BrokerId),
     Peek,
+    Cluster(BrokerId),
+    Controller(BrokerId),
+    Directories(BrokerId),
+    Retention(BrokerId),
 }
 
 type Hook = Box<dyn FnMut(Question, &mut World) -> Result<(), Fault>>;
@@ -129,6 +139,7 @@ pub fn settings() -> Settings {
         topics: NameFilter::default(),
         groups: NameFilter::default(),
         named_groups: Vec::new(),
+        excluded_kinds: Vec::new(),
         only_assigned_topics: false,
         read_committed: false,
         timeout: Duration::from_secs(15),
@@ -160,6 +171,8 @@ pub fn snapshot(arrange: impl FnOnce(&mut World)) -> Snapshot {
 pub struct Monitor {
     pub sim: Sim,
     pub tracker: Tracker,
+    /// At first it surveys nothing.
+    pub surveyor: Surveyor,
     pub budget: Budget,
     pub probes_sent: u64,
     collector: Collector,
@@ -174,6 +187,7 @@ impl Monitor {
         Self {
             sim: Sim::new(2),
             tracker: Tracker::new(trends),
+            surveyor: Surveyor::new(Intervals::default()),
             budget,
             probes_sent: 0,
             collector: Collector::new(settings()),
@@ -190,6 +204,9 @@ impl Monitor {
             errands.run(&self.sim, &self.sim, self.budget, Self::INTERVAL).now_or_never().expect("nothing here waits");
         self.probes_sent += findings.probes_sent;
         self.tracker.learn(findings);
+        if let Some(survey) = self.surveyor.update(&mut snapshot, began, Self::INTERVAL) {
+            self.surveyor.learn(survey.run(&self.sim, Self::INTERVAL).now_or_never().expect("nothing here waits"));
+        }
         self.sim.advance(Self::INTERVAL);
         snapshot
     }
@@ -263,106 +280,4 @@ impl Clock for Sim {
 
 fn moved() -> Fault {
     FaultKind::Moved.because("not here")
-}
-
-fn state_of(group: &SimGroup) -> Name {
-    if group.members.is_empty() { "Empty".into() } else { "Stable".into() }
-}
-
-impl Cluster for Sim {
-    async fn layout(&self, within: Duration, _: Duration) -> Result<Layout, Fault> {
-        let world = self.receive(Question::Layout, None, within)?;
-        let partition = |(number, log): (i32, &Log)| PartitionLayout {
-            number,
-            leader: log.leader.map(|broker| Leader { broker, epoch: 0, preferred: true }),
-            replicas: 1,
-            in_sync: log.leader.is_some().into(),
-        };
-        let topics = world.topics.iter().map(|(name, (id, logs))| TopicLayout {
-            name: name.as_str().into(),
-            id: *id,
-            internal: name.starts_with("__"),
-            partitions: (0..).zip(logs).map(partition).collect(),
-        });
-        let brokers = world.brokers.iter().map(|&id| BrokerLayout {
-            id,
-            address: format!("broker-{id}:9092").into(),
-            rack: None,
-        });
-        Ok(Layout {
-            cluster_id: Some(world.cluster_id.as_str().into()),
-            brokers: brokers.collect(),
-            topics: topics.collect(),
-        })
-    }
-
-    async fn offsets(
-        &self,
-        leader: BrokerId,
-        marks: &[Mark],
-        asked: &[PartitionRef<'_>],
-        within: Duration,
-    ) -> Batch<u64> {
-        let question = if marks.contains(&Mark::Start) { Question::Offsets(leader) } else { Question::Refresh(leader) };
-        let world = self.receive(question, Some(leader), within)?;
-        let answer = |mark: Mark, asked: &PartitionRef<'_>| {
-            let log = world.topics.get(asked.topic).and_then(|(_, logs)| logs.get(asked.number as usize));
-            let log = log.filter(|log| log.leader == Some(leader)).ok_or_else(moved)?;
-            Ok(match mark {
-                Mark::Start => log.start,
-                Mark::Stable => log.open_transaction_at.unwrap_or(log.end),
-                Mark::End => log.end,
-            })
-        };
-        Ok(marks.iter().flat_map(|&mark| asked.iter().map(move |asked| answer(mark, asked))).collect())
-    }
-
-    async fn list_groups(&self, broker: BrokerId, within: Duration) -> Result<Listing, Fault> {
-        let world = self.receive(Question::List(broker), Some(broker), within)?;
-        if world.loading.contains(&broker) {
-            return Ok(Listing { groups: Vec::new(), partial: Some(FaultKind::Moved.because("loading")) });
-        }
-        let here = world.groups.iter().filter(|(_, it)| it.coordinator == broker || it.also_listed_by == Some(broker));
-        let groups =
-            here.map(|(name, it)| ListedGroup { name: name.as_str().into(), kind: it.kind, state: Some(state_of(it)) });
-        Ok(Listing { groups: groups.collect(), partial: None })
-    }
-
-    async fn commits(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Vec<TopicCommits>> {
-        let world = self.receive(Question::Commits(broker), Some(broker), within)?;
-        let answer = |asked: &&ListedGroup| {
-            let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
-            let commits = group.commits.iter().map(|((topic, number), &offset)| TopicCommits {
-                topic: topic.as_str().into(),
-                partitions: vec![PartitionCommit { number: *number, offset: Some(offset) }],
-            });
-            Ok(commits.collect())
-        };
-        Ok(groups.iter().map(answer).collect())
-    }
-
-    async fn describe_groups(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Description> {
-        let world = self.receive(Question::Describe(broker), Some(broker), within)?;
-        let answer = |asked: &&ListedGroup| {
-            let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
-            match group.kind {
-                GroupKind::Classic | GroupKind::Consumer => Ok(Description {
-                    state: state_of(group),
-                    members: group.members.clone(),
-                    assignments_known: !group.assignments_garbled,
-                }),
-                _ => Err(FaultKind::Unsupported.because("not described")),
-            }
-        };
-        Ok(groups.iter().map(answer).collect())
-    }
-
-    async fn coordinators(&self, broker: BrokerId, groups: &[Name], within: Duration) -> Batch<BrokerId> {
-        let world = self.receive(Question::LookUp(broker), Some(broker), within)?;
-        let coordinator = |name: &Name| world.groups.get(&**name).map_or(1, |group| group.coordinator);
-        Ok(groups
-            .iter()
-            .map(|name| Some(coordinator(name)).filter(|it| world.brokers.contains(it)).ok_or_else(moved))
-            .collect())
-    }
 }

@@ -1,12 +1,14 @@
 //! What is remembered of each topic and partition.
 
+use std::sync::Arc;
+
 use super::rate::Rate;
 use super::stamps::Stamps;
 use super::timeline::Timeline;
 use super::{Millis, Moment};
 use crate::cluster::TopicId;
-use crate::extras::{Peeked, TopicSettings};
-use crate::snapshot::Bounds;
+use crate::extras::Peeked;
+use crate::snapshot::{Bounds, Retention, TopicSettings};
 
 /// How long probes stay distrusted after a contradiction, and a refused read is not tried again.
 const RETRY_AFTER: Millis = 10 * 60 * 1000;
@@ -14,7 +16,10 @@ const RETRY_AFTER: Millis = 10 * 60 * 1000;
 #[derive(Debug)]
 pub(super) struct TopicHistory {
     pub id: TopicId,
-    pub settings: Option<TopicSettings>,
+    pub settings: Option<Arc<TopicSettings>>,
+    /// These two follow from the settings. Each position needs them.
+    pub may_be_compacted: bool,
+    pub retention: Retention,
     pub settings_asked_at: Option<Millis>,
     /// In the order of the topic's partitions.
     pub logs: Vec<LogHistory>,
@@ -22,11 +27,14 @@ pub(super) struct TopicHistory {
 
 impl TopicHistory {
     pub fn new(id: TopicId) -> Self {
-        Self { id, settings: None, settings_asked_at: None, logs: Vec::new() }
+        let retention = Retention::Unpredictable;
+        Self { id, settings: None, may_be_compacted: true, retention, settings_asked_at: None, logs: Vec::new() }
     }
 
-    pub fn may_be_compacted(&self) -> bool {
-        self.settings.is_none_or(|settings| settings.compacted)
+    pub fn learn_settings(&mut self, settings: Option<Arc<TopicSettings>>, now: Millis) {
+        self.may_be_compacted = settings.as_ref().is_none_or(|it| it.may_be_compacted());
+        self.retention = settings.as_ref().map_or(Retention::Unpredictable, |it| it.retention());
+        (self.settings, self.settings_asked_at) = (settings, Some(now));
     }
 }
 

@@ -88,6 +88,7 @@ impl Tracker {
         self.groups = pass.follow_groups(snapshot, std::mem::take(&mut self.groups));
         let errands;
         (self.topics, errands) = pass.finish(snapshot);
+        snapshot.add_up_topics();
         errands
     }
 
@@ -96,7 +97,7 @@ impl Tracker {
         let now = self.now;
         for (name, settings) in findings.topic_settings {
             if let Some(topic) = self.topics.get_mut(&name) {
-                (topic.settings, topic.settings_asked_at) = (settings, Some(now));
+                topic.learn_settings(settings, now);
             }
         }
         for search in findings.searches {

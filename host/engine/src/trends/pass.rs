@@ -11,8 +11,8 @@ use super::timeline::Bracket;
 use super::{Millis, Moment, Settings, millis};
 use crate::Name;
 use crate::cluster::TopicId;
-use crate::extras::{Peeked, Retention, Wanted};
-use crate::snapshot::{Lag, Partition, Position, Snapshot, Status, TimeLag, Topic, Trend};
+use crate::extras::{Peeked, Wanted};
+use crate::snapshot::{Lag, Partition, Position, Retention, Snapshot, Status, TimeLag, Topic, Trend};
 use crate::trend::TrendSum;
 
 /// Reading at a commit is for a few trailing markers. A longer run of offsets is taken to hold records.
@@ -65,6 +65,7 @@ impl<'a> Pass<'a> {
                 partition.newest_stamp_ms = log.stamps.newest.filter(|_| settings.newest_stamps).map(|it| it as u64);
             }
             topic.produce_rate = partitions.iter().map(|partition| partition.produce_rate).sum();
+            topic.settings = history.settings.clone();
             history
         };
         let topics = snapshot.topics.iter_mut().zip(logs).map(observe).collect();
@@ -104,7 +105,7 @@ impl<'a> Pass<'a> {
                     .filter(|&at| earlier[at].1 == topic.id);
                 let mut progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
                 progresses.resize(positions.len(), None);
-                let topic_has_member = positions.iter().any(|position| position.member.is_some());
+                let topic_has_member = positions.iter().any(|position| position.held);
 
                 let mut sum = TrendSum::default();
                 for (rank, (position, progress)) in positions.iter_mut().zip(&mut progresses).enumerate() {
@@ -150,8 +151,8 @@ impl<'a> Pass<'a> {
         beat: &Beat,
     ) -> Option<Followed> {
         let bounds = partition.bounds;
-        let read = position.lag.offsets().and(position.commit).zip(bounds.readable.zip(bounds.end));
-        let Some((commit, (readable, end))) = read else {
+        let read = position.lag.offsets().zip(position.commit).zip(bounds.readable.zip(bounds.end));
+        let Some(((lag, commit), (readable, end))) = read else {
             progress.take_if(|_| position.lag == Lag::Uncommitted);
             // Its history must outlast the outage.
             let reader = |&Progress { commit, .. }| Reader::at(position.partition, commit, commit);
@@ -167,13 +168,14 @@ impl<'a> Pass<'a> {
             Some(Peeked::Refused) | None => commit,
         };
         let oldest_unread = past_markers.max(bounds.start.unwrap_or(0));
-        let unread = readable.saturating_sub(oldest_unread);
+        // Less than what lies between the two in a share group, which acknowledges out of order.
+        let unread = readable.saturating_sub(oldest_unread).min(lag);
         let record_seen = matches!(peeked, Some(Peeked::RecordAt(_)));
         let records_wait = unread > 1 || (unread == 1 && record_seen);
         // Retention also deletes the marker that a consumer of an idle topic stands before.
         let records_lost = past_markers < oldest_unread && (end.saturating_sub(past_markers) > 1 || record_seen);
 
-        let has_member = position.member.is_some();
+        let has_member = position.held;
         let sample = Sample {
             commit,
             start: bounds.start,
@@ -194,11 +196,11 @@ impl<'a> Pass<'a> {
         let live = has_member || (progress.moved_at.is_some() && trend.status != Status::Abandoned);
         let resolve = |offset: u64| {
             let seen = log.timeline.bracket(offset).filter(|_| offset < readable)?.shifted(self.moment.to_unix);
-            let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted(), &self.tolerance, 0);
+            let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted, &self.tolerance, 0);
             Some((resolution.probe.map(|_| Wanted { offset, seen, live }), resolution))
         };
         trend.time_lag = Some(TimeLag::default());
-        if let Some((wanted, resolution)) = resolve(oldest_unread) {
+        if let Some((wanted, resolution)) = resolve(oldest_unread).filter(|_| unread > 0) {
             trend.time_lag = resolution.bracket.map(|bracket| time_lag(bracket, self.tolerance.now));
             self.imprecise_positions += u32::from(!resolution.within_tolerance);
             reader.wanted = wanted;
@@ -208,13 +210,13 @@ impl<'a> Pass<'a> {
         if let Some((wanted, _)) = (foreseen > oldest_unread).then(|| resolve(foreseen)).flatten() {
             self.readers.push(Reader { wanted, ..Reader::at(position.partition, foreseen, commit) });
         }
-        trend.retention_headroom = match topic.settings.map(|settings| settings.retention) {
-            Some(Retention::Unlimited) => Some(f32::INFINITY),
-            Some(Retention::Time(kept_for)) => {
+        trend.retention_headroom = match topic.retention {
+            Retention::Unlimited => Some(f32::INFINITY),
+            Retention::Time(kept_for) => {
                 let lag = trend.time_lag.filter(|lag| lag.at_most.is_finite());
                 lag.map(|lag| (kept_for.as_secs_f64() - lag.seconds).max(0.0) as f32)
             }
-            Some(Retention::Unpredictable) | None => None,
+            Retention::Unpredictable => None,
         };
         self.readers.push(reader);
         Some(Followed { trend, unread, records_wait })

@@ -18,10 +18,9 @@ impl Pass<'_> {
         let (settings, now, mut offsets) = (self.settings, self.moment.ended, Vec::new());
 
         for (topic, history) in snapshot.topics.iter().zip(&mut self.topics) {
-            let (may_be_compacted, mut is_consumed) = (history.may_be_compacted(), false);
+            let may_be_compacted = history.may_be_compacted;
             for ((rank, log), (index, partition)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
                 let readers = by_partition.next_if(|readers| readers[0].partition == index).unwrap_or_default();
-                is_consumed |= !readers.is_empty();
                 offsets.clear();
                 offsets.extend(readers.iter().map(|reader| reader.oldest_unread));
                 let start = partition.bounds.start.unwrap_or(0);
@@ -68,7 +67,7 @@ impl Pass<'_> {
                 }
             }
             let due = |interval| history.settings_asked_at.is_none_or(|at| now - at >= millis(interval));
-            if is_consumed && settings.topic_settings_interval.is_some_and(due) {
+            if settings.topic_settings_interval.is_some_and(due) {
                 errands.topic_settings.push(topic.name.clone());
             }
         }

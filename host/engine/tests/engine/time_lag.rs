@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use lagline_engine::extras::{Retention, TopicSettings};
 use lagline_engine::sim::{self, Question};
+use lagline_engine::snapshot::TopicSettings;
 use lagline_engine::snapshot::{Status, TimeLag};
 use lagline_engine::trends::Settings;
 
@@ -12,7 +12,14 @@ use crate::Story;
 
 const HOUR: f64 = 3600.0;
 const WEEK: f64 = 7.0 * 24.0 * HOUR;
-const PLAIN: TopicSettings = TopicSettings { compacted: false, retention: Retention::Unlimited };
+
+fn settings(policy: &str, millis: &str, bytes: &str) -> TopicSettings {
+    [("cleanup.policy", policy), ("retention.ms", millis), ("retention.bytes", bytes)].into_iter().collect()
+}
+
+fn plain() -> TopicSettings {
+    settings("delete", "-1", "-1")
+}
 
 #[track_caller]
 fn assert_holds(lag: Option<TimeLag>, truth: f64) -> TimeLag {
@@ -87,7 +94,7 @@ fn any_commit_in_a_week_of_any_traffic_is_within_the_tolerance_by_the_second_cyc
         story.commit(commit as i64);
         story.world().lacks_newest_stamp = seed % 4 == 0;
         let may_read_settings = seed % 5 == 0;
-        story.world().settings.extend(may_read_settings.then(|| ("t".to_owned(), PLAIN)));
+        story.world().settings.extend(may_read_settings.then(|| ("t".to_owned(), plain())));
 
         let (lag, truth) = story.second_cycle(commit);
         assert_precise(lag, truth);
@@ -190,7 +197,7 @@ fn useless_stamps_leave_the_bound_that_lagline_saw_itself() {
 fn with_stamps_out_of_order_the_bracket_holds_the_newest_stamp_up_to_the_commit() {
     let mut story = Story::new();
     story.append([9.0, 2.0, 8.0, 7.0, 1.0].map(|hours| hours * HOUR));
-    story.world().settings.insert("t".into(), PLAIN);
+    story.world().settings.insert("t".into(), plain());
     story.commit(3);
     let (lag, newest_before) = story.second_cycle(1);
     assert_precise(lag, newest_before);
@@ -214,7 +221,7 @@ fn where_compaction_removed_the_record_the_bracket_reaches_the_next_stamp() {
 fn records_that_share_a_stamp_before_a_gap_are_exact_on_a_topic_known_not_to_be_compacted() {
     let mut story = Story::new();
     story.append([[WEEK; 5], [HOUR; 5]].concat());
-    story.world().settings.insert("t".into(), PLAIN);
+    story.world().settings.insert("t".into(), plain());
     story.commit(3);
     let (lag, truth) = story.second_cycle(3);
     assert_precise(lag, truth);
@@ -272,28 +279,24 @@ fn reading_tells_a_trailing_marker_from_a_record() {
 
 #[test]
 fn retention_headroom_needs_a_time_limit_and_no_other() {
-    let day = Retention::Time(Duration::from_secs(86_400));
-    let short = Retention::Time(Duration::from_secs(60));
     let cases = [
-        (Some(day), Some(79_190.0)),
-        (Some(short), Some(0.0)),
-        (Some(Retention::Unlimited), Some(f32::INFINITY)),
-        (Some(Retention::Unpredictable), None),
+        (Some(settings("delete", "86400000", "-1")), Some(79_190.0)),
+        (Some(settings("delete", "60000", "-1")), Some(0.0)),
+        (Some(plain()), Some(f32::INFINITY)),
+        (Some(settings("compact", "60000", "5")), Some(f32::INFINITY)),
+        (Some(settings("delete", "86400000", "5")), None),
         (None, None),
     ];
     for (retention, headroom) in cases {
         let mut story = Story::new();
         story.append([2.0 * HOUR]);
-        story
-            .world()
-            .settings
-            .extend(retention.map(|retention| ("t".to_owned(), TopicSettings { retention, ..PLAIN })));
+        story.world().settings.extend(retention.map(|settings| ("t".to_owned(), settings)));
         story
             .world()
             .topic("unlimited", &[0])
             .commit("g", "unlimited", 0, 0)
             .settings
-            .insert("unlimited".into(), PLAIN);
+            .insert("unlimited".into(), plain());
         story.cycle();
         let snapshot = story.0.cycle();
         assert_eq!(

@@ -1,13 +1,16 @@
 //! Metrics about lagline itself. They are current at every scrape, and stay when the snapshot is stale.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Names, OtlpName, Scheme, counter, gauge, process};
+use lagline_engine::offsets_topic::RecordType;
+
+use super::{Names, OtlpName, Scheme, counter, end_to_end, gauge, kminion, process};
 use crate::Health;
 
 /// Each point's label values and value.
-type Points<'a> = Vec<(Vec<&'a str>, f64)>;
+pub(super) type Points<'a> = Vec<(Vec<Cow<'a, str>>, f64)>;
 
 pub(crate) struct HealthMetric {
     pub names: Names,
@@ -19,7 +22,7 @@ pub(crate) struct HealthMetric {
     pub points: fn(&Health) -> Points<'_>,
 }
 
-const fn metric(
+pub(super) const fn metric(
     prometheus: &'static str,
     otlp: Option<OtlpName>,
     help: &'static str,
@@ -29,11 +32,11 @@ const fn metric(
     HealthMetric { names: Names { prometheus, otlp, help }, scheme: None, is_of_process: false, labels, points }
 }
 
-const fn only_in(scheme: Scheme, metric: HealthMetric) -> HealthMetric {
+pub(super) const fn only_in(scheme: Scheme, metric: HealthMetric) -> HealthMetric {
     HealthMetric { scheme: Some(scheme), ..metric }
 }
 
-const fn of_process(
+pub(super) const fn of_process(
     prometheus: &'static str,
     help: &'static str,
     labels: &'static [&'static str],
@@ -42,21 +45,25 @@ const fn of_process(
     HealthMetric { is_of_process: true, ..metric(prometheus, None, help, labels, points) }
 }
 
-fn one(value: Option<f64>) -> Points<'static> {
+pub(super) fn one(value: Option<f64>) -> Points<'static> {
     value.map(|value| (Vec::new(), value)).into_iter().collect()
 }
 
 fn each<T>(by_name: &BTreeMap<String, T>, value: fn(&T) -> u64) -> Points<'_> {
-    by_name.iter().map(|(name, it)| (vec![&**name], value(it) as f64)).collect()
+    by_name.iter().map(|(name, it)| (vec![name.into()], value(it) as f64)).collect()
 }
 
 fn seconds(time: Duration) -> f64 {
     time.as_micros() as f64 / 1e6
 }
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub(crate) static HEALTH: &[HealthMetric] = &[
+pub(super) fn all() -> impl Iterator<Item = &'static HealthMetric> {
+    [HEALTH, end_to_end::COUNTERS, kminion::HEALTH].into_iter().flatten()
+}
+
+static HEALTH: &[HealthMetric] = &[
     metric("lagline_up", gauge("lagline.up", ""), "1 if some broker answered in the last cycle, else 0.", &[], |it| {
         one(Some(u8::from(it.up).into()))
     }),
@@ -98,7 +105,7 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
                 .phase_times
                 .iter()
                 .flat_map(|it| [("offsets", it.offsets), ("groups", it.groups), ("refresh", it.refresh)]);
-            phases.map(|(phase, time)| (vec![phase], seconds(time))).collect()
+            phases.map(|(phase, time)| (vec![phase.into()], seconds(time))).collect()
         },
     ),
     metric(
@@ -106,7 +113,7 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         counter("lagline.kafka.requests", "{request}"),
         "Requests sent to Kafka.",
         &["api"],
-        |it| it.requests_by_api.iter().map(|(&api, &count)| (vec![api], count as f64)).collect(),
+        |it| it.requests_by_api.iter().map(|(&api, &count)| (vec![api.into()], count as f64)).collect(),
     ),
     metric(
         "lagline_probes_total",
@@ -123,11 +130,49 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         |it| one(it.scrape_period.map(seconds)),
     ),
     metric(
+        "lagline_offsets_topic_in_use",
+        gauge("lagline.offsets_topic.in_use", ""),
+        "1 while commits come from the offsets topic. 0 while lagline catches up with it, or is refused.",
+        &[],
+        |it| one(it.offsets_topic.map(|it| u8::from(it.in_use).into())),
+    ),
+    metric(
+        "lagline_offsets_topic_records_total",
+        counter("lagline.offsets_topic.records", "{record}"),
+        "Records read from it: commit, group, tombstone, other, unknown or garbled.",
+        &["type"],
+        |it| {
+            let counts = it.offsets_topic.iter().flat_map(|it| RecordType::ALL.into_iter().zip(it.records));
+            counts.map(|(kind, count)| (vec![kind.as_str().into()], count as f64)).collect()
+        },
+    ),
+    metric(
+        "lagline_offsets_topic_unread_offsets",
+        gauge("lagline.offsets_topic.unread_offsets", "{offset}"),
+        "Offsets that lagline has yet to read there.",
+        &[],
+        |it| one(it.offsets_topic.map(|it| it.unread_offsets as f64)),
+    ),
+    metric(
+        "lagline_offsets_topic_partitions_behind",
+        gauge("lagline.offsets_topic.partitions_behind", "{partition}"),
+        "Its partitions on which lagline is more than --offsets.max-delay behind. Their groups are unknown.",
+        &[],
+        |it| one(it.offsets_topic.map(|it| it.partitions_behind.into())),
+    ),
+    metric(
+        "lagline_offsets_topic_keys",
+        gauge("lagline.offsets_topic.keys", "{key}"),
+        "Its live keys that lagline holds.",
+        &[],
+        |it| one(it.offsets_topic.map(|it| it.keys as f64)),
+    ),
+    metric(
         "lagline_plugin_duration_seconds",
         gauge("lagline.plugin.duration", "s"),
         "Time that the plugin took on the last snapshot.",
         &["plugin"],
-        |it| it.plugins.iter().filter_map(|(name, it)| Some((vec![&**name], seconds(it.last_time?)))).collect(),
+        |it| it.plugins.iter().filter_map(|(name, it)| Some((vec![name.into()], seconds(it.last_time?)))).collect(),
     ),
     metric(
         "lagline_plugin_failures_total",
@@ -137,7 +182,7 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
         |it| {
             let failures =
                 it.plugins.iter().flat_map(|(name, it)| it.failures_by_reason.iter().map(move |it| (name, it)));
-            failures.map(|(name, (&reason, &count))| (vec![&**name, reason], count as f64)).collect()
+            failures.map(|(name, (&reason, &count))| (vec![name.into(), reason.into()], count as f64)).collect()
         },
     ),
     metric(
@@ -246,14 +291,14 @@ pub(crate) static HEALTH: &[HealthMetric] = &[
     of_process("process_network_transmit_bytes_total", "Bytes sent in its network namespace.", &[], |_| {
         one(process::network("OutOctets"))
     }),
-    of_process("lagline_build_info", "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION], 1.0)]),
+    of_process("lagline_build_info", "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION.into()], 1.0)]),
     only_in(
         Scheme::KafkaExporter,
         of_process(
             "kafka_exporter_build_info",
             "1, with lagline's version, for queries that look for kafka_exporter.",
             &["version"],
-            |_| vec![(vec![VERSION], 1.0)],
+            |_| vec![(vec![VERSION.into()], 1.0)],
         ),
     ),
     only_in(

@@ -1,6 +1,6 @@
 //! kafka_exporter's names, which in OTLP are those of the Collector's kafkametrics receiver.
 
-use super::points::{Level, int};
+use super::points::{Level, int, one_if};
 use super::{OFFSET, Rows, SnapshotMetric, gauge, metric, sum};
 
 pub(super) fn metrics() -> Vec<SnapshotMetric> {
@@ -15,7 +15,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "kafka_broker_info",
             None,
             "1 for each broker, with its advertised address.",
-            Rows::Broker(|_| int(true)),
+            Rows::Broker(|it| one_if(!it.fenced)),
         ),
         metric(
             "kafka_topic_partitions",

@@ -14,7 +14,12 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "Partitions on which some group has a commit.",
             Rows::Cluster(|it| int(it.partitions.iter().filter(|partition| partition.consumed).count() as u64)),
         ),
-        metric("koffset_group_info", None, "1 for each group, with its state and coordinator.", Rows::GroupInfo),
+        metric(
+            "koffset_group_info",
+            None,
+            "1 for each group, with its state and coordinator.",
+            Rows::GroupInfo(|_| int(true)),
+        ),
         metric("koffset_group_members", None, "Members of the group.", Rows::Group(|it| int(it.member_count?))),
         metric(
             "koffset_group_members_assigned",

@@ -1,9 +1,13 @@
 //! Every metric, defined once. Prometheus text, OTLP and the metrics reference all come from here.
 
+mod cluster;
+mod end_to_end;
 mod families;
+mod groups;
 mod health;
 mod kafka_exporter;
 mod kafka_lag_exporter;
+mod kminion;
 mod koffset;
 mod labels;
 mod own;
@@ -14,19 +18,22 @@ mod selection;
 
 use std::sync::LazyLock;
 
+pub(crate) use self::end_to_end::{HistogramMetric, Step};
 pub(crate) use self::families::Family;
-use self::health::HEALTH;
 pub(crate) use self::health::HealthMetric;
 pub(crate) use self::labels::{Dialect, Owner};
 pub(crate) use self::points::{Point, Rows, Value};
 pub use self::reference::reference;
-pub use self::selection::{Detail, Scheme, Selection};
+pub use self::selection::{Detail, Scheme, Selection, TopicKey};
 
 /// Metrics about Kafka, in every naming scheme.
 static SNAPSHOT: LazyLock<Vec<SnapshotMetric>> = LazyLock::new(|| {
     let schemes = [
         (Scheme::KafkaExporter, kafka_exporter::metrics()),
         (Scheme::Lagline, own::metrics()),
+        (Scheme::Lagline, cluster::metrics()),
+        (Scheme::Lagline, groups::metrics()),
+        (Scheme::Kminion, kminion::metrics()),
         (Scheme::Koffset, koffset::metrics()),
         (Scheme::KafkaLagExporter, kafka_lag_exporter::metrics()),
     ];
@@ -49,6 +56,12 @@ fn metric(prometheus: &'static str, otlp: Option<OtlpName>, help: &'static str, 
         rows,
         scheme: Scheme::Lagline,
         detail: Detail::Subscription,
+    }
+}
+
+impl SnapshotMetric {
+    fn only_from(self, detail: Detail) -> Self {
+        Self { detail, ..self }
     }
 }
 
@@ -75,11 +88,12 @@ pub(crate) enum Instrument {
     /// Cumulative and not monotonic. In Prometheus it is a gauge.
     Sum,
     Counter,
+    Histogram,
 }
 
 impl Names {
     pub fn is_counter(&self) -> bool {
-        self.prometheus.ends_with("_total")
+        self.prometheus.ends_with("_total") || kminion::COUNTERS_OF_BYTES.contains(&self.prometheus)
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) fn figures((level, infix, otlp_infix, detail): (Level, &str, &str, De
     // The catalogue is built once and lives as long as the process.
     let named = |name: &str, otlp: &str, unit, help, rows| {
         let (name, otlp) = (format!("lagline_{infix}{name}").leak(), format!("lagline.{otlp_infix}{otlp}").leak());
-        SnapshotMetric { detail, ..metric(name, gauge(otlp, unit), help, rows) }
+        metric(name, gauge(otlp, unit), help, rows).only_from(detail)
     };
     let figure = |name, otlp, unit, help, value: FigureValue| named(name, otlp, unit, help, Rows::Figure(level, value));
     vec![
@@ -107,18 +107,12 @@ pub(super) fn others() -> Vec<SnapshotMetric> {
             Rows::Figure(Level::Subscription, |totals, _| int(totals.unknown_partitions())),
         ),
         metric(
-            "lagline_group_info",
-            gauge("lagline.group.info", ""),
-            "1 for each group, readable or not, with its type and state.",
-            Rows::GroupInfo,
-        ),
-        metric(
             "lagline_topic_produced_offsets_per_second",
             gauge("lagline.topic.produced_offsets", RATE),
             "Offsets produced to the topic a second, over the rate window.",
             Rows::Topic(|it| float(it.produce_rate?)),
         ),
-        SnapshotMetric { detail: Detail::Partition, ..newest_stamp },
+        newest_stamp.only_from(Detail::Partition),
         metric(
             "lagline_unknown_groups",
             gauge("lagline.unknown_groups", "{group}"),
@@ -128,7 +122,7 @@ pub(super) fn others() -> Vec<SnapshotMetric> {
         metric(
             "lagline_unsupported_groups",
             gauge("lagline.unsupported_groups", "{group}"),
-            "Groups of a type whose members or lag lagline cannot read.",
+            "Groups whose members or lag their broker, or lagline, has no way to tell.",
             Rows::Cluster(|it| int(it.summary.unsupported_groups)),
         ),
         metric(
@@ -142,12 +136,6 @@ pub(super) fn others() -> Vec<SnapshotMetric> {
             gauge("lagline.group_listing_complete", ""),
             "1 if every coordinator listed all its groups. At 0, groups that lagline has never seen may be missing.",
             Rows::Cluster(|it| int(it.summary.listing_complete)),
-        ),
-        metric(
-            "lagline_broker_up",
-            gauge("lagline.broker.up", ""),
-            "1 if the broker answered throughout the cycle, else 0.",
-            Rows::Broker(|it| int(it.answering)),
         ),
     ]
 }

@@ -1,7 +1,9 @@
 //! Turns a snapshot's rows into points, the same way for every output.
 
 use lagline_engine::decisions::Table;
-use lagline_engine::snapshot::{Broker, Group, Lag, Partition, Position, Snapshot, Topic, Totals, Trend};
+use lagline_engine::snapshot::{
+    Broker, Group, Lag, LogDirectory, Member, Partition, Position, Snapshot, Subscription, Topic, Totals, Trend,
+};
 
 use super::Owner;
 
@@ -34,6 +36,10 @@ pub(super) fn int(value: impl Into<i128>) -> Option<Value> {
     Some(Value::Int(value.into().try_into().unwrap_or(i64::MAX)))
 }
 
+pub(super) fn one_if(holds: bool) -> Option<Value> {
+    int(true).filter(|_| holds)
+}
+
 /// To a thousandth, which is all that a time here is good for. A slower rate keeps its digits, so it is never 0.
 pub(super) fn float(value: impl Into<f64>) -> Option<Value> {
     let value = value.into();
@@ -56,12 +62,24 @@ pub(super) type FigureValue = fn(&Totals, &Trend) -> Option<Value>;
 #[derive(Clone, Copy)]
 pub(crate) enum Rows {
     Cluster(fn(&Snapshot) -> Option<Value>),
+    /// Those of the kinds `…Info` are labelled with what there is to say of the row.
+    ClusterInfo(fn(&Snapshot) -> Option<Value>),
     Broker(fn(&Broker) -> Option<Value>),
+    BrokerInfo(fn(&Broker) -> Option<Value>),
+    /// In OTLP it has the Collector's attribute.
+    BrokerSetting(fn(&Broker) -> Option<Value>),
+    Directory(fn(&LogDirectory) -> Option<Value>),
     Topic(fn(&Topic) -> Option<Value>),
+    TopicInfo(fn(&Topic) -> Option<Value>),
     Partition(fn(&Partition) -> Option<Value>),
+    /// Not of Kafka's internal topics.
+    UsersPartition(fn(&Partition) -> Option<Value>),
     Group(fn(&Group) -> Option<Value>),
-    /// 1 for each group, labelled with its state.
-    GroupInfo,
+    GroupInfo(fn(&Group) -> Option<Value>),
+    Member(fn(&Member) -> Option<Value>),
+    Subscription(fn(&Subscription) -> Option<Value>),
+    /// 1 for each position that has an owner, labelled with it.
+    Ownership,
     Figure(Level, FigureValue),
     /// 1 for each row, labelled with its status.
     Status(Level),
@@ -83,9 +101,19 @@ pub(crate) struct Point {
 
 type Points<'a> = Box<dyn Iterator<Item = Point> + 'a>;
 
-fn each<'a, Row>(rows: &'a [Row], owner: fn(u32) -> Owner, value: impl Fn(&Row) -> Option<Value> + 'a) -> Points<'a> {
+fn each<'a, Row>(
+    rows: &'a [Row],
+    owner: impl Fn(u32) -> Owner + 'a,
+    value: impl Fn(&Row) -> Option<Value> + 'a,
+) -> Points<'a> {
     let point = move |(index, row)| Some(Point { owner: owner(index), partition: None, value: value(row)? });
     Box::new((0..).zip(rows).filter_map(point))
+}
+
+fn each_partition<'a>(snapshot: &'a Snapshot, value: impl Fn(&Partition) -> Option<Value> + 'a) -> Points<'a> {
+    Box::new(snapshot.partitions.iter().filter_map(move |row| {
+        Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? })
+    }))
 }
 
 fn each_position<'a>(
@@ -130,13 +158,14 @@ fn each_at<'a>(
 impl Rows {
     pub fn table(self) -> Option<Table> {
         Some(match self {
-            Self::Cluster(_) => return None,
-            Self::Broker(_) => Table::Broker,
-            Self::Topic(_) => Table::Topic,
-            Self::Partition(_) => Table::Partition,
-            Self::Group(_) | Self::GroupInfo => Table::Group,
-            Self::MarkedCommitSum => Table::Subscription,
-            Self::Position(_) | Self::HeldPosition(_) | Self::MarkedPosition(_) => Table::Position,
+            Self::Cluster(_) | Self::ClusterInfo(_) => return None,
+            Self::Broker(_) | Self::BrokerInfo(_) | Self::BrokerSetting(_) | Self::Directory(_) => Table::Broker,
+            Self::Topic(_) | Self::TopicInfo(_) => Table::Topic,
+            Self::Partition(_) | Self::UsersPartition(_) => Table::Partition,
+            Self::Group(_) | Self::GroupInfo(_) => Table::Group,
+            Self::Member(_) => Table::Member,
+            Self::Subscription(_) | Self::MarkedCommitSum => Table::Subscription,
+            Self::Position(_) | Self::HeldPosition(_) | Self::MarkedPosition(_) | Self::Ownership => Table::Position,
             Self::Figure(level, _) | Self::Status(level) => match level {
                 Level::Group => Table::Group,
                 Level::Member => Table::Member,
@@ -149,13 +178,26 @@ impl Rows {
     pub fn points(self, snapshot: &Snapshot, markers: bool) -> Points<'_> {
         match self {
             Self::Cluster(value) => each(std::slice::from_ref(snapshot), |_| Owner::Cluster, value),
+            Self::ClusterInfo(value) => each(std::slice::from_ref(snapshot), |_| Owner::ClusterInfo, value),
             Self::Broker(value) => each(&snapshot.brokers, Owner::Broker, value),
-            Self::Topic(value) => each(&snapshot.topics, Owner::Topic, value),
-            Self::Group(value) => each(&snapshot.groups, Owner::Group, value),
-            Self::GroupInfo => each(&snapshot.groups, Owner::GroupInfo, |_| int(true)),
-            Self::Partition(value) => Box::new(snapshot.partitions.iter().filter_map(move |row| {
-                Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? })
+            Self::BrokerInfo(value) => each(&snapshot.brokers, Owner::BrokerInfo, value),
+            Self::BrokerSetting(value) => each(&snapshot.brokers, Owner::BrokerSetting, value),
+            Self::Directory(value) => Box::new((0..).zip(&snapshot.brokers).flat_map(move |(broker, row)| {
+                each(&row.directories, move |index| Owner::Directory(broker, index), value)
             })),
+            Self::Topic(value) => each(&snapshot.topics, Owner::Topic, value),
+            Self::TopicInfo(value) => each(&snapshot.topics, Owner::TopicInfo, value),
+            Self::Partition(value) => each_partition(snapshot, value),
+            Self::UsersPartition(value) => each_partition(snapshot, move |row| {
+                value(row).filter(|_| !snapshot.topics[row.topic as usize].internal)
+            }),
+            Self::Group(value) => each(&snapshot.groups, Owner::Group, value),
+            Self::GroupInfo(value) => each(&snapshot.groups, Owner::GroupInfo, value),
+            Self::Member(value) => each(&snapshot.members, Owner::Member, value),
+            Self::Subscription(value) => each(&snapshot.subscriptions, Owner::Subscription, value),
+            Self::Ownership => {
+                each_position(snapshot, |_, row| Some((Owner::Owned(row.subscription, row.member?), int(true)?)))
+            }
             Self::Figure(level, value) => {
                 each_at(level, snapshot, move |owner, totals, trend| Some((owner, value(totals, trend)?)))
             }

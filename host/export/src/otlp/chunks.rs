@@ -28,7 +28,7 @@ pub(super) fn of(snapshot: &Snapshot, selection: &Selection) -> impl Iterator<It
             metric.rows.points(snapshot, false).map(move |point| (otlp, metric.names.help, point))
         });
     let resource = meter::resource(snapshot.cluster_id.clone(), selection);
-    in_chunks(points, resource, |meter, points| fill(meter, snapshot, points))
+    in_chunks(points, resource, |meter, points| fill(meter, snapshot, selection, points))
 }
 
 pub(super) fn of_families<'a>(
@@ -75,6 +75,7 @@ fn fill_from_families<'a>(meter: &Meter, points: impl Iterator<Item = (&'a Famil
 fn fill(
     meter: &Meter,
     snapshot: &Snapshot,
+    selection: &Selection,
     points: &mut Peekable<impl Iterator<Item = (OtlpName, &'static str, Point)>>,
 ) {
     let mut instrument: Option<(&str, Record)> = None;
@@ -83,7 +84,7 @@ fn fill(
     for (otlp, help, point) in points.take(MAX_POINTS) {
         instrument.take_if(|(name, _)| *name != otlp.name);
         let (_, record) = instrument.get_or_insert_with(|| (otlp.name, recorder(meter, otlp, help, point.value)));
-        record(point.value, attributes.of(snapshot, point));
+        record(point.value, attributes.of(snapshot, selection, point));
         bytes += attributes.bytes;
         if bytes >= MAX_ATTRIBUTE_BYTES {
             break;
@@ -116,9 +117,10 @@ struct Attributes {
 }
 
 impl Attributes {
-    fn of(&mut self, snapshot: &Snapshot, point: Point) -> &[KeyValue] {
+    fn of(&mut self, snapshot: &Snapshot, selection: &Selection, point: Point) -> &[KeyValue] {
         if self.owner.replace(point.owner) != Some(point.owner) {
-            let labels = point.owner.labels(snapshot, Dialect::Otlp);
+            let mut labels = point.owner.labels(snapshot, Dialect::Otlp, &selection.topic_keys);
+            labels.retain(|(name, value)| !value.is_empty() || *name == "group");
             self.bytes = labels.iter().map(|(name, value)| name.len() + value.len() + ATTRIBUTE_OVERHEAD).sum();
             self.shared = labels.len();
             self.list = labels

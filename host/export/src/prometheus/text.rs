@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::io;
 
+use lagline_engine::end_to_end::Histogram;
 use lagline_engine::snapshot::{Labels, Snapshot};
 
 use super::Encoding;
 use super::parts::{Part, PartWriter};
 use crate::Health;
-use crate::catalogue::{Family, Names, Point, Selection, Value};
+use crate::catalogue::{Family, HistogramMetric, Names, Point, Selection, Value};
 
 /// The text is handed on in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
@@ -34,11 +35,12 @@ pub(super) fn snapshot(snapshot: &Snapshot, selection: &Selection, encoding: Enc
     let (mut sections, mut series) = (Sections::new(encoding), Series::default());
     for metric in selection.for_prometheus() {
         let dialect = selection.dialect(metric.scheme, snapshot);
-        let mut owner = None;
+        let (mut owner, [.., partition_label]) = (None, dialect.words());
         for point in metric.rows.points(snapshot, selection.markers) {
             if owner.replace(point.owner) != Some(point.owner) {
-                let labels = with_constants(point.owner.labels(snapshot, dialect), &selection.labels);
-                series.prepare(metric.names.prometheus, labels, point.partition.is_some());
+                let labels =
+                    with_constants(point.owner.labels(snapshot, dialect, &selection.topic_keys), &selection.labels);
+                series.prepare(metric.names.prometheus, labels, point.partition.map(|_| partition_label));
             }
             series.write(sections.line()?, point);
         }
@@ -53,10 +55,16 @@ pub(super) fn health(health: &Health, selection: &Selection, with_process: bool)
     for metric in selection.health().filter(|metric| with_process || !metric.is_of_process) {
         let constants = if metric.is_of_process { &none } else { &selection.labels };
         for (values, value) in (metric.points)(health) {
-            let labels = metric.labels.iter().copied().zip(values.into_iter().map(Cow::from)).collect();
+            let labels = metric.labels.iter().copied().zip(values).collect();
             write_line(sections.line()?, metric.names.prometheus, &with_constants(labels, constants), value);
         }
         sections.end_metric(&metric.names)?;
+    }
+    for metric in selection.histograms() {
+        for (value, histogram) in health.end_to_end.iter().flat_map(|figures| metric.points(figures)) {
+            sections.add_histogram(metric, &value.to_string(), &histogram, &selection.labels)?;
+        }
+        sections.end(metric.names.prometheus, metric.names.help, "histogram")?;
     }
     selection.alerts(health).iter().try_for_each(|family| sections.add_family(family, &selection.labels))?;
     Ok(sections.done)
@@ -102,6 +110,24 @@ impl Sections {
         Ok(())
     }
 
+    fn add_histogram(
+        &mut self,
+        metric: &HistogramMetric,
+        value: &str,
+        histogram: &Histogram,
+        constants: &Labels,
+    ) -> io::Result<()> {
+        let (name, labels) = (metric.names.prometheus, with_constants(vec![(metric.label, value.into())], constants));
+        let buckets = metric.buckets(histogram).map(|(bound, count)| (bound.to_string(), count));
+        for (bound, count) in buckets.chain([("+Inf".to_owned(), histogram.count)]) {
+            let labels = [&labels[..], &[("le", bound.into())]].concat();
+            write_line(self.line()?, &format!("{name}_bucket"), &labels, count as f64);
+        }
+        write_line(self.line()?, &format!("{name}_sum"), &labels, histogram.sum.as_secs_f64());
+        write_line(self.line()?, &format!("{name}_count"), &labels, histogram.count as f64);
+        Ok(())
+    }
+
     fn add_family(
         &mut self,
         Family { prometheus: name, help, points, .. }: &Family,
@@ -132,10 +158,10 @@ struct Series {
 
 impl Series {
     /// Labels go in order of name, as kafka_exporter writes them.
-    fn prepare(&mut self, name: &str, mut labels: Vec<(&str, Cow<'_, str>)>, has_partition: bool) {
-        let before_partition = labels.partition_point(|&(name, _)| name < "partition");
-        if has_partition {
-            labels.insert(before_partition, ("partition", "".into()));
+    fn prepare<'a>(&mut self, name: &str, mut labels: Vec<Label<'a>>, partition_label: Option<&'a str>) {
+        let before_partition = labels.partition_point(|&(name, _)| Some(name) < partition_label);
+        if let Some(label) = partition_label {
+            labels.insert(before_partition, (label, "".into()));
         }
         self.text.clear();
         self.text.extend_from_slice(name.as_bytes());

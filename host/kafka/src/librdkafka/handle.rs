@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lagline_engine::{Fault, FaultKind, escape_controls};
-use rdkafka::ClientContext;
-use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::client::Client;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::producer::{BaseProducer, DeliveryResult, Producer, ProducerContext};
+use rdkafka::{ClientContext, Message};
 use tracing::Span;
 
 use super::ffi;
@@ -19,39 +21,75 @@ const TEND_INTERVAL: Duration = Duration::from_millis(200);
 /// Of a handle, since each new one connects and signs in again.
 const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 
-/// A consumer that never joins a group or commits.
-pub(super) type Handle = BaseConsumer<Context>;
+/// A consumer that never joins a group.
+pub type Handle = BaseConsumer<Context>;
+pub type Writer = BaseProducer<Context>;
+/// Beside those that follow from the settings, which they beat.
+pub type OwnProperties = Vec<(&'static str, String)>;
 
-pub(super) struct Context {
+/// Told a record's offset once it is written.
+pub struct OnDelivery(pub Box<dyn FnOnce(Result<i64, Option<RDKafkaErrorCode>>) + Send + Sync>);
+
+pub trait Kind: FromClientConfigAndContext<Context> + Send + Sync + 'static {
+    fn native(&self) -> &Client<Context>;
+    fn serve(&self, time: Duration);
+}
+
+impl Kind for Handle {
+    fn native(&self) -> &Client<Context> {
+        self.client()
+    }
+
+    fn serve(&self, time: Duration) {
+        self.poll(time);
+    }
+}
+
+impl Kind for Writer {
+    fn native(&self) -> &Client<Context> {
+        self.client()
+    }
+
+    fn serve(&self, time: Duration) {
+        self.poll(time);
+    }
+}
+
+pub struct Context {
     security: Arc<Security>,
     /// Why connections have failed since the last success, and whether that is more than "it is down".
     trouble: Mutex<Option<(Fault, bool)>>,
 }
 
-pub(super) struct Handles {
+pub struct Handles<H = Handle> {
     settings: Settings,
-    own_properties: Vec<(&'static str, &'static str)>,
+    own_properties: OwnProperties,
     /// Its owner polls it for records, so nobody else may.
     reads_records: bool,
-    current: tokio::sync::Mutex<Option<Current>>,
+    current: tokio::sync::Mutex<Option<Current<H>>>,
 }
 
-struct Current {
-    handle: Arc<Handle>,
+struct Current<H> {
+    handle: Arc<H>,
     properties: Properties,
     made_at: Instant,
 }
 
-impl Handles {
-    pub fn for_questions(settings: Settings) -> Self {
-        Self { settings, own_properties: Vec::new(), reads_records: false, current: Default::default() }
+impl<H: Kind> Handles<H> {
+    pub fn new(settings: Settings, own_properties: OwnProperties) -> Self {
+        Self { settings, own_properties, reads_records: false, current: Default::default() }
     }
 
-    pub fn for_records(settings: Settings, own_properties: Vec<(&'static str, &'static str)>) -> Self {
-        Self { own_properties, reads_records: true, ..Self::for_questions(settings) }
+    pub fn for_records(settings: Settings, own_properties: OwnProperties) -> Self {
+        Self { reads_records: true, ..Self::new(settings, own_properties) }
     }
 
-    pub async fn current(&self) -> Result<Arc<Handle>, Fault> {
+    /// The next one knows nothing of this one's topics and positions.
+    pub async fn discard(&self) {
+        self.current.lock().await.take();
+    }
+
+    pub async fn current(&self) -> Result<Arc<H>, Fault> {
         let mut current = self.current.lock().await;
         let wanted = match (properties::of(&self.settings, &self.own_properties), &*current) {
             // A file may be in the middle of a swap.
@@ -62,7 +100,8 @@ impl Handles {
         let security = self.settings.security.clone();
         let token = credentials(&security).await?;
         let context = Context { security, trouble: Mutex::default() };
-        let handle = Arc::new(properties::config(&wanted).create_with_context(context).map_err(properties::refused)?);
+        let handle: Arc<H> =
+            Arc::new(properties::config(&wanted).create_with_context(context).map_err(properties::refused)?);
         let (tended, polls, runtime, span) =
             (Arc::clone(&handle), !self.reads_records, tokio::runtime::Handle::current(), Span::current());
         std::thread::Builder::new()
@@ -89,21 +128,21 @@ async fn credentials(security: &Security) -> Result<Option<Token>, Fault> {
 }
 
 /// Serves the handle until nobody else holds it, and then destroys it, which can block.
-fn tend(handle: Arc<Handle>, mut token: Option<Token>, polls: bool, runtime: &tokio::runtime::Handle) {
-    let (context, mut given) = (handle.context(), None::<Token>);
+fn tend(handle: Arc<impl Kind>, mut token: Option<Token>, polls: bool, runtime: &tokio::runtime::Handle) {
+    let (context, mut given) = (handle.native().context(), None::<Token>);
     while Arc::strong_count(&handle) > 1 {
         if let (Some(token), Some(SignIn::Token(tokens))) = (token, &context.security.sign_in) {
             // A file's token has no end of its own, so its end moves on.
             let is_new =
                 |given: &Token| given.value != token.value || given.expires + Duration::from_secs(3600) < token.expires;
             if given.as_ref().is_none_or(is_new) {
-                let outcome = ffi::set_token(&handle, &token, &tokens.extensions);
+                let outcome = ffi::set_token(handle.native(), &token, &tokens.extensions);
                 outcome.unwrap_or_else(|why| context.note(cannot_sign_in(why), true));
                 given = Some(token);
             }
         }
         if polls {
-            handle.poll(TEND_INTERVAL);
+            handle.serve(TEND_INTERVAL);
         } else {
             std::thread::sleep(TEND_INTERVAL);
         }
@@ -156,3 +195,15 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {}
+
+impl ProducerContext for Context {
+    type DeliveryOpaque = Box<OnDelivery>;
+
+    fn delivery(&self, result: &DeliveryResult<'_>, on_delivery: Box<OnDelivery>) {
+        on_delivery.0(result.as_ref().map(Message::offset).map_err(|(error, _)| error.rdkafka_error_code()));
+    }
+}
+
+pub fn own(properties: &[(&'static str, &str)]) -> OwnProperties {
+    properties.iter().map(|&(key, value)| (key, value.to_owned())).collect()
+}

@@ -1,7 +1,8 @@
 //! The librdkafka client. librdkafka routes each call itself, and asks about groups one at a time.
 
-mod ffi;
-mod handle;
+mod assignment;
+pub mod ffi;
+pub mod handle;
 mod properties;
 mod records;
 
@@ -12,15 +13,16 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use lagline_engine::cluster::{
-    Batch, BrokerLayout, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
+    Batch, BrokerLayout, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef,
 };
 use lagline_engine::extras::{Probe, Stamped};
 use lagline_engine::{BrokerId, Fault, FaultKind, Name};
 use rdkafka::consumer::Consumer;
 use tokio::sync::OnceCell;
 
+pub use self::assignment::Assignment;
 pub use self::ffi::{exit, set_variables};
-use self::handle::{Handle, Handles};
+use self::handle::{Handle, Handles, OwnProperties};
 pub use self::properties::check;
 pub use self::records::RecordReader;
 use crate::errors::{self, no_broker};
@@ -61,19 +63,30 @@ pub async fn greet(
     Ok(metadata.map_err(|fault| fault.kind.because(format!("{address}: {fault}")))?.brokers.into_iter().collect())
 }
 
+async fn blocking<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
+    tokio::task::spawn_blocking(call).await.map_err(|error| FaultKind::Refused.because(error.to_string()))
+}
+
 impl LibrdkafkaClient {
     pub fn new(settings: Settings) -> Self {
-        Self { handles: Handles::for_questions(settings), cycle: RefCell::default() }
+        Self::with(settings, OwnProperties::new())
     }
 
-    async fn ask<T: Send + 'static>(
+    pub fn with(settings: Settings, own_properties: OwnProperties) -> Self {
+        Self { handles: Handles::new(settings, own_properties), cycle: RefCell::default() }
+    }
+
+    pub async fn ask<T: Send + 'static>(
         &self,
         within: Duration,
         call: impl FnOnce(&Handle, Instant) -> T + Send + 'static,
     ) -> Result<T, Fault> {
         let (deadline, handle) = (Instant::now() + within, self.handles.current().await?);
-        let answer = tokio::task::spawn_blocking(move || call(&handle, deadline)).await;
-        answer.map_err(|error| FaultKind::Refused.because(error.to_string()))
+        blocking(move || call(&handle, deadline)).await
+    }
+
+    pub async fn one_topic(&self, topic: Name, within: Duration) -> Result<ffi::OneTopic, Fault> {
+        self.ask(within, move |it, deadline| it.context().explain(ffi::one_topic(it, &topic, deadline))).await?
     }
 
     async fn metadata(&self, with_topics: bool, within: Duration) -> Result<ffi::Metadata, Fault> {
@@ -182,9 +195,13 @@ impl Cluster for LibrdkafkaClient {
         .await
     }
 
-    async fn commits(&self, _: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Vec<TopicCommits>> {
+    async fn commits(&self, _: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits> {
         let groups: Vec<_> = asked.iter().map(|group| group.name.clone()).collect();
         self.ask_coordinators(groups, within, ffi::commits).await
+    }
+
+    async fn share_offsets(&self, _: BrokerId, _: &[&ListedGroup], _: Duration) -> Batch<Commits> {
+        Err(FaultKind::Unsupported.because("that needs --kafka.client=native"))
     }
 
     async fn describe_groups(&self, _: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description> {

@@ -12,13 +12,13 @@ use crate::security::{Security, SignIn, cannot_sign_in};
 
 pub(super) type Properties = BTreeMap<String, String>;
 
-/// No `-X` may change these: lagline only reads.
+/// No `-X` may change these: librdkafka must write nothing of its own accord.
 const FIXED: [(&str, &str); 3] =
     [("allow.auto.create.topics", "false"), ("enable.auto.commit", "false"), ("enable.auto.offset.store", "false")];
 const NAME_CHECK: &str = "ssl.endpoint.identification.algorithm";
 
 /// They hold what the secrets' and certificates' files hold now, so a change to one shows.
-pub(super) fn of(settings: &Settings, own: &[(&str, &str)]) -> Result<Properties, Fault> {
+pub(super) fn of(settings: &Settings, own: &[(&str, String)]) -> Result<Properties, Fault> {
     let mut all = Properties::new();
     let mut set = |key: &str, value: &str| _ = all.insert(key.to_owned(), value.to_owned());
     set("bootstrap.servers", &Vec::from_iter(settings.bootstrap.iter().map(ToString::to_string)).join(","));
@@ -71,7 +71,7 @@ pub(super) fn of(settings: &Settings, own: &[(&str, &str)]) -> Result<Properties
         };
         set(key, value);
     }
-    own.iter().chain(&FIXED).for_each(|(key, value)| set(key, value));
+    own.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED).for_each(|(key, value)| set(key, value));
     Ok(all)
 }
 

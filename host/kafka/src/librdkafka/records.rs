@@ -10,7 +10,7 @@ use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
 use rdkafka::{Message, Offset, TopicPartitionList};
 
-use super::handle::{Handle, Handles};
+use super::handle::{Handle, Handles, own};
 use crate::Settings;
 
 /// Partitions assigned at once.
@@ -27,13 +27,13 @@ type Wave<'a> = HashMap<(&'a str, i32), usize>;
 
 impl RecordReader {
     pub fn new(settings: Settings, read_committed: bool) -> Self {
-        let properties = vec![
+        let properties = own(&[
             ("isolation.level", if read_committed { "read_committed" } else { "read_uncommitted" }),
             ("auto.offset.reset", "error"),
             ("fetch.wait.max.ms", "50"),
             ("max.partition.fetch.bytes", "16384"),
             ("queued.max.messages.kbytes", "4096"),
-        ];
+        ]);
         Self { handles: Handles::for_records(settings, properties), turn: Cell::new(0) }
     }
 

@@ -2,7 +2,7 @@
 
 use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
-use lagline_engine::cluster::{Batch, ListedGroup, PartitionCommit, TopicCommits};
+use lagline_engine::cluster::{Batch, Commits, ListedGroup, PartitionCommit, TopicCommits};
 
 use super::answers::Answers;
 use super::connection::Connection;
@@ -15,9 +15,9 @@ macro_rules! commits_in {
     ($answer:expr) => {
         errors::check($answer.error_code).map(|()| {
             let topics = $answer.topics.iter().map(|topic| {
-                let partitions = topic.partitions.iter().map(|partition| PartitionCommit {
-                    number: partition.partition_index,
-                    offset: (partition.error_code == 0).then_some(partition.committed_offset),
+                let partitions = topic.partitions.iter().map(|partition| {
+                    let offset = (partition.error_code == 0).then_some(partition.committed_offset);
+                    PartitionCommit::new(partition.partition_index, offset)
                 });
                 TopicCommits { topic: name(&topic.name), partitions: partitions.collect() }
             });
@@ -26,7 +26,7 @@ macro_rules! commits_in {
     };
 }
 
-pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Vec<TopicCommits>> {
+pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Commits> {
     let version = connection.version::<OffsetFetchRequest>()?;
     let mut answers = Answers::new(groups.iter().map(|group| &group.name));
     if version >= FIRST_BATCHED_VERSION {

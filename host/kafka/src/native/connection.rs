@@ -12,10 +12,10 @@ use lagline_engine::{Fault, FaultKind};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::stream::{self, Stream, broken, is_closed};
-use super::wire::{self, Api};
+use super::wire::{self, Call};
 use super::{Settings, errors, sasl, text};
-use crate::Address;
 use crate::security::TlsSetup;
+use crate::{Address, Traffic};
 
 /// A real answer to ApiVersions has under 1 KiB. The first bytes from a web server read as a size of 1.2 GB.
 const MAX_HANDSHAKE_BYTES: u64 = 64 * 1024;
@@ -85,8 +85,12 @@ impl Connection {
         self.in_step
     }
 
+    pub fn offers(&self, key: i16, least_version: i16) -> bool {
+        self.offered.get(&key).is_some_and(|offered| *offered.end() >= least_version)
+    }
+
     /// The newest version that both sides speak.
-    pub fn version<R: Api>(&self) -> Result<i16, Fault> {
+    pub fn version<R: Call>(&self) -> Result<i16, Fault> {
         let offered = self.offered.get(&R::KEY);
         R::SPOKEN.rev().find(|version| offered.is_some_and(|offered| offered.contains(version))).ok_or_else(|| {
             let (name, first, last) = (R::NAME, *R::SPOKEN.start(), *R::SPOKEN.end());
@@ -94,39 +98,41 @@ impl Connection {
         })
     }
 
-    pub async fn call<R: Api>(&mut self, request: R) -> Result<R::Response, Fault> {
+    pub async fn call<R: Call>(&mut self, request: R) -> Result<R::Answer, Fault> {
         self.call_at(self.version::<R>()?, request).await
     }
 
-    async fn call_at<R: Api>(&mut self, version: i16, request: R) -> Result<R::Response, Fault> {
-        let mut answer = R::Response::default();
+    async fn call_at<R: Call>(&mut self, version: i16, request: R) -> Result<R::Answer, Fault> {
+        let mut answer = R::Answer::default();
         self.exchange(version, [request], |_, response| answer = response).await?;
         Ok(answer)
     }
 
     /// Sends all `requests` without waiting, and hands over each answer with its request's index as it arrives.
-    pub async fn exchange<R: Api>(
+    pub async fn exchange<R: Call>(
         &mut self,
         version: i16,
         requests: impl IntoIterator<Item = R>,
-        mut on_answer: impl FnMut(usize, R::Response),
+        mut on_answer: impl FnMut(usize, R::Answer),
     ) -> Result<(), Fault> {
         let first_id = self.last_correlation_id.wrapping_add(1);
         let (mut frames, mut count) = (BytesMut::new(), 0);
         for request in requests {
+            let before = frames.len();
             self.encode(version, &request, &mut frames)?;
-            (self.settings.on_request)(R::NAME);
+            (self.settings.on_traffic)(Traffic::Request { api: R::NAME, bytes: (frames.len() - before) as u64 });
             count += 1;
         }
 
         self.in_step = false;
-        let limit = self.max_response_bytes;
+        let (limit, on_traffic) = (self.max_response_bytes, &self.settings.on_traffic);
         let (mut reader, mut writer) = tokio::io::split(&mut self.stream);
         let send = async { writer.write_all(&frames).await.and(writer.flush().await).map_err(broken) };
         // Reading while sending: a broker stops reading requests when nobody takes its answers.
         let receive = async {
             for index in 0..count {
                 let frame = read_frame(&mut reader, R::NAME, limit).await?;
+                on_traffic(Traffic::Answer { bytes: (size_of::<u32>() + frame.len()) as u64 });
                 let response = wire::decode_response::<R>(frame, version, first_id.wrapping_add(index as i32))
                     .map_err(|garbled| {
                         FaultKind::Refused.because(format!("a {} answer is garbled: {garbled}", R::NAME))
@@ -143,7 +149,7 @@ impl Connection {
         Ok(())
     }
 
-    fn encode<R: Api>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), Fault> {
+    fn encode<R: Call>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), Fault> {
         self.last_correlation_id = self.last_correlation_id.wrapping_add(1);
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY)
@@ -153,8 +159,9 @@ impl Connection {
         let size_at = frames.len();
         frames.put_u32(0);
         header
-            .encode(frames, R::header_version(version))
-            .and_then(|()| request.encode(frames, version))
+            .encode(frames, R::header_versions(version).0)
+            .map_err(|error| error.to_string())
+            .and_then(|()| request.write(frames, version))
             .map_err(|error| FaultKind::Refused.because(format!("cannot write a {} request: {error}", R::NAME)))?;
         let size = (frames.len() - size_at - 4) as u32;
         frames[size_at..size_at + 4].copy_from_slice(&size.to_be_bytes());

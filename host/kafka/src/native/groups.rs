@@ -6,7 +6,7 @@ use lagline_engine::{BrokerId, Fault, Name};
 
 use super::answers::Answers;
 use super::connection::Connection;
-use super::{GROUPS_PER_REQUEST, errors, name, text};
+use super::{GROUPS_PER_REQUEST, errors, name, name_if_any, text};
 
 const FIRST_BATCHED_FIND_COORDINATOR: i16 = 4;
 
@@ -15,16 +15,15 @@ pub async fn list(connection: &mut Connection) -> Result<Listing, Fault> {
     let groups = response.groups.iter().map(|group| ListedGroup {
         name: name(&group.group_id),
         kind: kind(&group.group_type),
-        state: (!group.group_state.is_empty()).then(|| name(&group.group_state)),
+        state: name_if_any(&group.group_state),
+        protocol_type: name_if_any(&group.protocol_type),
     });
     Ok(Listing { groups: groups.collect(), partial: errors::check(response.error_code).err() })
 }
 
 fn kind(listed: &str) -> GroupKind {
     // Brokers that list no type have only classic groups.
-    let known = [GroupKind::Classic, GroupKind::Consumer, GroupKind::Share, GroupKind::Streams];
-    let found = known.into_iter().find(|kind| listed.is_empty() || kind.as_str().eq_ignore_ascii_case(listed));
-    found.unwrap_or(GroupKind::Other)
+    if listed.is_empty() { GroupKind::Classic } else { GroupKind::named(listed).unwrap_or(GroupKind::Other) }
 }
 
 pub async fn coordinators(connection: &mut Connection, groups: &[Name]) -> Batch<BrokerId> {

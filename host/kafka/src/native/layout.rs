@@ -43,7 +43,7 @@ pub async fn read(connection: &mut Connection) -> Result<(Layout, Addresses), Fa
     Ok((layout, addresses))
 }
 
-async fn metadata(connection: &mut Connection, request: MetadataRequest) -> Result<MetadataResponse, Fault> {
+pub async fn metadata(connection: &mut Connection, request: MetadataRequest) -> Result<MetadataResponse, Fault> {
     let metadata = connection.call(request.with_allow_auto_topic_creation(false)).await?;
     errors::check(metadata.error_code).map(|()| metadata)
 }

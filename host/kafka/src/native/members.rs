@@ -1,48 +1,81 @@
-//! DescribeGroups for classic groups, ConsumerGroupDescribe for KIP-848 ones.
+//! Describes each type of group with its own call.
 
 use kafka_protocol::messages::{
-    ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, consumer_group_describe_response,
-    describe_groups_response,
+    ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ShareGroupDescribeRequest,
+    consumer_group_describe_response, describe_groups_response, share_group_describe_response,
 };
 use lagline_engine::cluster::{Batch, DescribedMember, Description, GroupKind, ListedGroup};
 use lagline_engine::{Fault, FaultKind, Name};
 
 use super::answers::Answers;
 use super::connection::Connection;
-use super::{GROUPS_PER_REQUEST, errors, group_id, name, wire};
+use super::wire::{Call, StreamsGroupDescribe};
+use super::{GROUPS_PER_REQUEST, errors, group_id, name, name_if_any, wire};
 
 /// The call is chosen by the listed type: DescribeGroups calls any other live group dead, with no error.
 pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Description> {
-    let mut answers = Answers::new(groups.iter().map(|group| &group.name));
+    let mut it = Describing { connection, groups, answers: Answers::new(groups.iter().map(|group| &group.name)) };
+    let ids = |names: &[&str]| names.iter().map(|name| group_id(name)).collect::<Vec<GroupId>>();
 
-    let requests = batches(groups, GroupKind::Classic).map(|ids| DescribeGroupsRequest::default().with_groups(ids));
-    let version = connection.version::<DescribeGroupsRequest>()?;
-    let exchange = connection.exchange(version, requests, |_, response| {
-        response.groups.iter().for_each(|group| answers.set(&group.group_id, classic(group)));
-    });
-    exchange.await?;
+    let request = |names: &[&str]| DescribeGroupsRequest::default().with_groups(ids(names));
+    it.ask(GroupKind::Classic, request, |answers, answer| {
+        answer.groups.iter().for_each(|group| answers.set(&group.group_id, classic(group)));
+    })
+    .await?;
 
-    let version = connection.version::<ConsumerGroupDescribeRequest>().ok();
-    if let Some(version) = version {
-        let requests =
-            batches(groups, GroupKind::Consumer).map(|ids| ConsumerGroupDescribeRequest::default().with_group_ids(ids));
-        let exchange = connection.exchange(version, requests, |_, response| {
-            response.groups.iter().for_each(|group| answers.set(&group.group_id, consumer(group)));
-        });
-        exchange.await?;
-    }
+    let request = |names: &[&str]| ConsumerGroupDescribeRequest::default().with_group_ids(ids(names));
+    it.ask(GroupKind::Consumer, request, |answers, answer| {
+        answer.groups.iter().for_each(|group| answers.set(&group.group_id, consumer(group)));
+    })
+    .await?;
 
-    let described = |kind| kind == GroupKind::Classic || (kind == GroupKind::Consumer && version.is_some());
-    for group in groups.iter().filter(|group| !described(group.kind)) {
-        let reason = format!("groups of type {} cannot be described", group.kind.as_str());
-        answers.set(&group.name, Err(FaultKind::Unsupported.because(reason)));
-    }
-    answers.finish()
+    let request = |names: &[&str]| ShareGroupDescribeRequest::default().with_group_ids(ids(names));
+    it.ask(GroupKind::Share, request, |answers, answer| {
+        answer.groups.iter().for_each(|group| answers.set(&group.group_id, share(group)));
+    })
+    .await?;
+
+    it.ask(GroupKind::Streams, StreamsGroupDescribe::new, |answers, groups| {
+        groups.into_iter().for_each(|it| answers.set(&it.id, errors::check(it.error_code).map(|()| it.description)));
+    })
+    .await?;
+
+    it.give_up(GroupKind::Other);
+    it.answers.finish()
 }
 
-fn batches(groups: &[&ListedGroup], kind: GroupKind) -> impl Iterator<Item = Vec<GroupId>> {
-    let mut ids = groups.iter().filter(move |group| group.kind == kind).map(|group| group_id(&group.name)).peekable();
-    std::iter::from_fn(move || ids.peek().is_some().then(|| ids.by_ref().take(GROUPS_PER_REQUEST).collect()))
+struct Describing<'a> {
+    connection: &'a mut Connection,
+    groups: &'a [&'a ListedGroup],
+    answers: Answers<'a, Description>,
+}
+
+impl<'a> Describing<'a> {
+    fn names(&self, kind: GroupKind) -> Vec<&'a str> {
+        self.groups.iter().filter(|group| group.kind == kind).map(|group| &*group.name).collect()
+    }
+
+    async fn ask<R: Call>(
+        &mut self,
+        kind: GroupKind,
+        request: impl Fn(&[&str]) -> R,
+        take: impl Fn(&mut Answers<Description>, R::Answer),
+    ) -> Result<(), Fault> {
+        let Ok(version) = self.connection.version::<R>() else {
+            self.give_up(kind);
+            return Ok(());
+        };
+        let names = self.names(kind);
+        let requests = names.chunks(GROUPS_PER_REQUEST).map(request);
+        self.connection.exchange(version, requests, |_, answer| take(&mut self.answers, answer)).await
+    }
+
+    fn give_up(&mut self, kind: GroupKind) {
+        for name in self.names(kind) {
+            let reason = format!("groups of type {} cannot be described", kind.as_str());
+            self.answers.set(name, Err(FaultKind::Unsupported.because(reason)));
+        }
+    }
 }
 
 fn classic(group: &describe_groups_response::DescribedGroup) -> Result<Description, Fault> {
@@ -61,30 +94,51 @@ fn classic(group: &describe_groups_response::DescribedGroup) -> Result<Descripti
             instance_id: member.group_instance_id.as_ref().map(name),
             client_id: name(&member.client_id),
             host: name(&member.client_host),
+            session_timeout_ms: None,
             assignment: assignment.unwrap_or_default(),
         }
     });
-    Ok(Description { state: name(&group.group_state), members: members.collect(), assignments_known })
+    let (state, protocol, members) = (name(&group.group_state), name_if_any(&group.protocol_data), members.collect());
+    Ok(Description { state, protocol, epoch: None, members, assignments_known })
 }
 
 /// Empty during a rebalance, and `None` when a client wrote something else there.
-fn assignment(bytes: &bytes::Bytes) -> Option<Vec<(Name, Vec<i32>)>> {
+pub fn assignment(bytes: &bytes::Bytes) -> Option<Vec<(Name, Vec<i32>)>> {
     let topics =
         if bytes.is_empty() { Vec::new() } else { wire::decode_assignment(bytes.clone()).ok()?.assigned_partitions };
     Some(topics.into_iter().map(|topic| (name(&topic.topic), topic.partitions)).collect())
 }
 
+/// The two answers have the same fields in different types.
+macro_rules! assigned_by_broker {
+    ($group:expr, $instance_id:expr) => {
+        errors::check($group.error_code).map(|()| {
+            let members = $group.members.iter().map(|member| {
+                let topics = member.assignment.topic_partitions.iter();
+                DescribedMember {
+                    id: name(&member.member_id),
+                    instance_id: $instance_id(member),
+                    client_id: name(&member.client_id),
+                    host: name(&member.client_host),
+                    session_timeout_ms: None,
+                    assignment: topics.map(|topic| (name(&topic.topic_name), topic.partitions.clone())).collect(),
+                }
+            });
+            Description {
+                state: name(&$group.group_state),
+                protocol: name_if_any(&$group.assignor_name),
+                epoch: Some($group.assignment_epoch),
+                members: members.collect(),
+                assignments_known: true,
+            }
+        })
+    };
+}
+
 fn consumer(group: &consumer_group_describe_response::DescribedGroup) -> Result<Description, Fault> {
-    errors::check(group.error_code)?;
-    let members = group.members.iter().map(|member| {
-        let topics = member.assignment.topic_partitions.iter();
-        DescribedMember {
-            id: name(&member.member_id),
-            instance_id: member.instance_id.as_ref().map(name),
-            client_id: name(&member.client_id),
-            host: name(&member.client_host),
-            assignment: topics.map(|topic| (name(&topic.topic_name), topic.partitions.clone())).collect(),
-        }
-    });
-    Ok(Description { state: name(&group.group_state), members: members.collect(), assignments_known: true })
+    assigned_by_broker!(group, |it: &consumer_group_describe_response::Member| it.instance_id.as_ref().map(name))
+}
+
+fn share(group: &share_group_describe_response::DescribedGroup) -> Result<Description, Fault> {
+    assigned_by_broker!(group, |_| None)
 }

@@ -1,17 +1,20 @@
 //! The native client: Kafka's protocol on one kept connection a broker.
 
 mod answers;
+mod cluster;
 mod commits;
+mod configs;
 mod connection;
 mod directory;
 mod groups;
 mod layout;
 mod link;
+mod log_dirs;
 mod members;
 mod offsets;
 mod sasl;
+mod share_offsets;
 mod stream;
-mod topic_settings;
 mod wire;
 
 use std::sync::Arc;
@@ -19,16 +22,16 @@ use std::time::Duration;
 
 use kafka_protocol::messages::GroupId;
 use kafka_protocol::protocol::StrBytes;
-use lagline_engine::cluster::{
-    Batch, Cluster, Description, Layout, ListedGroup, Listing, Mark, PartitionRef, TopicCommits,
-};
-use lagline_engine::extras::{Probe, Stamped, TopicSettings};
-use lagline_engine::snapshot::Broker;
+use lagline_engine::cluster::{Batch, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef};
+use lagline_engine::extras::{Probe, Stamped};
+use lagline_engine::snapshot::{Broker, TopicSettings};
+use lagline_engine::survey::{ClusterDescription, DirectoryUsage};
 use lagline_engine::{BrokerId, Fault, Name};
 
 use self::directory::Directory;
 use self::layout::Addresses;
 use self::link::Link;
+pub use self::members::assignment;
 use crate::{Address, Settings, errors};
 
 /// Bounds on one request, and so on the size of its answer. More are asked in further requests, pipelined.
@@ -38,11 +41,12 @@ const TOPICS_PER_REQUEST: usize = 2_000;
 
 pub struct NativeClient {
     directory: Directory,
+    share_offsets: share_offsets::Patience,
 }
 
 impl NativeClient {
     pub fn new(settings: Settings) -> Self {
-        Self { directory: Directory::new(Arc::new(settings)) }
+        Self { directory: Directory::new(Arc::new(settings)), share_offsets: Default::default() }
     }
 
     pub fn use_brokers(&self, brokers: &[Broker]) {
@@ -50,11 +54,30 @@ impl NativeClient {
         self.directory.adopt(addresses.collect());
     }
 
-    pub async fn topic_settings(&self, broker: BrokerId, topics: &[Name], within: Duration) -> Batch<TopicSettings> {
-        self.directory
-            .link(broker)?
-            .with(within, async |connection| topic_settings::read(connection, topics).await)
-            .await
+    pub async fn topic_settings(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        keys: &[Name],
+        within: Duration,
+    ) -> Batch<TopicSettings> {
+        self.directory.link(broker)?.with(within, async |it| configs::of_topics(it, topics, keys).await).await
+    }
+
+    pub async fn retention_ms(&self, broker: BrokerId, within: Duration) -> Result<i64, Fault> {
+        self.directory.link(broker)?.with(within, async |it| configs::retention_ms(it, broker).await).await?
+    }
+
+    pub async fn describe_cluster(&self, broker: BrokerId, within: Duration) -> Result<ClusterDescription, Fault> {
+        self.directory.link(broker)?.with(within, cluster::describe).await
+    }
+
+    pub async fn controller(&self, broker: BrokerId, within: Duration) -> Result<Option<BrokerId>, Fault> {
+        self.directory.link(broker)?.with(within, cluster::controller).await?
+    }
+
+    pub async fn directories(&self, broker: BrokerId, within: Duration) -> Result<Vec<DirectoryUsage>, Fault> {
+        self.directory.link(broker)?.with(within, log_dirs::read).await?
     }
 
     pub async fn probe(
@@ -97,8 +120,12 @@ impl Cluster for NativeClient {
         self.directory.link(broker)?.with(within, groups::list).await
     }
 
-    async fn commits(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Vec<TopicCommits>> {
+    async fn commits(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits> {
         self.directory.link(broker)?.with(within, async |connection| commits::read(connection, asked).await).await
+    }
+
+    async fn share_offsets(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits> {
+        self.share_offsets.read(&*self.directory.link(broker)?, broker, asked, within).await
     }
 
     async fn describe_groups(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description> {
@@ -118,6 +145,11 @@ fn name(text: &StrBytes) -> Name {
     text.as_str().into()
 }
 
+/// Kafka writes "none" as an empty text.
+fn name_if_any(text: &StrBytes) -> Option<Name> {
+    (!text.is_empty()).then(|| name(text))
+}
+
 fn text(name: &str) -> StrBytes {
     StrBytes::from_string(name.to_owned())
 }
@@ -125,3 +157,7 @@ fn text(name: &str) -> StrBytes {
 fn group_id(name: &str) -> GroupId {
     GroupId(text(name))
 }
+
+/// What came of a question that was answered. Kept apart from the link's faults, a refusal names no address, and so
+/// is logged once for all brokers.
+type Answered<T> = Result<Result<T, Fault>, Fault>;

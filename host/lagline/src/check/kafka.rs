@@ -1,21 +1,18 @@
-//! Tries each broker, and each thing that lagline asks of a cluster.
+//! Tries each broker, and a cycle.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use lagline_engine::Fault;
-use lagline_engine::cluster::{Batch, PartitionRef};
 use lagline_engine::cycle::{Collected, Collector};
-use lagline_engine::extras::{Extras, Peek, Probe};
-use lagline_engine::snapshot::Snapshot;
-use lagline_kafka::{Client, ExtrasClient, Settings};
+use lagline_kafka::{Client, Settings};
 
-use super::{Report, count};
-use crate::cli::Watch;
+use super::{Report, count, extras};
+use crate::cli::Flags;
 use crate::clock::SystemClock;
 
-pub(super) async fn check(watch: &Watch, settings: Settings, report: &mut Report) {
+pub(super) async fn check(flags: &Flags, settings: Settings, report: &mut Report) {
+    let watch = &flags.watch;
     let within = watch.budget().within;
     if !brokers(&settings, within, report).await {
         return;
@@ -23,8 +20,7 @@ pub(super) async fn check(watch: &Watch, settings: Settings, report: &mut Report
     match Collector::new(watch.cycle_settings()).collect(&Client::new(settings.clone()), &SystemClock).await {
         Ok(collected) => {
             cycle(&collected, report);
-            let client = ExtrasClient::new(settings, watch.kafka.read_committed());
-            extras(watch, &client, &collected.snapshot, report).await;
+            extras::check(flags, &settings, collected.snapshot, report).await;
         }
         Err(error) => report.fails(format!("a cycle: {error}")),
     }
@@ -83,46 +79,4 @@ fn cycle(Collected { snapshot, problems, saw_no_topics, saw_no_groups, .. }: &Co
         0 => report.remark("no group shows a commit: if they have some, allow Describe on their topics"),
         known => report.works(format!("lag on {}, read in {} ms", count(known, "position"), snapshot.collected_in_ms)),
     }
-}
-
-/// Each on one partition, for choice one that is consumed and holds records.
-async fn extras(watch: &Watch, client: &ExtrasClient, snapshot: &Snapshot, report: &mut Report) {
-    let readable = snapshot.partitions.iter().filter_map(|it| Some((it, it.leader?, it.bounds.start?, it.bounds.end?)));
-    let Some((partition, leader, start, end)) = readable.max_by_key(|(it, _, start, end)| (it.consumed, end > start))
-    else {
-        return;
-    };
-    let (topic, budget) = (&snapshot.topics[partition.topic as usize].name, watch.budget());
-    client.use_brokers(&snapshot.brokers);
-
-    if budget.probes > 0 {
-        let asked = [PartitionRef { topic, number: partition.number, leader_epoch: leader.epoch }];
-        let answers = client.probe(leader.broker, &asked, &[Probe::From(0)], budget.within).await;
-        match first_fault(answers) {
-            Ok(()) => report.works("probes for lag in seconds"),
-            Err(fault) => {
-                report.fails(format!("probes for lag in seconds: {fault}; --time-lag.probes=0 turns them off"))
-            }
-        }
-    }
-    if !watch.time.topic_settings_interval.is_zero() {
-        let answers = client.topic_settings(leader.broker, std::slice::from_ref(topic), budget.within).await;
-        match first_fault(answers) {
-            Ok(()) => report.works("topics' retention settings"),
-            Err(fault) => report.remark(fault),
-        }
-    }
-    if watch.kafka.read_records && end > start {
-        match client.peek(&[Peek::trial(topic.clone(), partition.number, leader, start, end)], budget.within).await {
-            (_, Some(fault)) => report.fails(format!("--kafka.read-records: {fault}")),
-            (found, None) if found == [None] => {
-                report.fails("--kafka.read-records: nothing came in time: see --log.level=debug")
-            }
-            _ => report.works("reading records"),
-        }
-    }
-}
-
-fn first_fault<T>(answers: Batch<T>) -> Result<(), Fault> {
-    answers?.into_iter().try_for_each(|answer| answer.map(drop))
 }

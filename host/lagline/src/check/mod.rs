@@ -1,5 +1,6 @@
 //! `lagline check`: every mistake in the settings, and then what works on each cluster. It changes nothing.
 
+mod extras;
 mod kafka;
 
 use std::fmt::Display;
@@ -65,7 +66,7 @@ pub async fn run(clusters: Vec<Cluster>, remarks: Remarks, offline: bool) -> any
             "\n{}",
             cluster.name.as_ref().map_or("Kafka".to_owned(), |name| format!("Cluster {}", escape_controls(name)))
         ));
-        kafka::check(&cluster.flags.watch, connection, &mut report).await;
+        kafka::check(&cluster.flags, connection, &mut report).await;
     }
     ensure!(report.failures == 0, "{} failed", count(report.failures, "check"));
     Ok(())
@@ -76,13 +77,15 @@ async fn try_settings(flags: &Flags) -> (Option<lagline_kafka::Settings>, Vec<an
     let board = Arc::new(Board::new(Duration::MAX));
     let mut errors = Vec::new();
     let connection = match (flags.watch.tls.build(), flags.watch.sasl.build()) {
-        (Ok(tls), Ok(sign_in)) => flags.watch.connection_with(tls, sign_in, None).map_err(|it| errors.push(it)).ok(),
+        (Ok(tls), Ok(sign_in)) => {
+            flags.watch.connection_with(tls, sign_in, None, flags.end_to_end.is_on()).map_err(|it| errors.push(it)).ok()
+        }
         (tls, sign_in) => {
             errors.extend(tls.err().into_iter().chain(sign_in.err()));
             None
         }
     };
-    errors.extend(flags.pipeline_settings().err());
+    errors.extend(flags.pipeline_settings().err().into_iter().chain(flags.end_to_end.plan().err()));
     errors.extend(flags.otlp.pusher(Arc::default(), board.clone()).err());
     errors.extend(flags.alerts.delivery().and_then(|it| Ok(Outbox::start(&it, &board)?)).err());
     let state = flags

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::{ArgAction, Args, ValueEnum, value_parser};
+use lagline_engine::cluster::GroupKind;
 use lagline_export::catalogue::{Detail, Scheme};
 use lagline_export::otlp::{Compression, Protocol};
 use lagline_kafka::Address;
 
+use super::extras::{self, EndToEnd, Facts, Offsets};
 use super::idle::{self, Idle};
 use super::listener::Listener;
 use super::plugins::Plugins;
@@ -21,6 +23,8 @@ pub struct Flags {
     pub general: General,
     #[command(flatten)]
     pub watch: Watch,
+    #[command(flatten, next_help_heading = extras::END_TO_END)]
+    pub end_to_end: EndToEnd,
     #[command(flatten, next_help_heading = "Metrics")]
     pub metrics: Metrics,
     #[command(flatten, next_help_heading = "Listener")]
@@ -81,6 +85,10 @@ pub struct Watch {
     pub collect: Collect,
     #[command(flatten, next_help_heading = "Time and status")]
     pub time: Time,
+    #[command(flatten, next_help_heading = extras::FACTS)]
+    pub facts: Facts,
+    #[command(flatten, next_help_heading = extras::OFFSETS)]
+    pub offsets: Offsets,
 }
 
 #[derive(Args)]
@@ -172,6 +180,9 @@ pub struct Collect {
     /// Leave out groups whose id matches
     #[arg(long = "group.exclude", value_name = "REGEX")]
     pub group_exclude: Option<Pattern>,
+    /// Leave out groups of these types, out of classic, consumer, share and streams
+    #[arg(long = "group.exclude-types", value_name = "LIST", value_delimiter = ',', value_parser = values::group_type)]
+    pub excluded_types: Vec<GroupKind>,
     /// Watch this group even when no broker lists it, whatever the filters. Repeatable
     #[arg(long = "group.name", value_name = "ID")]
     pub named_groups: Vec<String>,
@@ -197,9 +208,6 @@ pub struct Time {
     /// How long lag must grow, or a commit stand still, before the status says so
     #[arg(long = "status.window", value_name = "DURATION", default_value = "5m", value_parser = duration)]
     pub status_window: Duration,
-    /// How often to read consumed topics' retention and cleanup policy. 0 never does
-    #[arg(long = "topic-settings.interval", value_name = "DURATION", default_value = "5m", value_parser = duration_or_zero)]
-    pub topic_settings_interval: Duration,
 }
 
 #[derive(Args)]
@@ -207,7 +215,7 @@ pub struct Metrics {
     /// Labels for every series about the cluster, and for its alerts
     #[arg(id = "kafka.labels", long = "kafka.labels", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = values::constant_label)]
     pub labels: Vec<(String, String)>,
-    /// The naming schemes to serve, out of kafka_exporter, lagline, koffset and kafka-lag-exporter
+    /// The naming schemes to serve, out of kafka_exporter, lagline, kminion, koffset and kafka-lag-exporter
     #[arg(
         long = "metrics.names",
         value_name = "LIST",
@@ -218,6 +226,9 @@ pub struct Metrics {
     /// How far down lagline's own figures go: subscription, member or partition
     #[arg(long = "metrics.detail", value_name = "LEVEL", default_value = "subscription")]
     pub detail: Detail,
+    /// Add a series for each position that names the member that owns it
+    #[arg(long = "metrics.owners")]
+    pub owners: bool,
     /// Leave out metrics whose Prometheus name matches, in OTLP too
     #[arg(long = "metrics.exclude", value_name = "REGEX")]
     pub exclude: Option<Pattern>,

@@ -1,6 +1,7 @@
 //! The settings: their definitions, where they come from, and what they come to.
 
 mod commands;
+mod extras;
 mod flags;
 mod go_regex;
 mod idle;
@@ -24,8 +25,18 @@ pub use self::flags::{Flags, General, LogFormat, Watch};
 pub use self::sources::{Reading, Remarks};
 
 /// A replay takes these, so that a production command line works as it is, but has no use for them.
-const HEADINGS_UNUSED_IN_REPLAY: [&str; 7] =
-    ["Kafka", "TLS to Kafka", "Sign-in to Kafka", "Collection", "Time and status", "Files", idle::HEADING];
+const HEADINGS_UNUSED_IN_REPLAY: [&str; 10] = [
+    "Kafka",
+    "TLS to Kafka",
+    "Sign-in to Kafka",
+    "Collection",
+    "Time and status",
+    extras::FACTS,
+    extras::OFFSETS,
+    extras::END_TO_END,
+    "Files",
+    idle::HEADING,
+];
 /// Clusters cannot differ in these.
 const PROCESS_HEADINGS: [&str; 2] = ["General", "Listener"];
 

@@ -11,12 +11,12 @@ use lagline_engine::snapshot::Labels;
 use lagline_engine::{NameFilter, alerts, cadence, cycle, trends};
 use lagline_export::alerts::{self as delivery, Kind};
 use lagline_export::catalogue::Selection;
-use lagline_export::{Board, otlp};
-use lagline_kafka::ClientKind;
+use lagline_export::{Board, Health, otlp};
 use lagline_kafka::security::{Security, SignIn, Tls};
+use lagline_kafka::{ClientKind, Traffic};
 use regex::Regex;
 
-use super::flags::{Alerts, ClientChoice, Collect, Flags, Isolation, Kafka, Metrics, Otlp, Watch};
+use super::flags::{Alerts, ClientChoice, Collect, Flags, Isolation, Kafka, Otlp, Watch};
 use super::values::Pattern;
 use crate::plugins::PipelineSettings;
 
@@ -27,13 +27,42 @@ fn regex(pattern: &Option<Pattern>) -> Option<Regex> {
     pattern.as_ref()?.0.clone()
 }
 
+fn count(traffic: Traffic, health: &mut Health) {
+    match traffic {
+        Traffic::Request { api, bytes } => {
+            *health.requests_by_api.entry(api).or_default() += 1;
+            health.sent_bytes += bytes;
+        }
+        Traffic::Answer { bytes } => {
+            health.answers += 1;
+            health.received_bytes += bytes;
+        }
+    }
+}
+
 impl Flags {
+    pub fn selection(&self) -> Selection {
+        let (metrics, mut labels) = (&self.metrics, Labels::new());
+        labels.extend(metrics.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
+        labels.retain(|_, value| !value.is_empty());
+        Selection {
+            schemes: metrics.names.clone(),
+            detail: metrics.detail,
+            exclude: regex(&metrics.exclude),
+            markers: metrics.uncommitted_markers,
+            owners: metrics.owners,
+            topic_keys: self.watch.facts.keys.clone(),
+            cluster_name: metrics.cluster_name.clone().or(labels.get("cluster").map(|it| it.to_string())),
+            labels,
+        }
+    }
+
     pub fn pipeline_settings(&self) -> anyhow::Result<PipelineSettings> {
         ensure!(
             self.alerts.labels.len() <= MAX_ALERT_LABELS,
             "--alerts.label: there may be at most {MAX_ALERT_LABELS}"
         );
-        let selection = self.metrics.selection();
+        let selection = self.selection();
         let mut labels = selection.labels.clone();
         labels.extend(self.alerts.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
         let alerts = alerts::Settings {
@@ -48,9 +77,9 @@ impl Flags {
 }
 
 impl Watch {
-    /// Reads the certificates and secrets. The board counts the requests.
-    pub fn connection(&self, board: Option<Arc<Board>>) -> anyhow::Result<lagline_kafka::Settings> {
-        self.connection_with(self.tls.build()?, self.sasl.build()?, board)
+    /// Reads the certificates and secrets. The board counts the requests. `probes` is for the end-to-end probe.
+    pub fn connection(&self, board: Option<Arc<Board>>, probes: bool) -> anyhow::Result<lagline_kafka::Settings> {
+        self.connection_with(self.tls.build()?, self.sasl.build()?, board, probes)
     }
 
     pub fn connection_with(
@@ -58,15 +87,17 @@ impl Watch {
         tls: Option<Tls>,
         sign_in: Option<SignIn>,
         board: Option<Arc<Board>>,
+        probes: bool,
     ) -> anyhow::Result<lagline_kafka::Settings> {
         let Kafka { client, properties, read_records, .. } = &self.kafka;
+        let needs_records = *read_records || self.offsets.follows_topic() || probes;
         let kind = match client {
             ClientChoice::Auto if properties.is_empty() && !self.sasl.uses_kerberos() => ClientKind::Native,
             ClientChoice::Auto | ClientChoice::Librdkafka => ClientKind::Librdkafka,
             ClientChoice::Native => {
                 ensure!(!self.sasl.uses_kerberos(), "--kafka.client=native has no Kerberos: leave that flag out");
                 ensure!(
-                    properties.is_empty() || *read_records,
+                    properties.is_empty() || needs_records,
                     "--kafka.client=native takes no -X: leave one of them out"
                 );
                 ClientKind::Native
@@ -79,13 +110,9 @@ impl Watch {
             max_response_bytes: self.kafka.max_response_size.0,
             security: Arc::new(Security { tls, sign_in }),
             properties: properties.clone(),
-            on_request: Arc::new(move |api| {
-                board
-                    .iter()
-                    .for_each(|board| board.record(|health| *health.requests_by_api.entry(api).or_default() += 1));
-            }),
+            on_traffic: Arc::new(move |traffic| board.iter().for_each(|board| board.record(|it| count(traffic, it)))),
         };
-        if kind == ClientKind::Librdkafka || *read_records {
+        if kind == ClientKind::Librdkafka || needs_records {
             settings.check_for_librdkafka()?;
         }
         Ok(settings)
@@ -100,6 +127,7 @@ impl Watch {
                 .into_iter()
                 .map(|it| it.as_str().into())
                 .collect(),
+            excluded_kinds: self.collect.excluded_types.clone(),
             only_assigned_topics: !self.collect.show_all,
             read_committed: self.kafka.read_committed(),
             timeout: self.kafka.timeout,
@@ -116,7 +144,7 @@ impl Watch {
             status_window: self.time.status_window,
             newest_stamps,
             read_records: self.kafka.read_records,
-            topic_settings_interval: Some(self.time.topic_settings_interval).filter(|it| !it.is_zero()),
+            topic_settings_interval: self.facts.topic_settings_interval(),
         }
     }
 
@@ -125,22 +153,6 @@ impl Watch {
             probes: self.time.probes,
             reading_time: self.kafka.read_records_budget,
             within: self.kafka.timeout / 3,
-        }
-    }
-}
-
-impl Metrics {
-    pub fn selection(&self) -> Selection {
-        let mut labels = Labels::new();
-        labels.extend(self.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
-        labels.retain(|_, value| !value.is_empty());
-        Selection {
-            schemes: self.names.clone(),
-            detail: self.detail,
-            exclude: regex(&self.exclude),
-            markers: self.uncommitted_markers,
-            cluster_name: self.cluster_name.clone().or(labels.get("cluster").map(|it| it.to_string())),
-            labels,
         }
     }
 }

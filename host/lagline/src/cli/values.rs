@@ -4,6 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use lagline_engine::Name;
+use lagline_engine::cluster::GroupKind;
 use regex::{Regex, RegexBuilder};
 
 use super::go_regex;
@@ -25,6 +27,27 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 /// Also takes 0.
 pub fn duration_or_zero(text: &str) -> Result<Duration, &'static str> {
     if humantime::parse_duration(text) == Ok(Duration::ZERO) { Ok(Duration::ZERO) } else { duration(text) }
+}
+
+pub fn duration_between(least: Duration, most: Duration) -> impl Fn(&str) -> Result<Duration, String> + Clone {
+    move |text| {
+        let [from, to] = [least, most].map(humantime::format_duration);
+        duration(text)
+            .ok()
+            .filter(|it| (least..=most).contains(it))
+            .ok_or(format!("expected a duration from {from} to {to}"))
+    }
+}
+
+/// As Kafka allows it.
+pub fn topic(text: &str) -> Result<Name, &'static str> {
+    let is_sound = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let fits = (1..=249).contains(&text.len()) && !matches!(text, "." | "..");
+    (is_sound && fits).then(|| text.into()).ok_or("expected up to 249 letters, digits, dots, dashes and underscores")
+}
+
+pub fn group_type(text: &str) -> Result<GroupKind, &'static str> {
+    GroupKind::named(text.trim()).ok_or("expected classic, consumer, share or streams")
 }
 
 pub fn flag(text: &str) -> Result<bool, &'static str> {
@@ -90,7 +113,9 @@ pub fn constant_label(text: &str) -> Result<(String, String), String> {
     if !value.is_empty() {
         lagline_engine::decisions::check_well_formed(name).map_err(|why| why.to_string())?;
     }
-    if !value.is_empty() && ["address", "consumergroup", "id", "partition", "topic"].contains(&name) {
+    if !value.is_empty()
+        && ["address", "consumergroup", "id", "le", "partition", "partition_id", "topic"].contains(&name)
+    {
         return Err(format!("the series already have the label {name:?}: choose another name"));
     }
     Ok((name.to_owned(), value.to_owned()))

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use lagline_export::Board;
-use lagline_export::catalogue::Selection;
+use lagline_export::catalogue::{Scheme, Selection};
 use lagline_export::prometheus::{self, Encoding};
 
 use crate::pace::Pace;
@@ -29,19 +29,15 @@ pub struct Watched {
 type Clusters = State<Arc<[Watched]>>;
 
 pub fn router(clusters: Arc<[Watched]>, telemetry_path: String) -> Router {
-    // One cluster that is down must not take the others' metrics out of service.
-    let is_ready = async |State(clusters): Clusters| {
-        probe(
-            clusters.iter().any(|it| it.board.view().health.snapshot_age.is_some()),
-            "no snapshot has been published yet",
-        )
-    };
     let kafka_is_up = async |State(clusters): Clusters| {
         probe(clusters.iter().all(|it| it.board.view().health.up), "no broker answered in the last cycle")
     };
     // The operator's path is only compared, since the router would take parts of it for patterns.
     let any_other = async move |State(clusters): Clusters, uri: Uri, headers: HeaderMap| match uri.path() {
         path if path == telemetry_path => metrics(&clusters, &uri, &headers).await,
+        "/ready" if clusters.iter().any(|it| it.selection.schemes.contains(&Scheme::Kminion)) => {
+            readiness(&clusters).into_response()
+        }
         path if path.starts_with("/api/") => StatusCode::NOT_FOUND.into_response(),
         // As kafka_exporter does, whose users' probes may ask for any path.
         _ => index(&telemetry_path).into_response(),
@@ -49,11 +45,16 @@ pub fn router(clusters: Arc<[Watched]>, telemetry_path: String) -> Router {
     let [healthz, readyz, kafka] = FIXED_PATHS;
     Router::new()
         .route(healthz, get("ok"))
-        .route(readyz, get(is_ready))
+        .route(readyz, get(async |State(clusters): Clusters| readiness(&clusters)))
         .route(kafka, get(kafka_is_up))
         .route("/api/v1/alerts", get(alerts))
         .fallback(get(any_other))
         .with_state(clusters)
+}
+
+/// One cluster that is down must not take the others' metrics out of service.
+fn readiness(clusters: &[Watched]) -> (StatusCode, &'static str) {
+    probe(clusters.iter().any(|it| it.board.view().health.snapshot_age.is_some()), "no snapshot has been published yet")
 }
 
 fn probe(passes: bool, otherwise: &'static str) -> (StatusCode, &'static str) {

@@ -23,6 +23,7 @@ pub(super) fn check(entry: &Entry) -> Result<(), &'static str> {
     let parts = [
         ("time", snapshot.taken_at_unix_ms.saturating_add(snapshot.collected_in_ms) <= MAX_UNIX_MS),
         ("brokers", brokers.iter().all(|row| broker_ids.insert(row.id))),
+        ("brokers", brokers.iter().all(|row| rises(&row.directories, |it| &it.path))),
         ("topics", rises(topics, |row| &row.name)),
         ("partitions", rises(partitions, |row| (row.topic, row.number))),
         ("partitions", partitions.iter().all(|row| has_topic(row.topic) && row.number >= 0)),

@@ -1,14 +1,45 @@
 //! Between the engine's snapshot and the recording's.
 
+use std::sync::Arc;
+
 use lagline_engine::cluster;
 use lagline_engine::snapshot::{self as own, Labels};
 
 use super::format::*;
 
+/// For the types whose fields are the same on both sides.
+macro_rules! alike {
+    ($($stored:ident = $own:path { $($field:ident),* })*) => {$(
+        impl From<&$own> for $stored {
+            fn from(it: &$own) -> Self {
+                Self { $($field: Clone::clone(&it.$field)),* }
+            }
+        }
+
+        impl From<$stored> for $own {
+            fn from(it: $stored) -> Self {
+                Self { $($field: it.$field),* }
+            }
+        }
+    )*};
+}
+
+alike! {
+    Assigned = own::Assigned { members, partitions }
+    ClusterFacts = own::ClusterFacts { version, controller }
+    CommitHistory = own::CommitHistory { count, last_unix_ms }
+    Leader = cluster::Leader { broker, epoch, preferred }
+    LogDirectory = own::LogDirectory { path, size_bytes, free_bytes, capacity_bytes }
+    RoundTrips = own::RoundTrips { failed, received, lost, last_seconds }
+    Summary = own::Summary { brokers, listing_complete, unknown_groups, unsupported_groups, imprecise_positions }
+    Totals = own::Sums { lag, worst_lag, ahead, lost, commits, with_commit, with_lag, without_start, uncommitted, unknown }
+}
+
 impl From<&own::Snapshot> for Snapshot {
     fn from(it: &own::Snapshot) -> Self {
         Self {
             cluster_id: it.cluster_id.clone(),
+            cluster: it.cluster.as_ref().map(Into::into),
             taken_at_unix_ms: it.taken_at_unix_ms,
             collected_in_ms: it.collected_in_ms,
             summary: (&it.summary).into(),
@@ -27,6 +58,7 @@ impl From<Snapshot> for own::Snapshot {
     fn from(it: Snapshot) -> Self {
         Self {
             cluster_id: it.cluster_id,
+            cluster: it.cluster.map(Into::into),
             taken_at_unix_ms: it.taken_at_unix_ms,
             collected_in_ms: it.collected_in_ms,
             summary: it.summary.into(),
@@ -42,39 +74,33 @@ impl From<Snapshot> for own::Snapshot {
     }
 }
 
-impl From<&own::Summary> for Summary {
-    fn from(it: &own::Summary) -> Self {
-        Self {
-            brokers: it.brokers,
-            listing_complete: it.listing_complete,
-            unknown_groups: it.unknown_groups,
-            unsupported_groups: it.unsupported_groups,
-            imprecise_positions: it.imprecise_positions,
-        }
-    }
-}
-
-impl From<Summary> for own::Summary {
-    fn from(it: Summary) -> Self {
-        Self {
-            brokers: it.brokers,
-            listing_complete: it.listing_complete,
-            unknown_groups: it.unknown_groups,
-            unsupported_groups: it.unsupported_groups,
-            imprecise_positions: it.imprecise_positions,
-        }
-    }
-}
-
 impl From<&own::Broker> for Broker {
     fn from(it: &own::Broker) -> Self {
-        Self { id: it.id, address: it.address.clone(), rack: it.rack.clone(), answering: it.answering }
+        Self {
+            id: it.id,
+            address: it.address.clone(),
+            rack: it.rack.clone(),
+            answering: it.answering,
+            fenced: it.fenced,
+            directories: it.directories.iter().map(Into::into).collect(),
+            retention_ms: it.retention_ms,
+            round_trips: it.round_trips.as_ref().map(Into::into),
+        }
     }
 }
 
 impl From<Broker> for own::Broker {
     fn from(it: Broker) -> Self {
-        Self { id: it.id, address: it.address, rack: it.rack, answering: it.answering }
+        Self {
+            id: it.id,
+            address: it.address,
+            rack: it.rack,
+            answering: it.answering,
+            fenced: it.fenced,
+            directories: it.directories.into_iter().map(Into::into).collect(),
+            retention_ms: it.retention_ms,
+            round_trips: it.round_trips.map(Into::into),
+        }
     }
 }
 
@@ -83,6 +109,8 @@ impl From<&own::Topic> for Topic {
         Self {
             name: it.kafka_name.clone(),
             id: [(it.id >> 64) as u64, it.id as u64],
+            size_bytes: it.size_bytes,
+            settings: it.settings.as_ref().map(|it| it.0.clone()),
             internal: it.internal,
             partition_count: it.partition_count,
             produce_rate: it.produce_rate,
@@ -98,6 +126,9 @@ impl From<Topic> for own::Topic {
             internal: it.internal,
             partition_count: it.partition_count,
             produce_rate: it.produce_rate,
+            size_bytes: it.size_bytes,
+            settings: it.settings.map(|values| Arc::new(own::TopicSettings(values))),
+            totals: own::TopicTotals::default(),
             kafka_name: it.name,
             labels: Labels::new(),
         }
@@ -138,24 +169,17 @@ impl From<Partition> for own::Partition {
     }
 }
 
-impl From<&cluster::Leader> for Leader {
-    fn from(it: &cluster::Leader) -> Self {
-        Self { broker: it.broker, epoch: it.epoch, preferred: it.preferred }
-    }
-}
-
-impl From<Leader> for cluster::Leader {
-    fn from(it: Leader) -> Self {
-        Self { broker: it.broker, epoch: it.epoch, preferred: it.preferred }
-    }
-}
-
 impl From<&own::Group> for Group {
     fn from(it: &own::Group) -> Self {
         Self {
             name: it.kafka_name.clone(),
             kind: it.kind,
             state: it.state.clone(),
+            protocol_type: it.protocol_type.clone(),
+            protocol: it.protocol.clone(),
+            rebalances: it.rebalances,
+            has_lag: Some(it.has_lag),
+            commit_history: it.commit_history.as_ref().map(Into::into),
             coordinator: it.coordinator,
             member_count: it.member_count,
             assigned_member_count: it.assigned_member_count,
@@ -172,6 +196,11 @@ impl From<Group> for own::Group {
             name: it.name.clone(),
             kind: it.kind,
             state: it.state,
+            protocol_type: it.protocol_type,
+            protocol: it.protocol,
+            rebalances: it.rebalances,
+            has_lag: it.has_lag.unwrap_or(it.kind != cluster::GroupKind::Share),
+            commit_history: it.commit_history.map(Into::into),
             coordinator: it.coordinator,
             member_count: it.member_count,
             assigned_member_count: it.assigned_member_count,
@@ -192,6 +221,8 @@ impl From<&own::Member> for Member {
             instance_id: it.instance_id.clone(),
             client_id: it.client_id.clone(),
             host: it.host.clone(),
+            partition_count: it.partition_count,
+            session_timeout_ms: it.session_timeout_ms,
             totals: (&it.totals.0).into(),
             trend: (&it.trend).into(),
         }
@@ -206,6 +237,8 @@ impl From<Member> for own::Member {
             instance_id: it.instance_id,
             client_id: it.client_id,
             host: it.host,
+            partition_count: it.partition_count,
+            session_timeout_ms: it.session_timeout_ms,
             totals: own::Totals(it.totals.into()),
             trend: it.trend.into(),
         }
@@ -214,7 +247,14 @@ impl From<Member> for own::Member {
 
 impl From<&own::Subscription> for Subscription {
     fn from(it: &own::Subscription) -> Self {
-        Self { group: it.group, topic: it.topic, totals: (&it.totals.0).into(), trend: (&it.trend).into() }
+        Self {
+            group: it.group,
+            topic: it.topic,
+            assigned: it.assigned.as_ref().map(Into::into),
+            commit_history: it.commit_history.as_ref().map(Into::into),
+            totals: (&it.totals.0).into(),
+            trend: (&it.trend).into(),
+        }
     }
 }
 
@@ -223,6 +263,8 @@ impl From<Subscription> for own::Subscription {
         Self {
             group: it.group,
             topic: it.topic,
+            assigned: it.assigned.map(Into::into),
+            commit_history: it.commit_history.map(Into::into),
             totals: own::Totals(it.totals.into()),
             trend: it.trend.into(),
             labels: Labels::new(),
@@ -237,6 +279,8 @@ impl From<&own::Position> for Position {
             partition: it.partition,
             member: it.member,
             commit: it.commit,
+            shared: it.held && it.member.is_none(),
+            commit_history: it.commit_history.as_ref().map(Into::into),
             lag: it.lag,
             trend: (&it.trend).into(),
             seconds_since_move: it.seconds_since_move,
@@ -251,43 +295,11 @@ impl From<Position> for own::Position {
             partition: it.partition,
             member: it.member,
             commit: it.commit,
+            held: it.shared || it.member.is_some(),
+            commit_history: it.commit_history.map(Into::into),
             lag: it.lag,
             trend: it.trend.into(),
             seconds_since_move: it.seconds_since_move,
-        }
-    }
-}
-
-impl From<&own::Sums> for Totals {
-    fn from(it: &own::Sums) -> Self {
-        Self {
-            lag: it.lag,
-            worst_lag: it.worst_lag,
-            ahead: it.ahead,
-            lost: it.lost,
-            commits: it.commits,
-            with_commit: it.with_commit,
-            with_lag: it.with_lag,
-            without_start: it.without_start,
-            uncommitted: it.uncommitted,
-            unknown: it.unknown,
-        }
-    }
-}
-
-impl From<Totals> for own::Sums {
-    fn from(it: Totals) -> Self {
-        Self {
-            lag: it.lag,
-            worst_lag: it.worst_lag,
-            ahead: it.ahead,
-            lost: it.lost,
-            commits: it.commits,
-            with_commit: it.with_commit,
-            with_lag: it.with_lag,
-            without_start: it.without_start,
-            uncommitted: it.uncommitted,
-            unknown: it.unknown,
         }
     }
 }

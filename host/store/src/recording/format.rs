@@ -1,5 +1,8 @@
 //! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
 use lagline_engine::{Name, cluster, snapshot as own};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -23,6 +26,7 @@ pub(super) enum Line {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Snapshot {
     pub cluster_id: Option<Name>,
+    pub cluster: Option<ClusterFacts>,
     pub taken_at_unix_ms: u64,
     pub collected_in_ms: u64,
     pub summary: Summary,
@@ -50,6 +54,46 @@ pub(super) struct Broker {
     pub address: Name,
     pub rack: Option<Name>,
     pub answering: bool,
+    #[serde(default)]
+    pub fenced: bool,
+    #[serde(default)]
+    pub directories: Vec<LogDirectory>,
+    pub retention_ms: Option<i64>,
+    pub round_trips: Option<RoundTrips>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ClusterFacts {
+    pub version: Option<Name>,
+    pub controller: Option<i32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LogDirectory {
+    pub path: Name,
+    pub size_bytes: Option<u64>,
+    pub free_bytes: Option<u64>,
+    pub capacity_bytes: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RoundTrips {
+    pub failed: u64,
+    pub received: u64,
+    pub lost: u64,
+    pub last_seconds: Option<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct CommitHistory {
+    pub count: NonZeroU64,
+    pub last_unix_ms: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Assigned {
+    pub members: u32,
+    pub partitions: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +103,8 @@ pub(super) struct Topic {
     pub internal: bool,
     pub partition_count: u32,
     pub produce_rate: Option<f32>,
+    pub size_bytes: Option<u64>,
+    pub settings: Option<BTreeMap<Name, Name>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,10 +135,15 @@ pub(super) struct Group {
     #[serde(with = "GroupKind")]
     pub kind: cluster::GroupKind,
     pub state: Option<Name>,
+    pub protocol_type: Option<Name>,
+    pub protocol: Option<Name>,
     pub coordinator: Option<i32>,
+    pub rebalances: Option<u32>,
     pub member_count: Option<u32>,
     pub assigned_member_count: Option<u32>,
     pub commits_read: bool,
+    pub has_lag: Option<bool>,
+    pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
 }
@@ -104,6 +155,8 @@ pub(super) struct Member {
     pub instance_id: Option<Name>,
     pub client_id: Name,
     pub host: Name,
+    pub partition_count: Option<u32>,
+    pub session_timeout_ms: Option<u32>,
     pub totals: Totals,
     pub trend: Trend,
 }
@@ -112,6 +165,8 @@ pub(super) struct Member {
 pub(super) struct Subscription {
     pub group: u32,
     pub topic: u32,
+    pub assigned: Option<Assigned>,
+    pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
 }
@@ -121,7 +176,12 @@ pub(super) struct Position {
     pub subscription: u32,
     pub partition: u32,
     pub member: Option<u32>,
+    /// Members hold it, and none is its owner.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
     pub commit: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_history: Option<CommitHistory>,
     #[serde(with = "Lag")]
     pub lag: own::Lag,
     pub trend: Trend,

@@ -72,7 +72,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn next_entry(&mut self) -> Result<Option<Entry>, ReadError> {
-        let entry = loop {
+        let mut entry = loop {
             match self.next_line()? {
                 None => return Ok(None),
                 // Recordings may be joined with `cat`.
@@ -84,6 +84,9 @@ impl<R: BufRead> Reader<R> {
             }
         };
         check(&entry).map_err(|part| self.damaged(format!("the next has unsound {part}")))?;
+        if let Entry::Snapshot(snapshot) = &mut entry {
+            Arc::make_mut(snapshot).add_up_topics();
+        }
         self.cycles += 1;
         Ok(Some(entry))
     }

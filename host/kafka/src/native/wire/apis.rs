@@ -1,4 +1,4 @@
-//! Every request that the client can send, the versions that it speaks, and the shape of the answer.
+//! The requests that the client takes from `kafka-protocol`, the versions that it speaks, and the shape of the answer.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use kafka_protocol::messages::*;
 use kafka_protocol::protocol::Request;
 
 use super::shape::Kind::{Blob, Fixed, Int32s, Struct, Structs, Text, Texts};
-use super::shape::{Kind, Shape, always, between, since};
+use super::shape::{Field, Kind, Shape, always, between, since};
 
 pub trait Api: Request<Response: Default> {
     const NAME: &str;
@@ -21,6 +21,7 @@ const INT32: Kind = Fixed(4);
 const INT64: Kind = Fixed(8);
 const UUID: Kind = Fixed(16);
 const THROTTLE: Kind = INT32;
+const ASSIGNED: Kind = Struct(&[always(Structs(&[always(UUID), always(Text), always(Int32s)]))]);
 
 pub const ASSIGNMENT: Shape = &[always(Structs(&[always(Text), always(Int32s)])), always(Blob)];
 
@@ -133,7 +134,6 @@ impl Api for ConsumerGroupDescribeRequest {
     const NAME: &str = "ConsumerGroupDescribe";
     const SPOKEN: RangeInclusive<i16> = 0..=1;
     const RESPONSE: Shape = {
-        const ASSIGNED: Kind = Struct(&[always(Structs(&[always(UUID), always(Text), always(Int32s)]))]);
         const MEMBER: Shape = &[
             always(Text),
             always(Text),
@@ -147,18 +147,61 @@ impl Api for ConsumerGroupDescribeRequest {
             always(ASSIGNED),
             since(1, FLAG),
         ];
-        const GROUP: Shape = &[
+        &[always(THROTTLE), always(Structs(&group_assigned_by_broker(MEMBER)))]
+    };
+}
+
+impl Api for ShareGroupDescribeRequest {
+    const NAME: &str = "ShareGroupDescribe";
+    const SPOKEN: RangeInclusive<i16> = 1..=1;
+    const RESPONSE: Shape = {
+        const MEMBER: Shape =
+            &[always(Text), always(Text), always(INT32), always(Text), always(Text), always(Texts), always(ASSIGNED)];
+        &[always(THROTTLE), always(Structs(&group_assigned_by_broker(MEMBER)))]
+    };
+}
+
+const fn group_assigned_by_broker(member: Shape) -> [Field; 9] {
+    [
+        always(ERROR),
+        always(Text),
+        always(Text),
+        always(Text),
+        always(INT32),
+        always(INT32),
+        always(Text),
+        always(Structs(member)),
+        always(INT32),
+    ]
+}
+
+impl Api for DescribeLogDirsRequest {
+    const NAME: &str = "DescribeLogDirs";
+    const SPOKEN: RangeInclusive<i16> = 1..=4;
+    const RESPONSE: Shape = {
+        const PARTITION: Shape = &[always(INT32), always(INT64), always(INT64), always(FLAG)];
+        const TOPICS: Kind = Structs(&[always(Text), always(Structs(PARTITION))]);
+        const DIRECTORY: Shape = &[always(ERROR), always(Text), always(TOPICS), since(4, INT64), since(4, INT64)];
+        &[always(THROTTLE), since(3, ERROR), always(Structs(DIRECTORY))]
+    };
+}
+
+impl Api for DescribeQuorumRequest {
+    const NAME: &str = "DescribeQuorum";
+    // It tells the leader already.
+    const SPOKEN: RangeInclusive<i16> = 0..=0;
+    const RESPONSE: Shape = {
+        const REPLICAS: Kind = Structs(&[always(INT32), always(INT64)]);
+        const PARTITION: Shape = &[
+            always(INT32),
             always(ERROR),
-            always(Text),
-            always(Text),
-            always(Text),
             always(INT32),
             always(INT32),
-            always(Text),
-            always(Structs(MEMBER)),
-            always(INT32),
+            always(INT64),
+            always(REPLICAS),
+            always(REPLICAS),
         ];
-        &[always(THROTTLE), always(Structs(GROUP))]
+        &[always(ERROR), always(Structs(&[always(Text), always(Structs(PARTITION))]))]
     };
 }
 

@@ -4,15 +4,52 @@
 //! process. Each message is therefore walked first, without allocating, to see that every counted item is there.
 
 mod apis;
+mod own;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-use bytes::{Buf, Bytes};
-use kafka_protocol::messages::{ConsumerProtocolAssignment, ResponseHeader};
-use kafka_protocol::protocol::{Decodable, HeaderVersion};
+use std::ops::RangeInclusive;
 
-pub use self::apis::Api;
+use bytes::{Buf, Bytes, BytesMut};
+use kafka_protocol::messages::{ConsumerProtocolAssignment, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
+
+use self::apis::Api;
+pub use self::own::{DescribeShareGroupOffsets, StreamsGroupDescribe};
+
+/// A request, whether `kafka-protocol` has it or not.
+pub trait Call {
+    const KEY: i16;
+    const NAME: &str;
+    const SPOKEN: RangeInclusive<i16>;
+    type Answer: Default;
+
+    /// The request's, and the answer's.
+    fn header_versions(version: i16) -> (i16, i16);
+    fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String>;
+    fn read(body: Bytes, version: i16) -> Result<Self::Answer, Garbled>;
+}
+
+impl<R: Api> Call for R {
+    const KEY: i16 = <R as Request>::KEY;
+    const NAME: &str = <R as Api>::NAME;
+    const SPOKEN: RangeInclusive<i16> = <R as Api>::SPOKEN;
+    type Answer = R::Response;
+
+    fn header_versions(version: i16) -> (i16, i16) {
+        (R::header_version(version), R::Response::header_version(version))
+    }
+
+    fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String> {
+        self.encode(out, version).map_err(|error| error.to_string())
+    }
+
+    fn read(mut body: Bytes, version: i16) -> Result<R::Response, Garbled> {
+        shape::walk(&body, R::RESPONSE, version, R::Response::header_version(version) >= 1).ok_or(Garbled::CutShort)?;
+        decode(&mut body, version)
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Garbled {
@@ -24,13 +61,11 @@ pub enum Garbled {
     Invalid(String),
 }
 
-pub fn decode_response<R: Api>(mut frame: Bytes, version: i16, correlation_id: i32) -> Result<R::Response, Garbled> {
-    let header_version = R::Response::header_version(version);
-    if decode::<ResponseHeader>(&mut frame, header_version)?.correlation_id != correlation_id {
+pub fn decode_response<R: Call>(mut frame: Bytes, version: i16, correlation_id: i32) -> Result<R::Answer, Garbled> {
+    if decode::<ResponseHeader>(&mut frame, R::header_versions(version).1)?.correlation_id != correlation_id {
         return Err(Garbled::OutOfTurn);
     }
-    shape::walk(&frame, R::RESPONSE, version, header_version >= 1).ok_or(Garbled::CutShort)?;
-    decode(&mut frame, version)
+    R::read(frame, version)
 }
 
 /// Every version of an assignment starts like version 0.

@@ -33,7 +33,7 @@ fn garble(sound: &[u8], decode: impl Fn(Bytes) -> bool) {
 
 /// `sample` has items in every array of its version.
 fn check<R: Api>(sample: impl Fn(i16) -> R::Response) {
-    for version in R::SPOKEN {
+    for version in <R as Api>::SPOKEN {
         let header_version = R::Response::header_version(version);
         let mut frame = BytesMut::new();
         ResponseHeader::default().with_correlation_id(7).encode(&mut frame, header_version).unwrap();
@@ -41,7 +41,7 @@ fn check<R: Api>(sample: impl Fn(i16) -> R::Response) {
         sample(version).encode(&mut frame, version).unwrap();
 
         let walked = shape::walk(&frame[body_at..], R::RESPONSE, version, header_version >= 1);
-        assert_eq!(walked, Some(frame.len() - body_at), "{} v{version}", R::NAME);
+        assert_eq!(walked, Some(frame.len() - body_at), "{} v{version}", <R as Api>::NAME);
         assert!(matches!(decode_response::<R>(frame.clone().freeze(), version, 8), Err(Garbled::OutOfTurn)));
         garble(&frame, |bytes| decode_response::<R>(bytes, version, 7).is_ok());
     }
@@ -130,6 +130,34 @@ fn consumer_group_describe() {
     check::<ConsumerGroupDescribeRequest>(|_| {
         ConsumerGroupDescribeResponse::default().with_groups(vec![group.clone()])
     });
+}
+
+#[test]
+fn share_group_describe() {
+    use share_group_describe_response::*;
+    let topic = TopicPartitions::default().with_topic_name(text().into()).with_partitions(vec![1, 2]);
+    let member = Member::default()
+        .with_subscribed_topic_names(vec![text().into(); 2])
+        .with_assignment(Assignment::default().with_topic_partitions(vec![topic; 2]));
+    let group = DescribedGroup::default().with_group_id(text().into()).with_members(vec![member; 2]);
+    check::<ShareGroupDescribeRequest>(|_| ShareGroupDescribeResponse::default().with_groups(vec![group.clone()]));
+}
+
+#[test]
+fn describe_log_dirs() {
+    use describe_log_dirs_response::*;
+    let topic = DescribeLogDirsTopic::default().with_name(text().into()).with_partitions(vec![Default::default(); 2]);
+    let result = DescribeLogDirsResult::default().with_log_dir(text()).with_topics(vec![topic; 2]);
+    check::<DescribeLogDirsRequest>(|_| DescribeLogDirsResponse::default().with_results(vec![result.clone(); 2]));
+}
+
+#[test]
+fn describe_quorum() {
+    use describe_quorum_response::*;
+    let replicas = vec![ReplicaState::default(); 2];
+    let partition = PartitionData::default().with_current_voters(replicas.clone()).with_observers(replicas);
+    let topic = TopicData::default().with_topic_name(text().into()).with_partitions(vec![partition; 2]);
+    check::<DescribeQuorumRequest>(|_| DescribeQuorumResponse::default().with_topics(vec![topic.clone(); 2]));
 }
 
 #[test]

@@ -1,0 +1,60 @@
+//! A topic's settings in Kafka, and what follows from them.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::Name;
+
+/// Values by key, as Kafka spells both.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TopicSettings(pub BTreeMap<Name, Name>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    Unlimited,
+    Time(Duration),
+    /// A size limit may delete records at any age.
+    Unpredictable,
+}
+
+impl TopicSettings {
+    /// Always read, beside those that the user picks.
+    pub const KEYS: [&str; 4] = ["cleanup.policy", "min.insync.replicas", "retention.bytes", "retention.ms"];
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|value| &**value)
+    }
+
+    pub fn may_be_compacted(&self) -> bool {
+        self.get("cleanup.policy").is_none_or(|policy| policy.contains("compact"))
+    }
+
+    pub fn min_in_sync(&self) -> Option<u32> {
+        self.get("min.insync.replicas")?.parse().ok()
+    }
+
+    /// Negative is no limit.
+    pub fn retention_ms(&self) -> Option<i64> {
+        self.get("retention.ms")?.parse().ok()
+    }
+
+    /// Of each partition. Negative is no limit.
+    pub fn retention_bytes(&self) -> Option<i64> {
+        self.get("retention.bytes")?.parse().ok()
+    }
+
+    pub fn retention(&self) -> Retention {
+        match (self.get("cleanup.policy"), self.retention_ms(), self.retention_bytes()) {
+            (Some(policy), ..) if !policy.contains("delete") => Retention::Unlimited,
+            (Some(_), Some(..0), Some(..0)) => Retention::Unlimited,
+            (Some(_), Some(millis), Some(..0)) => Retention::Time(Duration::from_millis(millis as u64)),
+            _ => Retention::Unpredictable,
+        }
+    }
+}
+
+impl<Text: Into<Name>> FromIterator<(Text, Text)> for TopicSettings {
+    fn from_iter<Pairs: IntoIterator<Item = (Text, Text)>>(pairs: Pairs) -> Self {
+        Self(pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+    }
+}

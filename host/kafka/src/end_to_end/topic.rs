@@ -1,0 +1,105 @@
+//! Keeps a topic with a partition on each broker, and knows which broker answers for each.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use kafka_protocol::ResponseError::{InvalidPartitions, TopicAlreadyExists};
+use lagline_engine::end_to_end::Route;
+use lagline_engine::{BrokerId, Fault};
+
+use super::{Probe, RETRY_AFTER};
+use crate::errors;
+use crate::librdkafka::ffi::{self, OneTopic, Placement};
+
+/// It also gives a new partition the time to become known to every broker.
+const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+const SETTINGS: &[(&str, &str)] = &[
+    ("cleanup.policy", "delete"),
+    ("min.insync.replicas", "1"),
+    ("retention.ms", "3600000"),
+    ("segment.ms", "3600000"),
+];
+
+impl Probe {
+    pub(super) async fn keep_topic(&self) -> Infallible {
+        let (topic, mut refused_at) = (&self.plan.topic, None::<Instant>);
+        loop {
+            let wanted = match self.questions.one_topic(topic.clone(), self.plan.timeouts.answer).await {
+                Ok(OneTopic::Found(placements, brokers)) => {
+                    self.routes.replace(placements.iter().filter_map(route).collect());
+                    Some((placements.len(), lacking(&placements, &brokers)))
+                }
+                Ok(OneTopic::Missing(brokers)) => {
+                    self.forget_topic().await;
+                    Some((0, lacking(&[], &brokers)))
+                }
+                Ok(OneTopic::Forbidden) => {
+                    self.forget_topic().await;
+                    self.warn(format_args!("is off: it needs Create, Write and Read on the topic {topic}"));
+                    tokio::time::sleep(RETRY_AFTER).await;
+                    None
+                }
+                // The routes stand, so that an outage shows as failures.
+                Err(fault) => {
+                    self.warn(format_args!("cannot find its topic: {fault}"));
+                    None
+                }
+            };
+            let may_try = refused_at.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
+            if let Some((existing, partitions)) = wanted.filter(|(_, partitions)| may_try && !partitions.is_empty())
+                && let Err(fault) = self.add(existing, partitions).await
+            {
+                let right = if existing == 0 { "Create" } else { "Alter" };
+                self.warn(format_args!(
+                    "cannot give each broker a partition of {topic}. Allow {right} on it, or do that by hand: {fault}"
+                ));
+                refused_at = Some(Instant::now());
+            }
+            tokio::time::sleep(LOOK_INTERVAL).await;
+        }
+    }
+
+    async fn forget_topic(&self) {
+        if !self.routes.take().is_empty() {
+            self.ledger.clear();
+            tokio::join!(self.writer.discard(), self.reader.discard());
+        }
+    }
+
+    async fn add(&self, existing: usize, partitions: Vec<Vec<BrokerId>>) -> Result<(), Fault> {
+        let (topic, count) = (self.plan.topic.clone(), partitions.len());
+        let added = self.questions.ask(self.plan.timeouts.answer, move |handle, deadline| match existing {
+            0 => ffi::create_topic(handle, &topic, partitions, SETTINGS, deadline),
+            _ => ffi::add_partitions(handle, &topic, existing, partitions, deadline),
+        });
+        match added.await? {
+            Ok(()) => tracing::info!(topic = &*self.plan.topic, count, "the end-to-end probe has made partitions"),
+            // Another lagline was first, or this one's last attempt has yet to show.
+            done if [TopicAlreadyExists, InvalidPartitions].iter().any(|it| errors::check(it.code()) == done) => {}
+            failed => return failed,
+        }
+        Ok(())
+    }
+}
+
+/// Without a leader, it is the broker that should lead.
+fn route(placement: &Placement) -> Option<Route> {
+    Some(Route { broker: placement.leader.or(placement.replicas.first().copied())?, partition: placement.number })
+}
+
+/// The replicas of a new partition for each broker that is first on none. There are as many as the others have.
+fn lacking(placements: &[Placement], brokers: &[BrokerId]) -> Vec<Vec<BrokerId>> {
+    let mut brokers = brokers.to_vec();
+    brokers.sort_unstable();
+    let count = placements.first().map_or(1, |it| it.replicas.len()).min(brokers.len());
+    let is_served = |broker| placements.iter().any(|it| it.replicas.first() == Some(broker));
+    let unserved = brokers.iter().enumerate().filter(|(_, broker)| !is_served(broker));
+    unserved.map(|(at, _)| brokers.iter().cycle().skip(at).take(count).copied().collect()).collect()
+}
+
+#[test]
+fn each_broker_that_is_first_on_no_partition_gets_one() {
+    assert_eq!(lacking(&[], &[3, 1, 2]), [[1], [2], [3]]);
+    let stopped_leader = Placement { number: 0, leader: Some(1), replicas: vec![2, 1] };
+    assert_eq!(lacking(&[stopped_leader], &[1, 2, 3]), [[1, 2], [3, 1]]);
+}

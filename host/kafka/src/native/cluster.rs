@@ -1,0 +1,75 @@
+//! The cluster's release, its fenced brokers and its controller.
+
+use kafka_protocol::messages::ApiKey::{self, *};
+use kafka_protocol::messages::describe_quorum_request::{PartitionData, TopicData};
+use kafka_protocol::messages::{DescribeClusterRequest, DescribeQuorumRequest, MetadataRequest};
+use lagline_engine::cluster::BrokerLayout;
+use lagline_engine::survey::ClusterDescription;
+use lagline_engine::{BrokerId, Fault};
+
+use super::connection::Connection;
+use super::{Answered, errors, layout, name, text};
+use crate::Address;
+
+const FIRST_VERSION_WITH_FENCED: i16 = 2;
+/// The request that a controller sends to brokers where there is ZooKeeper. `kafka-protocol` no longer names it.
+const LEADER_AND_ISR: i16 = 4;
+/// Newest first, each with a version that it was the first to offer. 3.4 brought none that every broker offers.
+const RELEASES: &[(&str, ApiKey, i16)] = &[
+    ("4.2", DescribeShareGroupOffsets, 1),
+    ("4.1", Fetch, 18),
+    ("4.0", Metadata, 13),
+    ("3.9", Fetch, 17),
+    ("3.8", ListGroups, 5),
+    ("3.7", Fetch, 16),
+    ("3.6", AddPartitionsToTxn, 4),
+    ("3.5", Fetch, 15),
+    ("3.3", DescribeLogDirs, 4),
+    ("3.2", DescribeLogDirs, 3),
+    ("3.1", Fetch, 13),
+    ("3.0", ListOffsets, 7),
+    ("2.8", Metadata, 11),
+    ("2.7", Fetch, 12),
+    ("2.6", ListGroups, 4),
+    ("2.5", OffsetFetch, 7),
+    ("2.4", Metadata, 9),
+    ("2.3", Fetch, 11),
+    ("2.2", ListOffsets, 5),
+    ("2.1", Fetch, 10),
+    ("2.0", Fetch, 8),
+];
+
+pub async fn describe(connection: &mut Connection) -> Result<ClusterDescription, Fault> {
+    let release = RELEASES.iter().find(|&&(_, key, version)| connection.offers(key as i16, version));
+    let mut description = ClusterDescription { version: release.map(|&(name, ..)| name.into()), fenced: Vec::new() };
+    if connection.offers(DescribeCluster as i16, FIRST_VERSION_WITH_FENCED) {
+        let cluster = connection.call(DescribeClusterRequest::default().with_include_fenced_brokers(true)).await?;
+        errors::check(cluster.error_code)?;
+        description.fenced.extend(cluster.brokers.iter().filter(|it| it.is_fenced).filter_map(|it| {
+            let address = Address { host: it.host.to_string(), port: it.port.try_into().ok()? }.to_string().into();
+            Some(BrokerLayout { id: it.broker_id.0, address, rack: it.rack.as_ref().map(name) })
+        }));
+    }
+    Ok(description)
+}
+
+/// Without ZooKeeper, Metadata and DescribeCluster name a broker at random, so the quorum is asked for its leader.
+pub async fn controller(connection: &mut Connection) -> Answered<Option<BrokerId>> {
+    let id = if connection.offers(LEADER_AND_ISR, 0) {
+        Ok(layout::metadata(connection, MetadataRequest::default().with_topics(Some(Vec::new())))
+            .await?
+            .controller_id
+            .0)
+    } else if connection.version::<DescribeQuorumRequest>().is_ok() {
+        let topic = TopicData::default().with_topic_name(text("__cluster_metadata").into());
+        let request =
+            DescribeQuorumRequest::default().with_topics(vec![topic.with_partitions(vec![PartitionData::default()])]);
+        let quorum = connection.call(request).await?;
+        let partition = quorum.topics.iter().flat_map(|it| &it.partitions).next();
+        errors::check(quorum.error_code)
+            .and_then(|()| partition.map_or(Ok(-1), |it| errors::check(it.error_code).map(|()| it.leader_id.0)))
+    } else {
+        Ok(-1)
+    };
+    Ok(id.map(|id| (id >= 0).then_some(id)))
+}
