@@ -1,0 +1,110 @@
+{{- $sharded := include "lagline.sharded" . }}
+{{- $plugins := include "lagline.plugins" . }}
+{{- $scheme := ternary "HTTPS" "HTTP" .Values.https -}}
+apiVersion: apps/v1
+kind: {{ if $sharded }}StatefulSet{{ else }}Deployment{{ end }}
+metadata:
+  name: {{ include "lagline.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "lagline.labels" . | nindent 4 }}
+spec:
+  {{- if $sharded }}
+  replicas: {{ int .Values.shards }}
+  serviceName: {{ include "lagline.service" . }}
+  # A shard that is not ready must not keep the others from starting.
+  podManagementPolicy: Parallel
+  {{- else }}
+  replicas: {{ int .Values.replicas }}
+  {{- end }}
+  selector:
+    matchLabels: {{- include "lagline.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "lagline.labels" . | nindent 8 }}
+        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      annotations:
+        # Most settings are read only at the start.
+        checksum/settings: {{ toYaml .Values.settings | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+    spec:
+      serviceAccountName: {{ include "lagline.name" . }}
+      automountServiceAccountToken: false
+      # The links of a Service named lagline would be LAGLINE_* variables, like the settings.
+      enableServiceLinks: false
+      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      containers:
+        - name: lagline
+          image: {{ printf "%s:%v" (required "Set image.repository to where you pushed the image." .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --config=/etc/lagline/settings/lagline.yaml
+            - --web.listen-address=:{{ int .Values.port }}
+            {{- if $sharded }}
+            - --shard=$(POD_NAME)/{{ int .Values.shards }}
+            {{- end }}
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- with .Values.envFrom }}
+          envFrom: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: {{ int .Values.port }}}
+          # Compiling a large plugin can take minutes on a small share of a core.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics, scheme: {{ $scheme }}}
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics, scheme: {{ $scheme }}}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics, scheme: {{ $scheme }}}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources: {{- toYaml .Values.resources | nindent 12 }}
+          securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/lagline/settings, readOnly: true}
+            # For compiled plugins and Kerberos's tickets.
+            - {name: tmp, mountPath: /tmp}
+            {{- if $plugins }}
+            - {name: plugins, mountPath: /etc/lagline/plugins, readOnly: true}
+            {{- end }}
+            {{- range $index, $name := .Values.secrets }}
+            - {name: secret-{{ $index }}, mountPath: /etc/lagline/secrets/{{ $name }}, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: settings
+          configMap:
+            name: {{ include "lagline.name" . }}
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi}
+        {{- with $plugins }}
+        - name: plugins
+          {{- . | nindent 10 }}
+        {{- end }}
+        {{- range $index, $name := .Values.secrets }}
+        - name: secret-{{ $index }}
+          secret: {secretName: {{ $name | quote }}}
+        {{- end }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "lagline.selector" . | nindent 14 }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ . | quote }}
+        {{- end }}
+      {{- end }}
+      {{- range $key := list "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $key }}
+      {{ $key }}: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
