@@ -1,0 +1,36 @@
+# Takes lagline's push and hands it to an OTLP back end, by default a Prometheus with --web.enable-otlp-receiver.
+#   otelcol --config examples/collector/config.yaml
+#   lagline --otlp.endpoint=http://localhost:4317
+receivers:
+  otlp:
+    protocols:
+      # In a container, set LISTEN_HOST=0.0.0.0.
+      grpc:
+        endpoint: ${env:LISTEN_HOST:-localhost}:4317
+      http:
+        endpoint: ${env:LISTEN_HOST:-localhost}:4318
+
+# Nothing batches: lagline already sends up to 5,000 points in a request.
+processors:
+  memory_limiter:
+    check_interval: 1s
+    limit_mib: 400
+    spike_limit_mib: 100
+
+exporters:
+  otlp_http:
+    endpoint: ${env:BACKEND_URL:-http://localhost:9090/api/v1/otlp}
+    # lagline queues nothing, so this is what bridges the back end's restart.
+    sending_queue:
+      queue_size: 200
+      # Prometheus refuses a sample that is older than the series' last.
+      num_consumers: 1
+    retry_on_failure:
+      max_elapsed_time: 5m
+
+service:
+  pipelines:
+    metrics:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http]
