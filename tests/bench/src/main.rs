@@ -4,6 +4,7 @@ mod accuracy;
 mod alignment;
 mod cycle;
 mod floor;
+mod offsets;
 mod plugins;
 mod reference;
 
@@ -17,6 +18,8 @@ enum Benchmark {
     Accuracy,
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
     Alignment,
+    /// Replaying the offsets topic on one core, and the memory that it takes
+    Offsets,
     /// The bundled plugins, and an example in each language, on 100,000 simulated positions
     Plugins,
 }
@@ -26,6 +29,7 @@ fn main() {
         Benchmark::Cycle(options) => cycle::run(&options),
         Benchmark::Accuracy => accuracy::run(),
         Benchmark::Alignment => alignment::run(),
+        Benchmark::Offsets => offsets::run(),
         Benchmark::Plugins => plugins::run(),
     }
 }

@@ -1,0 +1,53 @@
+//! Replays an offsets topic that real commits have filled, with lagline held to one core.
+
+use lagline_rig::{Kafka, KafkaOptions, Lagline, Process, built, free_address, wait_for};
+
+use crate::quantile;
+
+const TOPIC: &str = "orders.events";
+const PARTITIONS: usize = 500;
+const LIVE_GROUPS: usize = 100;
+const RUNS: usize = 3;
+
+pub fn run() {
+    let properties = "offsets.topic.num.partitions=50\noffsets.topic.segment.bytes=1073741824";
+    let kafka = Kafka::start(KafkaOptions { full_speed: true, properties, ..KafkaOptions::default() });
+    let mut admin = kafka.admin();
+    admin.create_topics(&[TOPIC], PARTITIONS as i32);
+    let mut commit = |rounds: usize| {
+        for group in (0..rounds).flat_map(|_| 0..LIVE_GROUPS) {
+            admin.commit(&format!("service-{group:05}"), TOPIC, &[0; PARTITIONS]);
+        }
+    };
+    println!("| The topic holds | Records | Live keys | Records a second | Peak memory |\n|---|---|---|---|---|");
+    commit(20);
+    measure(&kafka, "Commits");
+    commit(80);
+    measure(&kafka, "Five times as many on the same keys");
+    for group in (0..2_000).map(|number| format!("job-{number:05}")) {
+        admin.commit(&group, TOPIC, &[0; PARTITIONS]);
+        admin.delete_group(&group);
+    }
+    measure(&kafka, "And a million keys that were deleted");
+}
+
+/// The time is from the follower's start, connecting included. No cycle runs, so the memory is the follower's.
+fn measure(kafka: &Kafka, what: &str) {
+    let runs = [(); RUNS].map(|()| {
+        let (address, server) = (free_address(), format!("--kafka.server={}", kafka.address(1)));
+        let process = Process::start("taskset", |it| {
+            it.args(["--cpu-list", "0"]).arg(built("lagline")).arg(format!("--web.listen-address={address}"));
+            it.args([&server, "--offsets.source=topic", "--collect.initial-delay=1h"])
+        });
+        let lagline = Lagline { process, address };
+        let line = wait_for("a replay", || {
+            lagline.process.log().lines().find(|it| it.contains("caught up")).map(str::to_owned)
+        });
+        let field = |name| line.split(' ').find_map(|it| it.strip_prefix(name)).unwrap().parse::<f64>().unwrap();
+        let megabytes = lagline.kernel_figure("VmHWM") as f64 * 1024.0 / 1e6;
+        assert_eq!(field("keys=") as usize, LIVE_GROUPS * PARTITIONS);
+        [field("records="), field("keys="), field("records=") / field("seconds="), megabytes]
+    });
+    let [records, keys, rate, megabytes] = std::array::from_fn(|at| quantile(runs.map(|run| run[at]), 0.5));
+    println!("| {what} | {records} | {keys} | {rate:.0} | {megabytes:.0} MB |");
+}
