@@ -29,14 +29,15 @@ fn both_clients_give_the_same_offsets_lags_and_members() {
 
     for (isolation, lag) in [("--kafka.isolation=read_uncommitted", 14.0), ("--kafka.isolation=read_committed", 9.0)] {
         let flags = [isolation, "--metrics.detail=partition", "--metrics.names=kafka_exporter,lagline,koffset"];
-        let [native, librdkafka] = CLIENTS.map(|client| case.lagline(&[&flags[..], &[client]].concat()));
+        let [native, librdkafka] = [&[CLIENTS[0], "--topic-settings.interval=0"][..], &CLIENTS[1..]]
+            .map(|own| case.lagline(&[&flags[..], own].concat()));
         native.scrape_until("both members", |it| it.all("lagline_member_lag_offsets", &[]).len() == 2);
         let scrapes = [native.fresh(), librdkafka.fresh()];
         assert_eq!(counted(&scrapes[0]), counted(&scrapes[1]));
         assert_eq!(scrapes[1].lags(&classic), [Some(lag), Some(18.0), Some(27.0)]);
         assert_eq!(scrapes[1].all("lagline_kafka_requests_total", &[]), []);
         librdkafka.scrape_until("lag in seconds", |it| it.of_group("lagline_lag_seconds", &classic).is_some());
-        librdkafka.wait_for_log("retention headroom is off: it needs --kafka.client=native");
+        librdkafka.wait_for_log("cannot read topic settings: that needs --kafka.client=native");
     }
 }
 

@@ -1,11 +1,11 @@
-//! Every kind of group, and members that write odd things.
+//! Groups of consumers, and members that write odd things.
 
 use bytes::Bytes;
 use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
 use kafka_protocol::messages::sync_group_request::SyncGroupRequestAssignment;
-use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse, ShareGroupHeartbeatRequest, SyncGroupRequest};
+use kafka_protocol::messages::{JoinGroupRequest, JoinGroupResponse, SyncGroupRequest};
 use lagline_rig::traffic::{Pace, Protocol, consume};
-use lagline_rig::{Scrape, text, wait_until};
+use lagline_rig::{Scrape, text};
 
 use crate::Case;
 
@@ -91,20 +91,4 @@ fn odd_members_never_cost_the_lag() {
     assert_eq!(type_and_state(&scrape, &groups[2]).1, "CompletingRebalance");
     let assigned = scrape.all("lagline_uncommitted_partitions", &[("topic", "strange-b")]);
     assert_eq!(assigned.iter().map(|(labels, _)| &labels["consumergroup"]).collect::<Vec<_>>(), [&sound]);
-}
-
-#[test]
-fn a_share_group_is_shown_and_counted_as_unsupported() {
-    let mut case = Case::new("share").topic(&[10]);
-    let heartbeat = ShareGroupHeartbeatRequest::default()
-        .with_group_id(text("share-g"))
-        .with_member_id(text("c2hhcmUtbWVtYmVyLTAwMQ"))
-        .with_subscribed_topic_names(Some(vec![text("share")]));
-    let coordinator = case.admin.coordinator("share-g");
-    wait_until("a share group", || case.admin.wire(coordinator).call(1, &heartbeat).error_code == 0);
-
-    let scrape = case.lagline(&[]).fresh();
-    assert_eq!(type_and_state(&scrape, "share-g"), ("share", "Stable"));
-    assert_eq!(scrape.one("lagline_unsupported_groups"), Some(1.0));
-    assert_eq!((scrape.one("kafka_consumergroup_members"), scrape.one("lagline_group_lag_offsets")), (None, None));
 }

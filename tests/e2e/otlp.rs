@@ -39,7 +39,9 @@ fn assert_same_figures(push: &[OtlpPoint], scrape: &Scrape) -> usize {
         let points: Vec<_> = points.collect();
         assert_eq!(points.len(), scrape.series[prometheus].len(), "{otlp}");
         compared += points.len();
-        assert!(points.into_iter().collect::<BTreeMap<Labels, f64>>() == scrape.series[prometheus], "{otlp} differs");
+        let set = |(mut labels, value): (Labels, f64)| (labels.retain(|_, it| !it.is_empty()), (labels, value)).1;
+        let scraped = BTreeMap::from_iter(scrape.series[prometheus].clone().into_iter().map(set));
+        assert!(BTreeMap::from_iter(points.into_iter().map(set)) == scraped, "{otlp} differs");
     }
     compared
 }
@@ -133,6 +135,31 @@ fn points_have_the_collectors_types_and_the_clusters_id() {
     assert_eq!(first["isMonotonic"], true);
     assert_eq!(first["dataPoints"][0]["startTimeUnixNano"], second["dataPoints"][0]["startTimeUnixNano"]);
     assert!(first["dataPoints"][0]["asDouble"].as_f64() < second["dataPoints"][0]["asDouble"].as_f64());
+}
+
+#[test]
+fn the_collectors_optional_metrics_and_the_probes_histograms_arrive() {
+    let mut case = Case::new("optional").topic(&[10]);
+    case.admin.set_topic_settings("optional", &[("retention.ms", "90500"), ("retention.bytes", "4096")]);
+    let mut collector = Collector::start(Value::Null);
+    let probe = ["--end-to-end.enabled", "--end-to-end.topic=probe-optional", "--end-to-end.group=probe-optional"];
+    let flags = [&probe[..], &["--end-to-end.interval=100ms", "--broker-settings.interval=1m"]].concat();
+    let _lagline = pushing(&case, &collector, "grpc", &flags);
+    let wanted = [
+        ("kafka.topic.log_retention_period", ("topic", "optional"), 90.0..=90.0),
+        ("kafka.topic.log_retention_size", ("topic", "optional"), 4096.0..=4096.0),
+        ("kafka.topic.min_insync_replicas", ("topic", "optional"), 1.0..=1.0),
+        ("kafka.topic.replication_factor", ("topic", "optional"), 1.0..=1.0),
+        ("kafka.broker.log_retention_period", ("broker", "2"), 604_800.0..=604_800.0),
+        ("lagline.end_to_end.round_trip", ("broker", "3"), 2.0..=f64::MAX),
+    ];
+    lagline_rig::wait_until("every metric", || {
+        let push = collector.next_push();
+        wanted.iter().all(|(metric, (name, value), range)| {
+            let attributes = Labels::from([(name.to_string(), value.to_string())]);
+            push.iter().any(|it| it.metric == *metric && it.attributes == attributes && range.contains(&it.value))
+        })
+    });
 }
 
 #[test]

@@ -20,7 +20,14 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         &relabel.0,
         &collector,
         "--group.filter=^(prom-|$)",
-        "--metrics.names=kafka_exporter,lagline,koffset,kafka-lag-exporter",
+        "--metrics.names=kafka_exporter,lagline,kminion,koffset,kafka-lag-exporter",
+        "--metrics.owners",
+        "--offsets.source=topic",
+        "--broker-settings.interval=1m",
+        "--end-to-end.enabled",
+        "--end-to-end.topic=probe-prom",
+        "--end-to-end.group=probe-prom",
+        "--end-to-end.interval=100ms",
         "--metrics.detail=partition",
         "--collect.align=false",
     ]);
@@ -29,7 +36,9 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
     lagline.fresh();
     let scrape = lagline.scrape_until("every figure", |scrape| {
         scrape.one("lagline_imprecise_positions") == Some(0.0)
-            && scrape.series.contains_key("lagline_retention_headroom_seconds")
+            && ["lagline_retention_headroom_seconds", "lagline_end_to_end_commit_seconds_count"]
+                .iter()
+                .all(|it| scrape.series.contains_key(*it))
     });
     for (offset, id) in (0..).zip(&ids) {
         assert_eq!(scrape.lags(id), [Some(f64::from(100 - offset)), None], "{id:?}");
@@ -43,10 +52,14 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         "{findings}"
     );
     let page = include_str!("../../docs/metrics.md");
-    for name in scrape.series.keys() {
+    for name in scrape.text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next()) {
         let at_subscription_level = ["group_", "member_", "partition_"].map(|level| name.replacen(level, "", 1));
         assert!(
-            at_subscription_level.iter().chain([name]).any(|name| page.contains(&format!("| `{name}` |"))),
+            at_subscription_level
+                .iter()
+                .map(String::as_str)
+                .chain([name])
+                .any(|name| page.contains(&format!("| `{name}` |"))),
             "{name}"
         );
     }
@@ -59,7 +72,8 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
 
     let prometheus = Prometheus::scraping(&[&lagline.address], "1s");
     wait_until("a scrape", || prometheus.series("up").first().is_some_and(|&(_, up)| up == 1.0));
-    for (name, series) in &scrape.series {
+    assert_eq!(prometheus.series("lagline_end_to_end_commit_seconds_count").len(), 1);
+    for (name, series) in scrape.series.iter().filter(|(name, _)| !name.contains("end_to_end")) {
         let stored: BTreeMap<_, _> = prometheus.series(name).into_iter().collect();
         let mut expected = series.clone().into_iter().collect::<Vec<_>>();
         // To Prometheus an empty label is no label.

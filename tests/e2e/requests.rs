@@ -59,7 +59,12 @@ fn a_cycle_takes_seven_requests_a_broker_plus_one_for_10_groups_as_for_300() {
 fn scrapes_add_no_request_and_the_count_is_exported() {
     let mut case = Case::new("memory").topic(&[10]);
     let group = case.group("g", &[4]);
-    let lagline = case.lagline(&["--collect.interval=1h", "--time-lag.probes=0", "--topic-settings.interval=0"]);
+    let lagline = case.lagline(&[
+        "--collect.interval=1h",
+        "--time-lag.probes=0",
+        "--topic-settings.interval=0",
+        "--cluster-info.interval=0",
+    ]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.lags(&group) == [Some(6.0)]);
     let requests = case.line.requests();
     (0..20).for_each(|_| assert_eq!(lagline.scrape().lags(&group), [Some(6.0)]));

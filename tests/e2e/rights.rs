@@ -92,7 +92,8 @@ fn watching_changes_nothing_and_describe_is_enough() {
     restricted.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
     restricted.after_cycles(5);
     let log = restricted.process.log();
-    assert!(log.matches("WARN").count() == 1 && log.contains("retention headroom is off"), "{log}");
+    let rights = ["needs DescribeConfigs on the topics", "allow Describe on the cluster"];
+    assert!(log.matches("WARN").count() == 2 && rights.iter().all(|right| log.contains(right)), "{log}");
 
     let other = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=other"]);
     let scrape = other.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
@@ -106,10 +107,24 @@ fn watching_changes_nothing_and_describe_is_enough() {
         false,
         &[
             "ok    lag on 2 positions",
-            "note  retention headroom is off: it needs DescribeConfigs",
+            "note  cannot read topic settings: that needs DescribeConfigs",
             "it needs Read on the topics",
         ],
     );
+
+    let extras =
+        ["--offsets.source=topic", "--end-to-end.enabled", "--sizes.interval=1s", "--broker-settings.interval=1s"];
+    let wishful = case.lagline(&[&extras[..], &["--kafka.client-id=wishful"]].concat());
+    let refusals = [
+        "it needs Describe and Read on __consumer_offsets",
+        "it needs Create, Write and Read on the topic lagline-end-to-end",
+        "cannot read sizes",
+        "cannot read brokers' settings",
+    ];
+    refusals.iter().for_each(|refusal| wishful.wait_for_log(refusal));
+    let (scrape, log) = (wishful.after_cycles(12), wishful.process.log());
+    assert_eq!((scrape.lags(&groups[0]), scrape.one("lagline_broker_size_bytes")), ([Some(6.0)], None));
+    assert!(refusals.iter().all(|refusal| log.matches(refusal).count() == 1), "{log}");
 
     use ApiKey::*;
     let reads = [
@@ -122,6 +137,7 @@ fn watching_changes_nothing_and_describe_is_enough() {
         DescribeGroups,
         ConsumerGroupDescribe,
         DescribeConfigs,
+        DescribeQuorum,
     ];
     let requests = [case.line.requests(), kafka.tap.line("acl-extras").requests()].concat();
     assert!(requests.iter().all(|request| reads.contains(&request.api)));

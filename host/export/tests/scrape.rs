@@ -53,6 +53,8 @@ async fn an_uncommitted_partition_has_no_series() {
         r#"lagline_lost_offsets{consumergroup="g",topic="t"} 0"#,
         r#"lagline_uncommitted_partitions{consumergroup="g",topic="t"} 1"#,
         r#"lagline_unknown_partitions{consumergroup="g",topic="t"} 0"#,
+        r#"lagline_assigned_members{consumergroup="g",topic="t"} 0"#,
+        r#"lagline_assigned_partitions{consumergroup="g",topic="t"} 0"#,
     ];
     let mut lines = lines_with(r#"consumergroup="g","#, sim::snapshot(half_committed), false).await;
     lines.retain(|line| line.contains("topic=") && !line.contains("second") && !line.contains("status"));

@@ -7,6 +7,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use lagline_engine::sim;
 use lagline_engine::snapshot::Snapshot;
+use lagline_engine::snapshot::{CommitHistory, RoundTrips};
+use lagline_engine::survey::{Intervals, Surveyor};
 use lagline_sandbox::{CompileCache, Context, Failure, Limits, LoadError, Plugin, Sandbox, State};
 
 const LIMITS: Limits = Limits {
@@ -152,9 +154,43 @@ async fn the_sdks_columns_give_what_the_rows_do() {
             guest.run(&mut snapshot, &mut State::default(), Context::default()).await.outcome.unwrap();
             reports.push(snapshot.topics[0].labels.clone());
         }
+        reports[0].retain(|table, _| !table.ends_with("_facts"));
         assert_eq!(reports[0].len(), 7);
         reports[0].iter().for_each(|(table, rows)| assert_eq!(*rows, reports[1][table]));
     }
+}
+
+#[tokio::test]
+async fn the_facts_beside_lag_reach_a_plugin() {
+    let mut monitor = sim::Monitor::new(sim::trend_settings());
+    let every = Some(sim::Monitor::INTERVAL);
+    monitor.surveyor = Surveyor::new(Intervals { cluster: every, sizes: every, broker_settings: every });
+    monitor.sim.world().topic("a", &[10, 20]).member("g", "m", "a", &[1]).commit("g", "a", 1, 2);
+    monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
+    let mut snapshot = (monitor.cycle(), monitor.cycle()).1;
+    let history = Some(CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
+    (snapshot.groups[0].commit_history, snapshot.subscriptions[0].commit_history) = (history, history);
+    (snapshot.positions[1].commit_history, snapshot.members[0].session_timeout_ms) = (history, Some(45));
+    snapshot.brokers.truncate(1);
+    snapshot.brokers[0].round_trips = Some(RoundTrips { failed: 1, received: 2, lost: 3, last_seconds: Some(0.5) });
+
+    let (mut echo, mut snapshot) = (load(&wasm("echo"), "{}", LIMITS).await.unwrap(), Arc::new(snapshot));
+    echo.run(&mut snapshot, &mut State::default(), Context::default()).await.outcome.unwrap();
+    let tables = ["controller", "broker", "topic", "group", "member", "subscription", "position"];
+    assert_eq!(
+        tables.map(|table| snapshot.topics[0].labels[&*format!("{table}_facts")]
+            .replace("Some", "")
+            .replace(['(', ')'], "")),
+        [
+            "[1]",
+            "[false, 100, 999900, 1000000, 3600000, 1, 2, 3, 0.5]",
+            r#"[300, 30, 1, 0, 2, 1, {"min.insync.replicas": "2"}]"#,
+            r#"["consumer", "range", 1, 0, 1, true, 3, 77]"#,
+            "[1, 45]",
+            "[1, 1, 3]",
+            "[None, None, 3, 77]",
+        ]
+    );
 }
 
 #[tokio::test]

@@ -4,16 +4,26 @@ use std::sync::Arc;
 
 use bytesize::ByteSize;
 use lagline_engine::sim::{self, Monitor};
+use lagline_engine::snapshot::{CommitHistory, RoundTrips};
+use lagline_engine::survey::{Intervals, Surveyor};
 use lagline_store::recording::{Entry, ReadError, Reader, Writer};
 
 /// With rates, infinite figures, awkward names, unknown rows and a failure.
 fn entries(count: i64) -> Vec<Entry> {
     let mut monitor = Monitor::new(sim::trend_settings());
     monitor.sim.world().topic("a", &[10, 20]).member("g\n\"é", "m", "a", &[1]).commit("", "a", 0, i64::MAX);
+    let every = Some(Monitor::INTERVAL);
+    monitor.surveyor = Surveyor::new(Intervals { cluster: every, sizes: every, broker_settings: every });
+    monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
+    monitor.sim.world().fenced.insert(3);
     let entry = |cycle| {
         monitor.sim.world().commit("g\n\"é", "a", 1, cycle).log("a", 1).end += 7;
         monitor.sim.world().hung = (cycle == 4).then_some(2).into_iter().collect();
-        let snapshot = monitor.cycle();
+        let mut snapshot = monitor.cycle();
+        let history = Some(CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
+        (snapshot.groups[0].commit_history, snapshot.subscriptions[0].commit_history) = (history, history);
+        (snapshot.positions[0].commit_history, snapshot.members[0].session_timeout_ms) = (history, Some(45));
+        snapshot.brokers[0].round_trips = Some(RoundTrips { failed: 1, received: 2, lost: 3, last_seconds: Some(0.5) });
         let failure = Entry::Failure { at_unix_ms: snapshot.taken_at_unix_ms, some_broker_answered: true };
         if cycle == 1 { failure } else { Entry::Snapshot(Arc::new(snapshot)) }
     };

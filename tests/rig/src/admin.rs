@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use kafka_protocol::messages::create_topics_request::CreatableTopic;
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
@@ -50,12 +51,27 @@ impl Admin {
         let topic = |name: &&str| {
             CreatableTopic::default().with_name(text(name)).with_num_partitions(partitions).with_replication_factor(1)
         };
-        let request =
-            CreateTopicsRequest::default().with_topics(names.iter().map(topic).collect()).with_timeout_ms(120_000);
-        let response = self.controller().call(5, &request);
+        self.create(names, names.iter().map(topic).collect(), partitions as usize);
+    }
+
+    /// With the given replicas for each partition, the leader first.
+    pub fn create_topic_on(&mut self, name: &str, replicas: &[&[i32]]) {
+        let assignments = (0..).zip(replicas).map(|(partition, brokers)| {
+            let brokers = brokers.iter().map(|&id| BrokerId(id)).collect();
+            CreatableReplicaAssignment::default().with_partition_index(partition).with_broker_ids(brokers)
+        });
+        let topic = CreatableTopic::default().with_name(text(name)).with_num_partitions(-1).with_replication_factor(-1);
+        self.create(&[name], vec![topic.with_assignments(assignments.collect())], replicas.len());
+    }
+
+    fn create(&mut self, names: &[&str], topics: Vec<CreatableTopic>, partitions: usize) {
+        let request = CreateTopicsRequest::default().with_topics(topics).with_timeout_ms(120_000);
+        // With ZooKeeper a deleted topic keeps its name for a moment.
+        let is_free = |it: &CreateTopicsResponse| it.topics[0].error_code != ResponseError::TopicAlreadyExists.code();
+        let response = wait_for("a free name", || Some(self.controller().call(5, &request)).filter(is_free));
         assert!(response.topics.iter().all(|topic| topic.error_code == 0), "{response:?}");
         self.await_on_every_broker(names, |topic| {
-            topic.partitions.len() == partitions as usize && topic.partitions.iter().all(|it| it.leader_id.0 > 0)
+            topic.partitions.len() == partitions && topic.partitions.iter().all(|it| it.leader_id.0 > 0)
         });
     }
 

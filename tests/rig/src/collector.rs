@@ -96,11 +96,15 @@ fn attributes(owner: &Value) -> Labels {
     attributes.collect()
 }
 
+/// A histogram's value is its count.
 fn points(metric: &Value) -> impl Iterator<Item = OtlpPoint> {
-    let data = metric.get("gauge").unwrap_or(&metric["sum"]);
-    data["dataPoints"].as_array().unwrap().iter().map(|point| OtlpPoint {
-        metric: metric["name"].as_str().unwrap().to_owned(),
-        attributes: attributes(point),
-        value: point["asInt"].as_str().map_or_else(|| point["asDouble"].as_f64().unwrap(), |it| it.parse().unwrap()),
+    let data = metric.get("gauge").or(metric.get("histogram")).unwrap_or(&metric["sum"]);
+    data["dataPoints"].as_array().unwrap().iter().map(|point| {
+        let integer = point["asInt"].as_str().or(point["count"].as_str());
+        OtlpPoint {
+            metric: metric["name"].as_str().unwrap().to_owned(),
+            attributes: attributes(point),
+            value: integer.map_or_else(|| point["asDouble"].as_f64().unwrap(), |it| it.parse().unwrap()),
+        }
     })
 }

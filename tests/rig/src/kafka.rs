@@ -144,6 +144,10 @@ impl Kafka {
     }
 
     fn java_options(&self) -> Vec<OsString> {
+        self.java_options_with("kafka")
+    }
+
+    fn java_options_with(&self, part: &str) -> Vec<OsString> {
         let speed: &[&str] =
             if self.options.full_speed { &["-Xmx2g"] } else { &["-Xmx512m", "-XX:TieredStopAtLevel=1"] };
         let options = speed.iter().chain(&["-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"]);
@@ -152,7 +156,7 @@ impl Kafka {
         kerberos
             .map(OsString::from)
             .chain(options.map(OsString::from))
-            .chain([cached(&format!("kafka-{}", self.options.version)).join("*").into()])
+            .chain([cached(&format!("{part}-{}", self.options.version)).join("*").into()])
             .collect()
     }
 
@@ -194,6 +198,12 @@ impl Kafka {
 
     pub fn admin(&self) -> Admin {
         Admin::new(self.address(1))
+    }
+
+    /// Starts one of Kafka's own clients. `part` is `kafka` or `streams`, as `tests/setup` calls them.
+    pub fn program(&self, part: &str, class: &str, arguments: &[&str]) -> Process {
+        let scratch = format!("-Djava.io.tmpdir={}", self.folder.path().display());
+        Process::start("java", |java| java.arg(scratch).args(self.java_options_with(part)).arg(class).args(arguments))
     }
 
     /// Runs one of Kafka's own tools, and returns what it printed.

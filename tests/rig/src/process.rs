@@ -61,7 +61,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
+            let lines: Vec<_> = log.lines().filter(|line| !line.contains("cycle done")).collect();
             eprintln!("--- the end of a log\n{}", lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n"));
         }
         _ = self.child.kill();

@@ -45,6 +45,11 @@ impl Scrape {
         self.get(name, &[])
     }
 
+    /// A label of the one such series, if there is one.
+    pub fn label(&self, name: &str, labels: &[(&str, &str)], label: &str) -> Option<&str> {
+        self.get(name, labels).map(|_| self.all(name, labels)[0].0[label].as_str())
+    }
+
     pub fn of_group(&self, name: &str, group: &str) -> Option<f64> {
         self.get(name, &[("consumergroup", group)])
     }

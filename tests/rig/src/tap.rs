@@ -144,7 +144,12 @@ impl Tap {
             let frame = read_frame(&mut from_client)?;
             let header = RequestHeader::decode(&mut frame.clone(), 1).unwrap();
             let line = self.line(header.client_id.as_deref().unwrap_or_default());
-            let (api, version) = (header.request_api_key.try_into().unwrap(), header.request_api_version);
+            // `kafka-protocol` has no name for a streams group's requests.
+            let (Ok(api), version) = (header.request_api_key.try_into(), header.request_api_version) else {
+                write_frame(&mut broker, &frame)?;
+                write_frame(&mut &client, &read_frame(&mut broker)?)?;
+                continue;
+            };
             let request = Request { broker: id, api, version, pipelined: !from_client.buffer().is_empty() };
             line.0.lock().unwrap().requests.push(request);
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rdkafka::config::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
-use rdkafka::{ClientContext, Message};
+use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
 use crate::{PATIENCE, wait_until};
 
@@ -55,8 +55,25 @@ impl Producer {
     /// Returns once the markers are in the logs.
     pub fn commit(self) {
         self.0.commit_transaction(PATIENCE).unwrap();
-        // Kafka answers before it writes them, but lets no successor start until it has.
+        self.await_markers();
+    }
+
+    pub fn abort(self) {
+        self.0.abort_transaction(PATIENCE).unwrap();
+        self.await_markers();
+    }
+
+    /// Kafka answers before it writes them, but lets no successor start until it has.
+    fn await_markers(self) {
         self.1.create::<BaseProducer>().unwrap().init_transactions(PATIENCE).unwrap();
+    }
+
+    /// Makes a commit on partition 0 a part of the open transaction.
+    pub fn send_commit(&self, group: &str, topic: &str, offset: i64) {
+        let consumer: BaseConsumer = ClientConfig::new().set("group.id", group).create().unwrap();
+        let mut offsets = TopicPartitionList::new();
+        offsets.add_partition_offset(topic, 0, Offset::Offset(offset)).unwrap();
+        self.0.send_offsets_to_transaction(&offsets, &consumer.group_metadata().unwrap(), PATIENCE).unwrap();
     }
 
     /// A stamp of -1 is none.
@@ -84,7 +101,7 @@ impl Producer {
     pub fn queue(&self, topic: &str, counts: &[i64]) {
         for (partition, &count) in (0..).zip(counts) {
             for _ in 0..count {
-                let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&[0; 16]);
+                let record = BaseRecord::<(), _>::to(topic).partition(partition).payload("a b c d e f g h ");
                 self.0.send(record).map_err(|(error, _)| error).unwrap();
             }
         }
@@ -142,10 +159,23 @@ pub enum Pace {
 
 /// A member of `group`, which has its partitions when this returns, and leaves when dropped.
 pub fn consume(bootstrap: &str, group: &str, topic: &str, protocol: Protocol, pace: Pace) -> Repeating {
+    consume_with(bootstrap, group, topic, protocol, pace, &[])
+}
+
+/// `settings` are librdkafka's.
+pub fn consume_with(
+    bootstrap: &str,
+    group: &str,
+    topic: &str,
+    protocol: Protocol,
+    pace: Pace,
+    settings: &[(&str, &str)],
+) -> Repeating {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", bootstrap).set("group.id", group).set("auto.offset.reset", "earliest");
     config.set("group.protocol", if matches!(protocol, Protocol::Classic) { "classic" } else { "consumer" });
     config.set("enable.auto.commit", matches!(pace, Pace::Each(_)).to_string()).set("auto.commit.interval.ms", "1000");
+    config.extend(settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())));
     let consumer: Arc<BaseConsumer> = Arc::new(config.create().unwrap());
     consumer.subscribe(&[topic]).unwrap();
     let polled = consumer.clone();

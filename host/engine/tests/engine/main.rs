@@ -1,7 +1,9 @@
 mod alerts;
 mod cadence;
 mod decisions;
+mod facts;
 mod faults;
+mod groups;
 mod interleaving;
 mod offset_lag;
 mod rates;

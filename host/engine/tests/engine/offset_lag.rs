@@ -1,7 +1,6 @@
 //! What lag means while Kafka answers.
 
 use lagline_engine::NameFilter;
-use lagline_engine::cluster::GroupKind;
 use lagline_engine::cycle::{Collector, CycleError, Settings};
 use lagline_engine::sim::{self, Question, Sim};
 use regex::Regex;
@@ -123,23 +122,6 @@ fn a_topic_made_again_has_no_history() {
 
     watch.sim.world().topic("orders", &[10, 20]).loading.insert(2);
     assert_eq!(lags(&watch.cycle()), [""; 0], "an unknown group does not inherit the new topic");
-}
-
-#[test]
-fn share_and_streams_groups_stay_and_are_counted() {
-    let snapshot = sim::snapshot(|world| {
-        world.topic("t", &[10]).commit("streams", "t", 0, 4).member("streams", "a", "t", &[0]).member(
-            "share",
-            "b",
-            "t",
-            &[0],
-        );
-        world.group("streams").kind = GroupKind::Streams;
-        world.group("share").kind = GroupKind::Share;
-    });
-    assert_eq!(lags(&snapshot), ["streams t/0=6"]);
-    assert_eq!(snapshot.groups.iter().map(|it| it.member_count).collect::<Vec<_>>(), [None, None]);
-    assert_eq!((snapshot.summary.unsupported_groups, snapshot.summary.unknown_groups), (2, 0));
 }
 
 #[test]

@@ -33,7 +33,7 @@ macro_rules! sdk {
 }
 
 const SDK: &[(&str, &str)] =
-    &sdk!["answers.rs" "columns.rs" "guest.rs" "host.rs" "lib.rs" "rows.rs" "snapshot.rs" "testing.rs"];
+    &sdk!["answers.rs" "columns.rs" "facts.rs" "guest.rs" "host.rs" "lib.rs" "rows.rs" "snapshot.rs" "testing.rs"];
 
 /// Each file's path and content, and the commands that get the language's tools.
 fn files(language: Language, kind: Kind) -> (Vec<(&'static str, &'static str)>, &'static str) {
