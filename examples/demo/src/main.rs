@@ -44,7 +44,7 @@ fn main() {
     });
 
     let url = format!("http://{}/metrics", lagline.address);
-    println!("\n  Metrics  {url}\n  Alerts   http://{}/api/v1/alerts", lagline.address);
+    println!("\n  Page     http://{0}/\n  Metrics  {url}\n  API      http://{0}/api/v1/groups", lagline.address);
     println!("  Kafka    {}\n  Plugin   {settings}", kafka.address(1));
     println!(
         "  Try      curl -s {url} | grep ^lagline_lag_\n\nLag in offsets and seconds, and status. Ctrl-C stops everything.\n"

@@ -30,6 +30,11 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// What a consumer that begins at the start would get through.
+    pub fn readable_offsets(&self) -> Option<u64> {
+        Some(self.readable?.saturating_sub(self.start?))
+    }
+
     pub(crate) fn lag(&self, commit: u64) -> Lag {
         self.readable.map_or(Lag::Unknown, |readable| Lag::Offsets(readable.saturating_sub(commit)))
     }
@@ -79,6 +84,23 @@ impl Totals {
     /// Counts a position that has no row.
     pub(crate) fn count_unknown(&mut self) {
         self.count(None, Lag::Unknown, &Bounds::default());
+    }
+
+    /// Without the positions of a part. Its worst lag is still that of the whole.
+    pub fn without(self, Self(part): Self) -> Self {
+        let whole = self.0;
+        Self(Sums {
+            lag: whole.lag.saturating_sub(part.lag),
+            worst_lag: whole.worst_lag,
+            ahead: whole.ahead.saturating_sub(part.ahead),
+            lost: whole.lost.saturating_sub(part.lost),
+            commits: whole.commits.saturating_sub(part.commits),
+            with_commit: whole.with_commit.saturating_sub(part.with_commit),
+            with_lag: whole.with_lag.saturating_sub(part.with_lag),
+            without_start: whole.without_start.saturating_sub(part.without_start),
+            uncommitted: whole.uncommitted.saturating_sub(part.uncommitted),
+            unknown: whole.unknown.saturating_sub(part.unknown),
+        })
     }
 
     /// Every position was read, though some may have no commit.

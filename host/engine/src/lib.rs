@@ -9,12 +9,14 @@ pub mod cadence;
 pub mod cluster;
 pub mod cycle;
 pub mod decisions;
+pub mod demand;
 pub mod end_to_end;
 pub mod extras;
 mod fault;
 mod filter;
 mod lag;
 pub mod offsets_topic;
+mod shard;
 #[cfg(feature = "sim")]
 pub mod sim;
 pub mod snapshot;
@@ -27,7 +29,8 @@ pub mod trends;
 
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;
-pub use text::{escape_controls, show_labels, upper_snake_case};
+pub use shard::Shard;
+pub use text::{escape_controls, is_control, show_labels, upper_snake_case};
 
 /// Text that many rows and snapshots share.
 pub type Name = std::sync::Arc<str>;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::cluster::{BrokerLayout, GroupKind, Leader, TopicId};
@@ -205,6 +206,8 @@ pub struct Position {
     pub held: bool,
     /// In a share group, the start offset: the first that has yet to be acknowledged.
     pub commit: Option<u64>,
+    /// Offsets from the commit on that were read, and proved to hold no record.
+    pub markers: u8,
     pub commit_history: Option<CommitHistory>,
     pub lag: Lag,
     pub trend: Trend,
@@ -250,6 +253,15 @@ impl CommitHistory {
     }
 }
 
+impl Position {
+    /// Its lag without what was deleted, and without proven transaction markers.
+    pub fn unread(&self, bounds: &Bounds) -> Option<u64> {
+        let oldest_unread = self.commit?.saturating_add(self.markers.into()).max(bounds.start.unwrap_or(0));
+        // Less than what lies between the two in a share group, which acknowledges out of order.
+        Some(bounds.readable?.saturating_sub(oldest_unread).min(self.lag.offsets()?))
+    }
+}
+
 impl Group {
     /// All its commits and their partitions were read.
     pub fn complete(&self) -> bool {
@@ -270,10 +282,20 @@ impl Snapshot {
         }
     }
 
+    pub fn members_of(&self, group: u32) -> Range<usize> {
+        rows_of(&self.members, |it| it.group, group)
+    }
+
+    pub fn subscriptions_of(&self, group: u32) -> Range<usize> {
+        rows_of(&self.subscriptions, |it| it.group, group)
+    }
+
+    pub fn partitions_of(&self, topic: u32) -> &[Partition] {
+        &self.partitions[rows_of(&self.partitions, |it| it.topic, topic)]
+    }
+
     pub fn positions_of(&self, subscription: u32) -> &[Position] {
-        let from = self.positions.partition_point(|position| position.subscription < subscription);
-        let to = self.positions.partition_point(|position| position.subscription <= subscription);
-        &self.positions[from..to]
+        &self.positions[rows_of(&self.positions, |it| it.subscription, subscription)]
     }
 
     /// The totals of one position alone.
@@ -289,6 +311,10 @@ impl Snapshot {
         let group = &self.groups[subscription.group as usize];
         inherit([&topic.labels, &group.labels, &subscription.labels])
     }
+}
+
+fn rows_of<Row>(rows: &[Row], owner_of: impl Fn(&Row) -> u32, owner: u32) -> Range<usize> {
+    rows.partition_point(|row| owner_of(row) < owner)..rows.partition_point(|row| owner_of(row) <= owner)
 }
 
 /// Merges a topic's, a group's and a subscription's labels, in that order: the later wins.

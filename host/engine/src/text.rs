@@ -1,6 +1,11 @@
 /// Text from a broker or a plugin, with no control character left to forge a log line or drive a terminal.
 pub fn escape_controls(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
+    text.chars().map(|it| if is_control(it) { it.escape_default().to_string() } else { it.to_string() }).collect()
+}
+
+/// Also those that end a line or turn the direction of writing.
+pub fn is_control(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// As `{team="pay", tier="gold"}`.

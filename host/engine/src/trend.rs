@@ -15,6 +15,17 @@ pub enum Status {
 }
 
 impl Status {
+    pub const ALL: [Self; 8] = [
+        Self::Ok,
+        Self::Unknown,
+        Self::Abandoned,
+        Self::FallingBehind,
+        Self::Stalled,
+        Self::Stopped,
+        Self::Rewound,
+        Self::LosingData,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Ok => "ok",

@@ -5,12 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lagline_engine::cycle::PhaseTimes;
+use lagline_engine::demand::Demand;
 use lagline_engine::end_to_end::Observation;
 use lagline_engine::snapshot::{Snapshot, Summary};
 use tokio::sync::watch;
 
 use crate::Health;
 use crate::catalogue::Step;
+use crate::history::History;
 use crate::prometheus::Rendered;
 
 /// Of the end-to-end probe's times that wait for an OTLP push. Past that the oldest go.
@@ -19,6 +21,7 @@ const MAX_UNPUSHED: usize = 100_000;
 pub struct Board {
     stale_after: Duration,
     state: Mutex<State>,
+    history: Mutex<History>,
     cycle_ends: watch::Sender<Option<CycleEnd>>,
 }
 
@@ -27,6 +30,8 @@ struct State {
     published: Option<Arc<Published>>,
     /// The snapshot is stale by another clock than this machine's.
     withdrawn: bool,
+    /// With when its cycle began.
+    demand: Option<(Arc<Demand>, Instant)>,
     unpushed: VecDeque<Observation>,
     health: Health,
 }
@@ -54,7 +59,28 @@ pub struct CycleEnd {
 
 impl Board {
     pub fn new(stale_after: Duration) -> Self {
-        Self { stale_after, state: Mutex::default(), cycle_ends: watch::Sender::new(None) }
+        Self { stale_after, state: Mutex::default(), history: Mutex::default(), cycle_ends: watch::Sender::new(None) }
+    }
+
+    /// By default none is kept.
+    pub fn keep_history(&self, window: Duration) {
+        self.history().window = window;
+    }
+
+    pub(crate) fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// With when its cycle began. It is apart from the snapshot, so that no plugin can withhold it.
+    pub fn set_demand(&self, demand: Option<(Arc<Demand>, Instant)>) {
+        let replaced = std::mem::replace(&mut self.state().demand, demand);
+        drop(replaced);
+    }
+
+    /// With its age, unless it is stale.
+    pub(crate) fn demand(&self) -> Option<(Arc<Demand>, Duration)> {
+        let demand = self.state().demand.clone();
+        demand.map(|(demand, began)| (demand, began.elapsed())).filter(|&(_, age)| age <= self.stale_after)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -85,6 +111,7 @@ impl Board {
         let Summary { listing_complete, unknown_groups, .. } = snapshot.summary;
         let all_answered = snapshot.brokers.iter().all(|broker| broker.answering || broker.fenced);
         let all_read = snapshot.partitions.iter().all(|partition| partition.bounds.end.is_some());
+        self.history().add(&snapshot);
         let mut state = self.state();
         state.health.all_was_read = listing_complete && unknown_groups == 0 && all_answered && all_read;
         let took = began.elapsed();
@@ -110,6 +137,7 @@ impl Board {
             health.cycles += 1;
             health.failed_cycles += 1;
         });
+        self.history().add_gap();
         self.cycle_ends.send_replace(Some(CycleEnd { began, snapshot: None }));
     }
 
@@ -128,6 +156,13 @@ impl Board {
         let is_fresh = !state.withdrawn && snapshot_age.is_some_and(|age| age <= self.stale_after);
         let fresh = state.published.clone().filter(|_| is_fresh);
         View { fresh, health: Health { snapshot_age, ..state.health.clone() } }
+    }
+
+    /// Each change is the end of a cycle. One that ended before this call counts as a change too.
+    pub(crate) fn cycle_ends(&self) -> watch::Receiver<Option<CycleEnd>> {
+        let mut cycle_ends = self.cycle_ends.subscribe();
+        cycle_ends.mark_changed();
+        cycle_ends
     }
 
     /// Waits for the next cycle to end.

@@ -18,6 +18,9 @@ pub struct Health {
     /// Of the last cycle that gave a snapshot.
     pub cycle_time: Option<Duration>,
     pub phase_times: Option<PhaseTimes>,
+    pub trends_time: Duration,
+    /// Those of the last cycle.
+    pub troubles: Arc<[String]>,
     pub collected_at_unix: Option<Duration>,
     /// While cycles are aligned to scrapes.
     pub scrape_period: Option<Duration>,
@@ -37,6 +40,8 @@ pub struct Health {
     pub otlp: Option<OtlpHealth>,
     /// Pending and firing.
     pub alerts: Arc<[Arc<Alert>]>,
+    /// By output.
+    pub events: BTreeMap<String, EventHealth>,
     pub receivers: BTreeMap<String, DeliveryHealth>,
     /// `None` when nothing is recorded.
     pub unrecorded_cycles: Option<u64>,
@@ -46,9 +51,12 @@ pub struct Health {
 
 #[derive(Clone, Debug, Default)]
 pub struct PluginHealth {
+    /// In the pipeline.
+    pub place: usize,
     pub last_time: Option<Duration>,
     pub failures_by_reason: BTreeMap<&'static str, u64>,
-    pub failing: bool,
+    /// Of its last turn.
+    pub failure: Option<Arc<str>>,
     pub memory_bytes: u64,
     pub reloads: u64,
     pub refused_reloads: u64,
@@ -59,6 +67,12 @@ pub struct DeliveryHealth {
     pub delivered: u64,
     pub failed_requests: u64,
     pub dropped: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EventHealth {
+    pub sent: u64,
+    pub failures: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,12 +1,17 @@
 //! lagline's outputs. They read what the cycle put on the [`Board`], and never talk to Kafka or run a plugin.
 
 pub mod alerts;
+pub mod api;
 mod board;
 pub mod catalogue;
+pub mod events;
 mod health;
+mod history;
 mod http;
+pub mod json;
 pub mod otlp;
 pub mod prometheus;
+pub mod views;
 
 pub use board::{Board, CycleEnd, Published, View};
 pub use health::{DeliveryHealth, Health, OtlpHealth, PluginHealth, count_log_line};

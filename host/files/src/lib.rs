@@ -26,6 +26,12 @@ pub struct FileError {
     pub problem: String,
 }
 
+impl FileError {
+    pub fn new(setting: &str, problem: impl Into<String>) -> Self {
+        Self { setting: setting.to_owned(), problem: problem.into() }
+    }
+}
+
 impl NamedFile {
     pub fn new(setting: &str, path: &Path) -> Self {
         Self { setting: setting.to_owned(), path: path.to_owned() }

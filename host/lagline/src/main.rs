@@ -7,6 +7,7 @@ mod cli;
 mod clock;
 mod clusters;
 mod journal;
+mod lag;
 mod lane;
 mod logging;
 mod pace;
@@ -46,26 +47,26 @@ fn main() {
         Ok(()) => 0,
         Err(errors) => {
             errors.iter().for_each(|error| match logging::is_json() {
-                true => tracing::error!("{error}"),
-                false => eprintln!("error: {error}"),
+                true => tracing::error!("{error:#}"),
+                false => eprintln!("error: {error:#}"),
             });
-            1
+            if errors.iter().any(anyhow::Error::is::<lag::OverLimit>) { 3 } else { 1 }
         }
     };
     drop(tickets);
     lagline_kafka::exit(status)
 }
 
-fn run_to_its_end(clusters: Vec<(Option<String>, Cli)>, remarks: Remarks) -> Result<(), Vec<String>> {
+fn run_to_its_end(clusters: Vec<(Option<String>, Cli)>, remarks: Remarks) -> Result<(), Vec<anyhow::Error>> {
     let first = clusters.first().map(|(_, cli)| cli);
     first.and_then(Cli::general).into_iter().for_each(logging::start);
     if !remarks.mistakes.is_empty() && !matches!(first, Some(Cli { command: Some(Command::Check(_)), .. })) {
-        return Err(remarks.mistakes);
+        return Err(remarks.mistakes.into_iter().map(anyhow::Error::msg).collect());
     }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(IO_THREADS).enable_all().build();
     // Never dropped, which would wait for threads that may be waiting for a hung broker.
     let runtime = runtime.context("cannot start threads").map(std::mem::ManuallyDrop::new);
-    runtime.and_then(|runtime| runtime.block_on(run(clusters, remarks))).map_err(|error| vec![format!("{error:#}")])
+    runtime.and_then(|runtime| runtime.block_on(run(clusters, remarks))).map_err(|error| vec![error])
 }
 
 async fn run(read: Vec<(Option<String>, Cli)>, remarks: Remarks) -> anyhow::Result<()> {
@@ -89,6 +90,14 @@ async fn run(read: Vec<(Option<String>, Cli)>, remarks: Remarks) -> anyhow::Resu
             Some(Command::Replay(replay)) => {
                 warn();
                 return serve::replay(name, *replay).await;
+            }
+            Some(Command::Lag(lag)) => {
+                warn();
+                return lag::run(*lag).await;
+            }
+            Some(Command::Completions { shell }) => {
+                authoring::say(cli::completions(shell).trim_end());
+                return Ok(());
             }
             Some(Command::Plugin(command)) => return authoring::run(command).await,
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lagline_engine::alerts::Event;
+use lagline_engine::demand::Demand;
 use lagline_engine::escape_controls;
 use lagline_export::alerts::Outbox;
 use lagline_export::{Board, PluginHealth};
@@ -33,6 +34,8 @@ pub struct Publisher {
     sinks: Sinks,
     board: Arc<Board>,
     journal: Journal,
+    /// With the rate window. `None` when the scaling routes are off.
+    demand: Option<(Arc<Demand>, Duration)>,
 }
 
 impl Sinks {
@@ -44,26 +47,41 @@ impl Sinks {
 }
 
 impl Publisher {
-    pub fn new(pipeline: Pipeline, candidates: Candidates, sinks: Sinks, board: Arc<Board>) -> Self {
+    pub fn new(
+        pipeline: Pipeline,
+        candidates: Candidates,
+        sinks: Sinks,
+        board: Arc<Board>,
+        scaling_rate_window: Option<Duration>,
+    ) -> Self {
         // Counters start at 0, so that the first failure shows as an increase.
         let failures_by_reason = FailureKind::ALL.map(|kind| (kind.as_str(), 0)).into();
         let unused = PluginHealth { failures_by_reason, ..PluginHealth::default() };
-        board.record(|health| health.plugins = pipeline.names().map(|it| (it.to_string(), unused.clone())).collect());
-        Self { pipeline, candidates, sinks, board, journal: Journal::default() }
+        let plugins =
+            pipeline.names().enumerate().map(|(place, it)| (it.to_string(), PluginHealth { place, ..unused.clone() }));
+        board.record(|health| health.plugins = plugins.collect());
+        let demand = scaling_rate_window.map(|window| (Arc::default(), window));
+        Self { pipeline, candidates, sinks, board, journal: Journal::default(), demand }
     }
 
     pub async fn publish(&mut self, Cycle { began, entry, phases, trends, troubles }: Cycle) {
         self.sinks.recorder.iter().for_each(|recorder| recorder.offer(entry.clone()));
         let some_broker_answered = !matches!(entry, Entry::Failure { some_broker_answered: false, .. });
+        let has_failed = matches!(entry, Entry::Failure { .. });
+        if let (Entry::Snapshot(snapshot), Some((demand, rate_window))) = (&entry, &mut self.demand) {
+            *demand = Arc::new(Demand::of(snapshot, demand, *rate_window));
+            self.board.set_demand(Some((demand.clone(), began)));
+        }
         let plugins_began = Instant::now();
         self.pipeline.accept(&self.candidates);
         let Passage { snapshot, is_stale, reports, events, troubles: more } = self.pipeline.pass(entry).await;
         let plugins_ms = millis(plugins_began.elapsed());
 
         reports.iter().for_each(|report| self.note(report));
-        self.journal.update(troubles.into_iter().chain(more));
+        let troubles: Arc<[_]> = troubles.into_iter().chain(more).collect();
+        self.journal.update(troubles.iter().cloned());
         let alerts = self.pipeline.alerts().cloned().collect();
-        self.board.record(|health| health.alerts = alerts);
+        self.board.record(|health| (health.alerts, health.troubles, health.trends_time) = (alerts, troubles, trends));
         self.sinks.outbox.send(&events);
         self.sinks.state_file.iter().for_each(|file| file.offer(self.pipeline.saved()));
         log_events(&events);
@@ -71,6 +89,9 @@ impl Publisher {
         let Some(snapshot) = snapshot else {
             if is_stale {
                 self.board.withdraw();
+            }
+            if is_stale && has_failed {
+                self.board.set_demand(None);
             }
             return self.board.fail(began, some_broker_answered);
         };
@@ -98,8 +119,8 @@ impl Publisher {
         }
         self.board.record(|health| {
             let health = health.plugins.entry(plugin.to_owned()).or_default();
-            (health.last_time, health.memory_bytes, health.failing) =
-                (Some(turn.time), turn.memory.0, turn.outcome.is_err());
+            (health.last_time, health.memory_bytes) = (Some(turn.time), turn.memory.0);
+            health.failure = turn.outcome.as_ref().err().map(|failure| failure.to_string().into());
             health.reloads += u64::from(*is_trial);
             if let Err(failure) = &turn.outcome {
                 *health.failures_by_reason.entry(failure.kind.as_str()).or_default() += 1;

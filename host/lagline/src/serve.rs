@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use futures_util::future::{OptionFuture, join_all, select_all};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use lagline_engine::end_to_end::Figures;
-use lagline_export::Board;
 use lagline_export::alerts::Outbox;
 use lagline_export::otlp::Pusher;
+use lagline_export::{Board, api, events};
 use lagline_kafka::end_to_end::Plan;
 use lagline_store::state::Saved;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -42,6 +44,7 @@ struct Prepared {
     watched: Watched,
     loader: Loader,
     pusher: Option<Pusher>,
+    event_outputs: Vec<events::Output>,
     hang_up: Signal,
 }
 
@@ -83,8 +86,10 @@ async fn run(prepared: Vec<Prepared>) -> anyhow::Result<()> {
     let mut stop_signals = StopSignals::listen()?;
     let flags = &prepared.first().context("there is no cluster")?.cluster.flags.listener;
     let (listener, socket) = (flags.build()?, flags.address.bind().await?);
-    let router = web::router(prepared.iter().map(|it| it.watched.clone()).collect(), flags.telemetry_path.clone());
-    let open = |it: &Prepared| about(it.cluster.name.as_deref(), || open_sinks(&it.cluster.flags, &it.watched.board));
+    let router =
+        web::router(prepared.iter().map(|it| it.watched.clone()).collect(), flags.telemetry_path.clone(), flags.page);
+    let open =
+        |it: &Prepared| about(it.cluster.name.as_deref(), || open_sinks(&it.cluster.flags, &it.watched.source.board));
     let opened = prepared.iter().map(open).collect::<anyhow::Result<Vec<_>>>()?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %socket.local_addr()?, "listening");
 
@@ -114,11 +119,19 @@ impl Prepared {
         let flags = &cluster.flags;
         let pace = Arc::new(Pace::new(flags.watch.collect.cadence()?, flags.watch.collect.align, board.clone()));
         let selection = Arc::new(flags.selection());
+        board.keep_history(flags.listener.history());
+        let for_api = api::Source {
+            name: selection.cluster_name.clone().unwrap_or("default".to_owned()),
+            board: board.clone(),
+            watched: flags.watch.cycle_settings(),
+            drain_time: flags.scale.drain_time(),
+        };
         Ok(Self {
+            event_outputs: flags.events.outputs(&flags.otlp, selection.clone())?,
             loader: Loader::read(flags.plugin.specs()?, flags.plugin.cache_folder())?,
-            pusher: flags.otlp.pusher(selection.clone(), board.clone())?,
+            pusher: flags.otlp.pusher(selection.clone(), board)?,
             hang_up: signal(SignalKind::hangup())?,
-            watched: Watched { board, selection, pace },
+            watched: Watched { source: for_api, selection, pace },
             cluster,
             source,
         })
@@ -126,8 +139,16 @@ impl Prepared {
 
     /// Kafka's faults never end it: only a plugin that cannot start, a crash, or the end of a recording does.
     async fn run(self, sinks: Sinks, saved: Saved) -> anyhow::Result<()> {
-        let Self { cluster: Cluster { flags, .. }, source, watched, mut loader, pusher, hang_up } = self;
-        let Watched { board, selection, pace } = watched;
+        let Self { cluster: Cluster { flags, .. }, source, watched, mut loader, pusher, event_outputs, hang_up } = self;
+        let Watched { source: api::Source { board, .. }, selection, pace } = watched;
+        let mut endless = Vec::new();
+        for output in event_outputs {
+            let (settings, selection, board) = (flags.events.settings(), selection.clone(), board.clone());
+            endless.push((
+                "lag events'",
+                on_own_thread("events", async move || output.run(settings, selection, board).await)?,
+            ));
+        }
         let probe = match &source {
             Source::Kafka(kafka, Some(plan)) => {
                 Some(background::probe_end_to_end(plan.clone(), kafka.clone(), board.clone())?)
@@ -137,7 +158,8 @@ impl Prepared {
         let cycles = on_own_thread("cycle", async move || {
             let pipeline = Pipeline::start(&mut loader, flags.pipeline_settings()?, saved, plugins::log).await?;
             let (candidates, has_plugins) = (Candidates::default(), pipeline.names().next().is_some());
-            let mut publisher = Publisher::new(pipeline, candidates.clone(), sinks, board.clone());
+            let rate_window = flags.scale.drain_time().map(|_| flags.watch.time.rate_window);
+            let mut publisher = Publisher::new(pipeline, candidates.clone(), sinks, board.clone(), rate_window);
             if has_plugins {
                 let board = board.clone();
                 on_own_thread("reload", async || loader.watch(hang_up, candidates, board).await)?;
@@ -154,10 +176,14 @@ impl Prepared {
                 Source::Recording { playback, exit } => play(*playback, exit, publisher).await,
             }
         })?;
-        let pushes = pusher.map(|pusher| on_own_thread("otlp", async || pusher.run().await)).transpose()?;
+        if let Some(pusher) = pusher {
+            endless.push(("OTLP", on_own_thread("otlp", async || pusher.run().await)?));
+        }
+        let mut crashes =
+            FuturesUnordered::from_iter(endless.into_iter().map(|(name, thread)| thread.map(move |_| name)));
         tokio::select! {
             outcome = cycles => outcome.context("the cycle's thread crashed")?,
-            Some(_) = OptionFuture::from(pushes) => bail!("the OTLP thread crashed"),
+            Some(name) = crashes.next() => bail!("the {name} thread crashed"),
             Some(_) = OptionFuture::from(probe) => bail!("the end-to-end probe's thread crashed"),
         }
     }

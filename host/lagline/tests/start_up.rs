@@ -37,7 +37,10 @@ fn a_mistake_stops_start_up() {
         (&["--collect.interval=0s"], &["--collect.interval", "from 1ms"]),
         (&["--collect.stale-after=5s"], &["--collect.stale-after must be longer than --collect.interval (10s)"]),
         (&["--plugin.max-memory=lots"], &["--plugin.max-memory", "such as 512KiB"]),
-        (&["--metrics.names=lagline,burrow"], &["burrow", "expected kafka_exporter, lagline, kminion, koffset or kafka-lag"]),
+        (
+            &["--metrics.names=lagline,burrow"],
+            &["burrow", "expected kafka_exporter, lagline, kminion, koffset or kafka-lag"],
+        ),
         (&["--metrics.detail=all"], &["--metrics.detail", "expected subscription, member or partition"]),
         (&["--collect.align-tolerance=10%"], &["--collect.align-tolerance", "expected a number from 0.001 to 0.4"]),
         (&["--log.level=loud"], &["--log.level", "debug, info, warn or error"]),

@@ -20,7 +20,7 @@ pub use self::round::Problem;
 use self::round::Round;
 use crate::cluster::{Cluster, GroupKind, Mark};
 use crate::snapshot::{Broker, Snapshot, Summary};
-use crate::{Fault, Name, NameFilter};
+use crate::{Fault, Name, NameFilter, Shard};
 
 pub trait Clock {
     /// Monotonic: the time since some fixed moment.
@@ -44,11 +44,12 @@ pub struct Settings {
     /// For a whole cycle. One question to one broker gets a third of it.
     pub timeout: Duration,
     pub max_positions: u32,
+    pub shard: Shard,
 }
 
 impl Settings {
     pub fn watches_group(&self, name: &str) -> bool {
-        self.groups.keeps(name) || self.named_groups.iter().any(|named| **named == *name)
+        self.shard.owns(name) && (self.groups.keeps(name) || self.named_groups.iter().any(|named| **named == *name))
     }
 }
 

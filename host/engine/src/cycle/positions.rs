@@ -114,6 +114,7 @@ impl GroupTables {
             member: None,
             held: false,
             commit: None,
+            markers: 0,
             commit_history: None,
             lag,
             trend: Trend::default(),

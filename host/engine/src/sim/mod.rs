@@ -16,7 +16,7 @@ use crate::extras::Budget;
 use crate::snapshot::{Snapshot, TopicSettings};
 use crate::survey::{Intervals, Surveyor};
 use crate::trends::{self, Timing, Tracker};
-use crate::{BrokerId, Fault, FaultKind, NameFilter};
+use crate::{BrokerId, Fault, FaultKind, NameFilter, Shard};
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
@@ -144,6 +144,7 @@ pub fn settings() -> Settings {
         read_committed: false,
         timeout: Duration::from_secs(15),
         max_positions: 1_000_000,
+        shard: Shard::default(),
     }
 }
 

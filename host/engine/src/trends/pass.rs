@@ -143,7 +143,7 @@ impl<'a> Pass<'a> {
     /// `None` for a position without a commit.
     fn follow(
         &mut self,
-        position: &Position,
+        position: &mut Position,
         partition: &Partition,
         rank: usize,
         topic_has_member: bool,
@@ -152,7 +152,7 @@ impl<'a> Pass<'a> {
     ) -> Option<Followed> {
         let bounds = partition.bounds;
         let read = position.lag.offsets().zip(position.commit).zip(bounds.readable.zip(bounds.end));
-        let Some(((lag, commit), (readable, end))) = read else {
+        let Some(((_, commit), (readable, end))) = read else {
             progress.take_if(|_| position.lag == Lag::Uncommitted);
             // Its history must outlast the outage.
             let reader = |&Progress { commit, .. }| Reader::at(position.partition, commit, commit);
@@ -168,8 +168,8 @@ impl<'a> Pass<'a> {
             Some(Peeked::Refused) | None => commit,
         };
         let oldest_unread = past_markers.max(bounds.start.unwrap_or(0));
-        // Less than what lies between the two in a share group, which acknowledges out of order.
-        let unread = readable.saturating_sub(oldest_unread).min(lag);
+        position.markers = past_markers.saturating_sub(commit).try_into().unwrap_or(u8::MAX);
+        let unread = position.unread(&bounds).unwrap_or(0);
         let record_seen = matches!(peeked, Some(Peeked::RecordAt(_)));
         let records_wait = unread > 1 || (unread == 1 && record_seen);
         // Retention also deletes the marker that a consumer of an idle topic stands before.

@@ -1,46 +1,69 @@
 //! An alert in each receiver's JSON.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use lagline_engine::alerts::{Alert, Event};
 use lagline_engine::escape_controls;
+use lagline_engine::snapshot::Labels;
+use schemars::JsonSchema;
+use serde::Serialize;
 use serde_json::{Value, json};
+
+use crate::json::time;
 
 const SLACK_LINES: usize = 20;
 const SLACK_LINE_BYTES: usize = 400;
 
-fn rfc3339(time: SystemTime) -> String {
-    humantime::format_rfc3339_millis(time).to_string()
+/// The body of `/api/v1/alerts`, and of a webhook's request.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Alerts")]
+pub(crate) struct Listing<'a> {
+    alerts: Vec<OwnForm<'a>>,
 }
 
-fn time(unix_ms: u64) -> String {
-    rfc3339(SystemTime::UNIX_EPOCH + Duration::from_millis(unix_ms))
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Alert")]
+struct OwnForm<'a> {
+    key: &'a str,
+    name: &'a str,
+    /// The plugin that raised it, or lagline.
+    source: &'a str,
+    /// pending or firing.
+    state: &'static str,
+    /// It stands only because nothing is known to the contrary.
+    held: bool,
+    labels: &'a Labels,
+    annotations: &'a Labels,
+    raised_at: String,
+    fired_at: Option<String>,
+    resolved_at: Option<String>,
 }
 
-/// The body of `/api/v1/alerts`.
-pub fn listing(alerts: &[Arc<Alert>]) -> String {
-    json!({ "alerts": alerts.iter().map(|alert| own_form(alert, alert.state(), None)).collect::<Value>() }).to_string()
+impl<'a> Listing<'a> {
+    pub fn of(alerts: &'a [Arc<Alert>]) -> Self {
+        Self { alerts: alerts.iter().map(|alert| own_form(alert, alert.state(), None)).collect() }
+    }
 }
 
 pub(super) fn webhook(events: &[Event]) -> String {
     let alerts = events.iter().map(|event| own_form(&event.alert, event.state(), event.resolved_at_unix_ms));
-    json!({ "alerts": alerts.collect::<Value>() }).to_string()
+    json!(Listing { alerts: alerts.collect() }).to_string()
 }
 
-fn own_form(alert: &Alert, state: &str, resolved_at_unix_ms: Option<u64>) -> Value {
-    json!({
-        "key": alert.key,
-        "name": alert.identity.name,
-        "source": alert.source,
-        "state": state,
-        "held": alert.held,
-        "labels": alert.labels,
-        "annotations": alert.annotations,
-        "raised_at": time(alert.raised_at_unix_ms),
-        "fired_at": alert.fired_at_unix_ms.map(time),
-        "resolved_at": resolved_at_unix_ms.map(time),
-    })
+fn own_form<'a>(alert: &'a Alert, state: &'static str, resolved_at_unix_ms: Option<u64>) -> OwnForm<'a> {
+    OwnForm {
+        key: &alert.key,
+        name: &alert.identity.name,
+        source: &alert.source,
+        state,
+        held: alert.held,
+        labels: &alert.labels,
+        annotations: &alert.annotations,
+        raised_at: time(alert.raised_at_unix_ms),
+        fired_at: alert.fired_at_unix_ms.map(time),
+        resolved_at: resolved_at_unix_ms.map(time),
+    }
 }
 
 pub(super) fn alertmanager(events: &[Event], valid_until: SystemTime) -> String {
@@ -49,7 +72,7 @@ pub(super) fn alertmanager(events: &[Event], valid_until: SystemTime) -> String 
             "labels": alert.labels,
             "annotations": alert.annotations,
             "startsAt": alert.fired_at_unix_ms.map(time),
-            "endsAt": resolved_at_unix_ms.map_or_else(|| rfc3339(valid_until), time),
+            "endsAt": resolved_at_unix_ms.map_or_else(|| humantime::format_rfc3339_millis(valid_until).to_string(), time),
         })
     };
     events.iter().map(alert).collect::<Value>().to_string()

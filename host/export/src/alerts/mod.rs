@@ -12,7 +12,7 @@ use reqwest::Url;
 use tracing::Instrument;
 
 use self::courier::Courier;
-pub use self::forms::listing;
+pub(crate) use self::forms::Listing;
 use self::queue::Queue;
 use crate::Board;
 

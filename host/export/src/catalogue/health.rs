@@ -167,6 +167,16 @@ static HEALTH: &[HealthMetric] = &[
         &[],
         |it| one(it.offsets_topic.map(|it| it.keys as f64)),
     ),
+    metric("lagline_events_total", counter("lagline.events", "{event}"), "Lag events sent.", &["output"], |it| {
+        each(&it.events, |it| it.sent)
+    }),
+    metric(
+        "lagline_event_failures_total",
+        counter("lagline.event_failures", "{failure}"),
+        "Snapshots whose lag events could not all be sent.",
+        &["output"],
+        |it| each(&it.events, |it| it.failures),
+    ),
     metric(
         "lagline_plugin_duration_seconds",
         gauge("lagline.plugin.duration", "s"),
@@ -190,7 +200,7 @@ static HEALTH: &[HealthMetric] = &[
         gauge("lagline.plugin.up", ""),
         "1 unless the plugin is failing, and so is bypassed or withholds snapshots.",
         &["plugin"],
-        |it| each(&it.plugins, |it| (!it.failing).into()),
+        |it| each(&it.plugins, |it| it.failure.is_none().into()),
     ),
     metric(
         "lagline_plugin_memory_bytes",

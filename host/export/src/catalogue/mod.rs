@@ -22,7 +22,7 @@ pub(crate) use self::end_to_end::{HistogramMetric, Step};
 pub(crate) use self::families::Family;
 pub(crate) use self::health::HealthMetric;
 pub(crate) use self::labels::{Dialect, Owner};
-pub(crate) use self::points::{Point, Rows, Value};
+pub(crate) use self::points::{Point, Rows, Value, rounded};
 pub use self::reference::reference;
 pub use self::selection::{Detail, Scheme, Selection, TopicKey};
 

@@ -41,10 +41,14 @@ pub(super) fn one_if(holds: bool) -> Option<Value> {
 }
 
 /// To a thousandth, which is all that a time here is good for. A slower rate keeps its digits, so it is never 0.
-pub(super) fn float(value: impl Into<f64>) -> Option<Value> {
+pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
     let value = value.into();
     let scale = if value < 0.001 { 1e9 } else { 1e3 };
-    Some(Value::Float((value * scale).round() / scale))
+    (value * scale).round() / scale
+}
+
+pub(super) fn float(value: impl Into<f64>) -> Option<Value> {
+    Some(Value::Float(rounded(value)))
 }
 
 /// The rows that have totals and a trend.

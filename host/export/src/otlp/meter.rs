@@ -31,6 +31,10 @@ pub(super) fn resource(cluster_id: Option<Name>, selection: &Selection) -> Resou
         .build()
 }
 
+pub(super) fn scope() -> InstrumentationScope {
+    InstrumentationScope::builder("lagline").with_version(VERSION).build()
+}
+
 pub(super) struct ManualMeter {
     pub meter: Meter,
     reader: SharedReader,
@@ -46,7 +50,7 @@ impl ManualMeter {
             .with_reader(reader.clone())
             .with_view(move |_: &Instrument| Stream::builder().with_cardinality_limit(max_points).build().ok())
             .build();
-        let meter = provider.meter_with_scope(InstrumentationScope::builder("lagline").with_version(VERSION).build());
+        let meter = provider.meter_with_scope(scope());
         Self { meter, reader, _provider: provider }
     }
 

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod health;
+mod logs;
 mod meter;
 mod rejections;
 mod settings;
@@ -12,11 +13,13 @@ use std::time::{Duration, Instant};
 
 use lagline_engine::Name;
 use lagline_engine::snapshot::Snapshot;
+use opentelemetry_otlp::MetricExporter;
 use tokio::time::timeout;
 
 use self::health::HealthMeter;
+pub use self::logs::LogPusher;
 pub use self::rejections::{RejectionCounter, is_rejection};
-pub use self::settings::{Compression, Options, Protocol, Settings, SettingsError};
+pub use self::settings::{Compression, Options, Protocol, Settings, SettingsError, Signal};
 use self::transport::Transport;
 use crate::catalogue::Selection;
 use crate::{Board, CycleEnd};
@@ -28,7 +31,7 @@ pub struct Pusher {
     settings: Settings,
     selection: Arc<Selection>,
     board: Arc<Board>,
-    transport: Transport,
+    transport: Transport<MetricExporter>,
     cluster_id: Option<Name>,
     health: HealthMeter,
 }

@@ -8,8 +8,8 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
 use lagline_files::Pems;
 use opentelemetry_http::{HttpClient, HttpError};
-use opentelemetry_otlp::{MetricExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
-use opentelemetry_sdk::error::OTelSdkError;
+use opentelemetry_otlp::{LogExporter, MetricExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
+use opentelemetry_sdk::error::{OTelSdkError, OTelSdkResult};
 use opentelemetry_sdk::metrics::data::ResourceMetrics;
 use opentelemetry_sdk::metrics::exporter::PushMetricExporter;
 use tonic::metadata::MetadataMap;
@@ -19,10 +19,35 @@ use super::settings::{Compression, Protocol, Settings, SettingsError};
 use crate::http::{cause_without_url, causes, client_builder};
 
 /// Why the last HTTP request got no answer. The exporter says only "network error".
-type LastCause = Arc<Mutex<Option<String>>>;
+pub(super) type LastCause = Arc<Mutex<Option<String>>>;
 
-pub(super) struct Transport {
-    exporter: MetricExporter,
+type Built<T> = Result<T, Box<dyn Error>>;
+
+/// The library's exporters for the two signals share no trait.
+pub(super) trait Exporter: Sized {
+    fn build(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Built<Self>;
+}
+
+impl Exporter for MetricExporter {
+    fn build(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Built<Self> {
+        Ok(match settings.protocol {
+            Protocol::Grpc => grpc(Self::builder().with_tonic(), settings, pems).build()?,
+            Protocol::HttpProtobuf => http(Self::builder().with_http(), settings, pems, last_cause)?.build()?,
+        })
+    }
+}
+
+impl Exporter for LogExporter {
+    fn build(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Built<Self> {
+        Ok(match settings.protocol {
+            Protocol::Grpc => grpc(Self::builder().with_tonic(), settings, pems).build()?,
+            Protocol::HttpProtobuf => http(Self::builder().with_http(), settings, pems, last_cause)?.build()?,
+        })
+    }
+}
+
+pub(super) struct Transport<E> {
+    pub exporter: E,
     pems: Pems,
     timeout: Duration,
     last_cause: LastCause,
@@ -30,7 +55,7 @@ pub(super) struct Transport {
     last_refusal: Option<SettingsError>,
 }
 
-impl Transport {
+impl<E: Exporter> Transport<E> {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
         let (pems, last_cause) = (settings.tls.read()?, LastCause::default());
         let exporter = exporter(settings, &pems, &last_cause)?;
@@ -43,7 +68,7 @@ impl Transport {
 
     /// Takes up replaced TLS files. A bad one leaves the old ones in use.
     pub fn refresh(&mut self, settings: &Settings) {
-        let reloaded = settings.tls.read().map_err(SettingsError::from).and_then(|pems| {
+        let reloaded = settings.tls.read().and_then(|pems| {
             if pems != self.pems {
                 self.exporter = exporter(settings, &pems, &self.last_cause)?;
                 (self.pems, self.reconnect) = (pems, false);
@@ -63,8 +88,8 @@ impl Transport {
         }
     }
 
-    pub async fn send(&self, metrics: &ResourceMetrics) -> Result<(), String> {
-        let outcome = tokio::time::timeout(self.timeout, self.exporter.export(metrics)).await;
+    pub async fn finish(&self, export: impl Future<Output = OTelSdkResult>) -> Result<(), String> {
+        let outcome = tokio::time::timeout(self.timeout, export).await;
         let cause = self.last_cause.lock().unwrap_or_else(PoisonError::into_inner).take();
         match outcome {
             Ok(Ok(())) => Ok(()),
@@ -75,15 +100,17 @@ impl Transport {
     }
 }
 
-fn exporter(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<MetricExporter, SettingsError> {
-    let exporter = match settings.protocol {
-        Protocol::Grpc => grpc(settings, pems),
-        Protocol::HttpProtobuf => http(settings, pems, last_cause),
-    };
-    exporter.map_err(|error| SettingsError::new("the OTLP TLS files", causes(&*error)))
+impl Transport<MetricExporter> {
+    pub async fn send(&self, metrics: &ResourceMetrics) -> Result<(), String> {
+        self.finish(self.exporter.export(metrics)).await
+    }
 }
 
-fn grpc(settings: &Settings, pems: &Pems) -> Result<MetricExporter, Box<dyn Error>> {
+fn exporter<E: Exporter>(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<E, SettingsError> {
+    E::build(settings, pems, last_cause).map_err(|error| SettingsError::new("the OTLP TLS files", causes(&*error)))
+}
+
+fn grpc<B: WithExportConfig + WithTonicConfig>(builder: B, settings: &Settings, pems: &Pems) -> B {
     let headers = settings.headers.clone();
     // Set last, because the exporter lets headers from variables beat those that it is given.
     let add_headers = move |mut request: tonic::Request<()>| {
@@ -92,8 +119,7 @@ fn grpc(settings: &Settings, pems: &Pems) -> Result<MetricExporter, Box<dyn Erro
         *request.metadata_mut() = MetadataMap::from_headers(all);
         Ok(request)
     };
-    let mut builder = MetricExporter::builder()
-        .with_tonic()
+    let mut builder = builder
         .with_endpoint(settings.endpoint.to_string())
         .with_timeout(settings.timeout)
         .with_interceptor(add_headers);
@@ -110,10 +136,15 @@ fn grpc(settings: &Settings, pems: &Pems) -> Result<MetricExporter, Box<dyn Erro
     if settings.compression == Compression::Gzip {
         builder = WithTonicConfig::with_compression(builder, opentelemetry_otlp::Compression::Gzip);
     }
-    Ok(builder.build()?)
+    builder
 }
 
-fn http(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<MetricExporter, Box<dyn Error>> {
+fn http<B: WithExportConfig + WithHttpConfig>(
+    builder: B,
+    settings: &Settings,
+    pems: &Pems,
+    last_cause: &LastCause,
+) -> Built<B> {
     let mut client = client_builder(settings.uses_tls());
     if let Some(ca) = &pems.ca {
         client = client.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
@@ -122,8 +153,7 @@ fn http(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<Metr
         client = client.identity(reqwest::Identity::from_pem(format!("{certificate}\n{key}").as_bytes())?);
     }
     let client = Client { inner: client.build()?, headers: settings.headers.clone(), last_cause: last_cause.clone() };
-    let mut builder = MetricExporter::builder()
-        .with_http()
+    let mut builder = builder
         .with_protocol(opentelemetry_otlp::Protocol::HttpBinary)
         .with_endpoint(settings.endpoint.to_string())
         .with_timeout(settings.timeout)
@@ -131,7 +161,7 @@ fn http(settings: &Settings, pems: &Pems, last_cause: &LastCause) -> Result<Metr
     if settings.compression == Compression::Gzip {
         builder = WithHttpConfig::with_compression(builder, opentelemetry_otlp::Compression::Gzip);
     }
-    Ok(builder.build()?)
+    Ok(builder)
 }
 
 #[derive(Debug)]

@@ -87,6 +87,7 @@ async fn try_settings(flags: &Flags) -> (Option<lagline_kafka::Settings>, Vec<an
     };
     errors.extend(flags.pipeline_settings().err().into_iter().chain(flags.end_to_end.plan().err()));
     errors.extend(flags.otlp.pusher(Arc::default(), board.clone()).err());
+    errors.extend(flags.events.outputs(&flags.otlp, Arc::default()).err());
     errors.extend(flags.alerts.delivery().and_then(|it| Ok(Outbox::start(&it, &board)?)).err());
     let state = flags
         .files

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand};
+use clap::{Arg, ArgGroup, Args, Subcommand};
+use clap_complete::Shell;
 
 use super::flags::{Flags, General, Watch};
 use super::plugins::Plugins;
@@ -13,6 +14,10 @@ use crate::plugins::PluginArgument;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show lag in the terminal, straight from Kafka, or wait for it to drain
+    #[command(after_help = "It exits with 3 if the lag is over a limit or not known, and with 1 or 2 on an error.")]
+    #[command(mut_args(quick_and_quiet))]
+    Lag(Box<Lag>),
     /// Find every mistake in the settings, and then try each broker and each feature
     Check(Box<Check>),
     /// Write snapshots to a file, until Ctrl-C or a limit
@@ -22,6 +27,44 @@ pub enum Command {
     /// Make, build, test and list plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Print a script that completes lagline's commands and flags
+    Completions { shell: Shell },
+}
+
+/// Changing one flag alone would move it to the end of the help.
+fn quick_and_quiet(flag: Arg) -> Arg {
+    match flag.get_long() {
+        Some("collect.interval") => flag.default_value("2s"),
+        Some("log.level") => flag.default_value("warn"),
+        _ => flag,
+    }
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("limit").multiple(true)))]
+pub struct Lag {
+    /// Show this group's instances and partitions, instead of all groups
+    #[arg(id = "GROUP")]
+    pub group: Option<String>,
+    /// Show it again after each cycle, until Ctrl-C
+    #[arg(long, conflicts_with = "limit")]
+    pub watch: bool,
+    /// Print the API's JSON, one line each time
+    #[arg(long)]
+    pub json: bool,
+    /// Fail if a group is more offsets behind
+    #[arg(long, value_name = "OFFSETS", group = "limit")]
+    pub max_lag: Option<u64>,
+    /// Fail if a group's oldest unread record may have waited longer
+    #[arg(long, value_name = "SECONDS", group = "limit", value_parser = values::seconds)]
+    pub max_seconds: Option<f64>,
+    /// Wait until the limits hold, and if a time is given, fail after that
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = values::LONGEST_DURATION, requires = "limit", value_parser = values::duration)]
+    pub wait: Option<Duration>,
+    #[command(flatten, next_help_heading = "General")]
+    pub general: General,
+    #[command(flatten)]
+    pub kafka: Watch,
 }
 
 #[derive(Args)]

@@ -50,6 +50,12 @@ impl Facts {
         }
     }
 
+    /// Asks for nothing that takes more than Describe on topics and groups.
+    pub fn keep_to_lag(&mut self) {
+        (self.cluster_interval, self.broker_settings_interval) = (Duration::ZERO, Duration::ZERO);
+        (self.sizes_interval, self.topic_settings_interval) = (None, Duration::ZERO);
+    }
+
     pub fn topic_settings_interval(&self) -> Option<Duration> {
         unless_zero(self.topic_settings_interval)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use clap::{ArgAction, Args, ValueEnum, value_parser};
+use lagline_engine::Shard;
 use lagline_engine::cluster::GroupKind;
 use lagline_export::catalogue::{Detail, Scheme};
 use lagline_export::otlp::{Compression, Protocol};
@@ -13,6 +14,7 @@ use lagline_kafka::Address;
 use super::extras::{self, EndToEnd, Facts, Offsets};
 use super::idle::{self, Idle};
 use super::listener::Listener;
+use super::outputs::{Events, Scale};
 use super::plugins::Plugins;
 use super::security::{Sasl, Tls};
 use super::values::{self, Pattern, duration, duration_or_zero, level, size};
@@ -29,6 +31,10 @@ pub struct Flags {
     pub metrics: Metrics,
     #[command(flatten, next_help_heading = "Listener")]
     pub listener: Listener,
+    #[command(flatten, next_help_heading = "Scaling routes")]
+    pub scale: Scale,
+    #[command(flatten, next_help_heading = "Lag events")]
+    pub events: Events,
     #[command(flatten, next_help_heading = "Plugins")]
     pub plugin: Plugins,
     #[command(flatten, next_help_heading = "Alerts")]
@@ -168,6 +174,9 @@ pub struct Collect {
     /// With more positions (pairs of a group and a partition) than this, a cycle fails
     #[arg(long = "collect.max-positions", value_name = "COUNT", default_value = "5000000", value_parser = values::count)]
     pub max_positions: u32,
+    /// Watch only part I of N, from 0. I may be a StatefulSet's pod name, as in lagline-2/4
+    #[arg(long, value_name = "I/N", default_value = "0/1")]
+    pub shard: Shard,
     /// Keep only topics whose name matches, anywhere in it
     #[arg(long = "topic.filter", value_name = "REGEX")]
     pub topic_filter: Option<Pattern>,

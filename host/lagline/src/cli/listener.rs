@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
-use clap::Args;
+use clap::{ArgAction, Args};
 use lagline_files::{NamedFile, Reloading, TlsFiles};
 
 use super::listen::ListenAddress;
 use super::security::{identity, secret};
-use super::values::{count, duration};
+use super::values::{count, duration, duration_or_zero, flag};
 use crate::web::{self, FIXED_PATHS, Guard, Limits};
 
 #[derive(Args)]
@@ -20,6 +20,12 @@ pub struct Listener {
     /// The path of the metrics
     #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics", value_parser = path)]
     pub telemetry_path: String,
+    /// Serve the web page at /
+    #[arg(long = "web.page", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = flag)]
+    pub page: bool,
+    /// How far back a group's chart goes, in at most 60 samples. 0 keeps none, as does --web.page=false
+    #[arg(long = "web.history", value_name = "DURATION", default_value = "30m", value_parser = duration_or_zero)]
+    history: Duration,
     /// Serve HTTPS. Without it the other --server.tls flags do nothing
     #[arg(long = "server.tls.enabled")]
     tls_enabled: bool,
@@ -70,6 +76,10 @@ fn path(text: &str) -> Result<String, String> {
 }
 
 impl Listener {
+    pub fn history(&self) -> Duration {
+        if self.page { self.history } else { Duration::ZERO }
+    }
+
     pub fn build(&self) -> anyhow::Result<web::Listener> {
         let password = secret("--web.basic-auth.password", &self.basic_password, &self.basic_password_file)?;
         ensure!(

@@ -7,6 +7,7 @@ mod go_regex;
 mod idle;
 mod listen;
 mod listener;
+mod outputs;
 mod plugins;
 #[cfg(test)]
 mod reference;
@@ -18,11 +19,12 @@ mod values;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, Parser};
+use clap::{Arg, CommandFactory, Parser};
 
-pub use self::commands::{Command, PluginCommand, Record, Replay, Test};
+pub use self::commands::{Command, Lag, PluginCommand, Record, Replay, Test};
 pub use self::flags::{Flags, General, LogFormat, Watch};
 pub use self::sources::{Reading, Remarks};
+pub use self::values::Pattern;
 
 /// A replay takes these, so that a production command line works as it is, but has no use for them.
 const HEADINGS_UNUSED_IN_REPLAY: [&str; 10] = [
@@ -67,6 +69,12 @@ pub fn read() -> Reading {
     sources::read(std::env::args_os().skip(1).collect(), &environment).unwrap_or_else(|error| error.exit())
 }
 
+pub fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "lagline", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
 impl Cli {
     /// `None` for a command that never talks to Kafka.
     pub fn watch(&self) -> Option<&Watch> {
@@ -74,7 +82,8 @@ impl Cli {
             None => Some(&self.flags.watch),
             Some(Command::Check(check)) => Some(&check.flags.watch),
             Some(Command::Record(record)) => Some(&record.watch),
-            Some(Command::Replay(_) | Command::Plugin(_)) => None,
+            Some(Command::Lag(lag)) => Some(&lag.kafka),
+            Some(Command::Replay(_) | Command::Plugin(_) | Command::Completions { .. }) => None,
         }
     }
 
@@ -84,7 +93,8 @@ impl Cli {
             Some(Command::Check(check)) => Some(&check.flags.general),
             Some(Command::Record(record)) => Some(&record.general),
             Some(Command::Replay(replay)) => Some(&replay.flags.general),
-            Some(Command::Plugin(_)) => None,
+            Some(Command::Lag(lag)) => Some(&lag.general),
+            Some(Command::Plugin(_) | Command::Completions { .. }) => None,
         }
     }
 }

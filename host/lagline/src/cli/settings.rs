@@ -24,7 +24,7 @@ const MAX_URL_FILE: ByteSize = ByteSize::kib(64);
 const MAX_ALERT_LABELS: usize = 32;
 
 fn regex(pattern: &Option<Pattern>) -> Option<Regex> {
-    pattern.as_ref()?.0.clone()
+    Some(pattern.as_ref()?.0.clone())
 }
 
 fn count(traffic: Traffic, health: &mut Health) {
@@ -132,6 +132,7 @@ impl Watch {
             read_committed: self.kafka.read_committed(),
             timeout: self.kafka.timeout,
             max_positions: self.collect.max_positions,
+            shard: self.collect.shard,
         }
     }
 
@@ -206,8 +207,11 @@ impl Alerts {
 impl Otlp {
     /// `None` when the push is off.
     pub fn pusher(&self, selection: Arc<Selection>, board: Arc<Board>) -> anyhow::Result<Option<otlp::Pusher>> {
-        let settings = otlp::Settings::resolve(self.options(), &|name| std::env::var(name).ok())?;
-        Ok(settings.map(|settings| otlp::Pusher::new(settings, selection, board)).transpose()?)
+        Ok(self.settings(otlp::Signal::Metrics)?.map(|it| otlp::Pusher::new(it, selection, board)).transpose()?)
+    }
+
+    pub(super) fn settings(&self, signal: otlp::Signal) -> Result<Option<otlp::Settings>, otlp::SettingsError> {
+        otlp::Settings::resolve(signal, self.options(), &|name| std::env::var(name).ok())
     }
 
     fn options(&self) -> otlp::Options {

@@ -10,6 +10,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::go_regex;
 
+pub const LONGEST_DURATION: &str = "365d";
 const MAX_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
 /// Once compiled. A repeated Unicode class takes far more here than in Go.
 const MAX_REGEX_BYTES: usize = 64 << 20;
@@ -66,6 +67,11 @@ pub fn size(text: &str) -> Result<ByteSize, &'static str> {
     text.parse().ok().filter(|&size| size > ByteSize(0)).ok_or("expected a size above 0, such as 512KiB or 64MiB")
 }
 
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
+    let seconds = text.parse().ok().or_else(|| Some(duration(text).ok()?.as_secs_f64()));
+    seconds.filter(|it: &f64| it.is_finite() && *it >= 0.0).ok_or("expected a number of seconds, such as 30 or 0.5")
+}
+
 pub fn count(text: &str) -> Result<u32, &'static str> {
     text.parse().ok().filter(|&count| count > 0).ok_or("expected a whole number from 1 to 4294967295")
 }
@@ -81,18 +87,20 @@ pub fn client_id(text: &str) -> Result<String, String> {
     if fits { Ok(text.to_owned()) } else { Err(format!("expected 1 to {MAX_CLIENT_ID_BYTES} bytes of text")) }
 }
 
-/// `None` for the empty pattern, which counts as not given: as an exclusion it would remove everything.
 #[derive(Clone)]
-pub struct Pattern(pub Option<Regex>);
+pub struct Pattern(pub Regex);
+
+impl Pattern {
+    pub fn exactly(name: &str) -> Result<Self, regex::Error> {
+        RegexBuilder::new(&format!("^{}$", regex::escape(name))).size_limit(MAX_REGEX_BYTES).build().map(Self)
+    }
+}
 
 impl FromStr for Pattern {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let regex = (!text.is_empty())
-            .then(|| RegexBuilder::new(&go_regex::translate(text)).size_limit(MAX_REGEX_BYTES).build())
-            .transpose();
-        regex.map(Self).map_err(|error| {
+        RegexBuilder::new(&go_regex::translate(text)).size_limit(MAX_REGEX_BYTES).build().map(Self).map_err(|error| {
             // The lines before it quote the translation.
             let why = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
             format!("{why}; expected a regular expression in Go's syntax, such as ^(orders|pay)-")

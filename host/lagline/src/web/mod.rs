@@ -2,6 +2,7 @@
 
 mod guard;
 mod listener;
+mod page;
 mod routes;
 
 pub use self::guard::{Guard, server_tls};

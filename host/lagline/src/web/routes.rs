@@ -6,31 +6,38 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, VARY};
+use axum::http::header::{
+    ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, VARY, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use lagline_export::Board;
+use lagline_export::api;
 use lagline_export::catalogue::{Scheme, Selection};
 use lagline_export::prometheus::{self, Encoding};
+use tokio::sync::Semaphore;
 
+use super::page;
 use crate::pace::Pace;
 
+/// Of the API. Further requests wait.
+const MAX_ANSWERS_AT_ONCE: usize = 4;
 pub const FIXED_PATHS: [&str; 3] = ["/healthz", "/readyz", "/healthz/kafka"];
 
 /// What the routes know of one cluster.
 #[derive(Clone)]
 pub struct Watched {
-    pub board: Arc<Board>,
+    pub source: api::Source,
     pub selection: Arc<Selection>,
     pub pace: Arc<Pace>,
 }
 
 type Clusters = State<Arc<[Watched]>>;
 
-pub fn router(clusters: Arc<[Watched]>, telemetry_path: String) -> Router {
+pub fn router(clusters: Arc<[Watched]>, telemetry_path: String, serves_page: bool) -> Router {
+    let sources: Arc<[_]> = clusters.iter().map(|it| it.source.clone()).collect();
     let kafka_is_up = async |State(clusters): Clusters| {
-        probe(clusters.iter().all(|it| it.board.view().health.up), "no broker answered in the last cycle")
+        probe(clusters.iter().all(|it| it.source.board.view().health.up), "no broker answered in the last cycle")
     };
     // The operator's path is only compared, since the router would take parts of it for patterns.
     let any_other = async move |State(clusters): Clusters, uri: Uri, headers: HeaderMap| match uri.path() {
@@ -38,6 +45,8 @@ pub fn router(clusters: Arc<[Watched]>, telemetry_path: String) -> Router {
         "/ready" if clusters.iter().any(|it| it.selection.schemes.contains(&Scheme::Kminion)) => {
             readiness(&clusters).into_response()
         }
+        path if path.starts_with(api::PREFIX) => json(sources, uri).await,
+        path if serves_page && let Some(file) = page::file(path) => file,
         path if path.starts_with("/api/") => StatusCode::NOT_FOUND.into_response(),
         // As kafka_exporter does, whose users' probes may ask for any path.
         _ => index(&telemetry_path).into_response(),
@@ -47,14 +56,16 @@ pub fn router(clusters: Arc<[Watched]>, telemetry_path: String) -> Router {
         .route(healthz, get("ok"))
         .route(readyz, get(async |State(clusters): Clusters| readiness(&clusters)))
         .route(kafka, get(kafka_is_up))
-        .route("/api/v1/alerts", get(alerts))
         .fallback(get(any_other))
         .with_state(clusters)
 }
 
 /// One cluster that is down must not take the others' metrics out of service.
 fn readiness(clusters: &[Watched]) -> (StatusCode, &'static str) {
-    probe(clusters.iter().any(|it| it.board.view().health.snapshot_age.is_some()), "no snapshot has been published yet")
+    probe(
+        clusters.iter().any(|it| it.source.board.view().health.snapshot_age.is_some()),
+        "no snapshot has been published yet",
+    )
 }
 
 fn probe(passes: bool, otherwise: &'static str) -> (StatusCode, &'static str) {
@@ -66,7 +77,7 @@ fn index(telemetry_path: &str) -> Html<String> {
         let path = path.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
         format!("<li><a href=\"{path}\">{path}</a>\n")
     };
-    let links: String = [telemetry_path, "/api/v1/alerts"].into_iter().chain(FIXED_PATHS).map(link).collect();
+    let links: String = [telemetry_path, "/api/v1/openapi.json"].into_iter().chain(FIXED_PATHS).map(link).collect();
     Html(format!("<!doctype html>\n<title>lagline</title>\n<h1>lagline</h1>\n<ul>\n{links}</ul>\n"))
 }
 
@@ -76,7 +87,7 @@ async fn metrics(clusters: &[Watched], uri: &Uri, request: &HeaderMap) -> Respon
     }
     let accepted = request.get_all(ACCEPT_ENCODING).iter().filter_map(|value| value.to_str().ok()).any(accepts_gzip);
     let encoding = if accepted { Encoding::Gzip } else { Encoding::Plain };
-    let views = clusters.iter().map(|it| (it.board.view(), it.selection.clone())).collect();
+    let views = clusters.iter().map(|it| (it.source.board.view(), it.selection.clone())).collect();
     let pieces = match prometheus::scrape(views, encoding).await {
         Ok(pieces) => pieces,
         Err(error) => return (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
@@ -92,10 +103,18 @@ async fn metrics(clusters: &[Watched], uri: &Uri, request: &HeaderMap) -> Respon
         .into_response()
 }
 
-async fn alerts(State(clusters): Clusters) -> Response {
-    let alerts: Vec<_> = clusters.iter().flat_map(|it| it.board.view().health.alerts.to_vec()).collect();
-    match tokio::task::spawn_blocking(move || lagline_export::alerts::listing(&alerts)).await {
-        Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
+async fn json(sources: Arc<[api::Source]>, uri: Uri) -> Response {
+    static TURNS: Semaphore = Semaphore::const_new(MAX_ANSWERS_AT_ONCE);
+    let turn = TURNS.acquire().await;
+    let answer = tokio::task::spawn_blocking(move || {
+        // It is held here, since a client that leaves does not stop the work.
+        let _turn = turn;
+        api::answer(&sources, &uri.path()[api::PREFIX.len()..], uri.query().unwrap_or_default())
+    });
+    let headers =
+        [(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    match answer.await {
+        Ok(api::Answer { status, json }) => (status, headers, json).into_response(),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
     }
 }

@@ -1,7 +1,7 @@
 //! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU8, NonZeroU64};
 
 use lagline_engine::{Name, cluster, snapshot as own};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -180,6 +180,8 @@ pub(super) struct Position {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
     pub commit: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub markers: Option<NonZeroU8>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_history: Option<CommitHistory>,
     #[serde(with = "Lag")]

@@ -6,10 +6,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
-use lagline_files::{FileError, NamedFile, TlsFiles};
+pub use lagline_files::FileError as SettingsError;
+use lagline_files::{NamedFile, TlsFiles};
 use percent_encoding::percent_decode_str;
 
-const METRICS_PATH: &str = "/v1/metrics";
 const GRPC_PORT: u16 = 4317;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_PUSH_TIMEOUT: Duration = Duration::from_secs(30);
@@ -55,22 +55,16 @@ pub struct Settings {
     pub(super) tls: TlsFiles,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{setting}: {problem}")]
-pub struct SettingsError {
-    setting: String,
-    problem: String,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    Metrics,
+    Logs,
 }
 
-impl SettingsError {
-    pub(super) fn new(setting: &str, problem: impl Into<String>) -> Self {
-        Self { setting: setting.to_owned(), problem: problem.into() }
-    }
-}
-
-impl From<FileError> for SettingsError {
-    fn from(FileError { setting, problem }: FileError) -> Self {
-        Self { setting, problem }
+impl Signal {
+    /// As it stands in a variable's name, and the path that takes it over HTTP.
+    fn word_and_path(self) -> (&'static str, &'static str) {
+        if self == Self::Metrics { ("METRICS", "/v1/metrics") } else { ("LOGS", "/v1/logs") }
     }
 }
 
@@ -107,10 +101,11 @@ impl FromStr for Compression {
 impl Settings {
     /// `None` when OTLP is off. `environment` gives a variable's value.
     pub fn resolve(
+        signal: Signal,
         options: Options,
         environment: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, SettingsError> {
-        let variables = Variables(environment);
+        let variables = Variables(environment, signal.word_and_path().0);
         let given = |flag: &str, value: String| Given { setting: flag.to_owned(), value };
         let endpoint = match options.endpoint.clone() {
             Some(endpoint) => given("--otlp.endpoint", endpoint),
@@ -145,7 +140,7 @@ impl Settings {
         };
 
         let settings = Self {
-            endpoint: if protocol == Protocol::Grpc { url } else { with_metrics_path(url, &endpoint)? },
+            endpoint: if protocol == Protocol::Grpc { url } else { with_path(url, &endpoint, signal)? },
             protocol,
             interval: or_variable(options.interval, variables.get("OTEL_METRIC_EXPORT_INTERVAL"), millis)?
                 .unwrap_or_default(),
@@ -206,7 +201,8 @@ impl Given {
     }
 }
 
-struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
+/// With the signal's word.
+struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>, &'static str);
 
 impl Variables<'_> {
     /// An empty variable counts as unset.
@@ -215,16 +211,16 @@ impl Variables<'_> {
         (!value.is_empty()).then(|| Given { setting: name.to_owned(), value })
     }
 
-    /// The variable for metrics beats the one for all signals.
+    /// The variable for this signal beats the one for all signals.
     fn exporter(&self, suffix: &str) -> Option<Given> {
-        self.get(&format!("OTEL_EXPORTER_OTLP_METRICS_{suffix}"))
+        self.get(&format!("OTEL_EXPORTER_OTLP_{}_{suffix}", self.1))
             .or_else(|| self.get(&format!("OTEL_EXPORTER_OTLP_{suffix}")))
     }
 
     fn turn_off(&self) -> bool {
         let names_otlp = |list: Given| list.value.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp"));
         self.get("OTEL_SDK_DISABLED").is_some_and(|it| it.is("true"))
-            || !self.get("OTEL_METRICS_EXPORTER").is_none_or(names_otlp)
+            || !self.get(&format!("OTEL_{}_EXPORTER", self.1)).is_none_or(names_otlp)
     }
 }
 
@@ -264,12 +260,13 @@ fn parse_url(endpoint: &Given, insecure: bool) -> Result<Uri, SettingsError> {
     if port_is_sound && !authority.host().is_empty() { Ok(url) } else { Err(expected()) }
 }
 
-fn with_metrics_path(url: Uri, endpoint: &Given) -> Result<Uri, SettingsError> {
-    if endpoint.setting == "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT" || url.path().ends_with(METRICS_PATH) {
+fn with_path(url: Uri, endpoint: &Given, signal: Signal) -> Result<Uri, SettingsError> {
+    let (word, own_path) = signal.word_and_path();
+    if endpoint.setting == format!("OTEL_EXPORTER_OTLP_{word}_ENDPOINT") {
         return Ok(url);
     }
     let query = url.query().map_or(String::new(), |query| format!("?{query}"));
-    let path = format!("{}{METRICS_PATH}{query}", url.path().trim_end_matches('/'));
+    let path = format!("{}{own_path}{query}", url.path().trim_end_matches('/').trim_end_matches("/v1/metrics"));
     http::uri::Builder::from(url).path_and_query(path).build().map_err(|_| endpoint.refuse("its path is not valid"))
 }
 

@@ -4,7 +4,7 @@ type Environment<'a> = &'a [(&'a str, &'a str)];
 
 /// A variable whose name does not start with `OTEL_` gets the exporter's prefix.
 fn resolve(options: Options, variables: Environment) -> Result<Option<Settings>, SettingsError> {
-    Settings::resolve(options, &|wanted| {
+    Settings::resolve(Signal::Metrics, options, &|wanted| {
         let found =
             variables.iter().find(|(name, _)| wanted == *name || wanted == format!("OTEL_EXPORTER_OTLP_{name}"));
         found.map(|(_, value)| value.to_string())

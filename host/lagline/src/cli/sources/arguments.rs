@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use bytesize::ByteSize;
 
-use super::catalogue::{Catalogue, find, is_switch, nearest, quotable};
+use super::catalogue::{Catalogue, find, is_switch, nearest, quotable, value_if_missing};
 use super::{Given, Layer, Remarks};
 use crate::cli::values;
 
@@ -77,6 +77,9 @@ pub(super) fn read<'a>(
             None if is_switch(flag) => {
                 next_if(|it| it.len() > 3 && values::flag(it).is_ok()).or(Some("true".to_owned()))
             }
+            None if let Some(value) = value_if_missing(flag) => {
+                next_if(|it| values::duration(it).is_ok()).or(Some(value.to_owned()))
+            }
             None => next_if(|it| !it.starts_with("--")),
         };
         match value {
@@ -84,7 +87,7 @@ pub(super) fn read<'a>(
             None => remarks.mistakes.push(format!("--{name}: expected a value, in UTF-8")),
         }
     }
-    // `record` and `replay` have a file after their name.
+    // Those have a file or a group after their name.
     let expected = usize::from(catalogue.command.is_some()) + usize::from(catalogue.takes_one_cluster());
     if let Some(word) = words.get(expected) {
         let may_be_secret = !layer.is_empty() || catalogue.command.is_some() || word.to_string_lossy().contains('=');

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::error::Error;
 use std::ffi::OsString;
 
+use clap::builder::Resettable;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Command, CommandFactory};
 
 use super::{Given, Layer, Remarks};
 use crate::cli::{Cli, values};
 
-const COMMANDS_WITH_SETTINGS: [&str; 3] = ["check", "record", "replay"];
+const COMMANDS_WITH_SETTINGS: [&str; 4] = ["check", "lag", "record", "replay"];
 const FLAGS_FOR_CLAP: [&str; 4] = ["-h", "--help", "-V", "--version"];
 
 pub struct Catalogue {
@@ -23,6 +24,11 @@ pub struct Catalogue {
 
 pub(super) fn is_switch(flag: &Arg) -> bool {
     matches!(flag.get_action(), ArgAction::SetTrue) || value_name(flag) == "BOOL"
+}
+
+/// What a flag whose value may be left out comes to without one.
+pub(super) fn value_if_missing(flag: &Arg) -> Option<&'static str> {
+    (flag.get_long() == Some("wait")).then_some(values::LONGEST_DURATION)
 }
 
 pub(super) fn is_repeatable(flag: &Arg) -> bool {
@@ -64,7 +70,7 @@ impl Catalogue {
     }
 
     pub(super) fn takes_one_cluster(&self) -> bool {
-        matches!(self.command, Some("record" | "replay"))
+        matches!(self.command, Some("lag" | "record" | "replay"))
     }
 
     /// Leaves out empty values, which count as not given, and those with a mistake, which it reports.
@@ -108,7 +114,8 @@ fn mistake_in(given: &Given) -> Option<String> {
     let why = match given.flag.get_action() {
         ArgAction::SetTrue => values::flag(&given.value).err()?.to_owned(),
         _ => {
-            let alone = Command::new("lagline").no_binary_name(true).arg(given.flag.clone());
+            let flag = given.flag.clone().requires(Resettable::Reset).group(Resettable::Reset);
+            let alone = Command::new("lagline").no_binary_name(true).arg(flag);
             let error = alone.try_get_matches_from([format!("--{}={}", given.long(), given.value)]).err()?;
             match (error.source(), error.get(ContextKind::ValidValue)) {
                 (Some(why), _) => why.to_string(),

@@ -1,0 +1,47 @@
+//! Topics.
+
+use std::cmp::Reverse;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Outcome;
+use super::request::{Page, Request};
+use crate::views::Topic;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Topics<'a> {
+    topics: Vec<Topic<'a>>,
+    #[serde(flatten)]
+    page: Page,
+}
+
+pub(super) fn list(request: &Request) -> Outcome {
+    let keys = ["name", "partition_count", "retained_offsets", "produced_per_second", "size_bytes", "group_count"];
+    let sort = request.choice("sort", &keys)?;
+    request.with_snapshot(|views, dater| {
+        let topic = |at: u32| &views.snapshot.topics[at as usize];
+        let mut rows = Vec::from_iter(0..views.snapshot.topics.len() as u32);
+        if let Some(holds) = request.search() {
+            rows.retain(|&at| holds(&topic(at).name) || topic(at).labels.values().any(|value| holds(value)));
+        }
+        rows.sort_by_key(|&at| &topic(at).name);
+        rows.sort_by_key(|&at| {
+            Reverse(match (sort, topic(at)) {
+                ("partition_count", it) => Some(it.partition_count.into()),
+                ("retained_offsets", it) => it.totals.retained_offsets(),
+                ("produced_per_second", it) => it.produce_rate.map(|rate| (f64::from(rate) * 1e6) as u64),
+                ("size_bytes", it) => it.size_bytes,
+                ("group_count", it) => it.totals.groups.map(u64::from),
+                _ => None,
+            })
+        });
+        request.order(&mut rows, if sort == "name" { "asc" } else { "desc" })?;
+        let (page, rows) = request.page(&rows)?;
+        dater.date(Topics { topics: rows.iter().map(|&at| views.topic(at)).collect(), page })
+    })
+}
+
+pub(super) fn one(request: &Request) -> Outcome {
+    request.with_snapshot(|views, dater| dater.date(views.topic_detail(request.topic(views.snapshot)?)))
+}

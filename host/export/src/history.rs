@@ -1,0 +1,107 @@
+//! Each group's recent lag, for the page's chart.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use lagline_engine::Name;
+use lagline_engine::snapshot::Snapshot;
+
+const MAX_SAMPLES: usize = 60;
+
+/// Lag in offsets and in seconds. NaN is unknown.
+type Sample = [f32; 2];
+const UNKNOWN: Sample = [f32::NAN; 2];
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// Zero keeps nothing.
+    pub window: Duration,
+    cluster_id: Option<Name>,
+    times_unix_ms: Vec<u64>,
+    /// By the name in Kafka. A group's samples belong to the last of the times.
+    groups: HashMap<Name, Vec<Sample>>,
+}
+
+impl History {
+    pub fn add(&mut self, snapshot: &Snapshot) {
+        let (now, window) = (snapshot.taken_at_unix_ms, self.window);
+        if window.is_zero() {
+            return;
+        }
+        if snapshot.cluster_id != self.cluster_id || self.times_unix_ms.last() > Some(&now) {
+            *self = Self { window, cluster_id: snapshot.cluster_id.clone(), ..Self::default() };
+        }
+        self.make_room(now);
+        let mut known = std::mem::take(&mut self.groups);
+        let groups = snapshot.groups.iter().map(|group| {
+            let mut samples = known.remove(&group.kafka_name).unwrap_or_default();
+            let lag = group.totals.lag().filter(|_| group.commits_read).map_or(f32::NAN, |it| it as f32);
+            samples.push([lag, group.trend.time_lag.map_or(f32::NAN, |it| it.seconds as f32)]);
+            (group.kafka_name.clone(), samples)
+        });
+        self.groups = groups.collect();
+    }
+
+    /// So that no line is drawn across an outage. Its first cycle says it all.
+    pub fn add_gap(&mut self) {
+        let Some(&last) = self.times_unix_ms.last() else { return };
+        if self.groups.values().any(|samples| samples.last().is_some_and(|it| !it[0].is_nan())) {
+            self.make_room(last + 1);
+            self.groups.values_mut().for_each(|samples| samples.push(UNKNOWN));
+        }
+    }
+
+    /// Drops what has left the window, and when it is full, the sample that is closest to its neighbours.
+    fn make_room(&mut self, now: u64) {
+        while self.times_unix_ms.first().is_some_and(|&at| Duration::from_millis(now - at) > self.window) {
+            self.remove(0);
+        }
+        if self.times_unix_ms.len() >= MAX_SAMPLES {
+            let spans = self.times_unix_ms.windows(3).map(|it| it[2] - it[0]).zip(1..);
+            self.remove(spans.min().map_or(0, |(_, at)| at));
+        }
+        self.times_unix_ms.push(now);
+    }
+
+    fn remove(&mut self, at: usize) {
+        let from_the_end = self.times_unix_ms.len() - at;
+        self.times_unix_ms.remove(at);
+        for samples in self.groups.values_mut() {
+            let Some(at) = samples.len().checked_sub(from_the_end) else { continue };
+            // A gap outlives its sample.
+            if samples.remove(at)[0].is_nan() && at > 0 && samples.get(at + 1).is_some() && !samples[at - 1][0].is_nan()
+            {
+                samples[at] = UNKNOWN;
+            }
+        }
+    }
+
+    /// Oldest first.
+    pub fn of(&self, kafka_name: &str) -> Vec<(u64, [Option<f32>; 2])> {
+        let samples = self.groups.get(kafka_name).map_or(&[][..], Vec::as_slice);
+        let times = &self.times_unix_ms[self.times_unix_ms.len() - samples.len()..];
+        times
+            .iter()
+            .zip(samples)
+            .map(|(&at, sample)| (at, sample.map(|it| Some(it).filter(|it| !it.is_nan()))))
+            .collect()
+    }
+}
+
+#[test]
+fn it_spans_its_window_within_its_bound_and_keeps_an_outage() {
+    let mut history = History { window: Duration::from_secs(1800), ..History::default() };
+    let mut snapshot = lagline_engine::sim::snapshot(|world| _ = world.topic("t", &[10]).commit("g", "t", 0, 4));
+    for cycle in 0..2_000 {
+        snapshot.taken_at_unix_ms = cycle * 2_000;
+        if (1_500..1_505).contains(&cycle) { history.add_gap() } else { history.add(&snapshot) }
+    }
+    let samples = history.of("g");
+    assert!(samples.len() <= MAX_SAMPLES && samples.windows(2).all(|it| it[1].0 - it[0].0 < 70_000));
+    assert!((1_700_000..=1_800_000).contains(&(3_998_000 - samples[0].0)));
+    assert_eq!(samples.iter().filter(|(_, [lag, _])| *lag != Some(6.0)).count(), 1);
+
+    snapshot.groups.clear();
+    history.add(&snapshot);
+    assert!(history.groups.is_empty());
+}
