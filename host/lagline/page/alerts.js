@@ -1,0 +1,66 @@
+// Pending and firing alerts.
+
+/** @import { Alert } from "./api.js" */
+/** @import { View } from "./main.js" */
+/** @import { Place } from "./place.js" */
+/** @import { Column } from "./table.js" */
+import { element } from "./dom.js";
+import { DASH, count, dateAndTime, legible } from "./format.js";
+import { MAX_SEARCH_LENGTH, badge, emptyState, heading, labelList, muted, name, rowLink } from "./parts.js";
+import { linkTo } from "./place.js";
+import { LIST_ROWS, pageOf, table } from "./table.js";
+
+/** @param {Alert} alert */
+function state({ state, held }) {
+  const mark = state === "firing" ? badge("bad", "warning", "Firing") : badge("warn", "clock", "Pending");
+  return [mark, held && element("span.subtitle", {}, "Held for lack of data")];
+}
+
+/**
+ * @param {Place} place
+ * @returns {Array<Column<Alert>>}
+ */
+function columns(place) {
+  /** @param {Alert} alert */
+  const about = ({ name: title, labels, annotations: { summary } }) => [
+    name(title),
+    summary && element("span.summary", {}, legible(summary, 1000)),
+    labelList(
+      Object.fromEntries(Object.entries(labels).filter(([key]) => key !== "alertname" && key !== "consumergroup")),
+      8,
+    ),
+  ];
+  // An alert has its group's name but not its path, so the link is a search.
+  /** @param {Alert} alert */
+  const group = ({ labels: { consumergroup } }) =>
+    consumergroup === undefined
+      ? muted(DASH)
+      : rowLink(linkTo(place, "groups", "", { search: consumergroup.slice(0, MAX_SEARCH_LENGTH) }), consumergroup);
+  return [
+    { title: "Alert", cell: about },
+    { title: "State", cell: state },
+    { title: "Group", cell: group },
+    { title: "Since", kind: "wide", cell: (alert) => dateAndTime(alert.fired_at ?? alert.raised_at) },
+    { title: "Raised by", cell: (alert) => name(alert.source) },
+  ];
+}
+
+/** @type {View} */
+export const alertsView = {
+  worksWhenStale: true,
+  head: () => [heading("Alerts")],
+  async load({ place, ask }) {
+    /** @type {{alerts: Alert[]}} */
+    const { alerts } = await ask("alerts");
+    const firing = alerts.filter((alert) => alert.state === "firing");
+    const pending = alerts.filter((alert) => alert.state !== "firing");
+    const { rows, links } = pageOf(place, [...firing, ...pending], "offset", LIST_ROWS);
+    const list = table({ columns: columns(place), rows, key: (alert) => `${alert.source} ${alert.key}` });
+    const nothing = emptyState("No alerts", "Plugins raise them, as --plugin alert does for stuck consumers.");
+    const content = [
+      heading("Alerts", muted(`${count(firing.length)} firing, ${count(pending.length)} pending`)),
+      element("section.card", {}, rows.length > 0 ? list : nothing, links),
+    ];
+    return { title: "Alerts", content };
+  },
+};
