@@ -10,6 +10,8 @@ import { MAX_SEARCH_LENGTH, badge, emptyState, heading, labelList, muted, name, 
 import { linkTo } from "./place.js";
 import { LIST_ROWS, pageOf, table } from "./table.js";
 
+const UNLISTED_LABELS = ["alertname", "alert_key", "consumergroup"];
+
 /** @param {Alert} alert */
 function state({ state, held }) {
   const mark = state === "firing" ? badge("bad", "warning", "Firing") : badge("warn", "clock", "Pending");
@@ -24,11 +26,8 @@ function columns(place) {
   /** @param {Alert} alert */
   const about = ({ name: title, labels, annotations: { summary } }) => [
     name(title),
-    summary && element("span.summary", {}, legible(summary, 1000)),
-    labelList(
-      Object.fromEntries(Object.entries(labels).filter(([key]) => key !== "alertname" && key !== "consumergroup")),
-      8,
-    ),
+    summary && element("span.summary", {}, legible(summary, 400)),
+    labelList(Object.fromEntries(Object.entries(labels).filter(([key]) => !UNLISTED_LABELS.includes(key))), 8),
   ];
   // An alert has its group's name but not its path, so the link is a search.
   /** @param {Alert} alert */

@@ -70,7 +70,7 @@ function chart(samples, { title, field, tops, exact, brief }) {
   const times = samples.map((sample) => Date.parse(sample.at));
   const [start, end] = [times[0], times[times.length - 1]];
   const points = samples.map(({ [field]: value }, at) => ({
-    x: end > start ? (100 * (times[at] - start)) / (end - start) : 100,
+    x: (100 * (times[at] - start)) / (end - start || 1),
     y: value === null ? null : 100 - (100 * value) / top,
   }));
   const { line, area } = outlines(points);
@@ -111,8 +111,8 @@ function chart(samples, { title, field, tops, exact, brief }) {
 
 /** @param {Sample[]} samples */
 export function historyCharts(samples) {
-  if (samples.length === 0)
-    return card("History", null, emptyState("No history", "--web.history says how much is kept."));
+  if (samples.length < 2)
+    return card("History", null, emptyState("No history", "It takes two snapshots, and a --web.history above 0."));
   return element(
     "div.pair",
     {},

@@ -30,9 +30,9 @@ export function cellsOf({ topic_path, partitions }) {
 /**
  * @param {Place} place
  * @param {SubscriptionDetail} topic
- * @param {number} greatestLag It fills a cell.
+ * @param {number} fullLag It fills a cell.
  */
-export function heatMap(place, topic, greatestLag) {
+export function heatMap(place, topic, fullLag) {
   const cells = cellsOf(topic);
   const hasFigures = cells.length <= MAX_CELLS_WITH_FIGURES;
   const instance = place.query.get("instance");
@@ -51,7 +51,7 @@ export function heatMap(place, topic, greatestLag) {
       title: description,
       "aria-label": description,
       "aria-current": isChosen && "true",
-      style: { "--share": (worst.lag ?? 0) / (greatestLag || 1) },
+      style: { "--share": (worst.lag ?? 0) / fullLag },
     };
     const figures = hasFigures && [element("small", {}, `P${title}`), element("b", {}, compact(worst.lag))];
     return element("a.cell", props, figures, worst.status !== "ok" && icon(shape));

@@ -10,6 +10,8 @@ import { card, emptyState, muted, name, searchBox } from "./parts.js";
 import { linkWith } from "./place.js";
 import { pageOf, table } from "./table.js";
 
+const INSTANCES_AT_ONCE = 10;
+
 /**
  * A static member's id is as a rule its pod's name.
  * @param {Instance} instance
@@ -42,7 +44,7 @@ export function instancesCard(context, group) {
   const matching = group.instances.filter(({ client_id, instance_id, host, member_id }) =>
     [client_id, instance_id, host, member_id].some((text) => text?.toLowerCase().includes(search)),
   );
-  const { rows, links } = pageOf(place, matching, "offset");
+  const { rows, links } = pageOf(place, matching, "offset", INSTANCES_AT_ONCE);
   const culprit = culpritOf(group);
 
   /** @param {Instance} instance */

@@ -13,6 +13,8 @@ import { linkTo, linkWith } from "./place.js";
 import { pageOf, table } from "./table.js";
 
 const MAPS_AT_ONCE = 6;
+/** So that a small lag looks small. */
+const LEAST_FULL_LAG = 100;
 
 /**
  * @param {GroupDetail} group
@@ -62,7 +64,7 @@ export function partitionsCard(place, group) {
     return card("Partitions", null, emptyState("No partitions", "No commit or assignment of this group is known."));
   }
   const all = group.topics.flatMap((topic) => topic.partitions);
-  const greatestLag = all.reduce((greatest, position) => Math.max(greatest, position.lag ?? 0), 0);
+  const fullLag = all.reduce((greatest, position) => Math.max(greatest, position.lag ?? 0), LEAST_FULL_LAG);
   const topics = pageOf(place, group.topics.toSorted(worstFirst), "topics", MAPS_AT_ONCE);
   const maps = topics.rows.map((topic) => {
     const link = element("a", { href: linkTo(place, "topics", topic.topic_path) }, name(topic.topic));
@@ -73,7 +75,7 @@ export function partitionsCard(place, group) {
       "div.topic",
       { key: topic.topic_path },
       element("h3", {}, link, " ", totals),
-      heatMap(place, topic, greatestLag),
+      heatMap(place, topic, fullLag),
     );
   });
 
