@@ -1,0 +1,131 @@
+// Writes recordings, and replays them.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+
+import { eventually, variable } from "./browser.js";
+
+const START_MS = Date.UTC(2026, 0, 1);
+export const TOPIC = "orders";
+
+function totals(lag, partitions) {
+  const none = { ahead: 0, lost: 0, commits: 0, without_start: 0, uncommitted: 0, unknown: 0 };
+  return { ...none, lag: lag * partitions, worst_lag: lag, with_commit: partitions, with_lag: partitions };
+}
+
+function trend({ status = "ok", seconds = 1, ...rest }) {
+  return {
+    status,
+    time_lag: { seconds, at_least: seconds, at_most: seconds },
+    consume_rate: status === "ok" ? 10 : 0,
+    produce_rate: 10,
+    catch_up: "infinite",
+    ...rest,
+  };
+}
+
+/**
+ * Groups on one topic. A group has a `name`, and may have `clients`, a `lag` for each partition, and fields of its
+ * trend. A client has an `id`, and may have a `host` and a trend of its own. Partitions are dealt out in turn.
+ */
+export function snapshot(groups, { second = 0, partitions = 1 } = {}) {
+  const numbers = Array.from({ length: partitions }, (_, number) => number);
+  const rows = { groups: [], members: [], subscriptions: [], positions: [] };
+  const sorted = groups.toSorted((one, other) => Buffer.compare(Buffer.from(one.name), Buffer.from(other.name)));
+  sorted.forEach(({ name, clients = [], lag = 5, ...course }, group) => {
+    const figures = { totals: totals(lag, partitions), trend: trend(course) };
+    const counts = { member_count: clients.length, assigned_member_count: clients.length };
+    rows.groups.push({ name, kind: "classic", state: "Stable", commits_read: true, ...counts, ...figures });
+    rows.subscriptions.push({ group, topic: 0, ...figures });
+    const members = clients.map(({ id, host = "/10.0.0.1", ...own }, at) => {
+      const held = Math.ceil((partitions - at) / clients.length);
+      const names = { id: `${id}-${at}`, client_id: id, host };
+      return { group, ...names, partition_count: held, totals: totals(lag, held), trend: trend({ ...course, ...own }) };
+    });
+    for (const partition of numbers) {
+      const owner = members.length > 0 ? partition % members.length : null;
+      const held =
+        owner === null
+          ? { trend: figures.trend }
+          : { member: rows.members.length + owner, trend: members[owner].trend };
+      rows.positions.push({ subscription: group, partition, commit: 1_000_000 - lag, lag: { offsets: lag }, ...held });
+    }
+    rows.members.push(...members);
+  });
+  const log = { leader: { broker: 1, epoch: 0, preferred: true }, replicas: 1, in_sync: 1, consumed: true };
+  return {
+    snapshot: {
+      taken_at_unix_ms: START_MS + second * 1000,
+      collected_in_ms: 10,
+      summary: { brokers: 1, listing_complete: true, unknown_groups: 0, unsupported_groups: 0, imprecise_positions: 0 },
+      brokers: [{ id: 1, address: "kafka:9092", answering: true }],
+      topics: [{ name: TOPIC, id: [0, 1], internal: false, partition_count: partitions }],
+      partitions: numbers.map((number) => ({
+        topic: 0,
+        number,
+        ...log,
+        start: 0,
+        readable: 1_000_000,
+        end: 1_000_000,
+      })),
+      ...rows,
+    },
+  };
+}
+
+export function failure(second) {
+  return { failure: { at_unix_ms: START_MS + second * 1000, some_broker_answered: false } };
+}
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Resolves once the last cycle is served, and stops when the test ends. `plugins` holds each one's settings. */
+export async function replay(test, cycles, { flags = [], plugins = {} } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "lagline-page-"));
+  const write = (name, content) => {
+    writeFileSync(join(folder, name), content);
+    return join(folder, name);
+  };
+  const lines = [{ lagline_recording: { version: 1 } }, ...cycles].map((line) => gzipSync(`${JSON.stringify(line)}\n`));
+  const address = `127.0.0.1:${await freePort()}`;
+  const command = [
+    "replay",
+    write("recording.gz", Buffer.concat(lines)),
+    "--speed=max",
+    `--web.listen-address=${address}`,
+    ...Object.entries(plugins).map(([plugin, settings], at) => `--plugin=${plugin}=${write(`${at}.yaml`, settings)}`),
+    ...flags,
+  ];
+  const lagline = spawn(variable("LAGLINE_BINARY"), command, { stdio: ["ignore", "ignore", "pipe"] });
+  let log = "";
+  lagline.stderr.on("data", (text) => (log += text));
+  const closed = once(lagline, "close");
+  const stop = () => {
+    lagline.kill();
+    return closed;
+  };
+  test.after(() => stop().finally(() => rmSync(folder, { recursive: true })));
+
+  const url = `http://${address}/`;
+  await eventually(async () => {
+    if (lagline.exitCode !== null) return;
+    const status = await fetch(`${url}api/v1/status`).then(
+      (answer) => answer.json(),
+      () => null,
+    );
+    if (status?.cycles !== cycles.length) throw new Error(`the replay has not ended:\n${log}`);
+  });
+  if (lagline.exitCode !== null) throw new Error(`lagline has exited:\n${log}`);
+  return { url, stop };
+}
