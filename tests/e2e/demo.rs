@@ -3,10 +3,25 @@
 use std::net::TcpStream;
 use std::process::Command;
 
-use lagline_rig::{Process, Scrape, http_get, wait_for};
+use lagline_rig::{Process, Prometheus, Scrape, http_get, wait_for, wait_until};
+use serde_json::Value;
+
+use crate::browser;
+
+fn expect_data_in_every_panel(prometheus: &Prometheus) {
+    let dashboard: Value = serde_json::from_str(include_str!("../../examples/grafana/lagline.json")).unwrap();
+    let targets = dashboard["panels"].as_array().unwrap().iter().flat_map(|it| it["targets"].as_array()).flatten();
+    let queries = Vec::from_iter(targets.map(|it| it["expr"].as_str().unwrap().replace("$__rate_interval", "1m")));
+    assert!(queries.len() > 40);
+    for query in queries {
+        let query =
+            ["$cluster", "$group", "$topic"].iter().fold(query, |query, variable| query.replace(variable, ".*"));
+        wait_until(&query, || prometheus.query(&query).as_array().is_some_and(|it| !it.is_empty()));
+    }
+}
 
 #[test]
-fn the_demo_shows_four_consumers_and_leaves_nothing_running() {
+fn the_demo_fills_the_page_and_the_dashboard_and_leaves_nothing_running() {
     let scratch = tempfile::tempdir().unwrap();
     let run = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/run");
     let mut demo = Process::start(run, |demo| {
@@ -22,6 +37,9 @@ fn the_demo_shows_four_consumers_and_leaves_nothing_running() {
     let url = wait_for("the demo", || printed(&demo, "Metrics"));
     let kafka = wait_for("Kafka's address", || printed(&demo, "Kafka  "));
 
+    let page = printed(&demo, "Page").unwrap();
+    let prometheus = Prometheus::scraping(&[page.trim_start_matches("http://").trim_end_matches('/')], "2s");
+
     let scrape = || Scrape::parse(String::from_utf8(http_get(&url, &[]).unwrap().into_body()).unwrap());
     let figure = |scrape: &Scrape, name, group| scrape.of_group(name, group).unwrap();
     let groups = ["checkout-healthy", "search-slow", "billing-stuck", "reports-gone"];
@@ -36,6 +54,9 @@ fn the_demo_shows_four_consumers_and_leaves_nothing_running() {
     };
     let [healthy, slow, stuck, gone] = wait_for("progress", || Some(progress(&scrape())).filter(|it| it[0] > 300.0));
     assert!(healthy > slow && slow > 0.0 && stuck == 0.0 && gone == 0.0, "{healthy} {slow} {stuck} {gone}");
+
+    browser::run("demo.test.js", &[("LAGLINE_URL", page.trim_end_matches('/'))]);
+    expect_data_in_every_panel(&prometheus);
 
     // As a terminal does it: to the whole process group.
     assert!(

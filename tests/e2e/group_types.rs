@@ -90,9 +90,19 @@ fn state_members_and_lag_equal_kafkas_tools_for_every_type() {
 
         let positions = describe(&kafka, tool, group, "--offsets").into_iter();
         let positions = positions.map(|row| ["TOPIC", "PARTITION", lag_column].map(|column| row[column].clone()));
-        assert_eq!(lags(&scrape, group), positions.collect(), "{group}");
+        // The streams tool passes over the commits on repartition topics, and shows all that they hold as lag.
+        let on_input = |position: &[String; 3]| position[0] == TOPIC;
+        let expected = BTreeSet::from_iter(positions.filter(on_input));
+        assert_eq!(
+            (expected.len(), lags(&scrape, group).into_iter().filter(on_input).collect()),
+            (2, expected),
+            "{group}"
+        );
     }
 
+    case.line.rule(|request| if request.api == ApiKey::ShareGroupDescribe { Act::Cut } else { Act::Pass });
+    let scrape = lagline.fresh();
+    assert_eq!(["classic", "share"].map(|it| scrape.of_group("kafka_consumergroup_members", it)), [Some(1.0), None]);
     case.line.rule(|request| if request.api == ApiKey::DescribeShareGroupOffsets { Act::Hold } else { Act::Pass });
     let impatient = case.lagline(&["--group.filter=.*", "--kafka.timeout=18s"]);
     let unheld = impatient.after_cycles(3);

@@ -125,7 +125,7 @@ fn a_real_broker_freezes_and_then_stops() {
     let scrape = check_half_is_known_and_fresh();
     assert_eq!(scrape.get("lagline_broker_up", &[("id", "2")]), Some(0.0));
     // Nothing may pile up behind the frozen broker.
-    let descriptors = || std::fs::read_dir(format!("/proc/{}/fd", lagline.process.id())).unwrap().count();
+    let descriptors = || lagline.process.descriptors();
     let before = descriptors();
     lagline.after_cycles(50);
     assert!(descriptors() <= before + 3, "{before} descriptors became {}", descriptors());

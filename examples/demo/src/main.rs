@@ -4,20 +4,10 @@ use std::net::TcpListener;
 use std::thread::sleep;
 use std::time::Duration;
 
-use lagline_rig::traffic::{Pace, Producer, Protocol, Repeating, consume};
+use lagline_rig::demo::{GROUPS, start_traffic};
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, free_address};
 
-const TOPIC: &str = "orders";
-const PARTITIONS: usize = 4;
 const USUAL_ADDRESS: &str = "127.0.0.1:9308";
-
-/// Each group, and how its one member behaves.
-const GROUPS: [(&str, Option<(Protocol, Pace)>); 4] = [
-    ("checkout-healthy", Some((Protocol::Consumer, Pace::Each(Duration::ZERO)))),
-    ("search-slow", Some((Protocol::Classic, Pace::Each(Duration::from_millis(50))))),
-    ("billing-stuck", Some((Protocol::Classic, Pace::Stuck))),
-    ("reports-gone", None),
-];
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
@@ -50,23 +40,6 @@ fn main() {
         "  Try      curl -s {url} | grep ^lagline_lag_\n\nLag in offsets and seconds, and status. Ctrl-C stops everything.\n"
     );
     show_lags(&lagline)
-}
-
-fn start_traffic(kafka: &Kafka) -> Vec<Repeating> {
-    let (address, mut admin) = (kafka.address(1), kafka.admin());
-    admin.create_topics(&[TOPIC], PARTITIONS as i32);
-    let producer = Producer::new(address);
-    let mut traffic = Vec::new();
-    for (group, member) in GROUPS {
-        admin.commit(group, TOPIC, &[0; PARTITIONS]);
-        traffic.extend(member.map(|(protocol, pace)| consume(address, group, TOPIC, protocol, pace)));
-    }
-    // About 40 records a second: twice what the slow consumer manages. The first partition has a hot key.
-    traffic.push(Repeating::start(move || {
-        producer.send(TOPIC, &[4, 1, 1, 1]);
-        sleep(Duration::from_millis(170));
-    }));
-    traffic
 }
 
 fn show_lags(lagline: &Lagline) -> ! {

@@ -182,22 +182,46 @@ impl FromIterator<TopicCommits> for Commits {
 pub struct TopicCommits {
     pub topic: Name,
     pub partitions: Vec<PartitionCommit>,
+    /// One for each of those, or none at all.
+    pub notes: Vec<CommitNote>,
 }
 
+impl TopicCommits {
+    pub fn new(topic: Name, partitions: Vec<PartitionCommit>) -> Self {
+        Self { topic, partitions, notes: Vec::new() }
+    }
+
+    pub fn with_notes(topic: Name, commits: impl IntoIterator<Item = (PartitionCommit, CommitNote)>) -> Self {
+        let (partitions, notes) = commits.into_iter().unzip();
+        Self { topic, partitions, notes }
+    }
+}
+
+/// A cycle holds all of these at once, so it has no `Option`.
 #[derive(Clone, Copy, Debug)]
 pub struct PartitionCommit {
     pub number: i32,
-    /// As Kafka gives it, negative or not. `None` when it could not be read.
-    pub offset: Option<i64>,
-    /// Only of a share group, and only where the broker can tell.
-    pub share_lag: Option<u64>,
-    pub history: Option<CommitHistory>,
+    was_read: bool,
+    offset: i64,
 }
 
 impl PartitionCommit {
+    #[inline]
     pub fn new(number: i32, offset: Option<i64>) -> Self {
-        Self { number, offset, share_lag: None, history: None }
+        Self { number, was_read: offset.is_some(), offset: offset.unwrap_or(0) }
     }
+
+    /// As Kafka gives it, negative or not. `None` when it could not be read.
+    pub fn offset(&self) -> Option<i64> {
+        self.was_read.then_some(self.offset)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CommitNote {
+    /// Only of a share group, and only where the broker can tell.
+    pub share_lag: Option<u64>,
+    pub history: Option<CommitHistory>,
 }
 
 #[derive(Clone, Debug, Default)]

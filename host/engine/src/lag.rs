@@ -35,6 +35,7 @@ impl Bounds {
         Some(self.readable?.saturating_sub(self.start?))
     }
 
+    #[inline]
     pub(crate) fn lag(&self, commit: u64) -> Lag {
         self.readable.map_or(Lag::Unknown, |readable| Lag::Offsets(readable.saturating_sub(commit)))
     }
@@ -60,6 +61,7 @@ pub struct Sums {
 }
 
 impl Totals {
+    #[inline]
     pub(crate) fn count(&mut self, commit: Option<u64>, lag: Lag, bounds: &Bounds) {
         if let Some(commit) = commit {
             self.0.commits = self.0.commits.saturating_add(commit);

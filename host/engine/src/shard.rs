@@ -18,6 +18,10 @@ impl Default for Shard {
 }
 
 impl Shard {
+    pub fn new(index: u32, count: u32) -> Option<Self> {
+        (index < count && count <= MAX_SHARDS).then_some(Self { index, count })
+    }
+
     pub fn index(self) -> u32 {
         self.index
     }
@@ -57,9 +61,8 @@ impl FromStr for Shard {
         let read = || {
             let (pod, count) = text.trim().split_once('/')?;
             let index = pod.rsplit_once('-').filter(|(name, _)| !name.is_empty()).map_or(pod, |(_, ordinal)| ordinal);
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+            Self::new(index.parse().ok()?, count.parse().ok()?)
         };
-        let shard = read().filter(|it| it.index < it.count && it.count <= MAX_SHARDS);
-        shard.ok_or("expected I/N, such as 0/4 or lagline-3/4, with I from 0 to N-1 and N up to 1024")
+        read().ok_or("expected I/N, such as 0/4 or lagline-3/4, with I from 0 to N-1 and N up to 1024")
     }
 }

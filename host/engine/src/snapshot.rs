@@ -11,16 +11,18 @@ use std::sync::Arc;
 use crate::cluster::{BrokerLayout, GroupKind, Leader, TopicId};
 use crate::decisions::Table;
 pub use crate::lag::{Bounds, Lag, Sums, Totals};
+pub use crate::positions::{Position, Positions};
 pub use crate::topic_settings::{Retention, TopicSettings};
 pub use crate::topic_totals::TopicTotals;
 pub use crate::trend::{Status, TimeLag, Trend};
-use crate::{BrokerId, Name};
+use crate::{BrokerId, Name, Shard};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
     pub cluster_id: Option<Name>,
     /// `None` until the cluster has been described.
     pub cluster: Option<ClusterFacts>,
+    pub shard: Shard,
     /// When the cycle began: nothing here is older.
     pub taken_at_unix_ms: u64,
     /// How long its three phases took.
@@ -32,7 +34,7 @@ pub struct Snapshot {
     pub groups: Vec<Group>,
     pub members: Vec<Member>,
     pub subscriptions: Vec<Subscription>,
-    pub positions: Vec<Position>,
+    pub positions: Positions,
     /// Derived by plugins.
     pub gauges: Vec<Gauge>,
 }
@@ -127,7 +129,7 @@ pub struct Partition {
     pub replicas: u32,
     pub in_sync: u32,
     pub bounds: Bounds,
-    /// Some group has a commit on it.
+    /// Some group has a commit on it. Shards cannot tell, so for them it is whether the topic is their own.
     pub consumed: bool,
     pub produce_rate: Option<f32>,
     /// As the last probe found it, which is up to an interval ago.
@@ -195,26 +197,6 @@ pub struct Assigned {
     pub partitions: u32,
 }
 
-/// One group on one partition.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Position {
-    pub subscription: u32,
-    pub partition: u32,
-    /// Its owner. In a share group there is none.
-    pub member: Option<u32>,
-    /// Some member is assigned it.
-    pub held: bool,
-    /// In a share group, the start offset: the first that has yet to be acknowledged.
-    pub commit: Option<u64>,
-    /// Offsets from the commit on that were read, and proved to hold no record.
-    pub markers: u8,
-    pub commit_history: Option<CommitHistory>,
-    pub lag: Lag,
-    pub trend: Trend,
-    /// `None` until lagline has seen the commit change.
-    pub seconds_since_move: Option<f32>,
-}
-
 /// A family of series that is not in the catalogue. No two points have the same labels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gauge {
@@ -253,15 +235,6 @@ impl CommitHistory {
     }
 }
 
-impl Position {
-    /// Its lag without what was deleted, and without proven transaction markers.
-    pub fn unread(&self, bounds: &Bounds) -> Option<u64> {
-        let oldest_unread = self.commit?.saturating_add(self.markers.into()).max(bounds.start.unwrap_or(0));
-        // Less than what lies between the two in a share group, which acknowledges out of order.
-        Some(bounds.readable?.saturating_sub(oldest_unread).min(self.lag.offsets()?))
-    }
-}
-
 impl Group {
     /// All its commits and their partitions were read.
     pub fn complete(&self) -> bool {
@@ -294,15 +267,9 @@ impl Snapshot {
         &self.partitions[rows_of(&self.partitions, |it| it.topic, topic)]
     }
 
-    pub fn positions_of(&self, subscription: u32) -> &[Position] {
-        &self.positions[rows_of(&self.positions, |it| it.subscription, subscription)]
-    }
-
-    /// The totals of one position alone.
-    pub fn totals_of(&self, position: &Position) -> Totals {
-        let mut totals = Totals::default();
-        totals.count(position.commit, position.lag, &self.partitions[position.partition as usize].bounds);
-        totals
+    /// Its series and its place in lists are this shard's. Any other is here for the groups that read it.
+    pub fn owns(&self, topic: &Topic) -> bool {
+        self.shard.owns(&topic.kafka_name)
     }
 
     /// The labels on a subscription's series.
@@ -313,7 +280,7 @@ impl Snapshot {
     }
 }
 
-fn rows_of<Row>(rows: &[Row], owner_of: impl Fn(&Row) -> u32, owner: u32) -> Range<usize> {
+pub(crate) fn rows_of<Row>(rows: &[Row], owner_of: impl Fn(&Row) -> u32, owner: u32) -> Range<usize> {
     rows.partition_point(|row| owner_of(row) < owner)..rows.partition_point(|row| owner_of(row) <= owner)
 }
 

@@ -48,7 +48,9 @@ impl Snapshot {
             topics_of[subscription.group as usize] += 1;
         }
         let may_be_on_any = |(group, topics): (&Group, u32)| !group.commits_read && group.has_lag && topics == 0;
-        let all_are_placed = self.summary.listing_complete && !self.groups.iter().zip(topics_of).any(may_be_on_any);
+        let all_are_placed = self.shard.is_whole()
+            && self.summary.listing_complete
+            && !self.groups.iter().zip(topics_of).any(may_be_on_any);
         for partitions in self.partitions.chunk_by(|a, b| a.topic == b.topic) {
             let at = partitions[0].topic as usize;
             self.topics[at].totals =

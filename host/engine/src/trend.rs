@@ -100,13 +100,19 @@ impl TrendSum {
 
     pub fn finish(self) -> Trend {
         let Some((trend, unread)) = self.0 else { return Trend { status: Status::Ok, ..Trend::default() } };
-        let catch_up = match trend.consume_rate.zip(trend.produce_rate) {
+        Trend { catch_up: trend.time_to_catch_up(unread), ..trend }
+    }
+}
+
+impl Trend {
+    #[inline]
+    pub(crate) fn time_to_catch_up(&self, unread: u64) -> Option<f32> {
+        match self.consume_rate.zip(self.produce_rate) {
             // Only a position that could not be read has no stalled time.
-            _ if trend.stalled.is_none() => None,
+            _ if self.stalled.is_none() => None,
             _ if unread == 0 => Some(0.0),
             Some((consumed, produced)) if consumed > produced => Some(unread as f32 / (consumed - produced)),
             rates => rates.map(|_| f32::INFINITY),
-        };
-        Trend { catch_up, ..trend }
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use lagline_engine::Name;
 use lagline_engine::cycle::PhaseTimes;
 use lagline_engine::demand::Demand;
 use lagline_engine::end_to_end::Observation;
@@ -14,6 +15,7 @@ use crate::Health;
 use crate::catalogue::Step;
 use crate::history::History;
 use crate::prometheus::Rendered;
+use crate::wishes::Wishes;
 
 /// Of the end-to-end probe's times that wait for an OTLP push. Past that the oldest go.
 const MAX_UNPUSHED: usize = 100_000;
@@ -32,6 +34,7 @@ struct State {
     withdrawn: bool,
     /// With when its cycle began.
     demand: Option<(Arc<Demand>, Instant)>,
+    wishes: Wishes,
     unpushed: VecDeque<Observation>,
     health: Health,
 }
@@ -85,6 +88,16 @@ impl Board {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns for how long the topic has been wished for.
+    pub(crate) fn wish_for(&self, topic: &str) -> Duration {
+        self.state().wishes.add(topic)
+    }
+
+    /// Other shards' topics that autoscalers have asked about in the last hour.
+    pub fn wished_topics(&self) -> Vec<Name> {
+        self.state().wishes.current()
     }
 
     pub fn record(&self, change: impl FnOnce(&mut Health)) {
@@ -163,17 +176,5 @@ impl Board {
         let mut cycle_ends = self.cycle_ends.subscribe();
         cycle_ends.mark_changed();
         cycle_ends
-    }
-
-    /// Waits for the next cycle to end.
-    pub async fn next_cycle_end(&self) -> Option<CycleEnd> {
-        let mut cycle_ends = self.cycle_ends.subscribe();
-        cycle_ends.changed().await.ok()?;
-        cycle_ends.borrow().clone()
-    }
-
-    /// The last cycle to have ended, if any has.
-    pub fn last_cycle_end(&self) -> Option<CycleEnd> {
-        self.cycle_ends.borrow().clone()
     }
 }

@@ -17,7 +17,8 @@ pub(crate) struct History {
     /// Zero keeps nothing.
     pub window: Duration,
     cluster_id: Option<Name>,
-    times_unix_ms: Vec<u64>,
+    /// In Unix milliseconds, each with whether it marks an outage.
+    times: Vec<(u64, bool)>,
     /// By the name in Kafka. A group's samples belong to the last of the times.
     groups: HashMap<Name, Vec<Sample>>,
 }
@@ -28,10 +29,10 @@ impl History {
         if window.is_zero() {
             return;
         }
-        if snapshot.cluster_id != self.cluster_id || self.times_unix_ms.last() > Some(&now) {
+        if snapshot.cluster_id != self.cluster_id || self.times.last().is_some_and(|&(last, _)| last > now + 1) {
             *self = Self { window, cluster_id: snapshot.cluster_id.clone(), ..Self::default() };
         }
-        self.make_room(now);
+        self.add_time(now, false);
         let mut known = std::mem::take(&mut self.groups);
         let groups = snapshot.groups.iter().map(|group| {
             let mut samples = known.remove(&group.kafka_name).unwrap_or_default();
@@ -44,46 +45,40 @@ impl History {
 
     /// So that no line is drawn across an outage. Its first cycle says it all.
     pub fn add_gap(&mut self) {
-        let Some(&last) = self.times_unix_ms.last() else { return };
-        if self.groups.values().any(|samples| samples.last().is_some_and(|it| !it[0].is_nan())) {
-            self.make_room(last + 1);
+        if let Some(&(last, false)) = self.times.last() {
+            self.add_time(last + 1, true);
             self.groups.values_mut().for_each(|samples| samples.push(UNKNOWN));
         }
     }
 
-    /// Drops what has left the window, and when it is full, the sample that is closest to its neighbours.
-    fn make_room(&mut self, now: u64) {
-        while self.times_unix_ms.first().is_some_and(|&at| Duration::from_millis(now - at) > self.window) {
+    /// First drops what has left the window, and when it is full, the sample that is closest to its neighbours.
+    fn add_time(&mut self, now: u64, is_outage: bool) {
+        while self.times.first().is_some_and(|&(at, _)| Duration::from_millis(now.saturating_sub(at)) > self.window) {
             self.remove(0);
         }
-        if self.times_unix_ms.len() >= MAX_SAMPLES {
-            let spans = self.times_unix_ms.windows(3).map(|it| it[2] - it[0]).zip(1..);
-            self.remove(spans.min().map_or(0, |(_, at)| at));
+        if self.times.len() >= MAX_SAMPLES {
+            let costs = self.times.windows(3).map(|it| (it[1].1, it[2].0.saturating_sub(it[0].0))).zip(1..);
+            self.remove(costs.min().map_or(0, |(_, at)| at));
         }
-        self.times_unix_ms.push(now);
+        self.times.push((now, is_outage));
     }
 
     fn remove(&mut self, at: usize) {
-        let from_the_end = self.times_unix_ms.len() - at;
-        self.times_unix_ms.remove(at);
-        for samples in self.groups.values_mut() {
-            let Some(at) = samples.len().checked_sub(from_the_end) else { continue };
-            // A gap outlives its sample.
-            if samples.remove(at)[0].is_nan() && at > 0 && samples.get(at + 1).is_some() && !samples[at - 1][0].is_nan()
-            {
-                samples[at] = UNKNOWN;
-            }
+        let from_the_end = self.times.len() - at;
+        self.times.remove(at);
+        for samples in self.groups.values_mut().filter(|it| it.len() >= from_the_end) {
+            samples.remove(samples.len() - from_the_end);
         }
     }
 
     /// Oldest first.
     pub fn of(&self, kafka_name: &str) -> Vec<(u64, [Option<f32>; 2])> {
         let samples = self.groups.get(kafka_name).map_or(&[][..], Vec::as_slice);
-        let times = &self.times_unix_ms[self.times_unix_ms.len() - samples.len()..];
+        let times = &self.times[self.times.len() - samples.len()..];
         times
             .iter()
             .zip(samples)
-            .map(|(&at, sample)| (at, sample.map(|it| Some(it).filter(|it| !it.is_nan()))))
+            .map(|(&(at, _), sample)| (at, sample.map(|it| Some(it).filter(|it| !it.is_nan()))))
             .collect()
     }
 }
@@ -97,7 +92,7 @@ fn it_spans_its_window_within_its_bound_and_keeps_an_outage() {
         if (1_500..1_505).contains(&cycle) { history.add_gap() } else { history.add(&snapshot) }
     }
     let samples = history.of("g");
-    assert!(samples.len() <= MAX_SAMPLES && samples.windows(2).all(|it| it[1].0 - it[0].0 < 70_000));
+    assert!(samples.len() <= MAX_SAMPLES && samples.windows(2).all(|it| it[1].0 - it[0].0 < 90_000));
     assert!((1_700_000..=1_800_000).contains(&(3_998_000 - samples[0].0)));
     assert_eq!(samples.iter().filter(|(_, [lag, _])| *lag != Some(6.0)).count(), 1);
 

@@ -12,6 +12,7 @@ pub mod json;
 pub mod otlp;
 pub mod prometheus;
 pub mod views;
+mod wishes;
 
 pub use board::{Board, CycleEnd, Published, View};
 pub use health::{DeliveryHealth, Health, OtlpHealth, PluginHealth, count_log_line};

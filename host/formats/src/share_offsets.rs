@@ -1,7 +1,7 @@
 //! DescribeShareGroupOffsets, in the first version that tells lag.
 
 use lagline_engine::Name;
-use lagline_engine::cluster::{PartitionCommit, TopicCommits};
+use lagline_engine::cluster::{CommitNote, PartitionCommit, TopicCommits};
 
 use crate::reader::Reader;
 use crate::writer::{NO_TAGS, NULL, put_length, put_text};
@@ -42,12 +42,12 @@ fn group(it: &mut Reader) -> Option<Group> {
 
 fn topic(it: &mut Reader) -> Option<TopicCommits> {
     let (topic, _id, partitions) = (it.text()?.into(), it.uuid()?, it.structs(partition)?);
-    Some(TopicCommits { topic, partitions })
+    Some(TopicCommits::with_notes(topic, partitions))
 }
 
-fn partition(it: &mut Reader) -> Option<PartitionCommit> {
+fn partition(it: &mut Reader) -> Option<(PartitionCommit, CommitNote)> {
     let (number, start, _leader_epoch, lag) = (it.i32()?, it.i64()?, it.i32()?, it.i64()?);
     let (is_sound, _message) = (it.i16()? == 0, it.skip_text()?);
     let share_lag = u64::try_from(lag).ok().filter(|_| is_sound);
-    Some(PartitionCommit { share_lag, ..PartitionCommit::new(number, is_sound.then_some(start)) })
+    Some((PartitionCommit::new(number, is_sound.then_some(start)), CommitNote { share_lag, history: None }))
 }

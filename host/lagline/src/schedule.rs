@@ -94,6 +94,7 @@ impl Schedule {
         ensure!(follows, "the offsets topic's thread crashed");
         self.errands.take()?.into_iter().for_each(|findings| self.tracker.learn(findings));
         self.surveys.take()?.into_iter().for_each(|results| self.surveyor.learn(results));
+        self.collector.also_read = self.board.wished_topics();
         let collected = match self.collector.collect(&self.client, &SystemClock).await {
             Ok(collected) => collected,
             Err(error) => {

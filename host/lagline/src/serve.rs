@@ -52,7 +52,7 @@ pub async fn serve(clusters: Vec<Cluster>) -> anyhow::Result<()> {
     clusters::check_own_files(&clusters)?;
     let prepare = |cluster: Cluster| {
         let board = Arc::new(Board::new(cluster.flags.watch.collect.stale_after()?));
-        let plan = cluster.flags.end_to_end.plan()?;
+        let plan = cluster.flags.end_to_end.plan()?.filter(|_| cluster.flags.watch.collect.shard.is_first());
         board.record(|health| health.end_to_end = plan.as_ref().map(|it| Arc::new(Figures::new(it.timeouts))));
         let kafka = cluster.flags.watch.connection(Some(board.clone()), plan.is_some())?;
         Prepared::new(cluster, Source::Kafka(kafka, plan), board)

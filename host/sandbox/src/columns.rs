@@ -31,12 +31,18 @@ fn integer(value: Option<impl Into<i128>>) -> i64 {
     value.map_or(NONE, |value| value.into().try_into().unwrap_or(i64::MAX))
 }
 
-fn always<Row, Value: Into<i128>>(rows: &[Row], value: impl Fn(&Row) -> Value) -> Option<Vec<i64>> {
+fn always<Row, Value: Into<i128>>(
+    rows: impl IntoIterator<Item = Row>,
+    value: impl Fn(Row) -> Value,
+) -> Option<Vec<i64>> {
     maybe(rows, |row| Some(value(row)))
 }
 
-fn maybe<Row, Value: Into<i128>>(rows: &[Row], value: impl Fn(&Row) -> Option<Value>) -> Option<Vec<i64>> {
-    Some(rows.iter().map(|row| integer(value(row))).collect())
+fn maybe<Row, Value: Into<i128>>(
+    rows: impl IntoIterator<Item = Row>,
+    value: impl Fn(Row) -> Option<Value>,
+) -> Option<Vec<i64>> {
+    Some(rows.into_iter().map(|row| integer(value(row))).collect())
 }
 
 /// One whose free space is not known comes first.
@@ -45,18 +51,18 @@ fn fullest(broker: &Broker) -> Option<&LogDirectory> {
 }
 
 pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<i64>> {
-    let Snapshot { brokers, topics, partitions, groups, members, subscriptions, positions, .. } = snapshot;
+    let Snapshot { brokers, topics, partitions, groups, members, subscriptions, .. } = snapshot;
     let of_totals = |value: fn(&Totals) -> Option<u64>| match table {
         Table::Group => maybe(groups, |row| value(&row.totals)),
         Table::Member => maybe(members, |row| value(&row.totals)),
         Table::Subscription => maybe(subscriptions, |row| value(&row.totals)),
-        Table::Position => maybe(positions, |row| value(&snapshot.totals_of(row))),
+        Table::Position => maybe(snapshot.positions(), |row| value(&snapshot.totals_of(&row))),
         Table::Broker | Table::Topic | Table::Partition => None,
     };
     let of_history = |value: fn(CommitHistory) -> u64| match table {
         Table::Group => maybe(groups, |row| row.commit_history.map(value)),
         Table::Subscription => maybe(subscriptions, |row| row.commit_history.map(value)),
-        Table::Position => maybe(positions, |row| row.commit_history.map(value)),
+        Table::Position => maybe(snapshot.positions(), |row| row.commit_history.map(value)),
         Table::Broker | Table::Topic | Table::Partition | Table::Member => None,
     };
     match (table, column) {
@@ -104,10 +110,10 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         (Table::Subscription, "topic") => always(subscriptions, |row| row.topic),
         (Table::Subscription, "assigned-members") => maybe(subscriptions, |row| Some(row.assigned?.members)),
         (Table::Subscription, "assigned-partitions") => maybe(subscriptions, |row| Some(row.assigned?.partitions)),
-        (Table::Position, "subscription") => always(positions, |row| row.subscription),
-        (Table::Position, "partition") => always(positions, |row| row.partition),
-        (Table::Position, "member") => maybe(positions, |row| row.member),
-        (Table::Position, "commit") => maybe(positions, |row| row.commit),
+        (Table::Position, "subscription") => always(snapshot.positions(), |row| row.subscription),
+        (Table::Position, "partition") => always(snapshot.positions(), |row| row.partition),
+        (Table::Position, "member") => maybe(snapshot.positions(), |row| row.member),
+        (Table::Position, "commit") => maybe(snapshot.positions(), |row| row.commit),
         (_, "commit-count") => of_history(|it| it.count.get()),
         (_, "last-commit-unix-ms") => of_history(|it| it.last_unix_ms),
         (_, "status") => of_trends(snapshot, table, |trend| status(trend.status) as i64),
@@ -148,7 +154,7 @@ fn of_trends<T>(snapshot: &Snapshot, table: Table, value: impl Fn(&Trend) -> T) 
         Table::Group => snapshot.groups.iter().map(|row| value(&row.trend)).collect(),
         Table::Member => snapshot.members.iter().map(|row| value(&row.trend)).collect(),
         Table::Subscription => snapshot.subscriptions.iter().map(|row| value(&row.trend)).collect(),
-        Table::Position => snapshot.positions.iter().map(|row| value(&row.trend)).collect(),
+        Table::Position => snapshot.positions().map(|row| value(&row.trend)).collect(),
         Table::Broker | Table::Topic | Table::Partition => return None,
     })
 }

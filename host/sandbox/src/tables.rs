@@ -107,11 +107,11 @@ impl data::HostSnapshot for Host {
     }
 
     fn positions(&mut self, _: Handle) -> Vec<data::Position> {
-        table(&self.snapshot.positions, |row| position(&self.snapshot, row))
+        self.snapshot.positions().map(|row| position(&self.snapshot, &row)).collect()
     }
 
     fn positions_of(&mut self, _: Handle, subscription: u32) -> Vec<data::Position> {
-        table(self.snapshot.positions_of(subscription), |row| position(&self.snapshot, row))
+        self.snapshot.positions_of(subscription).map(|row| position(&self.snapshot, &row)).collect()
     }
 
     fn row_count(&mut self, _: Handle, of: data::Table) -> u32 {

@@ -168,9 +168,8 @@ async fn the_facts_beside_lag_reach_a_plugin() {
     monitor.sim.world().topic("a", &[10, 20]).member("g", "m", "a", &[1]).commit("g", "a", 1, 2);
     monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
     let mut snapshot = (monitor.cycle(), monitor.cycle()).1;
-    let history = Some(CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
-    (snapshot.groups[0].commit_history, snapshot.subscriptions[0].commit_history) = (history, history);
-    (snapshot.positions[1].commit_history, snapshot.members[0].session_timeout_ms) = (history, Some(45));
+    sim::add_history(&mut snapshot, CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
+    snapshot.members[0].session_timeout_ms = Some(45);
     snapshot.brokers.truncate(1);
     snapshot.brokers[0].round_trips = Some(RoundTrips { failed: 1, received: 2, lost: 3, last_seconds: Some(0.5) });
 

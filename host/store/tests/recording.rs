@@ -20,9 +20,8 @@ fn entries(count: i64) -> Vec<Entry> {
         monitor.sim.world().commit("g\n\"é", "a", 1, cycle).log("a", 1).end += 7;
         monitor.sim.world().hung = (cycle == 4).then_some(2).into_iter().collect();
         let mut snapshot = monitor.cycle();
-        let history = Some(CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
-        (snapshot.groups[0].commit_history, snapshot.subscriptions[0].commit_history) = (history, history);
-        (snapshot.positions[0].commit_history, snapshot.members[0].session_timeout_ms) = (history, Some(45));
+        sim::add_history(&mut snapshot, CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
+        snapshot.members[0].session_timeout_ms = Some(45);
         snapshot.brokers[0].round_trips = Some(RoundTrips { failed: 1, received: 2, lost: 3, last_seconds: Some(0.5) });
         let failure = Entry::Failure { at_unix_ms: snapshot.taken_at_unix_ms, some_broker_answered: true };
         if cycle == 1 { failure } else { Entry::Snapshot(Arc::new(snapshot)) }

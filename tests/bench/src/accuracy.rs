@@ -5,7 +5,7 @@ use lagline_rig::backlog::{Reader, SHAPES, WEEK_MS, unix_ms};
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions, Lagline};
 
-use crate::quantile;
+use crate::measure::quantile;
 
 const PARTITIONS: i32 = 20;
 const GROUPS: usize = 5;

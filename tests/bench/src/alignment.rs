@@ -2,7 +2,8 @@
 
 use lagline_rig::{Lagline, Prometheus, wait_until};
 
-use crate::{quantile, reference};
+use crate::measure::quantile;
+use crate::reference;
 
 const SCRAPES: usize = 60;
 

@@ -1,25 +1,21 @@
 //! The least that a cycle can cost: its requests on a blocking thread for each broker, and a sum. No output.
 
 use std::collections::HashMap;
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
 use kafka_protocol::messages::*;
 use lagline_rig::{Kafka, Wire};
 
-use crate::reference::TOTAL_LAG;
+use crate::measure::timed;
 
-pub fn bare_protocol(kafka: &Kafka, cycles: usize) -> Vec<Duration> {
+/// Each cycle's time, and the total lag.
+pub fn bare_protocol(kafka: &Kafka, cycles: usize) -> (Vec<Duration>, i64) {
     let brokers = kafka.admin().brokers().into_iter();
     let mut wires: Vec<_> = brokers.map(|(id, address)| (id, Wire::connect(&address).unwrap())).collect();
-    let timed = |_| {
-        let began = Instant::now();
-        assert_eq!(total_lag(&mut wires), TOTAL_LAG);
-        began.elapsed()
-    };
-    (0..cycles).map(timed).collect()
+    let (times, lags): (_, Vec<_>) = (0..cycles).map(|_| timed(|| total_lag(&mut wires))).unzip();
+    (times, lags[0])
 }
 
 fn total_lag(wires: &mut [(i32, Wire)]) -> i64 {
@@ -56,16 +52,4 @@ fn on_each<T: Send>(wires: &mut [(i32, Wire)], ask: impl Fn(i32, &mut Wire) -> T
         let threads: Vec<_> = wires.iter_mut().map(|(id, wire)| scope.spawn(|| ask(*id, wire))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
-}
-
-pub fn other_program(program: &str, kafka: &Kafka, cycles: usize) -> Vec<Duration> {
-    let output = Command::new(program).args([kafka.address(1), &cycles.to_string()]).output();
-    let output = output.unwrap_or_else(|error| panic!("--floor {program}: {error}"));
-    let times = String::from_utf8_lossy(&output.stdout).lines().filter_map(total_time).collect::<Vec<_>>();
-    assert_eq!(times.len(), cycles, "--floor {program} did not print a total for each cycle: {output:?}");
-    times
-}
-
-fn total_time(line: &str) -> Option<Duration> {
-    humantime::parse_duration(line.rsplit_once("total ")?.1).ok()
 }

@@ -2,18 +2,36 @@
 
 mod accuracy;
 mod alignment;
+mod churn;
 mod cycle;
 mod floor;
+mod growth;
+mod measure;
+mod million;
 mod offsets;
+mod peers;
 mod plugins;
 mod reference;
+mod scrapes;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
+/// Without a name: a cycle, scrapes, the peers and ten times the groups, all on one reference cluster.
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    name: Option<Benchmark>,
+    #[command(flatten)]
+    peers: peers::Options,
+}
+
+#[derive(Subcommand)]
 enum Benchmark {
-    /// A cycle, a scrape, memory and the time until lag in seconds is complete, on the reference cluster
-    Cycle(cycle::Options),
+    /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
+    Million(million::Options),
+    /// Memory, threads and descriptors while topics, groups and members come and go
+    Churn(churn::Options),
     /// The error of lag in seconds on a week of backlog, beside two baselines
     Accuracy,
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
@@ -25,18 +43,21 @@ enum Benchmark {
 }
 
 fn main() {
-    match Benchmark::parse() {
-        Benchmark::Cycle(options) => cycle::run(&options),
-        Benchmark::Accuracy => accuracy::run(),
-        Benchmark::Alignment => alignment::run(),
-        Benchmark::Offsets => offsets::run(),
-        Benchmark::Plugins => plugins::run(),
+    let Arguments { name, peers } = Arguments::parse();
+    match name {
+        None => {
+            growth::on_the_demo_cluster();
+            let kafka = reference::start();
+            cycle::run(&kafka);
+            scrapes::run(&kafka);
+            peers::run(&kafka, &peers);
+            growth::run(&kafka);
+        }
+        Some(Benchmark::Million(options)) => million::run(&options),
+        Some(Benchmark::Churn(options)) => churn::run(&options),
+        Some(Benchmark::Accuracy) => accuracy::run(),
+        Some(Benchmark::Alignment) => alignment::run(),
+        Some(Benchmark::Offsets) => offsets::run(),
+        Some(Benchmark::Plugins) => plugins::run(),
     }
-}
-
-/// The least value that `share` of them do not exceed.
-fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
-    let mut sorted: Vec<_> = values.into_iter().collect();
-    sorted.sort_by(f64::total_cmp);
-    sorted[((sorted.len() as f64 * share).ceil() as usize).max(1) - 1]
 }

@@ -2,7 +2,7 @@
 
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Process, built, free_address, wait_for};
 
-use crate::quantile;
+use crate::measure::quantile;
 
 const TOPIC: &str = "orders.events";
 const PARTITIONS: usize = 500;
@@ -44,7 +44,7 @@ fn measure(kafka: &Kafka, what: &str) {
             lagline.process.log().lines().find(|it| it.contains("caught up")).map(str::to_owned)
         });
         let field = |name| line.split(' ').find_map(|it| it.strip_prefix(name)).unwrap().parse::<f64>().unwrap();
-        let megabytes = lagline.kernel_figure("VmHWM") as f64 * 1024.0 / 1e6;
+        let megabytes = lagline.process.peak_megabytes();
         assert_eq!(field("keys=") as usize, LIVE_GROUPS * PARTITIONS);
         [field("records="), field("keys="), field("records=") / field("seconds="), megabytes]
     });

@@ -10,7 +10,7 @@ use lagline_engine::trends;
 use lagline_rig::built;
 use lagline_store::recording::{Entry, Writer};
 
-use crate::quantile;
+use crate::measure::quantile;
 
 const GROUPS: usize = 4_167;
 const PARTITIONS: usize = 12;

@@ -1,13 +1,15 @@
 //! The reference cluster: 3 brokers, 1,000 topics of 12 partitions, 1,000 groups on 2 topics each.
 
+use std::ops::Range;
+
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions};
 
 const TOPICS: usize = 1_000;
-const PARTITIONS: usize = 12;
-const GROUPS: usize = 1_000;
+pub const PARTITIONS: usize = 12;
+pub const GROUPS: usize = 1_000;
 const TOPICS_PER_GROUP: usize = 2;
-const RECORDS: i64 = 10;
+pub const RECORDS: i64 = 10;
 
 pub const POSITIONS: usize = GROUPS * TOPICS_PER_GROUP * PARTITIONS;
 /// Group `n` commits `n % 10`, so the mean lag is 5.5.
@@ -28,7 +30,7 @@ pub fn start() -> Kafka {
     eprint!("==> Building the reference cluster (a few minutes)");
     let kafka = Kafka::start(KafkaOptions { brokers: 3, full_speed: true, ..KafkaOptions::default() });
     let mut admin = kafka.admin();
-    let topics: Vec<_> = (0..TOPICS).map(|number| format!("orders.events.{number:04}")).collect();
+    let topics: Vec<_> = (0..TOPICS).map(topic).collect();
     for batch in topics.chunks(100) {
         admin.create_topics(&batch.iter().map(String::as_str).collect::<Vec<_>>(), PARTITIONS as i32);
         let producer = Producer::new(kafka.address(1));
@@ -36,11 +38,24 @@ pub fn start() -> Kafka {
         producer.flush();
         eprint!(".");
     }
-    for group in 0..GROUPS {
-        for topic in (0..TOPICS_PER_GROUP).map(|nth| &topics[(group * TOPICS_PER_GROUP + nth) % TOPICS]) {
-            admin.commit(&format!("service-{group:05}"), topic, &[group as i64 % RECORDS; PARTITIONS]);
-        }
-    }
+    add_groups(&kafka, 0..GROUPS);
     eprintln!();
     kafka
+}
+
+pub fn topic(number: usize) -> String {
+    format!("orders.events.{:04}", number % TOPICS)
+}
+
+/// Its id, and its topics.
+pub fn group(number: usize) -> (String, [String; TOPICS_PER_GROUP]) {
+    (format!("service-{number:05}"), std::array::from_fn(|nth| topic(number * TOPICS_PER_GROUP + nth)))
+}
+
+pub fn add_groups(kafka: &Kafka, numbers: Range<usize>) {
+    let mut admin = kafka.admin();
+    for number in numbers {
+        let (id, topics) = group(number);
+        topics.iter().for_each(|topic| admin.commit(&id, topic, &[number as i64 % RECORDS; PARTITIONS]));
+    }
 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
+use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use kafka_protocol::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
 use kafka_protocol::messages::*;
@@ -123,6 +125,50 @@ impl Admin {
     /// Only asks for it: replicas that are not in sync yet are passed over.
     pub fn elect_preferred_leaders(&mut self) {
         self.seed.call(2, &ElectLeadersRequest::default().with_topic_partitions(None));
+    }
+
+    /// Puts each partition's replicas in a new order, and has the first lead.
+    pub fn shuffle_leaders(&mut self, topic: &str, random: &mut fastrand::Rng) {
+        let mut wanted = metadata(&mut self.seed, &[topic]).topics.remove(0).partitions;
+        wanted.sort_by_key(|partition| partition.partition_index);
+        wanted.iter_mut().for_each(|partition| random.shuffle(&mut partition.replica_nodes));
+        let partitions = wanted.iter().map(|it| {
+            ReassignablePartition::default()
+                .with_partition_index(it.partition_index)
+                .with_replicas(Some(it.replica_nodes.clone()))
+        });
+        let topics = vec![ReassignableTopic::default().with_name(text(topic)).with_partitions(partitions.collect())];
+        assert_eq!(self.seed.call(0, &AlterPartitionReassignmentsRequest::default().with_topics(topics)).error_code, 0);
+        wait_until("the leaders to move", || {
+            self.elect_preferred_leaders();
+            self.leaders(topic).into_iter().eq(wanted.iter().map(|it| it.replica_nodes[0].0))
+        });
+    }
+
+    /// Whether every broker sees all replicas in sync, and each leader and coordinator answers.
+    pub fn is_whole(&mut self, brokers: usize, topic: &str) -> bool {
+        let all = self.brokers().into_keys().collect::<Vec<_>>();
+        all.len() == brokers
+            && all.into_iter().all(|broker| {
+                let layout = metadata(self.wire(broker), &[topic, "__consumer_offsets"]);
+                let led = layout.topics.iter().filter(|it| it.name == Some(text(topic))).flat_map(|it| &it.partitions);
+                let led = led.filter(|it| it.leader_id.0 == broker);
+                let ends = led.map(|it| {
+                    ListOffsetsPartition::default().with_partition_index(it.partition_index).with_timestamp(-1)
+                });
+                let topics = vec![ListOffsetsTopic::default().with_name(text(topic)).with_partitions(ends.collect())];
+                let ends = self
+                    .wire(broker)
+                    .call(7, &ListOffsetsRequest::default().with_replica_id(BrokerId(-1)).with_topics(topics));
+                layout.brokers.len() == brokers
+                    && layout
+                        .topics
+                        .iter()
+                        .flat_map(|it| &it.partitions)
+                        .all(|it| it.isr_nodes.len() == it.replica_nodes.len())
+                    && ends.topics.iter().flat_map(|it| &it.partitions).all(|it| it.error_code == 0)
+                    && self.wire(broker).call(4, &ListGroupsRequest::default()).error_code == 0
+            })
     }
 
     pub fn delete_records_before(&mut self, topic: &str, partition: i32, offset: i64) {

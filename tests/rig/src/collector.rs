@@ -14,7 +14,7 @@ pub struct Collector {
     grpc: String,
     http: String,
     received: BufReader<File>,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 #[derive(Clone, Debug)]
@@ -34,10 +34,10 @@ impl Collector {
         };
         let config = json!({
             "receivers": { "otlp": { "protocols": { "grpc": listener(&grpc), "http": listener(&http) } } },
-            "exporters": { "file": { "path": "received.jsonl", "flush_interval": "100ms" } },
+            "exporters": { "file": { "path": "received.jsonl", "flush_interval": "100ms" }, "file/logs": { "path": "logs.jsonl", "flush_interval": "100ms" } },
             "service": {
                 "telemetry": { "metrics": { "level": "none" } },
-                "pipelines": { "metrics": { "receivers": ["otlp"], "exporters": ["file"] } },
+                "pipelines": { "metrics": { "receivers": ["otlp"], "exporters": ["file"] }, "logs": { "receivers": ["otlp"], "exporters": ["file/logs"] } },
             },
         });
         std::fs::write(folder.path().join("config.yaml"), config.to_string()).unwrap();
@@ -45,7 +45,7 @@ impl Collector {
             Process::start(cached("bin/otelcol"), |it| it.current_dir(&folder).arg("--config=config.yaml"));
         process.wait_until_serving("the Collector", || [&grpc, &http].iter().all(|it| TcpStream::connect(it).is_ok()));
         let received = BufReader::new(File::open(folder.path().join("received.jsonl")).unwrap());
-        Self { process, grpc, http, received, _folder: folder }
+        Self { process, grpc, http, received, folder }
     }
 
     /// `protocol` is as `--otlp.protocol` takes it.
@@ -61,6 +61,33 @@ impl Collector {
         let resource = &mut request["resourceMetrics"][0];
         let Value::Array(metrics) = resource["scopeMetrics"][0]["metrics"].take() else { panic!("no metrics: {line}") };
         (attributes(&resource["resource"]), metrics)
+    }
+
+    /// Each log record so far: its attributes, with its body as `body` and its resource's attributes.
+    pub fn logs(&self) -> Vec<Labels> {
+        let text = std::fs::read_to_string(self.folder.path().join("logs.jsonl")).unwrap();
+        let requests = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let records = requests.flat_map(|request| {
+            let resource = &request["resourceLogs"][0];
+            let records = resource["scopeLogs"][0]["logRecords"].as_array().unwrap().iter().map(|record| {
+                let body = ("body".to_owned(), record["body"]["stringValue"].as_str().unwrap().to_owned());
+                attributes(record).into_iter().chain(attributes(&resource["resource"])).chain([body]).collect()
+            });
+            Vec::from_iter(records)
+        });
+        records.collect()
+    }
+
+    /// Stops it, and counts all the points that it received, and those of one metric.
+    pub fn count_points(&mut self, metric: &str) -> [usize; 2] {
+        self.process.signal("TERM");
+        self.process.wait();
+        let requests = (&mut self.received).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        requests.fold([0; 2], |[all, of_metric], request| {
+            let metrics = request["resourceMetrics"][0]["scopeMetrics"][0]["metrics"].as_array().unwrap();
+            let points = Vec::from_iter(metrics.iter().flat_map(points));
+            [all + points.len(), of_metric + points.iter().filter(|it| it.metric == metric).count()]
+        })
     }
 
     /// Forgets the requests received so far.
@@ -91,7 +118,7 @@ fn attributes(owner: &Value) -> Labels {
     let attributes = owner["attributes"].as_array().into_iter().flatten().map(|attribute| {
         // The one field is named after the type. Integers come as strings.
         let value = attribute["value"].as_object().unwrap().values().next().unwrap();
-        (attribute["key"].as_str().unwrap().to_owned(), value.as_str().unwrap().to_owned())
+        (attribute["key"].as_str().unwrap().to_owned(), value.as_str().map_or(value.to_string(), str::to_owned))
     });
     attributes.collect()
 }

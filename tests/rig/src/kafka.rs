@@ -177,7 +177,11 @@ impl Kafka {
 
     /// A controlled shutdown.
     pub fn stop_broker(&mut self, id: i32) {
-        self.broker(id).signal("TERM");
+        self.end_broker(id, "TERM");
+    }
+
+    pub fn end_broker(&mut self, id: i32, signal: &str) {
+        self.broker(id).signal(signal);
         self.brokers[id as usize - 1].take().unwrap().wait();
     }
 

@@ -1,6 +1,7 @@
 //! The real lagline binary.
 
 use std::io::Read;
+use std::path::Path;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
@@ -19,7 +20,16 @@ impl Lagline {
     }
 
     pub fn start_on(address: String, arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
-        let mut process = Process::start(built("lagline"), |lagline| {
+        Self::start_from(&built("lagline"), address, arguments, environment)
+    }
+
+    pub fn start_from(
+        program: &Path,
+        address: String,
+        arguments: &[impl AsRef<str>],
+        environment: &[(&str, &str)],
+    ) -> Self {
+        let mut process = Process::start(program, |lagline| {
             lagline.env_clear().envs(environment.iter().copied());
             lagline.args(arguments.iter().map(AsRef::as_ref)).arg(format!("--web.listen-address={address}"))
         });
@@ -35,10 +45,19 @@ impl Lagline {
         self.get(path, &[]).status().as_u16()
     }
 
-    /// Those that `/api/v1/alerts` lists.
+    /// `path` follows `/api/v1/`.
+    pub fn api(&self, path: &str) -> (u16, Value) {
+        let response = self.get(&format!("/api/v1/{path}"), &[]);
+        (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap())
+    }
+
+    #[track_caller]
+    pub fn api_until(&self, path: &str, mut condition: impl FnMut(&Value) -> bool) -> Value {
+        wait_for(path, || Some(self.api(path)).filter(|(status, answer)| *status == 200 && condition(answer))).1
+    }
+
     pub fn alerts(&self) -> Vec<Value> {
-        let mut listing: Value = serde_json::from_slice(self.get("/api/v1/alerts", &[]).body()).unwrap();
-        serde_json::from_value(listing["alerts"].take()).unwrap()
+        serde_json::from_value(self.api("alerts").1["alerts"].take()).unwrap()
     }
 
     #[track_caller]
@@ -70,12 +89,5 @@ impl Lagline {
     /// A scrape after a cycle that began later than this call.
     pub fn fresh(&self) -> Scrape {
         self.after_cycles(2)
-    }
-
-    /// A number from the kernel's status page for the process, such as `Threads`, or `VmHWM` in KiB.
-    pub fn kernel_figure(&self, name: &str) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
-        line.split_whitespace().next().unwrap().parse().unwrap()
     }
 }

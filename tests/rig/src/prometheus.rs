@@ -34,8 +34,9 @@ impl Prometheus {
         Self { address, _process: process, _folder: folder }
     }
 
-    fn query(&self, query: &str) -> Value {
-        let query = query.replace('[', "%5B").replace(']', "%5D");
+    /// The result of an instant query. Null if it fails.
+    pub fn query(&self, query: &str) -> Value {
+        let query = String::from_iter(query.bytes().map(|byte| format!("%{byte:02x}")));
         let response = http_get(&format!("http://{}/api/v1/query?query={query}", self.address), &[]).unwrap();
         serde_json::from_slice::<Value>(response.body()).unwrap()["data"]["result"].take()
     }

@@ -3,7 +3,7 @@
 //! It tells clients apart by their client id, so tests that share a cluster do not disturb each other.
 
 use std::collections::HashMap;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -13,6 +13,7 @@ use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
+use crate::DelayLine;
 use crate::wire::{read_frame, write_frame};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub enum Act {
     /// No answer, until the rule says otherwise.
     Hold,
     Cut,
+    /// Cuts the connection after half of the answer.
+    CutShort,
     /// Changes the answer's bytes, after its size.
     Garble(Box<dyn FnOnce(Bytes) -> Bytes>),
     /// Answers the request's bytes in the broker's place.
@@ -107,6 +110,7 @@ impl Line {
 pub struct Tap {
     addresses: Vec<String>,
     lines: Arc<Mutex<HashMap<String, Line>>>,
+    delay_line: Arc<Mutex<Option<Arc<DelayLine>>>>,
 }
 
 impl Tap {
@@ -134,11 +138,21 @@ impl Tap {
         self.lines.lock().unwrap().entry(client_id.to_owned()).or_default().clone()
     }
 
+    /// All connections from now on go through this line instead, and no rule sees them.
+    pub fn delay_all(&self, round_trip: Duration) -> Arc<DelayLine> {
+        self.delay_line.lock().unwrap().insert(Arc::new(DelayLine::new(round_trip))).clone()
+    }
+
     /// One exchange at a time, as a broker takes them.
     fn relay(&self, client: TcpStream, id: i32, address: &str) -> io::Result<()> {
         let mut broker = TcpStream::connect(address)?;
         broker.set_nodelay(true)?;
         client.set_nodelay(true)?;
+        let delay_line = self.delay_line.lock().unwrap().clone();
+        if let Some(line) = delay_line {
+            line.relay(&client, &broker);
+            return Ok(());
+        }
         let mut from_client = BufReader::with_capacity(1 << 20, &client);
         loop {
             let frame = read_frame(&mut from_client)?;
@@ -171,6 +185,10 @@ impl Tap {
             write_frame(&mut broker, &frame)?;
             let answer = read_frame(&mut broker)?;
             thread::sleep(each_way);
+            if matches!(act, Act::CutShort) {
+                return (&client)
+                    .write_all(&[&(answer.len() as u32).to_be_bytes(), &answer[..answer.len() / 2]].concat());
+            }
             write_frame(&mut &client, &if let Act::Garble(change) = act { change(answer) } else { answer })?;
         }
     }

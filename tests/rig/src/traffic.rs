@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rdkafka::config::ClientConfig;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
@@ -112,6 +112,24 @@ impl Producer {
         while self.0.in_flight_count() > 0 {
             self.0.poll(Duration::from_millis(1));
         }
+    }
+}
+
+/// Commits without joining its group, and finds its way through failures.
+pub struct Committer(BaseConsumer);
+
+impl Committer {
+    pub fn new(bootstrap: &str, group: &str) -> Self {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", bootstrap).set("group.id", group).set("socket.timeout.ms", "3000");
+        Self(config.create().unwrap())
+    }
+
+    /// The same offset on the first so many partitions. It may fail.
+    pub fn try_commit(&self, topic: &str, partitions: i32, offset: i64) {
+        let mut offsets = TopicPartitionList::new();
+        (0..partitions).for_each(|it| offsets.add_partition_offset(topic, it, Offset::Offset(offset)).unwrap());
+        _ = self.0.commit(&offsets, CommitMode::Sync);
     }
 }
 

@@ -39,7 +39,7 @@ impl<'a> Doubts<'a> {
     }
 
     fn was_read(&self, Row(table, index): Row) -> bool {
-        let Snapshot { brokers, partitions, groups, members, subscriptions, positions, .. } = self.snapshot;
+        let Snapshot { brokers, partitions, groups, members, subscriptions, .. } = self.snapshot;
         // Without a log's start, the status cannot show that records are being lost.
         let judged = |totals: &Totals, trend: &Trend| {
             totals.complete() && totals.0.without_start == 0 && trend.status != Status::Unknown
@@ -55,7 +55,10 @@ impl<'a> Doubts<'a> {
             Table::Group => groups[at].commits_read && judged(&groups[at].totals, &groups[at].trend),
             Table::Member => judged(&members[at].totals, &members[at].trend),
             Table::Subscription => judged(&subscriptions[at].totals, &subscriptions[at].trend),
-            Table::Position => judged(&self.snapshot.totals_of(&positions[at]), &positions[at].trend),
+            Table::Position => {
+                let position = self.snapshot.position(at);
+                judged(&self.snapshot.totals_of(&position), &position.trend)
+            }
         }
     }
 
@@ -65,7 +68,7 @@ impl<'a> Doubts<'a> {
             Table::Group => self.snapshot.groups[index as usize].totals.lag(),
             Table::Member => self.snapshot.members[index as usize].totals.lag(),
             Table::Subscription => self.snapshot.subscriptions[index as usize].totals.lag(),
-            Table::Position => self.snapshot.positions[index as usize].lag.offsets(),
+            Table::Position => self.snapshot.position(index as usize).lag.offsets(),
         }
     }
 

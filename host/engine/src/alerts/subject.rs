@@ -55,7 +55,7 @@ impl Subject {
                 Self::Subscription { group: group(row.group), topic: topic(row.topic) }
             }
             Table::Position => {
-                let row = &snapshot.positions[at];
+                let row = snapshot.position(at);
                 let (above, number) = (
                     &snapshot.subscriptions[row.subscription as usize],
                     snapshot.partitions[row.partition as usize].number,
@@ -92,7 +92,7 @@ impl Subject {
                 let key = (subscription(group, topic)?, partition(topic, *number)?);
                 Row(
                     Table::Position,
-                    found(positions.binary_search_by_key(&key, |row| (row.subscription, row.partition)))?,
+                    found(positions.rows.binary_search_by_key(&key, |row| (row.subscription, row.partition)))?,
                 )
             }
         })
@@ -171,7 +171,7 @@ impl Snapshot {
                 (labels, vec![("consumergroup", group.name.clone()), ("topic", topic.name.clone())])
             }
             Table::Position => {
-                let row = &self.positions[at];
+                let row = self.position(at);
                 with(Row(Table::Subscription, row.subscription), "partition", number(row.partition))
             }
         }

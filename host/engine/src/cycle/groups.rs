@@ -28,6 +28,15 @@ pub(super) struct Census {
     pub listed: usize,
 }
 
+impl Census {
+    /// Those on which some group has a commit or an assignment.
+    pub fn topics(&self) -> impl Iterator<Item = &Name> {
+        let committed = self.readings.values().flat_map(|it| &it.commits).flat_map(|it| &it.topics).map(|it| &it.topic);
+        let members = self.readings.values().flat_map(|it| &it.description).flat_map(|it| &it.members);
+        committed.chain(members.flat_map(|it| &it.assignment).map(|(topic, _)| topic))
+    }
+}
+
 /// Groups whose share of the offsets topic has no leader are listed by nobody, and nobody reports an error.
 pub(super) fn all_coordinators_live(topics: &[TopicLayout]) -> bool {
     let offsets_topic = topics.iter().filter(|topic| &*topic.name == offsets_topic::NAME);
@@ -68,7 +77,8 @@ pub(super) async fn read(
         census.readings.extend(readings.map(|reading| (reading.listed.name.clone(), reading)));
     }
 
-    let unread = read_unlisted(round, brokers, &listed_whole, &settings.named_groups, &mut census).await;
+    let named = Vec::from_iter(settings.named_groups.iter().filter(|name| settings.shard.owns(name)).cloned());
+    let unread = read_unlisted(round, brokers, &listed_whole, &named, &mut census).await;
     census.complete &= unread.is_empty();
     if settings.only_assigned_topics {
         census.readings.values_mut().for_each(keep_assigned_topics);

@@ -64,6 +64,21 @@ impl Logs {
         }));
     }
 
+    /// Takes over what was read of an earlier table's topics, and returns the partitions of the others.
+    pub fn adopt_bounds(&mut self, earlier: &Self) -> Vec<u32> {
+        let mut unread = Vec::new();
+        for topic in 0..self.topics.len() as u32 {
+            let own = self.partitions_of(topic);
+            match earlier.topic_named(&self.topics[topic as usize].name) {
+                Some(same) => own.zip(earlier.partitions_of(same)).for_each(|(at, from)| {
+                    self.partitions[at].bounds = earlier.partitions[from].bounds;
+                }),
+                None => unread.extend(own.map(|at| at as u32)),
+            }
+        }
+        unread
+    }
+
     pub fn topic_named(&self, name: &str) -> Option<u32> {
         self.by_name.get(name).copied()
     }

@@ -13,12 +13,15 @@ mod round;
 
 use std::time::Duration;
 
+use foldhash::HashSet;
+
+use self::groups::Census;
 use self::logs::Logs;
 use self::positions::GroupTables;
 use self::roster::Roster;
 pub use self::round::Problem;
 use self::round::Round;
-use crate::cluster::{Cluster, GroupKind, Mark};
+use crate::cluster::{Cluster, GroupKind, Mark, TopicLayout};
 use crate::snapshot::{Broker, Snapshot, Summary};
 use crate::{Fault, Name, NameFilter, Shard};
 
@@ -86,11 +89,13 @@ pub struct Collector {
     settings: Settings,
     cluster_id: Option<Name>,
     roster: Roster,
+    /// Other shards' topics to read, though no group of this one is on them.
+    pub also_read: Vec<Name>,
 }
 
 impl Collector {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, cluster_id: None, roster: Roster::default() }
+        Self { settings, cluster_id: None, roster: Roster::default(), also_read: Vec::new() }
     }
 
     pub async fn collect(&mut self, cluster: &impl Cluster, clock: &impl Clock) -> Result<Collected, CycleError> {
@@ -110,10 +115,13 @@ impl Collector {
         }
         let saw_no_topics = layout.topics.is_empty();
         let all_coordinators_live = groups::all_coordinators_live(&layout.topics);
-        let mut logs = Logs::new(layout.topics, &self.settings.topics);
-        let everything: Vec<u32> = (0..logs.partitions.len() as u32).collect();
-        let bounds = offsets::read(&round, &logs, marks, &everything).await;
-        logs.partitions.iter_mut().zip(bounds).for_each(|(partition, bounds)| partition.bounds = bounds);
+        let shard = self.settings.shard;
+        let (mut logs, all_topics) = match shard.is_whole() {
+            true => (Logs::new(layout.topics, &self.settings.topics), Vec::new()),
+            false => (self.logs_of_shard(&layout.topics, &Census::default()), layout.topics),
+        };
+        let everything = Vec::from_iter(0..logs.partitions.len() as u32);
+        offsets::fill(&round, &mut logs, marks, &everything).await;
         let offsets_read = clock.now();
 
         let mut broker_layouts = layout.brokers;
@@ -125,19 +133,28 @@ impl Collector {
         if let Some(fault) = round.lost_all(&broker_ids) {
             return Err(CycleError::Kafka(fault));
         }
+        if !shard.is_whole() {
+            let earlier = std::mem::replace(&mut logs, self.logs_of_shard(&all_topics, &census));
+            let newly_needed = logs.adopt_bounds(&earlier);
+            offsets::fill(&round, &mut logs, marks, &newly_needed).await;
+        }
         let (listing_complete, saw_no_groups) = (census.complete, census.complete && census.listed == 0);
         let mut tables = GroupTables::build(&logs, &mut self.roster, census, self.settings.max_positions)?;
         let groups_read = clock.now();
 
-        let deferred = tables.deferred_partitions();
+        let deferred = tables.deferred_partitions(&logs);
         let refreshed = offsets::read(&round, &logs, &marks[1..], &deferred).await;
         let stale = logs.refresh(&deferred, refreshed);
         tables.settle(&mut logs.partitions, &stale);
+        if !shard.is_whole() {
+            logs.partitions.iter_mut().for_each(|it| it.consumed = shard.owns(&logs.topics[it.topic as usize].name));
+        }
 
         let brokers: Vec<_> = broker_layouts.iter().map(|it| Broker::new(it.clone(), !round.lost(it.id))).collect();
         let snapshot = Snapshot {
             cluster_id: self.cluster_id.clone(),
             cluster: None,
+            shard,
             taken_at_unix_ms,
             collected_in_ms: (clock.now() - began).as_millis() as u64,
             summary: Summary {
@@ -162,5 +179,12 @@ impl Collector {
             refresh: clock.now() - groups_read,
         };
         Ok(Collected { snapshot, phases, problems: round.into_problems(), saw_no_topics, saw_no_groups })
+    }
+
+    /// Its own topics, and those that its groups were on, or are on by the census.
+    fn logs_of_shard(&self, all: &[TopicLayout], census: &Census) -> Logs {
+        let needed: HashSet<_> = self.roster.topics().chain(census.topics()).chain(&self.also_read).collect();
+        let topics = all.iter().filter(|it| self.settings.shard.owns(&it.name) || needed.contains(&it.name));
+        Logs::new(topics.cloned().collect(), &self.settings.topics)
     }
 }

@@ -33,6 +33,17 @@ pub(super) async fn read(
     reader.bounds
 }
 
+/// The same, into the table.
+pub(super) async fn fill(
+    round: &Round<'_, impl Cluster, impl Clock>,
+    logs: &mut Logs,
+    marks: &[Mark],
+    partitions: &[u32],
+) {
+    let bounds = read(round, logs, marks, partitions).await;
+    partitions.iter().zip(bounds).for_each(|(&at, bounds)| logs.partitions[at as usize].bounds = bounds);
+}
+
 fn current_leader(logs: &Logs, partition: u32, current: &Logs) -> Option<Leader> {
     let partition = &logs.partitions[partition as usize];
     let topic = &logs.topics[partition.topic as usize];

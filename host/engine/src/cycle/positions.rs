@@ -9,7 +9,8 @@ use super::groups::{Census, Reading};
 use super::logs::Logs;
 use super::roster::{Entry, Roster, SeenCommits};
 use crate::cluster::{DescribedMember, GroupKind, TopicCommits};
-use crate::snapshot::{Assigned, Group, Labels, Lag, Member, Partition, Position, Subscription, Totals, Trend};
+use crate::positions::{LagKind, Row};
+use crate::snapshot::{Assigned, Group, Labels, Member, Partition, Positions, Subscription, Totals, Trend};
 use crate::{Fault, FaultKind, Name};
 
 #[derive(Default)]
@@ -17,11 +18,11 @@ pub(super) struct GroupTables {
     pub groups: Vec<Group>,
     pub members: Vec<Member>,
     pub subscriptions: Vec<Subscription>,
-    pub positions: Vec<Position>,
+    pub positions: Positions,
     pub unknown_groups: u32,
     pub unsupported_groups: u32,
-    /// Positions that need an end offset newer than phase 1's, in order.
-    deferred: Vec<u32>,
+    /// Whether each position needs an end offset newer than phase 1's.
+    deferred: Vec<bool>,
 }
 
 /// For each topic that a group is on, the index of its first position.
@@ -31,17 +32,19 @@ impl GroupTables {
     /// The rows for every group on the roster. Lags and totals wait for [`Self::settle`].
     pub fn build(logs: &Logs, roster: &mut Roster, mut census: Census, max_positions: u32) -> Result<Self, CycleError> {
         roster.update(&census);
-        let mut tables = Self::default();
-        for (name, entry) in roster.entries() {
-            let reading = census.readings.remove(name);
-            let topics = topics_of(logs, entry, reading.as_ref());
-            let more: usize = topics.iter().map(|&topic| logs.partitions_of(topic).len()).sum();
-            if tables.positions.len() + more > max_positions as usize {
-                return Err(CycleError::TooManyPositions(max_positions));
-            }
-            tables.add_group(logs, name, entry, reading, &topics);
+        let topics =
+            Vec::from_iter(roster.entries().map(|(name, entry)| topics_of(logs, entry, census.readings.get(name))));
+        let count = topics.iter().flatten().map(|&topic| logs.partitions_of(topic).len()).sum();
+        if count > max_positions as usize {
+            return Err(CycleError::TooManyPositions(max_positions));
         }
-        tables.positions.shrink_to_fit();
+        let mut tables = Self { deferred: vec![false; count], ..Self::default() };
+        tables.groups.reserve_exact(topics.len());
+        tables.subscriptions.reserve_exact(topics.iter().map(Vec::len).sum());
+        tables.positions.rows.reserve_exact(count);
+        for ((name, entry), topics) in roster.entries().zip(topics) {
+            tables.add_group(logs, name, entry, census.readings.remove(name), &topics);
+        }
         Ok(tables)
     }
 
@@ -57,7 +60,7 @@ impl GroupTables {
         let (commits, description) = (commits.and_then(Result::ok), description.and_then(Result::ok));
         let assignments_known = description.as_ref().is_some_and(|it| it.assignments_known);
 
-        let blank = if commits.is_some() { Lag::Uncommitted } else { Lag::Unknown };
+        let blank = if commits.is_some() { LagKind::Uncommitted } else { LagKind::Unknown };
         let firsts: FirstPositions =
             topics.iter().map(|&topic| (topic, self.add_subscription(logs, topic, blank, assignments_known))).collect();
         let mut group = Group {
@@ -84,7 +87,7 @@ impl GroupTables {
         match commits {
             Some(commits) => {
                 is_supported &= self.add_commits(logs, &firsts, &commits.topics, &mut group);
-                entry.seen = self.defer_unseen(logs, &firsts, entry);
+                self.defer_unseen(logs, &firsts, entry);
             }
             None => entry.seen.retain(|seen| same_topic(logs, seen).is_some()),
         }
@@ -96,7 +99,7 @@ impl GroupTables {
     }
 
     /// Adds a subscription to the group being built, and returns the index of its first position.
-    fn add_subscription(&mut self, logs: &Logs, topic: u32, lag: Lag, assignments_known: bool) -> usize {
+    fn add_subscription(&mut self, logs: &Logs, topic: u32, lag: LagKind, assignments_known: bool) -> usize {
         let (group, subscription, first) =
             (self.groups.len() as u32, self.subscriptions.len() as u32, self.positions.len());
         self.subscriptions.push(Subscription {
@@ -108,19 +111,7 @@ impl GroupTables {
             totals: Totals::default(),
             trend: Trend::default(),
         });
-        let position = |at: usize| Position {
-            subscription,
-            partition: at as u32,
-            member: None,
-            held: false,
-            commit: None,
-            markers: 0,
-            commit_history: None,
-            lag,
-            trend: Trend::default(),
-            seconds_since_move: None,
-        };
-        self.positions.extend(logs.partitions_of(topic).map(position));
+        self.positions.rows.extend(logs.partitions_of(topic).map(|at| Row::new(subscription, at as u32, lag)));
         first
     }
 
@@ -133,65 +124,67 @@ impl GroupTables {
         group: &mut Group,
     ) -> bool {
         let mut all_lags_told = true;
-        for TopicCommits { topic, partitions } in commits {
+        for TopicCommits { topic, partitions, notes } in commits {
             if logs.undescribed.contains(topic) {
                 partitions.iter().for_each(|_| group.totals.count_unknown());
             }
             let Some((topic, first)) = locate(logs, firsts, topic) else { continue };
-            for commit in partitions {
-                let Some(rank) = logs.rank(topic, commit.number) else { continue };
-                let position = &mut self.positions[first + rank];
-                match commit.offset {
-                    Some(offset) => position.commit = u64::try_from(offset).ok(),
-                    None => position.lag = Lag::Unknown,
+            for (nth, commit) in partitions.iter().enumerate() {
+                let Some(at) = logs.rank(topic, commit.number).map(|rank| first + rank) else { continue };
+                let (row, note) = (&mut self.positions.rows[at], notes.get(nth).copied().unwrap_or_default());
+                row.set_commit(commit.offset().and_then(|offset| offset.try_into().ok()));
+                match (commit.offset(), note.share_lag) {
+                    (None, _) => row.lag = LagKind::Unknown,
+                    (Some(..0), _) => row.lag = LagKind::Uncommitted,
+                    _ if group.kind != GroupKind::Share => row.lag = LagKind::ToTheEnd,
+                    // A share group has acknowledged records past its start offset, and only the broker knows which.
+                    (_, Some(lag)) => self.positions.tell_lag(at, lag),
+                    (_, None) => (row.lag, all_lags_told) = (LagKind::Unknown, false),
                 }
-                if group.kind == GroupKind::Share && position.commit.is_some() {
-                    position.lag = commit.share_lag.map_or(Lag::Unknown, Lag::Offsets);
-                    all_lags_told &= commit.share_lag.is_some();
-                }
-                if let Some(history) = commit.history {
-                    position.commit_history = Some(history);
-                    history.add_to(&mut self.subscriptions[position.subscription as usize].commit_history);
+                if let Some(history) = note.history {
+                    self.positions.set_history(at, history);
+                    history
+                        .add_to(&mut self.subscriptions[self.positions.rows[at].subscription as usize].commit_history);
                 }
             }
         }
         all_lags_told
     }
 
-    /// Defers each commit that may be newer than phase 1's end offset, and returns what to remember.
-    fn defer_unseen(&mut self, logs: &Logs, firsts: &FirstPositions, entry: &Entry) -> Vec<SeenCommits> {
+    /// Defers each commit that may be newer than phase 1's end offset, and remembers them all.
+    fn defer_unseen(&mut self, logs: &Logs, firsts: &FirstPositions, entry: &mut Entry) {
         let mut seen = Vec::with_capacity(firsts.len());
         for (&index, &first) in firsts {
             let topic = &logs.topics[index as usize];
-            let before = entry.seen_on(topic);
-            let positions = &self.positions[first..first + topic.partition_count as usize];
-            for (rank, position) in positions.iter().enumerate() {
-                let end = logs.partitions[position.partition as usize].bounds.end;
-                let Some((commit, end)) = position.commit.zip(end) else { continue };
-                if commit > end || before.get(rank) != Some(&Some(commit)) {
-                    self.deferred.push((first + rank) as u32);
-                }
+            let mut commits = entry.take_seen_on(topic);
+            for (at, before) in (first..).zip(&mut commits) {
+                let row = &self.positions.rows[at];
+                let both = row.commit().zip(logs.partitions[row.partition as usize].bounds.end);
+                self.deferred[at] = both.is_some_and(|(commit, end)| commit > end || commit != *before);
+                *before = row.commit().unwrap_or(SeenCommits::NONE);
             }
-            let commits = positions.iter().map(|position| position.commit).collect();
             seen.push(SeenCommits { topic: topic.name.clone(), topic_id: topic.id, commits });
         }
-        seen
+        entry.seen = seen;
     }
 
     fn add_member(&mut self, logs: &Logs, firsts: &FirstPositions, member: DescribedMember, group: &Group) {
         let DescribedMember { id, instance_id, client_id, host, session_timeout_ms, mut assignment } = member;
         let owner = (group.kind != GroupKind::Share).then_some(self.members.len() as u32);
-        let partition_count = assignment.iter().map(|(_, numbers)| numbers.len()).sum::<usize>() as u32;
+        let mut partition_count = assignment.iter().map(|(_, numbers)| numbers.len()).sum::<usize>() as u32;
         // A client may name a topic more than once.
         assignment.sort_unstable();
         for entries in assignment.chunk_by(|a, b| a.0 == b.0) {
             let Some((topic, first)) = locate(logs, firsts, &entries[0].0) else { continue };
             let mut held = 0;
             for rank in entries.iter().flat_map(|(_, numbers)| numbers).filter_map(|&it| logs.rank(topic, it)) {
-                let position = &mut self.positions[first + rank];
-                (position.member, position.held, held) = (owner, true, held + 1);
+                let row = &mut self.positions.rows[first + rank];
+                row.set_member(owner);
+                (row.held, held) = (true, held + 1);
             }
-            if let Some(assigned) = &mut self.subscriptions[self.positions[first].subscription as usize].assigned {
+            // A streams task stands for its number in each of its topics, though a smaller one may lack it.
+            partition_count -= entries.iter().map(|(_, numbers)| numbers.len() as u32).sum::<u32>() - held;
+            if let Some(assigned) = &mut self.subscriptions[self.positions.rows[first].subscription as usize].assigned {
                 assigned.members += u32::from(held > 0);
                 assigned.partitions += held;
             }
@@ -210,32 +203,28 @@ impl GroupTables {
     }
 
     /// In table order.
-    pub fn deferred_partitions(&self) -> Vec<u32> {
-        let mut partitions: Vec<_> = self.deferred.iter().map(|&at| self.positions[at as usize].partition).collect();
-        partitions.sort_unstable();
-        partitions.dedup();
-        partitions
+    pub fn deferred_partitions(&self, logs: &Logs) -> Vec<u32> {
+        let mut is_deferred = vec![false; logs.partitions.len()];
+        self.positions.rows.iter().zip(&self.deferred).for_each(|(row, &it)| is_deferred[row.partition as usize] |= it);
+        (0..).zip(is_deferred).filter_map(|(at, it)| it.then_some(at)).collect()
     }
 
     /// Works out lags and totals. `stale` holds the partitions whose refresh failed.
     pub fn settle(&mut self, partitions: &mut [Partition], stale: &HashSet<u32>) {
-        let mut deferred = self.deferred.iter().peekable();
-        for (at, position) in self.positions.iter_mut().enumerate() {
-            let Partition { bounds, consumed, .. } = &mut partitions[position.partition as usize];
-            *consumed |= position.commit.is_some();
-            let end_too_old = deferred.next_if_eq(&&(at as u32)).is_some() && stale.contains(&position.partition);
-            let subscription = &mut self.subscriptions[position.subscription as usize];
-            let group = &mut self.groups[subscription.group as usize];
-            position.lag = match position.commit {
-                Some(_) if end_too_old || bounds.end.is_none() => Lag::Unknown,
-                // A share group has acknowledged records past its start offset, and only the broker knows which.
-                Some(commit) if group.kind != GroupKind::Share => bounds.lag(commit),
-                _ => position.lag,
-            };
-            subscription.totals.count(position.commit, position.lag, bounds);
-            group.totals.count(position.commit, position.lag, bounds);
-            if let Some(member) = position.member {
-                self.members[member as usize].totals.count(position.commit, position.lag, bounds);
+        for (at, &is_deferred) in self.deferred.iter().enumerate() {
+            let row = &mut self.positions.rows[at];
+            let Partition { bounds, consumed, .. } = &mut partitions[row.partition as usize];
+            let (commit, member) = (row.commit(), row.member());
+            *consumed |= commit.is_some();
+            if commit.is_some() && (bounds.end.is_none() || (is_deferred && stale.contains(&{ row.partition }))) {
+                row.lag = LagKind::Unknown;
+            }
+            let subscription = &mut self.subscriptions[row.subscription as usize];
+            let lag = self.positions.lag(at, bounds);
+            subscription.totals.count(commit, lag, bounds);
+            self.groups[subscription.group as usize].totals.count(commit, lag, bounds);
+            if let Some(member) = member {
+                self.members[member as usize].totals.count(commit, lag, bounds);
             }
         }
     }
@@ -249,7 +238,7 @@ fn topics_of(logs: &Logs, entry: &Entry, reading: Option<&Reading>) -> Vec<u32> 
         Some(Ok(commits)) => commits
             .topics
             .iter()
-            .filter(|topic| topic.partitions.iter().any(|commit| commit.offset.is_none_or(|offset| offset >= 0)))
+            .filter(|topic| topic.partitions.iter().any(|commit| commit.offset().is_none_or(|offset| offset >= 0)))
             .filter_map(|topic| logs.topic_named(&topic.topic))
             .collect(),
         _ => entry.seen.iter().filter_map(|seen| same_topic(logs, seen)).collect(),

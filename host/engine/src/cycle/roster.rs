@@ -31,7 +31,12 @@ pub(super) struct SeenCommits {
     pub topic: Name,
     pub topic_id: TopicId,
     /// One for each partition, in order.
-    pub commits: Box<[Option<u64>]>,
+    pub commits: Box<[u64]>,
+}
+
+impl SeenCommits {
+    /// No commit is as large.
+    pub const NONE: u64 = u64::MAX;
 }
 
 impl Roster {
@@ -57,6 +62,11 @@ impl Roster {
         }
     }
 
+    /// Those that some group was on.
+    pub fn topics(&self) -> impl Iterator<Item = &Name> {
+        self.0.values().flat_map(|entry| &entry.seen).map(|seen| &seen.topic)
+    }
+
     /// In order of name.
     pub fn entries(&mut self) -> impl Iterator<Item = (&Name, &mut Entry)> {
         self.0.iter_mut()
@@ -64,9 +74,12 @@ impl Roster {
 }
 
 impl Entry {
-    /// Nothing for a topic that was made again under its name.
-    pub fn seen_on(&self, topic: &Topic) -> &[Option<u64>] {
-        let found = self.seen.binary_search_by(|seen| seen.topic.cmp(&topic.name)).ok().map(|at| &self.seen[at]);
-        found.filter(|seen| seen.topic_id == topic.id).map_or(&[], |seen| &seen.commits)
+    /// One for each partition. There are none on a topic that was made again under its name.
+    pub fn take_seen_on(&mut self, topic: &Topic) -> Box<[u64]> {
+        let found = self.seen.binary_search_by(|seen| seen.topic.cmp(&topic.name)).ok();
+        let found = found.filter(|&at| self.seen[at].topic_id == topic.id);
+        let mut commits = found.map(|at| std::mem::take(&mut self.seen[at].commits).into_vec()).unwrap_or_default();
+        commits.resize(topic.partition_count as usize, SeenCommits::NONE);
+        commits.into()
     }
 }

@@ -95,13 +95,13 @@ impl Survivors {
             row.topic = topics[row.topic as usize];
         });
         let mut not_dropped = self.positions.iter();
-        snapshot.positions.retain_mut(|row| {
+        snapshot.positions.retain(|row| {
             let stays = not_dropped.next() == Some(&true)
                 && self.detailed[row.subscription as usize]
                 && self.partitions[row.partition as usize];
             row.subscription = subscriptions[row.subscription as usize];
             row.partition = partitions[row.partition as usize];
-            row.member = row.member.filter(|&it| self.members[it as usize]).map(|it| members[it as usize]);
+            row.set_member(row.member().filter(|&it| self.members[it as usize]).map(|it| members[it as usize]));
             stays
         });
     }

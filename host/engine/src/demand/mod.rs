@@ -83,7 +83,7 @@ impl Demand {
     /// `earlier` is the last cycle's. `rate_window` is the one that the snapshot's rates are taken over.
     pub fn of(snapshot: &Snapshot, earlier: &Self, rate_window: Duration) -> Self {
         let now = (snapshot.taken_at_unix_ms, rate_window);
-        let topics = snapshot.topics.iter().zip(snapshot.partitions.chunk_by(|a, b| a.topic == b.topic));
+        let topics = (0..).zip(&snapshot.topics).map(|(at, topic)| (topic, snapshot.partitions_of(at)));
         let topics = topics.map(|(topic, partitions)| Supply {
             name: topic.name.clone(),
             partitions: topic.partition_count,
@@ -93,11 +93,11 @@ impl Demand {
             produce_rate: topic.produce_rate,
         });
         let mut loads = Vec::with_capacity(snapshot.subscriptions.len());
-        let positions = snapshot.positions.chunk_by(|a, b| a.subscription == b.subscription);
-        let mut rows = snapshot.subscriptions.iter().zip(positions).peekable();
+        let (mut positions, mut rows) = (snapshot.positions().peekable(), snapshot.subscriptions.iter().peekable());
         let groups = (0..).zip(&snapshot.groups).map(|(index, group)| {
             let (first, before) = (loads.len(), earlier.group(&group.name));
-            while let Some((row, positions)) = rows.next_if(|(row, _)| row.group == index) {
+            while let Some(row) = rows.next_if(|row| row.group == index) {
+                let positions = std::iter::from_fn(|| positions.next_if(|it| it.subscription as usize == loads.len()));
                 let before = before.and_then(|it| earlier.load(it, &snapshot.topics[row.topic as usize].name));
                 let (mut load, before) = (Load::of(snapshot, row, positions), before.copied().unwrap_or_default());
                 // An empty group abandons nothing, but scaling to zero must not bring a topic back.
@@ -205,7 +205,7 @@ impl Demand {
 }
 
 impl Load {
-    fn of(snapshot: &Snapshot, row: &Subscription, positions: &[Position]) -> Self {
+    fn of(snapshot: &Snapshot, row: &Subscription, positions: impl Iterator<Item = Position>) -> Self {
         let mut load = Self {
             topic: row.topic,
             is_complete: row.totals.complete(),

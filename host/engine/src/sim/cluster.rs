@@ -18,9 +18,8 @@ fn commits_at(world: &World, broker: BrokerId, groups: &[&ListedGroup]) -> Batch
     let answer = |asked: &&ListedGroup| {
         let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
         let commits = group.commits.iter().map(|((topic, number), &offset)| {
-            let share_lag = group.lags.get(number).copied();
-            let commit = PartitionCommit { share_lag, ..PartitionCommit::new(*number, Some(offset)) };
-            TopicCommits { topic: topic.as_str().into(), partitions: vec![commit] }
+            let note = CommitNote { share_lag: group.lags.get(number).copied(), history: None };
+            TopicCommits::with_notes(topic.as_str().into(), [(PartitionCommit::new(*number, Some(offset)), note)])
         });
         Ok(commits.collect())
     };

@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use crate::cluster::{DescribedMember, GroupKind, TopicId};
 use crate::cycle::{Clock, Collected, Collector, CycleError, Settings};
 use crate::extras::Budget;
-use crate::snapshot::{Snapshot, TopicSettings};
+use crate::snapshot::{CommitHistory, Snapshot, TopicSettings};
 use crate::survey::{Intervals, Surveyor};
 use crate::trends::{self, Timing, Tracker};
 use crate::{BrokerId, Fault, FaultKind, NameFilter, Shard};
@@ -168,6 +168,15 @@ pub fn snapshot(arrange: impl FnOnce(&mut World)) -> Snapshot {
     monitor.cycle()
 }
 
+/// As if the offsets topic had told it of every row.
+pub fn add_history(snapshot: &mut Snapshot, history: CommitHistory) {
+    snapshot.groups.iter_mut().for_each(|it| it.commit_history = Some(history));
+    snapshot.subscriptions.iter_mut().for_each(|it| it.commit_history = Some(history));
+    for at in 0..snapshot.positions.len() {
+        snapshot.position(at).commit.into_iter().for_each(|_| snapshot.positions.set_history(at, history));
+    }
+}
+
 /// Cycles, trends and errands on two brokers, in the order in which the binary runs them.
 pub struct Monitor {
     pub sim: Sim,
@@ -176,7 +185,7 @@ pub struct Monitor {
     pub surveyor: Surveyor,
     pub budget: Budget,
     pub probes_sent: u64,
-    collector: Collector,
+    pub collector: Collector,
 }
 
 impl Monitor {

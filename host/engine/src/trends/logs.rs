@@ -82,7 +82,12 @@ impl LogHistory {
         self.peeks.iter().find(|&&(at_commit, ..)| at_commit == commit).map(|&(_, peeked, _)| peeked)
     }
 
-    /// `oldest_unread` holds, in order, where each group on the partition has come to.
+    pub fn is_over(&self, limit: usize) -> bool {
+        self.timeline.len().max(self.stamps.len()) > limit
+    }
+
+    /// `oldest_unread` holds, in order, where the groups on the partition have come to. The first is enough unless it
+    /// [is over](Self::is_over) the limit.
     pub fn prune(
         &mut self,
         start: u64,

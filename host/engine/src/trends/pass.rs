@@ -25,14 +25,26 @@ pub(super) struct GroupHistory {
     subscriptions: Vec<(Name, TopicId, Vec<Option<Progress>>)>,
 }
 
-/// Where one group has come to on one partition.
-pub(super) struct Reader {
-    pub partition: u32,
-    pub oldest_unread: u64,
-    pub commit: u64,
-    /// Set when a probe can narrow its bracket.
-    pub wanted: Option<Wanted>,
-    pub wants_peek: bool,
+/// Where the groups on one partition have come to.
+#[derive(Default)]
+pub(super) struct Readers {
+    /// Each one's oldest unread offset if its history has to be thinned, and else only the lowest.
+    pub oldest_unread: Vec<u64>,
+    /// The brackets that a probe can narrow.
+    pub wanted: Vec<Wanted>,
+    /// With whether to read there. Empty unless records are read.
+    pub commits: Vec<(u64, bool)>,
+    pub is_crowded: bool,
+}
+
+impl Readers {
+    fn add(&mut self, oldest_unread: u64, wanted: Option<Wanted>) {
+        match &mut self.oldest_unread[..] {
+            [lowest] if !self.is_crowded => *lowest = oldest_unread.min(*lowest),
+            _ => self.oldest_unread.push(oldest_unread),
+        }
+        self.wanted.extend(wanted);
+    }
 }
 
 pub(super) struct Pass<'a> {
@@ -41,7 +53,8 @@ pub(super) struct Pass<'a> {
     pub tolerance: Tolerance,
     /// In the order of the snapshot's topics.
     pub topics: Vec<TopicHistory>,
-    pub readers: Vec<Reader>,
+    /// In the order of its partitions.
+    pub readers: Vec<Readers>,
     imprecise_positions: u32,
 }
 
@@ -68,13 +81,14 @@ impl<'a> Pass<'a> {
             topic.settings = history.settings.clone();
             history
         };
-        let topics = snapshot.topics.iter_mut().zip(logs).map(observe).collect();
+        let topics: Vec<_> = snapshot.topics.iter_mut().zip(logs).map(observe).collect();
         let tolerance = Tolerance {
             now: moment.ended + moment.to_unix,
             floor: settings.tolerance.map_or(interval, millis).max(1),
             cycle_slack: 2 * (moment.ended - moment.began) + interval / 10,
         };
-        let readers = Vec::with_capacity(snapshot.positions.len());
+        let readers = topics.iter().flat_map(|topic| &topic.logs).map(|log| log.is_over(settings.history));
+        let readers = readers.map(|is_crowded| Readers { is_crowded, ..Readers::default() }).collect();
         Self { settings, moment, tolerance, topics, readers, imprecise_positions: 0 }
     }
 
@@ -86,41 +100,49 @@ impl<'a> Pass<'a> {
         let now = self.moment.ended;
         let Snapshot { topics, partitions, groups, members, subscriptions, positions, summary, .. } = snapshot;
         let mut member_sums = vec![TrendSum::default(); members.len()];
-        let mut rows =
-            subscriptions.iter_mut().zip(positions.chunk_by_mut(|a, b| a.subscription == b.subscription)).peekable();
+        let (mut rows, mut first) = (subscriptions.iter_mut().peekable(), 0);
         let mut histories = HashMap::with_capacity_and_hasher(groups.len(), Default::default());
 
         for (index, group) in (0..).zip(groups) {
             let fresh = || GroupHistory { rhythm: Rhythm::new(now), subscriptions: Vec::new() };
             let mut history = known.remove(&group.name).unwrap_or_else(fresh);
             let mut earlier = std::mem::take(&mut history.subscriptions);
+            history.subscriptions.reserve_exact(earlier.len());
             let beat = history.rhythm.beat(group, self.settings, now);
             let (mut group_sum, mut moved, mut records_wait) = (TrendSum::default(), false, false);
 
-            while let Some((subscription, positions)) = rows.next_if(|(subscription, _)| subscription.group == index) {
+            while let Some(subscription) = rows.next_if(|subscription| subscription.group == index) {
                 let topic = &topics[subscription.topic as usize];
                 let found = earlier
                     .binary_search_by(|(name, ..)| name.cmp(&topic.name))
                     .ok()
                     .filter(|&at| earlier[at].1 == topic.id);
                 let mut progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
-                progresses.resize(positions.len(), None);
-                let topic_has_member = positions.iter().any(|position| position.held);
+                let own = first..first + topic.partition_count as usize;
+                first = own.end;
+                progresses.reserve_exact(own.len().saturating_sub(progresses.len()));
+                progresses.resize(own.len(), None);
+                let topic_has_member = positions.rows[own.clone()].iter().any(|row| row.held);
 
                 let mut sum = TrendSum::default();
-                for (rank, (position, progress)) in positions.iter_mut().zip(&mut progresses).enumerate() {
+                for (rank, (at, progress)) in own.zip(&mut progresses).enumerate() {
+                    let mut position = positions.get(at, partitions);
                     let partition = &partitions[position.partition as usize];
-                    let mut own = TrendSum::default();
-                    if let Some(followed) = self.follow(position, partition, rank, topic_has_member, progress, &beat) {
+                    position.trend = TrendSum::default().finish();
+                    if let Some(followed) =
+                        self.follow(&mut position, partition, rank, topic_has_member, progress, &beat)
+                    {
                         let member_sum = position.member.map(|member| &mut member_sums[member as usize]);
-                        let sums = [&mut own, &mut sum, &mut group_sum].into_iter().chain(member_sum);
-                        sums.for_each(|sum| sum.add(followed.trend, followed.unread));
-                        records_wait |= followed.records_wait;
+                        [&mut sum, &mut group_sum]
+                            .into_iter()
+                            .chain(member_sum)
+                            .for_each(|sum| sum.add(followed.trend, followed.unread));
+                        (position.trend, records_wait) = (followed.trend, records_wait | followed.records_wait);
                     }
-                    let moved_at = progress.as_ref().and_then(|progress| progress.moved_at);
+                    let moved_at = progress.as_ref().and_then(Progress::moved_at);
                     moved |= moved_at == Some(now);
                     position.seconds_since_move = moved_at.map(|at| seconds(now - at));
-                    position.trend = own.finish();
+                    positions.rows[at].set_trend(&position);
                 }
                 subscription.trend = sum.finish();
                 history.subscriptions.push((topic.name.clone(), topic.id, progresses));
@@ -151,12 +173,15 @@ impl<'a> Pass<'a> {
         beat: &Beat,
     ) -> Option<Followed> {
         let bounds = partition.bounds;
-        let read = position.lag.offsets().zip(position.commit).zip(bounds.readable.zip(bounds.end));
-        let Some(((_, commit), (readable, end))) = read else {
+        let readers = &mut self.readers[position.partition as usize];
+        let read = position.lag.offsets().and(position.commit).zip(bounds.readable.zip(bounds.end));
+        let Some((commit, (readable, end))) = read else {
             progress.take_if(|_| position.lag == Lag::Uncommitted);
             // Its history must outlast the outage.
-            let reader = |&Progress { commit, .. }| Reader::at(position.partition, commit, commit);
-            self.readers.extend(progress.as_ref().map(reader));
+            if let Some(Progress { commit, .. }) = *progress {
+                readers.add(commit, None);
+                readers.commits.extend(self.settings.read_records.then_some((commit, false)));
+            }
             return (position.lag == Lag::Unknown).then(Followed::default);
         };
 
@@ -187,39 +212,42 @@ impl<'a> Pass<'a> {
             topic_has_member,
         };
         let progress = progress.get_or_insert_with(|| Progress::new(&sample, beat.now));
-        let mut trend = Trend { produce_rate: partition.produce_rate, ..progress.update(&sample, beat) };
+        let (mut trend, step) = progress.update(&sample, beat);
+        trend.produce_rate = partition.produce_rate;
+        if self.settings.read_records {
+            let unexplained = matches!(peeked, None | Some(Peeked::NothingBefore(_))) && past_markers == oldest_unread;
+            readers.commits.push((commit, step.at_rest && unexplained && (1..=MAX_PEEKED_LAG).contains(&unread)));
+        }
 
-        let mut reader = Reader::at(position.partition, oldest_unread, commit);
-        let unexplained = matches!(peeked, None | Some(Peeked::NothingBefore(_))) && past_markers == oldest_unread;
-        reader.wants_peek =
-            self.settings.read_records && progress.at_rest && unexplained && (1..=MAX_PEEKED_LAG).contains(&unread);
-        let live = has_member || (progress.moved_at.is_some() && trend.status != Status::Abandoned);
+        let live = has_member || (progress.moved_at().is_some() && trend.status != Status::Abandoned);
         let resolve = |offset: u64| {
             let seen = log.timeline.bracket(offset).filter(|_| offset < readable)?.shifted(self.moment.to_unix);
             let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted, &self.tolerance, 0);
             Some((resolution.probe.map(|_| Wanted { offset, seen, live }), resolution))
         };
-        trend.time_lag = Some(TimeLag::default());
-        if let Some((wanted, resolution)) = resolve(oldest_unread).filter(|_| unread > 0) {
-            trend.time_lag = resolution.bracket.map(|bracket| time_lag(bracket, self.tolerance.now));
-            self.imprecise_positions += u32::from(!resolution.within_tolerance);
-            reader.wanted = wanted;
-        }
+        let (wanted, resolution) = (unread > 0).then(|| resolve(oldest_unread)).flatten().unzip();
+        readers.add(oldest_unread, wanted.flatten());
+        trend.time_lag = resolution
+            .as_ref()
+            .map_or(Some(TimeLag::default()), |it| it.bracket.map(|it| time_lag(it, self.tolerance.now)));
+        self.imprecise_positions += u32::from(resolution.is_some_and(|it| !it.within_tolerance));
         // Probes answer a cycle late, so they also go to where a moving commit will be by then.
-        let foreseen = oldest_unread.saturating_add(progress.last_step);
+        let foreseen = oldest_unread.saturating_add(step.length);
         if let Some((wanted, _)) = (foreseen > oldest_unread).then(|| resolve(foreseen)).flatten() {
-            self.readers.push(Reader { wanted, ..Reader::at(position.partition, foreseen, commit) });
+            readers.add(foreseen, wanted);
         }
-        trend.retention_headroom = match topic.retention {
-            Retention::Unlimited => Some(f32::INFINITY),
-            Retention::Time(kept_for) => {
-                let lag = trend.time_lag.filter(|lag| lag.at_most.is_finite());
-                lag.map(|lag| (kept_for.as_secs_f64() - lag.seconds).max(0.0) as f32)
-            }
-            Retention::Unpredictable => None,
-        };
-        self.readers.push(reader);
+        trend.retention_headroom = headroom(topic.retention, trend.time_lag);
         Some(Followed { trend, unread, records_wait })
+    }
+}
+
+fn headroom(retention: Retention, lag: Option<TimeLag>) -> Option<f32> {
+    match retention {
+        Retention::Unlimited => Some(f32::INFINITY),
+        Retention::Time(kept_for) => {
+            lag.filter(|lag| lag.at_most.is_finite()).map(|lag| (kept_for.as_secs_f64() - lag.seconds).max(0.0) as f32)
+        }
+        Retention::Unpredictable => None,
     }
 }
 
@@ -228,12 +256,6 @@ struct Followed {
     trend: Trend,
     unread: u64,
     records_wait: bool,
-}
-
-impl Reader {
-    fn at(partition: u32, oldest_unread: u64, commit: u64) -> Self {
-        Self { partition, oldest_unread, commit, wanted: None, wants_peek: false }
-    }
 }
 
 fn time_lag(bracket: Bracket, now: Millis) -> TimeLag {

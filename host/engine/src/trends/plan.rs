@@ -4,30 +4,27 @@ use foldhash::HashMap;
 
 use super::logs::TopicHistory;
 use super::millis;
-use super::pass::Pass;
+use super::pass::{Pass, Readers};
 use crate::Name;
 use crate::extras::{Errands, LogRef, Peek, Search};
 use crate::snapshot::Snapshot;
 
 impl Pass<'_> {
     pub fn finish(mut self, snapshot: &Snapshot) -> (HashMap<Name, TopicHistory>, Errands) {
-        self.readers.sort_unstable_by_key(|reader| (reader.partition, reader.oldest_unread));
-        let mut by_partition = self.readers.chunk_by(|a, b| a.partition == b.partition).peekable();
-        let mut partitions = (0..).zip(&snapshot.partitions);
+        let mut partitions = snapshot.partitions.iter().zip(self.readers);
         let mut errands = Errands::new(snapshot.brokers.clone(), self.tolerance);
-        let (settings, now, mut offsets) = (self.settings, self.moment.ended, Vec::new());
+        let (settings, now) = (self.settings, self.moment.ended);
 
         for (topic, history) in snapshot.topics.iter().zip(&mut self.topics) {
             let may_be_compacted = history.may_be_compacted;
-            for ((rank, log), (index, partition)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
-                let readers = by_partition.next_if(|readers| readers[0].partition == index).unwrap_or_default();
-                offsets.clear();
-                offsets.extend(readers.iter().map(|reader| reader.oldest_unread));
+            for ((rank, log), (partition, readers)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
+                let Readers { mut oldest_unread, mut wanted, mut commits, .. } = readers;
+                oldest_unread.sort_unstable();
                 let start = partition.bounds.start.unwrap_or(0);
                 log.prune(
                     start,
-                    |commit| readers.iter().any(|it| it.commit == commit),
-                    &offsets,
+                    |commit| commits.iter().any(|it| it.0 == commit),
+                    &oldest_unread,
                     settings.history,
                     now,
                 );
@@ -44,12 +41,14 @@ impl Pass<'_> {
                     rank,
                     history_since: log.since,
                 };
-                let mut commits: Vec<_> =
-                    readers.iter().filter(|reader| reader.wants_peek).map(|reader| reader.commit).collect();
+                commits.retain(|&(_, wants_peek)| wants_peek);
+                commits.sort_unstable();
                 commits.dedup();
-                errands.peeks.extend(commits.into_iter().map(|commit| Peek { log: log_ref(), commit, readable }));
+                errands.peeks.extend(commits.into_iter().map(|(commit, _)| Peek { log: log_ref(), commit, readable }));
 
-                let wanted: Vec<_> = readers.iter().filter_map(|reader| reader.wanted).collect();
+                wanted.sort_unstable_by_key(|it| (it.offset, !it.live));
+                wanted.dedup_by_key(|it| it.offset);
+                wanted.shrink_to_fit();
                 let unbounded = wanted.last().is_some_and(|highest| !log.stamps.has_fact_above(highest.offset));
                 let ask_newest =
                     (settings.newest_stamps || unbounded) && start < end && log.stamps.newest_asked_at != Some(end);

@@ -103,6 +103,10 @@ impl Stamps {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.facts.len()
+    }
+
     pub fn has_fact_above(&self, offset: u64) -> bool {
         self.facts.last().is_some_and(|fact| fact.offset > offset)
     }

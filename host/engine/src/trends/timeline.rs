@@ -76,7 +76,6 @@ impl Timeline {
         }
     }
 
-    #[cfg(feature = "sim")]
     pub fn len(&self) -> usize {
         self.0.len()
     }

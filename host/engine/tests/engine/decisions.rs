@@ -61,7 +61,7 @@ fn a_cut_takes_the_rows_under_it() {
 #[test]
 fn a_dropped_member_leaves_its_positions() {
     let snapshot = after(vec![Cut::Drop(Row(Table::Member, 0))], vec![]);
-    assert_eq!((snapshot.positions[2].member, snapshot.positions[5].member), (None, Some(0)));
+    assert_eq!((snapshot.position(2).member, snapshot.position(5).member), (None, Some(0)));
     assert_eq!((&*snapshot.members[0].id, snapshot.groups[0].member_count), ("h", Some(1)));
 }
 

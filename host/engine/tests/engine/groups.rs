@@ -21,7 +21,7 @@ fn a_share_groups_lag_is_the_brokers_own_and_no_member_owns_it() {
     add_share_group(&mut watch.sim.world());
     let snapshot = watch.cycle();
     assert_eq!(lags(&snapshot)[2..], ["share orders/0=2", "share orders/1=-"]);
-    assert!(snapshot.positions[2..].iter().all(|it| it.held && it.member.is_none()));
+    assert!(snapshot.positions().skip(2).all(|it| it.held && it.member.is_none()));
     assert_eq!(snapshot.subscriptions[1].assigned, Some(Assigned { members: 2, partitions: 4 }));
     assert_eq!(snapshot.summary.unsupported_groups, 0);
 

@@ -46,7 +46,7 @@ fn no_lag_is_negative_or_understated() {
 
         let mut collector = Collector::new(sim::settings());
         for snapshot in (0..20).filter_map(|_| sim.cycle(&mut collector).ok()).map(|it| it.snapshot) {
-            for position in &snapshot.positions {
+            for position in snapshot.positions() {
                 let Some((lag, commit)) = position.lag.offsets().zip(position.commit) else { continue };
                 let subscription = &snapshot.subscriptions[position.subscription as usize];
                 let partition = &snapshot.partitions[position.partition as usize];

@@ -1,12 +1,14 @@
 mod alerts;
 mod cadence;
 mod decisions;
+mod demand;
 mod facts;
 mod faults;
 mod groups;
 mod interleaving;
 mod offset_lag;
 mod rates;
+mod shards;
 mod status;
 mod time_lag;
 
@@ -19,7 +21,7 @@ use lagline_engine::trends;
 
 /// Each position as `group topic/partition=lag`, with `?` for unknown and `-` for uncommitted.
 fn lags(snapshot: &Snapshot) -> Vec<String> {
-    let describe = |position: &lagline_engine::snapshot::Position| {
+    let describe = |position: lagline_engine::snapshot::Position| {
         let subscription = &snapshot.subscriptions[position.subscription as usize];
         let partition = &snapshot.partitions[position.partition as usize];
         assert_eq!(subscription.topic, partition.topic);
@@ -32,7 +34,7 @@ fn lags(snapshot: &Snapshot) -> Vec<String> {
             (&snapshot.groups[subscription.group as usize], &snapshot.topics[partition.topic as usize]);
         format!("{} {}/{}={lag}", group.name, topic.name, partition.number)
     };
-    snapshot.positions.iter().map(describe).collect()
+    snapshot.positions().map(describe).collect()
 }
 
 /// Two brokers that each lead a partition of `orders`, and `billing`, on broker 2, behind by 6 and 13.
@@ -108,7 +110,7 @@ impl Story {
 
     /// The trend of the first position.
     fn cycle(&mut self) -> Trend {
-        self.0.cycle().positions[0].trend
+        self.0.cycle().position(0).trend
     }
 
     /// Before each cycle, produces evenly over the interval and consumes. Returns the last trend.

@@ -19,7 +19,7 @@ fn a_busy_group_is_never_understated() {
     });
     for _ in 0..5 {
         let snapshot = watch.cycle();
-        let (position, end) = (&snapshot.positions[0], snapshot.partitions[0].bounds.end.unwrap());
+        let (position, end) = (&snapshot.position(0), snapshot.partitions[0].bounds.end.unwrap());
         assert!(position.lag.offsets().unwrap() >= 20, "{position:?}");
         assert_eq!(position.lag.offsets(), Some(end - position.commit.unwrap()));
     }
@@ -100,7 +100,7 @@ fn members_hold_positions_and_their_totals() {
         world.member("g", "a", "t", &[0, 2, 99]).member("g", "b", "u", &[0]);
     });
     assert_eq!(lags(&snapshot), ["g t/0=9", "g t/1=18", "g t/2=27", "g u/0=-"]);
-    assert_eq!(snapshot.positions.iter().map(|it| it.member).collect::<Vec<_>>(), [Some(0), None, Some(0), Some(1)]);
+    assert_eq!(snapshot.positions().map(|it| it.member).collect::<Vec<_>>(), [Some(0), None, Some(0), Some(1)]);
     assert_eq!(snapshot.members.iter().map(|it| it.totals.lag()).collect::<Vec<_>>(), [Some(36), None]);
     assert_eq!((snapshot.groups[0].member_count, snapshot.groups[0].totals.lag()), (Some(2), Some(54)));
 }

@@ -114,7 +114,7 @@ fn commits_share_probes_within_the_budget_and_live_groups_go_first() {
     assert_eq!(story.0.probes_sent, 12);
     let truth = story.true_age(1001);
     let snapshot = story.0.cycle();
-    assert_precise(snapshot.positions[0].trend.time_lag, truth);
+    assert_precise(snapshot.position(0).trend.time_lag, truth);
     assert!(snapshot.summary.imprecise_positions > 10);
 
     story.run(10, 0, 0);
@@ -300,7 +300,7 @@ fn retention_headroom_needs_a_time_limit_and_no_other() {
         story.cycle();
         let snapshot = story.0.cycle();
         assert_eq!(
-            [snapshot.positions[0].trend, snapshot.groups[0].trend].map(|it| it.retention_headroom),
+            [snapshot.position(0).trend, snapshot.groups[0].trend].map(|it| it.retention_headroom),
             [headroom; 2]
         );
         assert!(!story.0.sim.asked().contains(&Question::Settings(1)), "settings are asked for seldom");

@@ -42,6 +42,8 @@ pub(super) fn answer(request: &Request) -> Outcome {
         return Err(Refusal::not_found("lagline's filters leave that out: see --group.filter and --topic.filter"));
     }
 
+    let foreign = topic.filter(|it| !source.watched.shard.owns(it));
+    let wished_for = foreign.map(|topic| source.board.wish_for(topic));
     let (demand, age) = source.board.demand().ok_or_else(Refusal::stale)?;
     let need = |reset| match topic {
         Some(topic) => demand.on_topic(group, topic, reset, drain_time),
@@ -55,6 +57,9 @@ pub(super) fn answer(request: &Request) -> Outcome {
         need(reset).map_err(|why| match why {
             Unanswerable::NoGroup => Refusal::not_found(format!("there is no group {group:?}; {advice}")),
             Unanswerable::NoCommit => Refusal::not_found(format!("the group has no commit there; {advice}")),
+            Unanswerable::NoTopic if wished_for.is_some_and(|time| time <= age) => {
+                Refusal::unavailable("this shard has yet to read that topic: ask again after its next cycle")
+            }
             Unanswerable::NoTopic => Refusal::not_found(format!("there is no topic {:?}", topic.unwrap_or_default())),
             Unanswerable::Incomplete => {
                 Refusal::unavailable("a part of it could not be read: /api/v1/clusters says why")

@@ -22,6 +22,7 @@ pub(super) fn list(request: &Request) -> Outcome {
     request.with_snapshot(|views, dater| {
         let topic = |at: u32| &views.snapshot.topics[at as usize];
         let mut rows = Vec::from_iter(0..views.snapshot.topics.len() as u32);
+        rows.retain(|&at| views.snapshot.owns(topic(at)));
         if let Some(holds) = request.search() {
             rows.retain(|&at| holds(&topic(at).name) || topic(at).labels.values().any(|value| holds(value)));
         }
@@ -43,5 +44,9 @@ pub(super) fn list(request: &Request) -> Outcome {
 }
 
 pub(super) fn one(request: &Request) -> Outcome {
-    request.with_snapshot(|views, dater| dater.date(views.topic_detail(request.topic(views.snapshot)?)))
+    request.with_snapshot(|views, dater| {
+        let topic = request.topic(views.snapshot)?;
+        request.check_shard(&views.snapshot.topics[topic as usize].kafka_name)?;
+        dater.date(views.topic_detail(topic))
+    })
 }

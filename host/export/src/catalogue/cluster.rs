@@ -143,7 +143,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         metric(
             "lagline_topic_groups",
             gauge("lagline.topic.groups", "{group}"),
-            "Watched groups with a commit or an assignment on the topic. Absent while some may be missing.",
+            "Watched groups with a commit or an assignment on the topic. Absent while some may be missing, and with shards.",
             Rows::Topic(|it| int(it.totals.groups?)),
         ),
     ]

@@ -63,7 +63,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "kafka_consumergroup_poll_time_ms",
             None,
             "Time that the last snapshot took to collect, in milliseconds.",
-            Rows::Cluster(|it| int(it.collected_in_ms)),
+            Rows::Shard(|it| int(it.collected_in_ms)),
         ),
     ]
 }

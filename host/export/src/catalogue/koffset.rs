@@ -7,12 +7,12 @@ use super::{Rows, SnapshotMetric, metric};
 
 pub(super) fn metrics() -> Vec<SnapshotMetric> {
     vec![
-        metric("koffset_number_of_groups", None, "Groups.", Rows::Cluster(|it| int(it.groups.len() as u64))),
+        metric("koffset_number_of_groups", None, "Groups.", Rows::Shard(|it| int(it.groups.len() as u64))),
         metric(
             "koffset_number_of_group_partitions",
             None,
             "Partitions on which some group has a commit.",
-            Rows::Cluster(|it| int(it.partitions.iter().filter(|partition| partition.consumed).count() as u64)),
+            Rows::Shard(|it| int(it.partitions.iter().filter(|partition| partition.consumed).count() as u64)),
         ),
         metric(
             "koffset_group_info",

@@ -117,25 +117,25 @@ pub(super) fn others() -> Vec<SnapshotMetric> {
             "lagline_unknown_groups",
             gauge("lagline.unknown_groups", "{group}"),
             "Groups whose commits could not be read.",
-            Rows::Cluster(|it| int(it.summary.unknown_groups)),
+            Rows::Shard(|it| int(it.summary.unknown_groups)),
         ),
         metric(
             "lagline_unsupported_groups",
             gauge("lagline.unsupported_groups", "{group}"),
             "Groups whose members or lag their broker, or lagline, has no way to tell.",
-            Rows::Cluster(|it| int(it.summary.unsupported_groups)),
+            Rows::Shard(|it| int(it.summary.unsupported_groups)),
         ),
         metric(
             "lagline_imprecise_positions",
             gauge("lagline.imprecise_positions", "{position}"),
             "Positions whose lag in seconds is not yet, or cannot be, within the tolerance.",
-            Rows::Cluster(|it| int(it.summary.imprecise_positions)),
+            Rows::Shard(|it| int(it.summary.imprecise_positions)),
         ),
         metric(
             "lagline_group_listing_complete",
             gauge("lagline.group_listing_complete", ""),
             "1 if every coordinator listed all its groups. At 0, groups that lagline has never seen may be missing.",
-            Rows::Cluster(|it| int(it.summary.listing_complete)),
+            Rows::Shard(|it| int(it.summary.listing_complete)),
         ),
     ]
 }

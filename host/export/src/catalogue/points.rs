@@ -66,6 +66,8 @@ pub(super) type FigureValue = fn(&Totals, &Trend) -> Option<Value>;
 #[derive(Clone, Copy)]
 pub(crate) enum Rows {
     Cluster(fn(&Snapshot) -> Option<Value>),
+    /// Each shard has a point of its own.
+    Shard(fn(&Snapshot) -> Option<Value>),
     /// Those of the kinds `…Info` are labelled with what there is to say of the row.
     ClusterInfo(fn(&Snapshot) -> Option<Value>),
     Broker(fn(&Broker) -> Option<Value>),
@@ -115,17 +117,17 @@ fn each<'a, Row>(
 }
 
 fn each_partition<'a>(snapshot: &'a Snapshot, value: impl Fn(&Partition) -> Option<Value> + 'a) -> Points<'a> {
-    Box::new(snapshot.partitions.iter().filter_map(move |row| {
-        Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? })
-    }))
+    Box::new(snapshot.partitions.iter().filter(|row| snapshot.owns(&snapshot.topics[row.topic as usize])).filter_map(
+        move |row| Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? }),
+    ))
 }
 
 fn each_position<'a>(
     snapshot: &'a Snapshot,
     point: impl Fn(Owner, &Position) -> Option<(Owner, Value)> + 'a,
 ) -> Points<'a> {
-    Box::new(snapshot.positions.iter().filter_map(move |row| {
-        let (owner, value) = point(Owner::Subscription(row.subscription), row)?;
+    Box::new(snapshot.positions().filter_map(move |row| {
+        let (owner, value) = point(Owner::Subscription(row.subscription), &row)?;
         Some(Point { owner, partition: Some(snapshot.partitions[row.partition as usize].number), value })
     }))
 }
@@ -162,7 +164,7 @@ fn each_at<'a>(
 impl Rows {
     pub fn table(self) -> Option<Table> {
         Some(match self {
-            Self::Cluster(_) | Self::ClusterInfo(_) => return None,
+            Self::Cluster(_) | Self::Shard(_) | Self::ClusterInfo(_) => return None,
             Self::Broker(_) | Self::BrokerInfo(_) | Self::BrokerSetting(_) | Self::Directory(_) => Table::Broker,
             Self::Topic(_) | Self::TopicInfo(_) => Table::Topic,
             Self::Partition(_) | Self::UsersPartition(_) => Table::Partition,
@@ -180,8 +182,15 @@ impl Rows {
     }
 
     pub fn points(self, snapshot: &Snapshot, markers: bool) -> Points<'_> {
+        let is_of_cluster =
+            matches!(self, Self::Cluster(_) | Self::ClusterInfo(_)) || self.table() == Some(Table::Broker);
+        if is_of_cluster && !snapshot.shard.is_first() {
+            return Box::new(std::iter::empty());
+        }
         match self {
-            Self::Cluster(value) => each(std::slice::from_ref(snapshot), |_| Owner::Cluster, value),
+            Self::Cluster(value) | Self::Shard(value) => {
+                each(std::slice::from_ref(snapshot), |_| Owner::Cluster, value)
+            }
             Self::ClusterInfo(value) => each(std::slice::from_ref(snapshot), |_| Owner::ClusterInfo, value),
             Self::Broker(value) => each(&snapshot.brokers, Owner::Broker, value),
             Self::BrokerInfo(value) => each(&snapshot.brokers, Owner::BrokerInfo, value),
@@ -189,8 +198,12 @@ impl Rows {
             Self::Directory(value) => Box::new((0..).zip(&snapshot.brokers).flat_map(move |(broker, row)| {
                 each(&row.directories, move |index| Owner::Directory(broker, index), value)
             })),
-            Self::Topic(value) => each(&snapshot.topics, Owner::Topic, value),
-            Self::TopicInfo(value) => each(&snapshot.topics, Owner::TopicInfo, value),
+            Self::Topic(value) => {
+                each(&snapshot.topics, Owner::Topic, move |it| value(it).filter(|_| snapshot.owns(it)))
+            }
+            Self::TopicInfo(value) => {
+                each(&snapshot.topics, Owner::TopicInfo, move |it| value(it).filter(|_| snapshot.owns(it)))
+            }
             Self::Partition(value) => each_partition(snapshot, value),
             Self::UsersPartition(value) => each_partition(snapshot, move |row| {
                 value(row).filter(|_| !snapshot.topics[row.topic as usize].internal)

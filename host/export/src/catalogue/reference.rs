@@ -47,7 +47,7 @@ fn label_names(scheme: Scheme, rows: Rows) -> Vec<&'static str> {
     };
     let broker = if is_kminion { &["broker_id", "address", "port", "rack_id"][..] } else { &["address", "id"] };
     let own = match rows {
-        Rows::Cluster(_) => vec![],
+        Rows::Cluster(_) | Rows::Shard(_) => vec![],
         Rows::ClusterInfo(_) if is_kminion => vec!["cluster_id", "cluster_version", "broker_count", "controller_id"],
         Rows::ClusterInfo(_) => vec!["cluster_id", "kafka_version"],
         Rows::Broker(_) | Rows::BrokerSetting(_) => broker.to_vec(),

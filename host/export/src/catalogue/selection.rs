@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use lagline_engine::Name;
 use lagline_engine::decisions::{Table, check_label_name};
 use lagline_engine::snapshot::{Labels, Snapshot};
+use lagline_engine::{Name, Shard};
 use regex::Regex;
 
 use super::{Dialect, HealthMetric, HistogramMetric, Rows, SNAPSHOT, SnapshotMetric, end_to_end, health};
@@ -50,6 +50,8 @@ pub struct Selection {
     pub cluster_name: Option<String>,
     /// For every series about the cluster that lacks them. In OTLP they are the resource's.
     pub labels: Labels,
+    /// It tells the shards' resources apart in OTLP.
+    pub shard: Shard,
 }
 
 impl Default for Selection {
@@ -64,6 +66,7 @@ impl Default for Selection {
             topic_keys: Vec::new(),
             cluster_name: None,
             labels: Labels::new(),
+            shard: Shard::default(),
         }
     }
 }

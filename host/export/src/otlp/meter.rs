@@ -26,6 +26,9 @@ pub(super) fn resource(cluster_id: Option<Name>, selection: &Selection) -> Resou
         .with_attributes([KeyValue::new("service.name", "lagline"), KeyValue::new("service.version", VERSION)])
         .with_attributes(cluster_id.map(|id| KeyValue::new("kafka.cluster.id", id)))
         .with_attributes(selection.labels.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())))
+        .with_attributes(
+            (!selection.shard.is_whole()).then(|| KeyValue::new("lagline.shard", i64::from(selection.shard.index()))),
+        )
         .with_detectors(&[Box::new(TelemetryResourceDetector), Box::new(EnvResourceDetector::new())])
         .with_attributes(service_name.map(|name| KeyValue::new("service.name", name)))
         .build()

@@ -51,10 +51,9 @@ impl Pusher {
         tracing::info!(collector, %protocol, "pushing over OTLP");
         let mut last_pushed: Option<Instant> = None;
         let mut last_error = None;
-        let mut missed = self.board.last_cycle_end();
-        loop {
-            let cycle = if missed.is_some() { missed.take() } else { self.board.next_cycle_end().await };
-            let Some(CycleEnd { began, snapshot }) = cycle else { continue };
+        let mut cycle_ends = self.board.cycle_ends();
+        while cycle_ends.changed().await.is_ok() {
+            let Some(CycleEnd { began, snapshot }) = cycle_ends.borrow_and_update().clone() else { continue };
             if last_pushed.is_some_and(|last| began - last + TIMER_SLACK < self.settings.interval) {
                 continue;
             }
@@ -79,6 +78,8 @@ impl Pusher {
             // The connection may be dead without knowing it.
             self.transport.reconnect_if(error.is_some());
             last_error = error;
+            // A snapshot that came meanwhile would be stamped later than it was taken.
+            cycle_ends.mark_unchanged();
         }
     }
 

@@ -115,9 +115,10 @@ pub struct Unassigned<'a> {
     pub partitions: Vec<Position<'a>>,
 }
 
-/// Sorts the worst last.
+/// Sorts the worst last. A backlog that is not dated yet counts as old.
 fn badness(totals: &Totals, trend: &own::Trend) -> impl Ord + use<> {
-    (trend.status, trend.time_lag.map(|it| (it.seconds * 1e3) as u64), totals.lag())
+    let undated = if totals.lag() > Some(0) { u64::MAX } else { 0 };
+    (trend.status, trend.time_lag.map_or(undated, |it| (it.seconds * 1e3) as u64), totals.lag())
 }
 
 impl<'a> Views<'a> {
@@ -182,7 +183,7 @@ impl<'a> Views<'a> {
     }
 
     pub fn subscription_detail(&self, index: usize) -> SubscriptionDetail<'a> {
-        let partitions = self.snapshot.positions_of(index as u32).iter().map(|it| self.position(it)).collect();
+        let partitions = self.snapshot.positions_of(index as u32).map(|it| self.position(&it)).collect();
         SubscriptionDetail { subscription: self.subscription(index), partitions }
     }
 
@@ -221,7 +222,7 @@ impl<'a> Views<'a> {
     fn positions_by_owner(&self, group: u32) -> BTreeMap<Option<u32>, Vec<Position<'a>>> {
         let mut by_owner = BTreeMap::<_, Vec<_>>::new();
         let positions = self.snapshot.subscriptions_of(group).flat_map(|at| self.snapshot.positions_of(at as u32));
-        positions.for_each(|it| by_owner.entry(it.member).or_default().push(self.position(it)));
+        positions.for_each(|it| by_owner.entry(it.member).or_default().push(self.position(&it)));
         by_owner
     }
 

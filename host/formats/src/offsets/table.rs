@@ -5,10 +5,10 @@ use std::num::NonZeroU64;
 
 use foldhash::HashMap;
 use lagline_engine::Name;
-use lagline_engine::cluster::{Commits, PartitionCommit, TopicCommits};
+use lagline_engine::cluster::{CommitNote, Commits, PartitionCommit, TopicCommits};
 use lagline_engine::snapshot::CommitHistory;
 
-use super::{Assignment, ClassicGroup, Commit, Member, Record, Value};
+use super::{Assignment, ClassicGroup, Commit, Member, Record, Value, partition_for};
 
 /// Which names are worth keeping.
 pub struct Filter {
@@ -21,6 +21,7 @@ pub struct Table {
     /// By partition of the offsets topic. Kafka believes only the one that a group's id hashes to.
     partitions: Vec<HashMap<Name, Group>>,
     keys: usize,
+    has_misplaced_group: bool,
 }
 
 #[derive(Debug, Default)]
@@ -46,17 +47,23 @@ struct Held {
 
 impl Table {
     pub fn new(filter: Filter) -> Self {
-        Self { filter, partitions: Vec::new(), keys: 0 }
+        Self { filter, partitions: Vec::new(), keys: 0, has_misplaced_group: false }
     }
 
     /// Empties it, for a topic with so many partitions.
     pub fn reset(&mut self, partitions: usize) {
         (self.partitions, self.keys) = ((0..partitions).map(|_| HashMap::default()).collect(), 0);
+        self.has_misplaced_group = false;
     }
 
     /// Commits, groups, members and assignments.
     pub fn keys(&self) -> usize {
         self.keys
+    }
+
+    /// If so, a group that is not found may still have commits.
+    pub fn has_misplaced_group(&self) -> bool {
+        self.has_misplaced_group
     }
 
     pub fn group(&self, partition: usize, name: &str) -> Option<&Group> {
@@ -72,10 +79,14 @@ impl Table {
         else {
             return;
         };
+        let partitions = self.partitions.len();
         let Some(groups) = self.partitions.get_mut(partition) else { return };
         let group = match groups.get_mut(name) {
             Some(group) => group,
-            None if (self.filter.groups)(name) => groups.entry(name.into()).or_default(),
+            None if (self.filter.groups)(name) => {
+                self.has_misplaced_group |= partition_for(name, partitions) != Some(partition);
+                groups.entry(name.into()).or_default()
+            }
             None => return,
         };
         self.keys = self.keys.saturating_add_signed(group.apply(record, &self.filter));
@@ -90,14 +101,14 @@ impl Table {
 
 impl Group {
     pub fn commits(&self) -> Commits {
-        let commit = |it: &Held| PartitionCommit {
-            history: it.history,
-            ..PartitionCommit::new(it.partition, it.is_known.then_some(it.offset))
+        let commit = |it: &Held| {
+            (
+                PartitionCommit::new(it.partition, it.is_known.then_some(it.offset)),
+                CommitNote { share_lag: None, history: it.history },
+            )
         };
-        let topics = self
-            .commits
-            .iter()
-            .map(|(topic, held)| TopicCommits { topic: topic.clone(), partitions: held.iter().map(commit).collect() });
+        let topics =
+            self.commits.iter().map(|(topic, held)| TopicCommits::with_notes(topic.clone(), held.iter().map(commit)));
         Commits { topics: topics.collect(), history: self.history }
     }
 

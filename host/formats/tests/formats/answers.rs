@@ -29,7 +29,8 @@ fn share_offsets() {
             0 => (number, Some(start), lag.try_into().ok()),
             _ => (number, None, None),
         });
-        assert!(decoded.topics[0].partitions.iter().map(|it| (it.number, it.offset, it.share_lag)).eq(expected));
+        let commits = decoded.topics[0].partitions.iter().zip(&decoded.topics[0].notes);
+        assert!(commits.map(|(it, note)| (it.number, it.offset(), note.share_lag)).eq(expected));
         check(rng, &answer, |bytes| share_offsets::decode(bytes).is_some());
     }
 }

@@ -41,9 +41,9 @@ fn it_holds_the_last_word_on_each_key() {
         let mut held = Vec::new();
         for (name, group) in GROUPS.into_iter().filter_map(|name| Some((name, table.group(0, name)?))) {
             for topic in group.commits().topics {
-                held.extend(topic.partitions.iter().map(|it| {
-                    let (count, last) = it.history.map_or((0, 0), |it| (it.count.get(), it.last_unix_ms));
-                    ((name, topic.topic.to_string(), it.number), (it.offset, count, last))
+                held.extend(topic.partitions.iter().zip(&topic.notes).map(|(it, note)| {
+                    let (count, last) = note.history.map_or((0, 0), |it| (it.count.get(), it.last_unix_ms));
+                    ((name, topic.topic.to_string(), it.number), (it.offset(), count, last))
                 }));
             }
         }
@@ -83,4 +83,14 @@ fn what_is_filtered_out_is_not_kept() {
     assert!(table.keys() == 0 && table.group(0, "g").is_none());
     apply(&mut table, ("g", "t", 0), Some(&commit(1)));
     assert_eq!(table.keys(), 1);
+}
+
+#[test]
+fn a_group_that_is_not_where_kafkas_hash_puts_it_is_noticed() {
+    let mut table = Table::new(Filter { groups: Box::new(|_| true), topics: Box::new(|_| true) });
+    table.reset(2);
+    apply(&mut table, ("f", "t", 0), Some(&commit(1)));
+    assert!(!table.has_misplaced_group());
+    apply(&mut table, ("g", "t", 0), Some(&commit(1)));
+    assert!(table.has_misplaced_group());
 }

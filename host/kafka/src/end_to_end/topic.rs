@@ -13,6 +13,8 @@ use crate::librdkafka::ffi::{self, OneTopic, Placement};
 
 /// It also gives a new partition the time to become known to every broker.
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+/// A balancer may move every new partition away again.
+const MAX_PARTITIONS_A_BROKER: usize = 2;
 const SETTINGS: &[(&str, &str)] = &[
     ("cleanup.policy", "delete"),
     ("min.insync.replicas", "1"),
@@ -94,7 +96,8 @@ fn lacking(placements: &[Placement], brokers: &[BrokerId]) -> Vec<Vec<BrokerId>>
     let count = placements.first().map_or(1, |it| it.replicas.len()).min(brokers.len());
     let is_served = |broker| placements.iter().any(|it| it.replicas.first() == Some(broker));
     let unserved = brokers.iter().enumerate().filter(|(_, broker)| !is_served(broker));
-    unserved.map(|(at, _)| brokers.iter().cycle().skip(at).take(count).copied().collect()).collect()
+    let room = (MAX_PARTITIONS_A_BROKER * brokers.len()).saturating_sub(placements.len());
+    unserved.take(room).map(|(at, _)| brokers.iter().cycle().skip(at).take(count).copied().collect()).collect()
 }
 
 #[test]
@@ -102,4 +105,6 @@ fn each_broker_that_is_first_on_no_partition_gets_one() {
     assert_eq!(lacking(&[], &[3, 1, 2]), [[1], [2], [3]]);
     let stopped_leader = Placement { number: 0, leader: Some(1), replicas: vec![2, 1] };
     assert_eq!(lacking(&[stopped_leader], &[1, 2, 3]), [[1, 2], [3, 1]]);
+    let moved_away = Vec::from_iter((0..4).map(|number| Placement { number, leader: Some(1), replicas: vec![1] }));
+    assert!(lacking(&moved_away, &[1, 2]).is_empty());
 }

@@ -19,7 +19,7 @@ macro_rules! commits_in {
                     let offset = (partition.error_code == 0).then_some(partition.committed_offset);
                     PartitionCommit::new(partition.partition_index, offset)
                 });
-                TopicCommits { topic: name(&topic.name), partitions: partitions.collect() }
+                TopicCommits::new(name(&topic.name), partitions.collect())
             });
             topics.collect()
         })

@@ -18,11 +18,13 @@ mod stream;
 mod wire;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kafka_protocol::messages::GroupId;
 use kafka_protocol::protocol::StrBytes;
-use lagline_engine::cluster::{Batch, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef};
+use lagline_engine::cluster::{
+    Batch, Cluster, Commits, Description, GroupKind, Layout, ListedGroup, Listing, Mark, PartitionRef,
+};
 use lagline_engine::extras::{Probe, Stamped};
 use lagline_engine::snapshot::{Broker, TopicSettings};
 use lagline_engine::survey::{ClusterDescription, DirectoryUsage};
@@ -129,7 +131,21 @@ impl Cluster for NativeClient {
     }
 
     async fn describe_groups(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description> {
-        self.directory.link(broker)?.with(within, async |connection| members::read(connection, asked).await).await
+        let link = self.directory.link(broker)?;
+        let ask = async |groups: &[&ListedGroup], within| match groups.len() {
+            0 => Vec::new(),
+            count => link
+                .with(within, async |it| members::read(it, groups).await)
+                .await
+                .unwrap_or_else(|it| vec![Err(it); count]),
+        };
+        // Apart, so that trouble with the newer types costs the others nothing.
+        let is_newer = |group: &ListedGroup| matches!(group.kind, GroupKind::Share | GroupKind::Streams);
+        let ((newer, older), began): ((Vec<_>, Vec<_>), _) =
+            (asked.iter().partition(|it| is_newer(it)), Instant::now());
+        let mut older = ask(&older, within).await.into_iter();
+        let mut newer = ask(&newer, within.saturating_sub(began.elapsed())).await.into_iter();
+        Ok(asked.iter().filter_map(|it| if is_newer(it) { newer.next() } else { older.next() }).collect())
     }
 
     async fn coordinators(&self, broker: BrokerId, asked: &[Name], within: Duration) -> Batch<BrokerId> {

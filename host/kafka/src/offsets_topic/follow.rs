@@ -44,6 +44,7 @@ enum Setback {
     NoTopic,
     Forbidden,
     TooManyKeys,
+    MisplacedGroup,
     LogChanged,
 }
 
@@ -53,6 +54,9 @@ impl Setback {
             Self::NoTopic => (format!("{NAME} does not exist yet"), 1),
             Self::Forbidden => (format!("it needs Describe and Read on {NAME}"), 60),
             Self::TooManyKeys => (format!("{NAME} has more keys than --collect.max-positions"), 3600),
+            Self::MisplacedGroup => {
+                (format!("a group is not on the partition of {NAME} that Kafka's hash gives"), 3600)
+            }
             Self::LogChanged => (format!("{NAME} was truncated or changed, and is read again"), 1),
         };
         (reason, Duration::from_secs(seconds))
@@ -134,6 +138,9 @@ impl Follower {
             if let (Some(position), Offset::Offset(next)) = (position, partition.offset()) {
                 position.advance_to(next as u64);
             }
+        }
+        if state.table.has_misplaced_group() {
+            return Err(Setback::MisplacedGroup);
         }
         if state.table.keys() > self.0.max_keys { Err(Setback::TooManyKeys) } else { Ok(passing_error) }
     }
@@ -246,9 +253,14 @@ impl<'a> Following<'a> {
             numbers.iter().map(|&number| PartitionRef { topic: NAME, number, leader_epoch: -1 }).collect();
         let asked_at = Instant::now();
         let answers = match leader {
-            Some(leader) => self.questions.offsets(leader, marks, &asked, within).await.unwrap_or_default(),
+            Some(leader) => {
+                self.questions.offsets(leader, marks, &asked, within).await.unwrap_or_else(|it| vec![Err(it)])
+            }
             None => Vec::new(),
         };
+        if let Some(fault) = answers.iter().find_map(|answer| answer.as_ref().err()) {
+            self.warn(format_args!("cannot read where {NAME} ends, in a fifth of --offsets.max-delay: {fault}"));
+        }
         let answer = |at: usize| answers.get(at).and_then(|answer| answer.as_ref().ok()).copied();
         let mut state = self.follower.state();
         for (rank, &number) in numbers.iter().enumerate() {

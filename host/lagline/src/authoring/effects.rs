@@ -50,7 +50,7 @@ fn above(snapshot: &Snapshot, Row(table, index): Row) -> Vec<Row> {
             vec![Row(Table::Group, row.group), Row(Table::Topic, row.topic)]
         }
         Table::Position => {
-            let row = &snapshot.positions[at];
+            let row = snapshot.position(at);
             vec![Row(Table::Subscription, row.subscription), Row(Table::Partition, row.partition)]
         }
     }

@@ -74,7 +74,7 @@ fn cycle(Collected { snapshot, problems, saw_no_topics, saw_no_groups, .. }: &Co
             _ => report.works(count(number, what)),
         }
     }
-    match snapshot.positions.iter().filter(|position| position.lag.offsets().is_some()).count() {
+    match snapshot.positions().filter(|position| position.lag.offsets().is_some()).count() {
         0 if snapshot.groups.is_empty() => {}
         0 => report.remark("no group shows a commit: if they have some, allow Describe on their topics"),
         known => report.works(format!("lag on {}, read in {} ms", count(known, "position"), snapshot.collected_in_ms)),

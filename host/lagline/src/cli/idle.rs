@@ -11,7 +11,7 @@ pub struct Idle {
     /// Versions are agreed with each broker
     #[arg(long = "kafka.version", value_name = "TEXT")]
     kafka_version: Option<String>,
-    /// lagline never creates a topic
+    /// Watching never creates a topic
     #[arg(long = "kafka.allow-auto-topic-creation")]
     allow_auto_topic_creation: bool,
     /// Every cycle reads the metadata

@@ -24,7 +24,7 @@ pub struct Listener {
     #[arg(long = "web.page", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = flag)]
     pub page: bool,
     /// How far back a group's chart goes, in at most 60 samples. 0 keeps none, as does --web.page=false
-    #[arg(long = "web.history", value_name = "DURATION", default_value = "30m", value_parser = duration_or_zero)]
+    #[arg(id = "web.history", long = "web.history", value_name = "DURATION", default_value = "30m", value_parser = duration_or_zero)]
     history: Duration,
     /// Serve HTTPS. Without it the other --server.tls flags do nothing
     #[arg(long = "server.tls.enabled")]

@@ -54,6 +54,7 @@ impl Flags {
             topic_keys: self.watch.facts.keys.clone(),
             cluster_name: metrics.cluster_name.clone().or(labels.get("cluster").map(|it| it.to_string())),
             labels,
+            shard: self.watch.collect.shard,
         }
     }
 
@@ -65,6 +66,10 @@ impl Flags {
         let selection = self.selection();
         let mut labels = selection.labels.clone();
         labels.extend(self.alerts.labels.iter().map(|(name, value)| (name.as_str().into(), value.as_str().into())));
+        // Or one shard would resolve what another has raised about lagline itself.
+        labels.extend(
+            (!selection.shard.is_whole()).then(|| ("shard".into(), selection.shard.index().to_string().into())),
+        );
         let alerts = alerts::Settings {
             labels,
             cluster_name: selection.cluster_name.as_deref().map(Into::into),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use lagline_engine::Shard;
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::snapshot::{Position, Snapshot};
 use lagline_export::views::{Group, Views};
 use lagline_export::{Board, json};
 use lagline_store::recording::Entry;
@@ -24,6 +24,8 @@ use crate::journal::Journal;
 use crate::pace::Pace;
 use crate::schedule::{Cycle, Needs, Schedule};
 
+/// So long the first table waits for probes to date the records.
+const DATING_TIME: Duration = Duration::from_secs(10);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 #[derive(Serialize)]
@@ -46,8 +48,8 @@ pub async fn run(mut lag: Lag) -> anyhow::Result<()> {
     let mut schedule = Schedule::start(&lag.kafka, kafka, needs, pace, board)?;
 
     let (mut signals, deadline) = (StopSignals::listen()?, lag.wait.map(|time| Instant::now() + time));
-    let (mut journal, mut is_first) = (Journal::default(), true);
-    let (mut last, mut verdict) = (None, Err(anyhow!("Kafka gave no snapshot in time")));
+    let (mut journal, mut dating_ends) = (Journal::default(), None);
+    let (mut last, mut verdict) = (None::<Arc<Snapshot>>, Err(anyhow!("Kafka gave no snapshot in time")));
     loop {
         let Cycle { entry, troubles, .. } = tokio::select! {
             cycle = schedule.next() => cycle?,
@@ -62,8 +64,10 @@ pub async fn run(mut lag: Lag) -> anyhow::Result<()> {
             journal.update(troubles);
             continue;
         };
-        // The second comes as soon as the probes have dated the records.
-        if std::mem::take(&mut is_first) && snapshot.summary.imprecise_positions > 0 && deadline.is_none() {
+        let dating_ends = *dating_ends.get_or_insert(Instant::now() + DATING_TIME);
+        let is_undated = |it: Position| it.lag.offsets().is_some() && it.trend.time_lag.is_none();
+        if last.is_none() && deadline.is_none() && Instant::now() < dating_ends && snapshot.positions().any(is_undated)
+        {
             continue;
         }
         verdict = judge(&lag, &snapshot);

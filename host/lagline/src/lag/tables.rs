@@ -20,7 +20,7 @@ fn table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: impl Iterator<It
 }
 
 fn name(text: &str) -> String {
-    let shown = escape_controls(text);
+    let shown = escape_controls(&text.replace('\\', r"\\"));
     match shown.char_indices().nth(MAX_NAME_CHARACTERS) {
         Some((cut, _)) => format!("{}…", &shown[..cut]),
         None if shown.trim() != shown || shown.is_empty() => format!("\"{shown}\""),

@@ -12,10 +12,10 @@ pub(super) fn check(entry: &Entry) -> Result<(), &'static str> {
     let Entry::Snapshot(snapshot) = entry else {
         return if entry.at_unix_ms() <= MAX_UNIX_MS { Ok(()) } else { Err("time") };
     };
-    let Snapshot { brokers, topics, partitions, groups, members, subscriptions, positions, .. } = &**snapshot;
+    let Snapshot { brokers, topics, partitions, groups, members, subscriptions, .. } = &**snapshot;
     let (mut broker_ids, mut member_ids) = (HashSet::new(), HashSet::new());
     let (has_topic, has_group) = (|at: u32| (at as usize) < topics.len(), |at: u32| (at as usize) < groups.len());
-    let positions_are_linked = positions.iter().all(|row| {
+    let positions_are_linked = snapshot.positions().all(|row| {
         let links = subscriptions.get(row.subscription as usize).zip(partitions.get(row.partition as usize));
         links.is_some_and(|(subscription, partition)| subscription.topic == partition.topic)
             && row.member.is_none_or(|at| (at as usize) < members.len())
@@ -32,7 +32,11 @@ pub(super) fn check(entry: &Entry) -> Result<(), &'static str> {
         ("members", members.iter().all(|row| has_group(row.group) && member_ids.insert((row.group, &row.id)))),
         ("subscriptions", rises(subscriptions, |row| (row.group, row.topic))),
         ("subscriptions", subscriptions.iter().all(|row| has_group(row.group) && has_topic(row.topic))),
-        ("positions", rises(positions, |row| (row.subscription, row.partition)) && positions_are_linked),
+        (
+            "positions",
+            snapshot.positions().map(|row| (row.subscription, row.partition)).is_sorted_by(|a, b| a < b)
+                && positions_are_linked,
+        ),
     ];
     parts.into_iter().find(|&(_, is_sound)| !is_sound).map_or(Ok(()), |(part, _)| Err(part))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lagline_engine::cluster;
 use lagline_engine::snapshot::{self as own, Labels};
+use lagline_engine::{Shard, cluster};
 
 use super::format::*;
 
@@ -49,14 +49,25 @@ impl From<&own::Snapshot> for Snapshot {
             groups: it.groups.iter().map(Into::into).collect(),
             members: it.members.iter().map(Into::into).collect(),
             subscriptions: it.subscriptions.iter().map(Into::into).collect(),
-            positions: it.positions.iter().map(Into::into).collect(),
+            positions: it.positions().map(|it| (&it).into()).collect(),
+            shard: (!it.shard.is_whole()).then(|| (it.shard.index(), it.shard.count())),
         }
     }
 }
 
-impl From<Snapshot> for own::Snapshot {
-    fn from(it: Snapshot) -> Self {
-        Self {
+/// The error is the part that is unsound.
+impl TryFrom<Snapshot> for own::Snapshot {
+    type Error = &'static str;
+
+    fn try_from(it: Snapshot) -> Result<Self, &'static str> {
+        let partitions: Vec<own::Partition> = it.partitions.into_iter().map(Into::into).collect();
+        let mut positions = own::Positions::default();
+        for position in it.positions {
+            let partition = partitions.get(position.partition as usize).ok_or("positions")?;
+            positions.push(&position.into(), partition);
+        }
+        Ok(Self {
+            shard: it.shard.map_or(Some(Shard::default()), |(index, count)| Shard::new(index, count)).ok_or("shard")?,
             cluster_id: it.cluster_id,
             cluster: it.cluster.map(Into::into),
             taken_at_unix_ms: it.taken_at_unix_ms,
@@ -64,13 +75,13 @@ impl From<Snapshot> for own::Snapshot {
             summary: it.summary.into(),
             brokers: it.brokers.into_iter().map(Into::into).collect(),
             topics: it.topics.into_iter().map(Into::into).collect(),
-            partitions: it.partitions.into_iter().map(Into::into).collect(),
+            partitions,
             groups: it.groups.into_iter().map(Into::into).collect(),
             members: it.members.into_iter().map(Into::into).collect(),
             subscriptions: it.subscriptions.into_iter().map(Into::into).collect(),
-            positions: it.positions.into_iter().map(Into::into).collect(),
+            positions,
             gauges: Vec::new(),
-        }
+        })
     }
 }
 

@@ -27,6 +27,9 @@ pub(super) enum Line {
 pub(super) struct Snapshot {
     pub cluster_id: Option<Name>,
     pub cluster: Option<ClusterFacts>,
+    /// Its index, and how many there are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<(u32, u32)>,
     pub taken_at_unix_ms: u64,
     pub collected_in_ms: u64,
     pub summary: Summary,

@@ -71,19 +71,25 @@ impl<R: BufRead> Reader<R> {
         Ok(true)
     }
 
+    fn unsound(&self, part: &str) -> ReadError {
+        self.damaged(format!("the next has unsound {part}"))
+    }
+
     fn next_entry(&mut self) -> Result<Option<Entry>, ReadError> {
         let mut entry = loop {
             match self.next_line()? {
                 None => return Ok(None),
                 // Recordings may be joined with `cat`.
                 Some(Line::LaglineRecording { .. }) => {}
-                Some(Line::Snapshot(snapshot)) => break Entry::Snapshot(Arc::new((*snapshot).into())),
+                Some(Line::Snapshot(snapshot)) => {
+                    break Entry::Snapshot(Arc::new((*snapshot).try_into().map_err(|part| self.unsound(part))?));
+                }
                 Some(Line::Failure { at_unix_ms, some_broker_answered }) => {
                     break Entry::Failure { at_unix_ms, some_broker_answered };
                 }
             }
         };
-        check(&entry).map_err(|part| self.damaged(format!("the next has unsound {part}")))?;
+        check(&entry).map_err(|part| self.unsound(part))?;
         if let Entry::Snapshot(snapshot) = &mut entry {
             Arc::make_mut(snapshot).add_up_topics();
         }

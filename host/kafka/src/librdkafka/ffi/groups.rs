@@ -92,7 +92,7 @@ pub fn commits(handle: &Handle, groups: &[Name], deadline: Instant) -> Vec<Resul
         let topics = by_topic(rd_kafka_group_result_partitions(group), |it| {
             PartitionCommit::new(it.partition, (code_in(&raw const it.err) == 0).then_some(it.offset))
         });
-        Ok(topics.into_iter().map(|(topic, partitions)| TopicCommits { topic, partitions }).collect())
+        Ok(topics.into_iter().map(|(topic, partitions)| TopicCommits::new(topic, partitions)).collect())
     };
     call_each(handle, (RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, deadline), groups, submit, read)
 }

@@ -1,0 +1,51 @@
+//! One cluster in several processes.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use lagline_engine::Shard;
+use lagline_engine::cycle::{Collector, Settings};
+use lagline_engine::sim::{self, Question, Sim};
+
+use crate::lags;
+
+#[test]
+fn the_hash_never_changes_and_spreads_names_evenly() {
+    let shard: Shard = "lagline-2/4".parse().unwrap();
+    let owners = ["", "orders", "billing", "é"].map(|name| Shard::new(0, 1_000).unwrap().owner_of(name));
+    assert_eq!((shard.index(), owners), (2, [700, 888, 908, 126]));
+    let owned = (0..4_000).filter(|number| shard.owns(&format!("service-{number:05}"))).count();
+    assert!((900..1_100).contains(&owned), "{owned}");
+    assert!(["4/4", "-1/4", "1", "a/4", "0/0", "0/2000"].iter().all(|text| text.parse::<Shard>().is_err()));
+}
+
+#[test]
+fn the_shards_lags_add_up_to_the_whole_once_from_the_first_cycle() {
+    for seed in 0..20 {
+        let (mut random, sim) = (Rng::with_seed(seed), Sim::new(3));
+        (0..12).for_each(|topic| _ = sim.world().topic(&format!("t{topic}"), &[50, 60]));
+        let shards = [0, 1, 2].map(|index| Shard::new(index, 3).unwrap());
+        let mut collectors = shards.map(|shard| Collector::new(Settings { shard, ..sim::settings() }));
+        let mut whole = Collector::new(sim::settings());
+        for _ in 0..6 {
+            for _ in 0..3 {
+                let (group, topic) = (format!("g{}", random.u8(..6)), format!("t{}", random.u8(..12)));
+                sim.world().commit(&group, &topic, random.i32(0..2), random.i64(0..50));
+            }
+            let snapshots = collectors.each_mut().map(|it| sim.cycle(it).unwrap().snapshot);
+            let mut of_shards = Vec::from_iter(snapshots.iter().flat_map(lags));
+            let mut expected = lags(&sim.cycle(&mut whole).unwrap().snapshot);
+            [&mut of_shards, &mut expected].into_iter().for_each(|it| it.sort());
+            assert_eq!(of_shards, expected, "seed {seed}");
+            for snapshot in &snapshots {
+                let read = BTreeSet::from_iter(snapshot.subscriptions.iter().map(|it| it.topic));
+                assert!((0..).zip(&snapshot.topics).all(|(at, topic)| snapshot.owns(topic) || read.contains(&at)));
+            }
+        }
+        sim.cycle(&mut collectors[0]).unwrap();
+        assert!(
+            sim.asked().iter().filter(|&&it| it == Question::Offsets(1)).count() <= 1,
+            "at rest it needs no second round"
+        );
+    }
+}

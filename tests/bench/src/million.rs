@@ -1,0 +1,70 @@
+//! A million positions, every one of them moving, on scripted brokers.
+
+use std::time::Duration;
+
+use clap::Args;
+use lagline_rig::scripted::{Scripted, Shape, lag_of};
+use lagline_rig::{Collector, Lagline, wait_until};
+
+use crate::measure::{cycles_alone, cycles_so_far, logged_cycle, millis, scrape};
+
+const CYCLES: usize = 8;
+
+#[derive(Args)]
+pub struct Options {
+    #[arg(long, default_value_t = 100)]
+    brokers: usize,
+    #[arg(long, default_value_t = 1_000)]
+    topics: usize,
+    /// Of each topic
+    #[arg(long, default_value_t = 50)]
+    partitions: usize,
+    /// Each is on two topics
+    #[arg(long, default_value_t = 10_000)]
+    groups: usize,
+    #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
+    interval: Duration,
+}
+
+pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options) {
+    let shape = Shape { brokers, topics, partitions, groups };
+    let cluster = Scripted::start(shape);
+    let flags = [
+        format!("--kafka.server={}", cluster.address()),
+        format!("--collect.interval={interval:?}"),
+        "--kafka.timeout=1m".to_owned(),
+    ];
+
+    let lagline = Lagline::start(&flags, &[]);
+    // By then lagline has seen every unread record arrive, and sends no more probes.
+    let settled = 1 + (40.0 / interval.as_secs_f64()) as usize;
+    let scrapes = Vec::from_iter((0..settled).map(|cycle| (logged_cycle(&lagline, cycle), scrape(&lagline, "gzip")).1));
+    let [time, cpu] = cycles_alone(&lagline, cycles_so_far(&lagline) + 1, CYCLES);
+    let (scrape_time, size) = scrapes[settled - 1];
+    println!("{} positions: a cycle takes {time:.0} ms, and {cpu:.0} ms of CPU.", shape.positions());
+    println!("A first gzip scrape takes {:.0} ms for {:.0} MB.", millis(scrape_time), size as f64 / 1e6);
+    println!("Peak memory with a scrape of each snapshot: {:.0} MB.", lagline.process.peak_megabytes());
+    let (_, last) = lagline.api(&format!("groups/service-{:05}", groups - 1));
+    assert!(last["lag"].as_i64() >= Some(lag_of(groups - 1) * 2 * partitions as i64) && last["lag_seconds"].is_f64());
+    drop(lagline);
+
+    let mut collector = Collector::start(Default::default());
+    let target =
+        [format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")), "--otlp.interval=1h".to_owned()];
+    // Prometheus gets next to nothing, so that asking how the push goes renders no snapshot.
+    let target = [
+        &target[..],
+        &["--metrics.names=kminion", "--metrics.exclude=^kminion", "--sizes.interval=0"].map(str::to_owned)[..],
+    ]
+    .concat();
+    let lagline = Lagline::start(&[&flags[..], &target].concat(), &[("OTEL_METRIC_EXPORT_TIMEOUT", "170000")]);
+    _ = logged_cycle(&lagline, 0);
+    let began = std::time::Instant::now();
+    let pushes = |what| lagline.scrape().one(&format!("lagline_otlp_{what}_total"));
+    wait_until("the push", || pushes("pushes") == Some(1.0));
+    assert_eq!(pushes("failures"), Some(0.0));
+    let (took, megabytes) = (began.elapsed(), lagline.process.peak_megabytes());
+    let [all, lags] = collector.count_points("kafka.consumer_group.lag");
+    println!("OTLP delivers {all} points, {lags} of them lags, in {took:.0?}, with a peak of {megabytes:.0} MB.");
+    assert_eq!(lags, shape.positions());
+}

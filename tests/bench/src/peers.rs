@@ -1,0 +1,194 @@
+//! One collection and one gzip scrape, by lagline and by each peer that it is given, with the same series.
+
+use std::io::Read;
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use flate2::read::GzDecoder;
+use lagline_rig::traffic::{Producer, Repeating};
+use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
+
+use crate::measure::{logged_cycle, median_ms, millis, timed};
+use crate::reference;
+
+const SAMPLES: usize = 8;
+/// A collection that takes longer is measured once, and with no warm-up.
+const SLOW: Duration = Duration::from_secs(10);
+const BUSY_GROUPS: usize = 25;
+/// They commit this far behind what is written, so a smaller lag is understated.
+const BEHIND: i64 = 10;
+
+#[derive(Args)]
+pub struct Options {
+    /// A kafka_exporter binary to compare with
+    #[arg(long, value_name = "PROGRAM")]
+    kafka_exporter: Option<PathBuf>,
+    /// A kminion binary to compare with
+    #[arg(long, value_name = "PROGRAM")]
+    kminion: Option<PathBuf>,
+    /// How long one scrape of a peer may take
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
+    patience: Duration,
+}
+
+struct Peer {
+    name: &'static str,
+    /// Its series of lags, and the label with the group.
+    lag: (&'static str, &'static str),
+    /// They give lagline the same series, each read as often.
+    flags: &'static [&'static str],
+    start: fn(&Path, &str, &str) -> Process,
+}
+
+const KAFKA_EXPORTER: Peer = Peer {
+    name: "kafka_exporter",
+    lag: ("kafka_consumergroup_lag", "consumergroup"),
+    flags: &["--metrics.names=kafka_exporter", "--topic-settings.interval=0", "--cluster-info.interval=0"],
+    start: |program, kafka, address| {
+        Process::start(program, |it| {
+            it.arg(format!("--kafka.server={kafka}")).arg(format!("--web.listen-address={address}"))
+        })
+    },
+};
+
+const KMINION: Peer = Peer {
+    name: "kminion",
+    lag: ("kminion_kafka_consumer_group_topic_partition_lag", "group_id"),
+    flags: &[
+        "--metrics.names=kminion",
+        "--sizes.interval=1ms",
+        "--topic-settings.interval=1ms",
+        "--cluster-info.interval=1ms",
+    ],
+    start: |program, kafka, address| {
+        let (host, port) = address.split_once(':').unwrap();
+        Process::start(program, |it| {
+            it.envs([("KAFKA_BROKERS", kafka), ("EXPORTER_HOST", host), ("EXPORTER_PORT", port)])
+        })
+    },
+};
+
+pub fn run(kafka: &Kafka, options: &Options) {
+    println!("\n| Cluster | Program | Requests | Bytes | Time | CPU | Peak memory | Lags | Negative | Understated |");
+    println!("|---|---|---|---|---|---|---|---|---|---|");
+    for (state, is_busy) in [("At rest", false), ("Busy", true)] {
+        let _traffic = is_busy.then(|| start_traffic(kafka));
+        for round_trip in [0, 10].map(Duration::from_millis) {
+            for (peer, program) in [(KAFKA_EXPORTER, &options.kafka_exporter), (KMINION, &options.kminion)] {
+                let heading = format!("| {state}, {} ms", round_trip.as_millis());
+                let trial = Trial { kafka, peer: &peer, line: kafka.tap.delay_all(round_trip), is_busy };
+                println!("{heading} | lagline as {} | {} |", peer.name, trial.measure_lagline());
+                if let Some(program) = program {
+                    let theirs = trial.measure_peer(program, options.patience);
+                    println!(
+                        "{heading} | {} | {} |",
+                        peer.name,
+                        theirs.unwrap_or(format!("| | over {:?} | | | | |", options.patience))
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn start_traffic(kafka: &Kafka) -> Repeating {
+    let (producer, mut admin, mut end) = (Producer::new(kafka.address(1)), kafka.admin(), reference::RECORDS);
+    let mut step = move || {
+        let groups = Vec::from_iter((0..BUSY_GROUPS).map(reference::group));
+        groups
+            .iter()
+            .flat_map(|(_, topics)| topics)
+            .for_each(|topic| producer.queue(topic, &[2; reference::PARTITIONS]));
+        producer.flush();
+        end += 2;
+        for (group, topics) in &groups {
+            topics.iter().for_each(|topic| admin.commit(group, topic, &[end - BEHIND; reference::PARTITIONS]));
+        }
+        std::thread::sleep(Duration::from_millis(400));
+    };
+    step();
+    Repeating::start(step)
+}
+
+/// The time until the last byte, and the body. `None` if it fails or takes too long.
+fn fetch(address: &str, patience: Duration) -> Option<(Duration, Vec<u8>)> {
+    let request = ureq::get(format!("http://{address}/metrics")).header("accept-encoding", "gzip");
+    let request = request.config().proxy(None).timeout_global(Some(patience)).build();
+    let (time, body) = timed(|| request.call().ok()?.into_body().with_config().read_to_vec().ok());
+    Some((time, body?))
+}
+
+/// One row's surroundings.
+struct Trial<'a> {
+    kafka: &'a Kafka,
+    peer: &'a Peer,
+    line: Arc<DelayLine>,
+    is_busy: bool,
+}
+
+/// Requests, bytes, and milliseconds of CPU.
+type Counts = [f64; 3];
+
+impl Trial<'_> {
+    fn counts(&self, process: &Process) -> Counts {
+        let [requests, bytes] = self.line.counts();
+        [requests as f64, bytes as f64, millis(process.cpu_time())]
+    }
+
+    /// The cells of a row, each for one collection.
+    fn row(&self, process: &Process, before: Counts, samples: Vec<(Duration, Vec<u8>)>) -> String {
+        let (peer, count, after, memory) =
+            (self.peer, samples.len() as f64, self.counts(process), process.peak_megabytes());
+        let [requests, bytes, cpu] = std::array::from_fn(|at| (after[at] - before[at]) / count);
+        let [mut lags, mut negative, mut understated] = [0.0; 3];
+        for (_, body) in &samples {
+            let mut text = String::new();
+            GzDecoder::new(&body[..]).read_to_string(&mut text).unwrap();
+            let lines = text.split_inclusive('\n').filter(|line| line.starts_with(peer.lag.0));
+            for (labels, lag) in Scrape::parse(lines.collect()).all(peer.lag.0, &[]) {
+                let number: usize = labels[peer.lag.1]["service-".len()..].parse().unwrap();
+                let at_rest = reference::RECORDS - number as i64 % reference::RECORDS;
+                let least = if number < BUSY_GROUPS && self.is_busy { BEHIND } else { at_rest };
+                lags += 1.0 / count;
+                negative += f64::from(lag < 0.0) / count;
+                understated += f64::from(lag < least as f64) / count;
+            }
+        }
+        let time = median_ms(samples.iter().map(|(time, _)| *time));
+        format!(
+            "{requests:.0} | {:.1} MB | {time:.0} ms | {cpu:.0} ms | {memory:.0} MB | {lags:.0} | {negative:.0} | {understated:.0}",
+            bytes / 1e6
+        )
+    }
+
+    fn measure_lagline(&self) -> String {
+        let server = format!("--kafka.server={}", self.kafka.tap.address(1));
+        let lagline = Lagline::start(
+            &[&[&server, "--collect.interval=1s", "--time-lag.probes=0"], self.peer.flags].concat(),
+            &[],
+        );
+        let collect = |cycle| {
+            let collected_in = logged_cycle(&lagline, cycle)("total_ms=");
+            let (scraped_in, body) = fetch(&lagline.address, SLOW).unwrap();
+            (collected_in + scraped_in, body)
+        };
+        collect(2);
+        let before = self.counts(&lagline.process);
+        self.row(&lagline.process, before, (3..3 + SAMPLES).map(collect).collect())
+    }
+
+    fn measure_peer(&self, program: &Path, patience: Duration) -> Option<String> {
+        let address = free_address();
+        let mut process = (self.peer.start)(program, self.kafka.tap.address(1), &address);
+        process.wait_until_serving(self.peer.name, || TcpStream::connect(&address).is_ok());
+        let (before, first) = (self.counts(&process), fetch(&address, patience)?);
+        if first.0 > SLOW {
+            return Some(self.row(&process, before, vec![first]));
+        }
+        let before = self.counts(&process);
+        Some(self.row(&process, before, (0..SAMPLES).map(|_| fetch(&address, patience)).collect::<Option<_>>()?))
+    }
+}
