@@ -1,7 +1,7 @@
 //! Lag events, on standard output and at a real Collector.
 
 use lagline_rig::traffic::{Pace, Protocol, consume};
-use lagline_rig::{Collector, Lagline, wait_for, wait_until};
+use lagline_rig::{Collector, Lagline, Process, built, free_address, wait_for, wait_until};
 use serde_json::Value;
 
 use crate::Case;
@@ -59,4 +59,21 @@ fn events_arrive_as_otlp_logs() {
         let scrape = lagline.scrape_until("a failure", |it| it.one("lagline_event_failures_total") > Some(0.0));
         assert!(scrape.one("lagline_events_total") > Some(0.0) && scrape.lags(&group) == [Some(6.0)]);
     }
+}
+
+#[test]
+fn a_reader_that_takes_nothing_holds_up_neither_cycles_nor_the_exit() {
+    let mut case = Case::new("blocked").topic(&[10]);
+    case.group(&"x".repeat(30_000), &[4]);
+    let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
+    let script = r#"mkfifo full && exec "$0" "$@" 1<> full"#;
+    let flags =
+        ["--events.output=stdout", "--collect.interval=100ms", "--group.filter=^blocked-", "--topic.filter=^blocked$"];
+    let mut process = Process::start("sh", |it| {
+        it.current_dir(&folder).args(["-c", script]).arg(built("lagline")).args(flags);
+        it.args([format!("--kafka.server={}", case.direct), format!("--web.listen-address={address}")])
+    });
+    wait_until("many cycles", || process.log().matches("cycle done").count() > 10);
+    process.signal("TERM");
+    assert!(process.wait().success());
 }

@@ -11,6 +11,7 @@ use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, Scrape,
 use serde_json::Value;
 
 use crate::Case;
+use crate::plugins::plugin;
 use crate::receiver::Receiver;
 
 const TOPIC: &str = "storm";
@@ -193,6 +194,7 @@ fn no_fault_gives_a_wrong_lag_or_a_failed_scrape_and_recovery_takes_two_cycles()
 
     let (collector, receiver, webhook, address) =
         (Collector::start(Value::Null), Receiver::start(), Receiver::start(), free_address());
+    let alert = plugin("alert", "rules: [{name: Behind, offsets: {above: 1}}]");
     let lagline = Arc::new(case.lagline(&[
         &format!("--kafka.server={}", [1, 2, 3].map(|id| kafka.tap.address(id)).join(",")),
         &format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")),
@@ -200,8 +202,7 @@ fn no_fault_gives_a_wrong_lag_or_a_failed_scrape_and_recovery_takes_two_cycles()
         &webhook.flag(),
         "--otlp.timeout=2s",
         "--alerts.resend-interval=1s",
-        "--plugin=alert",
-        "--status.window=1s",
+        &alert.0,
         "--kafka.timeout=15s",
         "--collect.interval=500ms",
     ]));

@@ -73,6 +73,10 @@ fn a_script_can_wait_for_a_drain() {
         let ended = run(&arguments(&case, flags));
         assert!(ended.0 == status && ended.2.contains(part), "{flags:?}: {ended:?}");
     }
+    let mut wider = Case::new("drainer").topic(&[10, 1]);
+    let half = wider.group("half", &[10]);
+    let (status, _, error) = run(&arguments(&wider, &[&half, "--max-lag=0"]));
+    assert!(status == 3 && error.contains("no commit on a partition that holds records"), "{error}");
     let (status, _, error) = run(&["lag", "--max-lag=0", &format!("--kafka.server={}", free_address())]);
     assert!(status == 1 && error.contains("cannot use any broker"), "{error}");
 

@@ -75,6 +75,7 @@ pub(crate) struct TrendSum(Option<(Trend, u64)>);
 
 impl TrendSum {
     /// `unread` leaves out offsets that are known to hold no record.
+    #[inline]
     pub fn add(&mut self, trend: Trend, unread: u64) {
         fn both<T>(a: Option<T>, b: Option<T>, merge: impl FnOnce(T, T) -> T) -> Option<T> {
             Some(merge(a?, b?))

@@ -78,6 +78,16 @@ fn what_is_not_known_is_null() {
         ask(&fresh(sim::snapshot(|world| (shop(world), world.log("orders", 1).leader = None).0)), "groups/pay");
     assert_eq!([&pay["lag"], &pay["lag_seconds"], &pay["unassigned"]["lag"]], [&Value::Null, &Value::Null, &json!(30)]);
 
+    let mut undescribed = sim::snapshot(shop);
+    undescribed.groups[0].member_count = None;
+    let sources = fresh(undescribed);
+    assert_eq!(
+        (&ask(&sources, "instances/127.0.0.1").1["lag"], ask(&sources, "instances/nobody").0),
+        (&Value::Null, 503)
+    );
+    let elsewhere = fresh(sim::snapshot(|world| _ = world.member("g", "m", "filtered", &[0])));
+    assert_eq!(ask(&elsewhere, "instances/m").1["lag"], Value::Null);
+
     let shared = |world: &mut World| {
         (world.group("pay").kind, world.group("pay").lags) = (GroupKind::Share, [(0, 1), (1, 2), (2, 3)].into())
     };
@@ -123,7 +133,8 @@ fn a_refusal_has_its_status_and_says_why() {
     ];
     let off = [Source { drain_time: None, ..sound[0].clone() }];
     let several = ["eu", "us"].map(|name| source(name, sim::snapshot(shop), Instant::now()));
-    let cases: [(&[Source], _, _, _); 17] = [
+    let cases: [(&[Source], _, _, _); 18] = [
+        (&sound, "drain/18446744073709551615s1000000000ns/pay", 400, "such as 90s"),
         (&sound, "groups/nobody", 404, "there is no group \"nobody\""),
         (&sound, "groups/pay/topics/mail", 404, "neither a commit nor an assignment"),
         (&sound, "instances/nobody", 404, "no instance"),

@@ -6,6 +6,7 @@ mod tls;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bytesize::ByteSize;
 
@@ -24,6 +25,12 @@ pub struct NamedFile {
 pub struct FileError {
     pub setting: String,
     pub problem: String,
+}
+
+/// Such as `1m30s`. The library panics on a sum that just overflows, which takes a longer text than this allows.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    const MAX_BYTES: usize = 24;
+    (text.len() <= MAX_BYTES).then(|| humantime::parse_duration(text).ok())?
 }
 
 impl FileError {

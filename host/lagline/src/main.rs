@@ -1,5 +1,6 @@
 //! The binary: reads the settings, and runs the command.
 
+mod allocator;
 mod authoring;
 mod background;
 mod check;
@@ -30,14 +31,11 @@ use tracing::{Instrument, Span};
 use self::cli::{Cli, Command, Reading, Remarks};
 use self::clusters::Cluster;
 
-/// Each snapshot is many small allocations, which cost the system's allocator several times as much.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// They only move bytes: the cycle, its errands, the OTLP push and rendering have other threads.
 const IO_THREADS: usize = 2;
 
 fn main() {
+    allocator::keep_little();
     let Reading { clusters, mut remarks } = cli::read();
     let tickets = clusters::enter_kerberos(&clusters).unwrap_or_else(|error| {
         remarks.mistakes.push(format!("{error:#}"));

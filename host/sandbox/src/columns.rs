@@ -80,6 +80,7 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         (Table::Broker, "lost") => maybe(brokers, |row| Some(row.round_trips?.lost)),
         (Table::Topic, "key") => always(topics, |row| key(&row.kafka_name)),
         (Table::Topic, "internal") => always(topics, |row| row.internal),
+        (Table::Topic, "foreign") => always(topics, |row| !snapshot.owns(row)),
         (Table::Topic, "partitions") => always(topics, |row| row.partition_count),
         (Table::Topic, "size-bytes") => maybe(topics, |row| row.size_bytes),
         (Table::Topic, "retained-offsets") => maybe(topics, |row| row.totals.retained_offsets()),

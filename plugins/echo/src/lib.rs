@@ -44,7 +44,7 @@ impl Plugin for Echo {
         });
         let topics = snapshot.topics().map(|it| {
             let partitions = (it.replicas(), it.offline_partitions(), it.under_min_isr_partitions());
-            (it.size_bytes(), it.retained_offsets(), partitions, it.group_count(), it.settings())
+            (it.size_bytes(), it.retained_offsets(), partitions, it.group_count(), it.settings(), it.foreign())
         });
         let groups = snapshot.groups().map(|it| {
             let commits = (it.has_lag(), it.commit_count(), it.last_commit_unix_ms());

@@ -63,7 +63,8 @@ macro_rules! columns {
 columns! { Integer:
     Ahead "ahead" Answering "answering" AssignedMembers "assigned-members" AssignedPartitions "assigned-partitions"
     CapacityBytes "capacity-bytes" Commit "commit" CommitCount "commit-count" Commits "commits" Complete "complete"
-    Coordinator "coordinator" End "end" Failed "failed" Fenced "fenced" FreeBytes "free-bytes" Group "group"
+    Coordinator "coordinator" End "end" Failed "failed" Fenced "fenced" Foreign "foreign"
+    FreeBytes "free-bytes" Group "group"
     Groups "groups" HasLag "has-lag" Id "id" InSync "in-sync" Internal "internal" Key "key"
     LastCommitUnixMs "last-commit-unix-ms" Leader "leader" Lost "lost" Member "member" Members "members"
     NewestStamp "newest-stamp-unix-ms" Number "number" OfflinePartitions "offline-partitions" Offsets "offsets"

@@ -67,6 +67,11 @@ impl Topic<'_> {
         self.0.integer(Integer::Replicas) as u32
     }
 
+    /// It is another shard's, and is here because a group of this one reads it.
+    pub fn foreign(self) -> bool {
+        self.0.integer(Integer::Foreign) == 1
+    }
+
     pub fn offline_partitions(self) -> u32 {
         self.0.integer(Integer::OfflinePartitions) as u32
     }

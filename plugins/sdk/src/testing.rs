@@ -135,7 +135,7 @@ impl Sample {
             "partitions" => Some(self.rows(Table::Partitions).filter(|(it, _)| it.topic == id.topic).count() as f64),
             "status" => Some(parts.fold(0.0, f64::max)),
             "complete" | "has-lag" | "answering" | "replicas" | "in-sync" => Some(parts.fold(1.0, f64::min)),
-            "fenced" | "offline-partitions" => Some(0.0),
+            "fenced" | "foreign" | "offline-partitions" => Some(0.0),
             "last-commit-unix-ms" => parts.reduce(f64::max),
             "retention-headroom-seconds" => parts.reduce(f64::min),
             _ if column.ends_with("seconds") => parts.reduce(f64::max),

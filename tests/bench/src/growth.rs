@@ -13,11 +13,9 @@ const CYCLES_FOR_MEMORY: usize = 70;
 pub fn on_the_demo_cluster() {
     let kafka = Kafka::start(KafkaOptions::default());
     let _traffic = demo::start_traffic(&kafka);
-    let megabytes = peak_megabytes(&Lagline::start(
-        &[&format!("--kafka.server={}", kafka.address(1)), "--collect.interval=100ms"],
-        &[],
-    ));
-    println!("Peak memory on the demo cluster, without plugins: {megabytes:.1} MB.");
+    let lagline = Lagline::start(&[&format!("--kafka.server={}", kafka.address(1)), "--collect.interval=100ms"], &[]);
+    let (peak, of_files) = (peak_megabytes(&lagline), lagline.process.kernel_figure("RssFile") as f64 * 1024.0 / 1e6);
+    println!("Peak memory on the demo cluster, without plugins: {peak:.1} MB, with {of_files:.1} MB of program files.");
 }
 
 /// With a gzip scrape of each snapshot.

@@ -8,7 +8,7 @@ use lagline_rig::{Collector, Lagline, wait_until};
 
 use crate::measure::{cycles_alone, cycles_so_far, logged_cycle, millis, scrape};
 
-const CYCLES: usize = 8;
+const CYCLES: usize = 4;
 
 #[derive(Args)]
 pub struct Options {
@@ -22,7 +22,7 @@ pub struct Options {
     /// Each is on two topics
     #[arg(long, default_value_t = 10_000)]
     groups: usize,
-    #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
+    #[arg(long, default_value = "10s", value_parser = humantime::parse_duration)]
     interval: Duration,
 }
 

@@ -196,8 +196,8 @@ impl Book {
     fn key(&self, source: &str, identity: &Identity) -> Name {
         let subject = identity.subject.words();
         let words = [self.cluster_id.as_deref().unwrap_or_default(), source, &identity.name];
-        let mut hash = Sha256::new();
-        for word in words.into_iter().chain(subject.iter().map(String::as_str)) {
+        let (shard, mut hash) = (self.settings.labels.get("shard").map(|it| &**it), Sha256::new());
+        for word in words.into_iter().chain(subject.iter().map(String::as_str)).chain(shard) {
             hash.update((word.len() as u64).to_be_bytes());
             hash.update(word);
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use futures_util::future::join_all;
 
 use super::roster::Roster;
@@ -20,7 +21,7 @@ pub(super) struct Reading {
 
 #[derive(Default)]
 pub(super) struct Census {
-    pub readings: BTreeMap<Name, Reading>,
+    pub readings: HashMap<Name, Reading>,
     /// Groups on the roster that their coordinator's whole listing no longer has.
     pub absent: Vec<Name>,
     pub complete: bool,
@@ -54,6 +55,7 @@ pub(super) async fn read(
     let mut listed_whole = BTreeSet::new();
     let mut contested = BTreeSet::new();
     let shares = join_all(brokers.iter().map(|&broker| read_share(round, broker, settings))).await;
+    census.readings.reserve(shares.iter().map(|share| share.readings.len()).sum());
     for (&broker, share) in brokers.iter().zip(shares) {
         census.listed += share.listed;
         listed_whole.extend(share.whole.then_some(broker));
@@ -139,7 +141,7 @@ fn keep_assigned_topics(reading: &mut Reading) {
 }
 
 /// Two brokers list one group while its coordinator moves. The one that answers for it wins.
-fn merge(readings: &mut BTreeMap<Name, Reading>, reading: Reading, contested: &mut BTreeSet<Name>) {
+fn merge(readings: &mut HashMap<Name, Reading>, reading: Reading, contested: &mut BTreeSet<Name>) {
     let name = reading.listed.name.clone();
     match readings.get(&name) {
         Some(other) if other.commits.is_ok() => contested.extend(reading.commits.is_ok().then_some(name)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::groups::Census;
+use super::groups::{Census, Reading};
 use super::rebalances::Rebalances;
 use crate::cluster::{GroupKind, TopicId};
 use crate::snapshot::Topic;
@@ -46,12 +46,21 @@ impl Roster {
 
     /// Adds the groups that are new, and forgets those that are gone.
     pub fn update(&mut self, census: &Census) {
-        for (name, reading) in &census.readings {
+        let mut known = 0;
+        for (name, entry) in &mut self.0 {
+            let Some(reading) = census.readings.get(name) else { continue };
+            entry.note(reading);
+            known += 1;
+        }
+        // Looking each one up by name costs more than the walk above, so it is done only when some are new.
+        for (name, reading) in census.readings.iter().take_while(|_| known < census.readings.len()) {
             let (kind, coordinator) = (reading.listed.kind, reading.coordinator);
-            let new = || Entry { kind, seen: Vec::new(), rebalances: Rebalances::default(), coordinator, absences: 0 };
-            let entry = self.0.entry(name.clone()).or_insert_with(new);
-            (entry.kind, entry.coordinator, entry.absences) = (kind, coordinator, 0);
-            reading.description.iter().for_each(|description| entry.rebalances.note(description));
+            self.0.entry(name.clone()).or_insert_with(|| {
+                let mut entry =
+                    Entry { kind, seen: Vec::new(), rebalances: Rebalances::default(), coordinator, absences: 0 };
+                entry.note(reading);
+                entry
+            });
         }
         for name in &census.absent {
             let Some(entry) = self.0.get_mut(name) else { continue };
@@ -74,6 +83,11 @@ impl Roster {
 }
 
 impl Entry {
+    fn note(&mut self, reading: &Reading) {
+        (self.kind, self.coordinator, self.absences) = (reading.listed.kind, reading.coordinator, 0);
+        reading.description.iter().for_each(|description| self.rebalances.note(description));
+    }
+
     /// One for each partition. There are none on a topic that was made again under its name.
     pub fn take_seen_on(&mut self, topic: &Topic) -> Box<[u64]> {
         let found = self.seen.binary_search_by(|seen| seen.topic.cmp(&topic.name)).ok();

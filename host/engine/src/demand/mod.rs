@@ -151,7 +151,7 @@ impl Demand {
         let committed = || live().filter(|it| it.commits.is_some());
         committed().next().ok_or(Unanswerable::NoCommit)?;
         let supplies = || live().map(|it| &self.topics[it.topic as usize]);
-        let lag = live().map(|it| it.unread).fold(0, u64::saturating_add);
+        let lag = live().map(|it| it.unread).fold(0, u64::saturating_add).max(live().any(Load::may_have_more).into());
         let (partitions, produce_rate) =
             (supplies().map(|it| it.partitions).sum(), supplies().map(|it| it.produce_rate).sum());
         Ok(Need {
@@ -189,10 +189,13 @@ impl Demand {
             // Until it has a commit, all that comes while no consumer runs is skipped. So one has to run.
             Some(Reset::Latest) => load.to_reset.into(),
             None if group.is_none() => return Err(Unanswerable::NoGroup),
-            None => load.commits.map(|_| 0).ok_or(Unanswerable::NoCommit)?,
+            None => load
+                .commits
+                .map(|_| u64::from(load.unread == 0 && load.may_have_more()))
+                .ok_or(Unanswerable::NoCommit)?,
         };
         let lag = load.unread.saturating_add(after_reset);
-        let age_is_known = after_reset == 0 || reset == Some(Reset::Latest);
+        let age_is_known = after_reset == 0 || reset != Some(Reset::Earliest);
         Ok(Need {
             lag,
             lag_seconds: load.commits.map_or(Some(0.0), |_| load.lag_seconds).filter(|_| age_is_known),
@@ -205,6 +208,11 @@ impl Demand {
 }
 
 impl Load {
+    /// Records wait where there is no valid commit. Without a policy they cannot be counted, but the lag must not be 0.
+    fn may_have_more(&self) -> bool {
+        self.readable_after_reset != Some(0)
+    }
+
     fn of(snapshot: &Snapshot, row: &Subscription, positions: impl Iterator<Item = Position>) -> Self {
         let mut load = Self {
             topic: row.topic,

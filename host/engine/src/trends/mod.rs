@@ -2,6 +2,7 @@
 //!
 //! All that lagline sees itself is timed by the monotonic clock. The wall clock is used only against records' stamps.
 
+mod groups;
 mod logs;
 mod pass;
 mod plan;
@@ -16,8 +17,9 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use self::groups::GroupHistory;
 use self::logs::{LogHistory, TopicHistory};
-use self::pass::{GroupHistory, Pass};
+use self::pass::Pass;
 use crate::Name;
 use crate::extras::{Errands, Findings, LogRef};
 use crate::snapshot::Snapshot;

@@ -1,49 +1,46 @@
-//! One walk over a snapshot: first its partitions, then its positions.
+//! One pass over a snapshot: its partitions, and what follows for a position on one.
 
 use foldhash::HashMap;
 
 use super::logs::{LogHistory, TopicHistory};
 use super::progress::{Progress, Sample};
-use super::rate::seconds;
-use super::rhythm::{Beat, Rhythm};
+use super::rhythm::Beat;
 use super::stamps::Tolerance;
 use super::timeline::Bracket;
 use super::{Millis, Moment, Settings, millis};
 use crate::Name;
-use crate::cluster::TopicId;
 use crate::extras::{Peeked, Wanted};
 use crate::snapshot::{Lag, Partition, Position, Retention, Snapshot, Status, TimeLag, Topic, Trend};
-use crate::trend::TrendSum;
 
 /// Reading at a commit is for a few trailing markers. A longer run of offsets is taken to hold records.
 const MAX_PEEKED_LAG: u64 = 16;
 
-#[derive(Debug)]
-pub(super) struct GroupHistory {
-    rhythm: Rhythm,
-    /// Ordered by topic name.
-    subscriptions: Vec<(Name, TopicId, Vec<Option<Progress>>)>,
-}
-
 /// Where the groups on one partition have come to.
 #[derive(Default)]
 pub(super) struct Readers {
-    /// Each one's oldest unread offset if its history has to be thinned, and else only the lowest.
-    pub oldest_unread: Vec<u64>,
+    lowest: Option<u64>,
+    /// Each one's oldest unread offset, but only if the partition's history has to be thinned.
+    all: Option<Vec<u64>>,
     /// The brackets that a probe can narrow.
     pub wanted: Vec<Wanted>,
     /// With whether to read there. Empty unless records are read.
     pub commits: Vec<(u64, bool)>,
-    pub is_crowded: bool,
 }
 
 impl Readers {
     fn add(&mut self, oldest_unread: u64, wanted: Option<Wanted>) {
-        match &mut self.oldest_unread[..] {
-            [lowest] if !self.is_crowded => *lowest = oldest_unread.min(*lowest),
-            _ => self.oldest_unread.push(oldest_unread),
-        }
+        self.lowest = Some(self.lowest.map_or(oldest_unread, |lowest| lowest.min(oldest_unread)));
+        self.all.iter_mut().for_each(|all| all.push(oldest_unread));
+        // At a start every position wants one, so no room is set aside.
+        self.wanted.reserve_exact(wanted.iter().len());
         self.wanted.extend(wanted);
+    }
+
+    /// Prunes a partition's history to what these still need.
+    pub fn prune(&mut self, log: &mut LogHistory, start: u64, limit: usize, now: Millis) {
+        self.all.iter_mut().for_each(|all| all.sort_unstable());
+        let oldest_unread = self.all.as_deref().unwrap_or(self.lowest.as_slice());
+        log.prune(start, |commit| self.commits.iter().any(|it| it.0 == commit), oldest_unread, limit, now);
     }
 }
 
@@ -55,7 +52,7 @@ pub(super) struct Pass<'a> {
     pub topics: Vec<TopicHistory>,
     /// In the order of its partitions.
     pub readers: Vec<Readers>,
-    imprecise_positions: u32,
+    pub imprecise_positions: u32,
 }
 
 impl<'a> Pass<'a> {
@@ -88,82 +85,14 @@ impl<'a> Pass<'a> {
             cycle_slack: 2 * (moment.ended - moment.began) + interval / 10,
         };
         let readers = topics.iter().flat_map(|topic| &topic.logs).map(|log| log.is_over(settings.history));
-        let readers = readers.map(|is_crowded| Readers { is_crowded, ..Readers::default() }).collect();
+        let readers =
+            readers.map(|is_crowded| Readers { all: is_crowded.then(Vec::new), ..Readers::default() }).collect();
         Self { settings, moment, tolerance, topics, readers, imprecise_positions: 0 }
     }
 
-    pub fn follow_groups(
-        &mut self,
-        snapshot: &mut Snapshot,
-        mut known: HashMap<Name, GroupHistory>,
-    ) -> HashMap<Name, GroupHistory> {
-        let now = self.moment.ended;
-        let Snapshot { topics, partitions, groups, members, subscriptions, positions, summary, .. } = snapshot;
-        let mut member_sums = vec![TrendSum::default(); members.len()];
-        let (mut rows, mut first) = (subscriptions.iter_mut().peekable(), 0);
-        let mut histories = HashMap::with_capacity_and_hasher(groups.len(), Default::default());
-
-        for (index, group) in (0..).zip(groups) {
-            let fresh = || GroupHistory { rhythm: Rhythm::new(now), subscriptions: Vec::new() };
-            let mut history = known.remove(&group.name).unwrap_or_else(fresh);
-            let mut earlier = std::mem::take(&mut history.subscriptions);
-            history.subscriptions.reserve_exact(earlier.len());
-            let beat = history.rhythm.beat(group, self.settings, now);
-            let (mut group_sum, mut moved, mut records_wait) = (TrendSum::default(), false, false);
-
-            while let Some(subscription) = rows.next_if(|subscription| subscription.group == index) {
-                let topic = &topics[subscription.topic as usize];
-                let found = earlier
-                    .binary_search_by(|(name, ..)| name.cmp(&topic.name))
-                    .ok()
-                    .filter(|&at| earlier[at].1 == topic.id);
-                let mut progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
-                let own = first..first + topic.partition_count as usize;
-                first = own.end;
-                progresses.reserve_exact(own.len().saturating_sub(progresses.len()));
-                progresses.resize(own.len(), None);
-                let topic_has_member = positions.rows[own.clone()].iter().any(|row| row.held);
-
-                let mut sum = TrendSum::default();
-                for (rank, (at, progress)) in own.zip(&mut progresses).enumerate() {
-                    let mut position = positions.get(at, partitions);
-                    let partition = &partitions[position.partition as usize];
-                    position.trend = TrendSum::default().finish();
-                    if let Some(followed) =
-                        self.follow(&mut position, partition, rank, topic_has_member, progress, &beat)
-                    {
-                        let member_sum = position.member.map(|member| &mut member_sums[member as usize]);
-                        [&mut sum, &mut group_sum]
-                            .into_iter()
-                            .chain(member_sum)
-                            .for_each(|sum| sum.add(followed.trend, followed.unread));
-                        (position.trend, records_wait) = (followed.trend, records_wait | followed.records_wait);
-                    }
-                    let moved_at = progress.as_ref().and_then(Progress::moved_at);
-                    moved |= moved_at == Some(now);
-                    position.seconds_since_move = moved_at.map(|at| seconds(now - at));
-                    positions.rows[at].set_trend(&position);
-                }
-                subscription.trend = sum.finish();
-                history.subscriptions.push((topic.name.clone(), topic.id, progresses));
-            }
-
-            if group.commits_read {
-                history.rhythm.note(&beat, moved, records_wait);
-            }
-            if !group.complete() {
-                group_sum.add(Trend::default(), 0);
-            }
-            group.trend = group_sum.finish();
-            histories.insert(group.name.clone(), history);
-        }
-        summary.imprecise_positions = self.imprecise_positions;
-        members.iter_mut().zip(member_sums).for_each(|(member, sum)| member.trend = sum.finish());
-        histories
-    }
-
     /// `None` for a position without a commit.
-    fn follow(
+    #[inline]
+    pub fn follow(
         &mut self,
         position: &mut Position,
         partition: &Partition,
@@ -223,7 +152,7 @@ impl<'a> Pass<'a> {
         let resolve = |offset: u64| {
             let seen = log.timeline.bracket(offset).filter(|_| offset < readable)?.shifted(self.moment.to_unix);
             let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted, &self.tolerance, 0);
-            Some((resolution.probe.map(|_| Wanted { offset, seen, live }), resolution))
+            Some((resolution.probe.filter(|_| self.settings.probes).map(|_| Wanted { offset, seen, live }), resolution))
         };
         let (wanted, resolution) = (unread > 0).then(|| resolve(oldest_unread)).flatten().unzip();
         readers.add(oldest_unread, wanted.flatten());
@@ -252,10 +181,10 @@ fn headroom(retention: Retention, lag: Option<TimeLag>) -> Option<f32> {
 }
 
 #[derive(Default)]
-struct Followed {
-    trend: Trend,
-    unread: u64,
-    records_wait: bool,
+pub(super) struct Followed {
+    pub trend: Trend,
+    pub unread: u64,
+    pub records_wait: bool,
 }
 
 fn time_lag(bracket: Bracket, now: Millis) -> TimeLag {

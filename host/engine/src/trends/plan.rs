@@ -17,17 +17,10 @@ impl Pass<'_> {
 
         for (topic, history) in snapshot.topics.iter().zip(&mut self.topics) {
             let may_be_compacted = history.may_be_compacted;
-            for ((rank, log), (partition, readers)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
-                let Readers { mut oldest_unread, mut wanted, mut commits, .. } = readers;
-                oldest_unread.sort_unstable();
+            for ((rank, log), (partition, mut readers)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
                 let start = partition.bounds.start.unwrap_or(0);
-                log.prune(
-                    start,
-                    |commit| commits.iter().any(|it| it.0 == commit),
-                    &oldest_unread,
-                    settings.history,
-                    now,
-                );
+                readers.prune(log, start, settings.history, now);
+                let Readers { mut wanted, mut commits, .. } = readers;
 
                 let Some((leader, (readable, end))) =
                     partition.leader.zip(partition.bounds.readable.zip(partition.bounds.end))

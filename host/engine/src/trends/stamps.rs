@@ -99,7 +99,10 @@ impl Stamps {
                 old.earlier_until = old.earlier_until.min(new.earlier_until);
                 old.stamp = old.stamp.or(new.stamp);
             }
-            Err(at) => self.facts.insert(at, new),
+            Err(at) => {
+                self.facts.reserve_exact(1);
+                self.facts.insert(at, new);
+            }
         }
     }
 
@@ -130,6 +133,7 @@ impl Stamps {
             let mut flags = bounds_a_commit.into_iter();
             self.facts.retain(|_| flags.next() == Some(true));
         }
+        self.facts.shrink_to_fit();
     }
 
     /// Combines stamps with what lagline `seen` itself, which wins where they disagree. `round` varies the search.

@@ -36,8 +36,8 @@ impl Timeline {
         match self.0.last_mut() {
             Some(last) if last.end == end => last.stood_until = began,
             _ => {
-                // Most partitions hold one or two points, and a `Vec` would start with room for four.
-                self.0.reserve_exact(usize::from(self.0.is_empty()));
+                // Doubling would leave a quarter of all partitions' points unused.
+                self.0.reserve_exact(1);
                 self.0.push(Point { end, reached_by: ended, stood_until: began });
             }
         }

@@ -135,3 +135,11 @@ fn replicas_follow_from_the_pace_of_one_and_stop_at_the_partitions() {
     assert_eq!(scaler.run(20, 20).replicas, 1);
     assert_eq!(scaler.run(0, 0).replicas, 0);
 }
+
+#[test]
+fn records_where_there_is_no_commit_are_never_no_backlog() {
+    let mut scaler = Scaler::new(|world| _ = world.topic("t", &[10, 0]).commit("g", "t", 0, 10));
+    let lags = |demand: &Demand| [lag(demand.of_group("g", MINUTE)), lag(demand.on_topic("g", "t", None, MINUTE))];
+    assert_eq!(lags(&scaler.1), [Ok(0); 2]);
+    assert_eq!(lags(scaler.after(1, |world| world.log("t", 1).end = 1_000)), [Ok(1); 2]);
+}

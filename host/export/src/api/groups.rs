@@ -23,7 +23,7 @@ pub(super) struct Groups<'a> {
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Instances<'a> {
-    /// The sum over all that match, on all pages. Null if one is unknown, or none has a lag.
+    /// The sum over all that match, on all pages. Null if one is unknown or may be missing, or none has a lag.
     lag: Option<u64>,
     /// The worst of theirs.
     lag_seconds: Option<f64>,
@@ -121,11 +121,11 @@ pub(super) fn history(request: &Request) -> Outcome {
 
 pub(super) fn instances(request: &Request) -> Outcome {
     request.with_snapshot(|views, dater| {
-        let mut rows = members_asked_for(request, views)?;
+        let (mut rows, all_are_known) = members_asked_for(request, views)?;
         views.sort_members_worst_first(&mut rows);
         let figures = Vec::from_iter(rows.iter().map(|&at| views.instance(at).figures));
         let counted = || figures.iter().filter(|it| it.lag.is_some() || it.unknown_partitions > 0);
-        let (lag, lag_seconds) = match counted().next() {
+        let (lag, lag_seconds) = match counted().next().filter(|_| all_are_known) {
             None => (None, None),
             Some(_) => (
                 counted().try_fold(0u64, |sum, it| Some(sum.saturating_add(it.lag?))),
@@ -137,14 +137,18 @@ pub(super) fn instances(request: &Request) -> Outcome {
     })
 }
 
-fn members_asked_for(request: &Request, views: &Views) -> Result<Vec<usize>, Refusal> {
+/// With whether it is certain that no other matches.
+fn members_asked_for(request: &Request, views: &Views) -> Result<(Vec<usize>, bool), Refusal> {
     let snapshot = views.snapshot;
     let (rows, all_are_known) = match request.argument("group").map(|_| request.group(snapshot)).transpose()? {
         Some(group) if snapshot.groups[group as usize].member_count.is_none() => {
             return Err(Refusal::unavailable("the group's members could not be read"));
         }
         Some(group) => (snapshot.members_of(group), true),
-        None => (0..snapshot.members.len(), snapshot.summary.listing_complete && snapshot.summary.unknown_groups == 0),
+        None => (
+            0..snapshot.members.len(),
+            snapshot.summary.listing_complete && snapshot.groups.iter().all(|it| it.member_count.is_some()),
+        ),
     };
     let by_field = ["member_id", "client_id", "instance_id", "host"].map(|name| request.parameter(name));
     let by_any = request.argument("instance");
@@ -165,6 +169,6 @@ fn members_asked_for(request: &Request, views: &Views) -> Result<Vec<usize>, Ref
         Some(name) if rows.is_empty() => {
             Err(Refusal::unavailable(format!("no instance {name:?} is known, but some groups could not be read")))
         }
-        _ => Ok(rows),
+        _ => Ok((rows, all_are_known)),
     }
 }

@@ -110,7 +110,7 @@ impl<'a> Request<'a> {
     /// A group or a topic that is not here may be another shard's.
     pub fn check_shard(&self, name: &str) -> Result<(), Refusal> {
         let (shard, owner) = (self.source.watched.shard, self.source.watched.shard.owner_of(name));
-        let error = format!("{name:?} belongs to shard {owner} of {}: ask that one", shard.count());
+        let error = format!("it belongs to shard {owner} of {}: ask that one", shard.count());
         if shard.owns(name) {
             Ok(())
         } else {

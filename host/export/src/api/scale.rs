@@ -27,7 +27,7 @@ pub(super) fn answer(request: &Request) -> Outcome {
     let source = request.source;
     let usual_time =
         source.drain_time.ok_or_else(|| Refusal::not_found("the scaling routes are off: see --scale.enabled"))?;
-    let drain_time = request.argument("time").map_or(Some(usual_time), |it| humantime::parse_duration(it).ok());
+    let drain_time = request.argument("time").map_or(Some(usual_time), lagline_files::parse_duration);
     let drain_time =
         drain_time.filter(|it| !it.is_zero()).ok_or_else(|| Refusal::bad("expected a time such as 90s or 5m"))?;
     let reset = match request.argument("reset") {

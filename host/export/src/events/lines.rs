@@ -57,11 +57,13 @@ pub(super) struct Teller {
     settings: Settings,
     /// Empty unless only changes are told.
     told: Told,
+    /// Some of the last events may not have arrived.
+    is_unsure: bool,
 }
 
 impl Teller {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, told: Told::new() }
+        Self { settings, told: Told::new(), is_unsure: false }
     }
 
     /// Also returns what to [remember](Self::remember) once they are sent.
@@ -77,7 +79,7 @@ impl Teller {
         let (mut rows, mut told) = (Vec::new(), Told::new());
         for (row, group, member, standing) in groups.chain(members) {
             let (key, value) = ((group.kafka_name.clone(), member), (group.name.clone(), standing));
-            rows.extend((self.told.get(&key) != Some(&value)).then_some(row));
+            rows.extend((self.is_unsure || self.told.get(&key) != Some(&value)).then_some(row));
             told.extend(only_changes.then_some((key, value)));
         }
         for (key @ (group, member), value) in &self.told {
@@ -93,8 +95,12 @@ impl Teller {
         (rows, told)
     }
 
-    pub fn remember(&mut self, told: Told) {
-        self.told = told;
+    /// After a failure the old rows stand, so that those that are gone are still told of.
+    pub fn remember(&mut self, told: Told, all_were_sent: bool) {
+        self.is_unsure = !all_were_sent;
+        if all_were_sent {
+            self.told = told;
+        }
     }
 }
 

@@ -59,12 +59,9 @@ impl Output {
                     break;
                 }
             }
-            match &error {
-                None => teller.remember(told),
-                Some(error) if last_error.as_ref() != Some(error) => {
-                    tracing::warn!(output, "cannot send lag events: {error}")
-                }
-                Some(_) => {}
+            teller.remember(told, error.is_none());
+            if let Some(error) = error.as_ref().filter(|_| error != last_error) {
+                tracing::warn!(output, "cannot send lag events: {error}");
             }
             last_error = error;
         }

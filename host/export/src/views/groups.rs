@@ -80,6 +80,7 @@ pub struct Position<'a> {
     pub status: &'static str,
     pub lag: Option<u64>,
     pub lag_seconds: Option<f64>,
+    pub lag_uncertainty_seconds: Option<f64>,
     pub stalled_seconds: Option<f64>,
     pub consumed_per_second: Option<f64>,
     pub produced_per_second: Option<f64>,
@@ -190,7 +191,7 @@ impl<'a> Views<'a> {
     pub fn instance(&self, index: usize) -> Instance<'a> {
         let it = &self.snapshot.members[index];
         let (group, mut figures) = (&self.snapshot.groups[it.group as usize], Figures::of(&it.totals, &it.trend));
-        if group.kind != GroupKind::Share && it.partition_count.is_some() && it.totals == Totals::default() {
+        if group.kind != GroupKind::Share && it.partition_count == Some(0) {
             (figures.lag, figures.lag_seconds, figures.lag_uncertainty_seconds) = (Some(0), Some(0.0), Some(0.0));
         }
         Instance {
@@ -238,6 +239,7 @@ impl<'a> Views<'a> {
             status: it.trend.status.as_str(),
             lag: it.lag.offsets(),
             lag_seconds: finite(it.trend.time_lag.map(|it| it.seconds)),
+            lag_uncertainty_seconds: finite(it.trend.time_lag.map(|it| it.uncertainty())),
             stalled_seconds: finite(it.trend.stalled),
             consumed_per_second: finite(it.trend.consume_rate),
             produced_per_second: finite(partition.produce_rate),

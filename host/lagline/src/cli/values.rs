@@ -21,13 +21,13 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let text = text.strip_prefix('+').unwrap_or(text);
     let text = if text.starts_with('.') { &format!("0{text}") } else { text };
     let duration =
-        humantime::parse_duration(text).ok().filter(|it| (Duration::from_millis(1)..=MAX_DURATION).contains(it));
+        lagline_files::parse_duration(text).filter(|it| (Duration::from_millis(1)..=MAX_DURATION).contains(it));
     duration.ok_or("expected a duration from 1ms to a year, with its unit, such as 500ms, 10s or 1m30s")
 }
 
 /// Also takes 0.
 pub fn duration_or_zero(text: &str) -> Result<Duration, &'static str> {
-    if humantime::parse_duration(text) == Ok(Duration::ZERO) { Ok(Duration::ZERO) } else { duration(text) }
+    if lagline_files::parse_duration(text) == Some(Duration::ZERO) { Ok(Duration::ZERO) } else { duration(text) }
 }
 
 pub fn duration_between(least: Duration, most: Duration) -> impl Fn(&str) -> Result<Duration, String> + Clone {

@@ -27,7 +27,7 @@ impl Limits {
         if self.offsets.is_none() && self.seconds.is_none() {
             return Ok(());
         }
-        if !is_of_one_group && !snapshot.summary.listing_complete {
+        if (!is_of_one_group || snapshot.groups.is_empty()) && !snapshot.summary.listing_complete {
             return Err(OverLimit("a coordinator did not list its groups".to_owned()));
         }
         let mut judged = 0;
@@ -41,7 +41,11 @@ impl Limits {
             }
             judged += 1;
             let positions = snapshot.subscriptions_of(at).flat_map(|it| snapshot.positions_of(it as u32));
-            let unread = positions.filter_map(|it| it.unread(&snapshot.partitions[it.partition as usize].bounds));
+            let positions = positions.map(|it| (it, &snapshot.partitions[it.partition as usize].bounds));
+            if positions.clone().any(|(it, bounds)| it.commit.is_none() && bounds.readable_offsets() != Some(0)) {
+                return over("has no commit on a partition that holds records".to_owned());
+            }
+            let unread = positions.filter_map(|(it, bounds)| it.unread(bounds));
             let unread = unread.fold(0, u64::saturating_add);
             if let Some(limit) = self.offsets.filter(|&limit| unread > limit) {
                 return over(format!("has {unread} offsets to read, more than --max-lag={limit}"));

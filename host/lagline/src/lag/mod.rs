@@ -98,6 +98,7 @@ fn judge(lag: &Lag, snapshot: &Snapshot) -> anyhow::Result<()> {
             Err(anyhow!("there is no group {group:?}: `lagline lag` lists them"))
         }
         Some(group) if snapshot.groups.is_empty() => {
+            limits.check(snapshot, true)?;
             Err(anyhow!("no group {group:?} is known, but a coordinator did not answer"))
         }
         group => Ok(limits.check(snapshot, group.is_some())?),

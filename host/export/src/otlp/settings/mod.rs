@@ -112,6 +112,8 @@ impl Settings {
             None if variables.turn_off() => return Ok(None),
             None => match variables.exporter("ENDPOINT") {
                 Some(endpoint) => endpoint,
+                // The flags are then for the lag events.
+                None if variables.get("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT").is_some() => return Ok(None),
                 None => return options.refuse_without_endpoint().map(|()| None),
             },
         };

@@ -186,10 +186,10 @@ pub fn set_variables(variables: impl Iterator<Item = (&'static str, OsString)>) 
 }
 
 /// Ends the process without the C libraries' clean-up, which would free OpenSSL under librdkafka's running threads.
+/// Standard output is not flushed: all that is written there ends in a newline, and a blocked writer holds its lock.
 pub fn exit(status: i32) -> ! {
     unsafe extern "C" {
         safe fn _exit(status: c_int) -> !;
     }
-    _ = io::Write::flush(&mut io::stdout());
     _exit(status)
 }

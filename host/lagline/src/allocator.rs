@@ -1,0 +1,77 @@
+//! Small blocks come from mimalloc, which is several times faster with a snapshot's names and labels. The rest come
+//! from the system's allocator, which holds on to far less of a table or an answer once it is freed.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use mimalloc::MiMalloc;
+
+const SMALL_BYTES: usize = 512;
+
+struct BySize;
+
+#[global_allocator]
+static ALLOCATOR: BySize = BySize;
+
+fn is_small(size: usize) -> bool {
+    size < SMALL_BYTES
+}
+
+// SAFETY: callers give a block's present size, so it always goes back to the allocator that it came from.
+unsafe impl GlobalAlloc for BySize {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        unsafe { if is_small(layout.size()) { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        unsafe { if is_small(layout.size()) { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) } }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { if is_small(layout.size()) { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) } }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        match (is_small(layout.size()), is_small(size)) {
+            (true, true) => unsafe { MiMalloc.realloc(block, layout, size) },
+            (false, false) => unsafe { System.realloc(block, layout, size) },
+            _ => unsafe {
+                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                if !moved.is_null() {
+                    moved.copy_from_nonoverlapping(block, size.min(layout.size()));
+                    self.dealloc(block, layout);
+                }
+                moved
+            },
+        }
+    }
+}
+
+/// By default glibc keeps an arena for each thread, each at its own peak, and soon stops giving large blocks back.
+/// Call it before any thread starts.
+pub fn keep_little() {
+    #[cfg(target_env = "gnu")]
+    {
+        use std::ffi::c_int;
+        unsafe extern "C" {
+            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+        }
+        const M_MMAP_THRESHOLD: c_int = -3;
+        const M_ARENA_MAX: c_int = -8;
+        mallopt(M_MMAP_THRESHOLD, 256 << 10);
+        mallopt(M_ARENA_MAX, 1);
+    }
+}
+
+#[test]
+fn a_block_keeps_its_bytes_as_it_grows_and_shrinks_past_the_line() {
+    let mut bytes = Vec::new();
+    for byte in (0..=u8::MAX).cycle().take(4 * SMALL_BYTES) {
+        bytes.reserve_exact(1);
+        bytes.push(byte);
+    }
+    while let Some(byte) = bytes.pop() {
+        assert_eq!(byte, bytes.len() as u8);
+        bytes.shrink_to_fit();
+    }
+}
