@@ -1,4 +1,5 @@
 # Takes lagline's push and hands it to an OTLP back end, by default a Prometheus with --web.enable-otlp-receiver.
+# Lag events are logs, which Prometheus does not take: for those, set BACKEND_URL to a back end that does.
 #   otelcol --config examples/collector/config.yaml
 #   lagline --otlp.endpoint=http://localhost:4317
 receivers:
@@ -31,6 +32,10 @@ exporters:
 service:
   pipelines:
     metrics:
+      receivers: [otlp]
+      processors: [memory_limiter]
+      exporters: [otlp_http]
+    logs:
       receivers: [otlp]
       processors: [memory_limiter]
       exporters: [otlp_http]
