@@ -139,7 +139,7 @@ fn a_state_file_carries_alerts_and_what_plugins_know_over_a_restart() {
 #[test]
 fn a_failing_receiver_loses_nothing_and_names_stay_text() {
     let mut case = Case::new("hook").topic(&[10]);
-    let mut groups: Vec<_> = awkward_group_ids("hook-").into_iter().filter(|id| !id.is_empty()).collect();
+    let mut groups = awkward_group_ids("hook-");
     groups.extend((0..15).map(|at| format!("hook-<!channel>{at}")));
     groups.iter().for_each(|group| case.admin.commit(group, "hook", &[0]));
     let [webhook, slack, picky] = [(); 3].map(|()| Receiver::start());
@@ -148,7 +148,14 @@ fn a_failing_receiver_loses_nothing_and_names_stay_text() {
     let url_file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&url_file, format!("{}\n", slack.url)).unwrap();
     let (alert, slack_flag) = (plugin("alert", BEHIND), format!("--alerts.slack=@{}", url_file.path().display()));
-    let lagline = case.lagline(&[&alert.0, &webhook.flag(), &picky.flag(), &slack_flag, "--log.level=debug"]);
+    let lagline = case.lagline(&[
+        &alert.0,
+        &webhook.flag(),
+        &picky.flag(),
+        &slack_flag,
+        "--log.level=debug",
+        "--group.filter=^(hook-|$)",
+    ]);
 
     let count = groups.len() as f64;
     lagline.scrape_until("retries, and a refusal", |scrape| {
@@ -159,13 +166,16 @@ fn a_failing_receiver_loses_nothing_and_names_stay_text() {
     wait_until("no alert", || lagline.alerts().is_empty());
     webhook.answer_with(200);
     webhook.expect("Behind", &[["firing"].repeat(groups.len()), ["resolved"].repeat(groups.len())].concat());
-    let named = |group: &String| webhook.alerts("Behind").iter().any(|it| it["labels"]["consumergroup"] == **group);
+    // As in Prometheus, an empty label is no label.
+    let named = |group: &String| {
+        webhook.alerts("Behind").iter().any(|it| it["labels"]["consumergroup"].as_str().unwrap_or_default() == group)
+    };
     assert!(groups.iter().all(named));
 
     let message = wait_for("a message", || slack.bodies().into_iter().next());
     let text = message["text"].as_str().unwrap();
     assert!(text.contains("[FIRING] Behind: hook-&lt;!channel&gt;0 on hook") && !text.contains('<'), "{text}");
-    assert_eq!((text.lines().count(), text.lines().last()), (21, Some("and 5 more fired, and 0 more were resolved")));
+    assert_eq!((text.lines().count(), text.lines().last()), (21, Some("and 6 more fired, and 0 more were resolved")));
     let log = lagline.process.log();
     assert!(log.contains("cannot deliver alerts: it answered 503") && !log.contains("secret-token"), "{log}");
     assert!(log.lines().all(|line| line.starts_with("20")) && !log.contains('\u{1b}'));

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 
+use lagline_rig::scripted::{Scripted, Shape};
 use lagline_rig::{Lagline, Process, built, free_address, issue_certificate, wait_until};
 
 fn without_kafka(flags: &[&str], environment: &[(&str, &str)]) -> Lagline {
@@ -94,11 +95,25 @@ fn slow_and_oversized_requests_are_ended() {
     assert_eq!(exchange(&lagline, "GET /metrics HTTP/1.1\r\nHost:"), "");
     let long_header = format!("GET / HTTP/1.1\r\nX: {}", "x".repeat(64 * 1024));
     assert!(exchange(&lagline, &long_header[..64 * 1024]).starts_with("HTTP/1.1 431"));
-    assert!(exchange(&lagline, "GET /healthz HTTP/1.1\r\nContent-Length: 9999999\r\n\r\n").starts_with("HTTP/1.1 413"));
+    let refusal = exchange(&lagline, "GET /healthz HTTP/1.1\r\nContent-Length: 9999999\r\n\r\n");
+    assert!(refusal.starts_with("HTTP/1.1 413") && refusal.contains("over 64 KiB"), "{refusal}");
 
     let silent = [(); 3].map(|()| TcpStream::connect(&lagline.address).unwrap());
     assert_eq!(lagline.status("/healthz"), 200);
     // It was served only after one of the first two had been ended.
     let was_ended = |stream: &TcpStream| stream.set_nonblocking(true).and_then(|()| stream.peek(&mut [0])).is_ok();
     assert!(silent[..2].iter().any(was_ended));
+}
+
+#[test]
+fn a_client_that_takes_none_of_its_answer_loses_its_place() {
+    let cluster = Scripted::start(Shape { brokers: 1, topics: 10, partitions: 100, groups: 1_000 });
+    let limits =
+        ["--web.write-timeout=1s", "--web.read-timeout=1h", "--web.max-connections=1", "--collect.interval=1h"];
+    let lagline = Lagline::start(&[&limits[..], &[&format!("--kafka.server={}", cluster.address())]].concat(), &[]);
+    lagline.wait_for_log("cycle done");
+    let mut idler = TcpStream::connect(&lagline.address).unwrap();
+    idler.write_all(b"GET /metrics HTTP/1.1\r\nhost: lagline\r\n\r\n").unwrap();
+    assert_eq!(lagline.status("/healthz"), 200);
+    assert!(idler.read_to_end(&mut Vec::new()).is_err());
 }

@@ -30,6 +30,7 @@ mod prometheus;
 mod receiver;
 mod recording;
 mod release;
+mod released;
 mod reload;
 mod requests;
 mod rights;

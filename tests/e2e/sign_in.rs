@@ -68,6 +68,15 @@ fn a_client_certificate_swapped_on_disk_is_taken_up() {
         install("client.key", "key");
         door.expect_lag(&lagline);
 
+        // The same certificate in a new file, and then a file that is none.
+        let failures = lagline.scrape().one("lagline_cycle_failures_total");
+        for text in [std::fs::read_to_string(file("client.pem")).unwrap() + "\n", "not a certificate".to_owned()] {
+            std::fs::write(folder.path().join("new"), text).unwrap();
+            std::fs::rename(folder.path().join("new"), folder.path().join("cert")).unwrap();
+            let scrape = lagline.after_cycles(12);
+            assert_eq!((scrape.lags(&door.1), scrape.one("lagline_cycle_failures_total")), ([Some(6.0)], failures));
+        }
+
         // Connections that are open go too, or a withdrawn certificate would be used for ever.
         install("stranger.pem", "cert");
         install("stranger.key", "key");
@@ -215,4 +224,32 @@ fn a_slow_refusal_after_a_timeout_is_still_heard() {
     lagline.wait_for_log("no answer in time");
     case.line.rule(|_| Act::Delay(Duration::from_millis(400)));
     lagline.wait_for_log("this listener has no SASL");
+}
+
+#[test]
+fn no_secret_shows_in_the_log_a_route_a_recording_or_a_plugin() {
+    let (door, folder, access_token) = (Door::new("hush"), tempfile::tempdir().unwrap(), token(600));
+    let grant = json!({ "access_token": access_token, "expires_in": 600 }).to_string();
+    let endpoint = Server::start(axum::routing::post(async move || grant));
+    let (url, password) =
+        (format!("--sasl.oauthbearer-token-url={}", endpoint.url), format!("--sasl.password={PASSWORD}"));
+    let ways = [["--sasl.mechanism=plain", "--verbosity=2"], ["--sasl.mechanism=oauthbearer", &url]];
+    let echo = concat!("--plugin=", env!("CARGO_MANIFEST_DIR"), "/../../plugins/dist/echo.wasm");
+    for (at, (client, way)) in CLIENTS.into_iter().flat_map(|client| ways.map(|way| (client, way))).enumerate() {
+        let recording = folder.path().join(at.to_string());
+        let record = format!("--record.file={}", recording.display());
+        let flags = [client, "--sasl.enabled", "--sasl.username=alice", &password, "--log.level=debug", &record, echo];
+        let lagline = door.enter("SASL", &[&flags[..], &way, &["--web.bearer-token=let-me-in"]].concat(), &[]);
+        let get =
+            |path| String::from_utf8(lagline.get(path, &[("authorization", "Bearer let-me-in")]).into_body()).unwrap();
+        wait_until("lag in seconds", || get("/metrics").contains("\nlagline_lag_seconds{"));
+
+        let recorded = std::process::Command::new("zcat").arg(&recording).output().unwrap().stdout;
+        let shown = ["/metrics", "/api/v1/clusters", "/api/v1/groups/hush-g", "/api/v1/alerts"].map(get).concat();
+        let shown = shown + &lagline.process.log() + &String::from_utf8_lossy(&recorded);
+        assert!(shown.contains("DEBUG") && shown.contains("lagline_recording") && shown.contains("broker_facts"));
+        for secret in [PASSWORD, &access_token, "secret-token", "let-me-in"] {
+            assert!(!shown.contains(secret), "{secret} with {client} {way:?}");
+        }
+    }
 }

@@ -126,9 +126,10 @@ fn a_real_broker_freezes_and_then_stops() {
     assert_eq!(scrape.get("lagline_broker_up", &[("id", "2")]), Some(0.0));
     // Nothing may pile up behind the frozen broker.
     let descriptors = || lagline.process.descriptors();
-    let before = descriptors();
+    let (before, kilobytes) = (descriptors(), lagline.process.kernel_figure("RssAnon"));
     lagline.after_cycles(50);
     assert!(descriptors() <= before + 3, "{before} descriptors became {}", descriptors());
+    assert!(lagline.process.kernel_figure("RssAnon") < kilobytes + 4_000);
     kafka.broker(2).signal("CONT");
     lagline.scrape_until("recovery from the freeze", is_whole);
 

@@ -31,10 +31,13 @@ pub mod trends;
 pub use fault::{Fault, FaultKind};
 pub use filter::NameFilter;
 pub use shard::Shard;
-pub use text::{escape_controls, is_control, show_labels, upper_snake_case};
+pub use text::{escape_controls, is_control, show_labels, stable_hash, upper_snake_case};
 
 /// Text that many rows and snapshots share.
 pub type Name = std::sync::Arc<str>;
 
 /// A broker's node id.
 pub type BrokerId = i32;
+
+/// The last time that RFC 3339 can write.
+pub const MAX_UNIX_MS: u64 = 253_402_300_799_000;

@@ -41,9 +41,7 @@ impl Shard {
 
     /// The index of the shard that has a group or a topic. It must never change, or shards of two releases would overlap.
     pub fn owner_of(self, name: &str) -> u32 {
-        let fnv = name
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let fnv = crate::stable_hash(name.bytes());
         // FNV-1a's low bits alone are poorly mixed.
         (((fnv ^ fnv >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % u64::from(self.count)) as u32
     }

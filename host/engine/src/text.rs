@@ -8,6 +8,11 @@ pub fn is_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// FNV-1a. Shards and plugins' keys rest on it, so it never changes.
+pub fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
+    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
 /// As `{team="pay", tier="gold"}`.
 pub fn show_labels<'a>(labels: impl IntoIterator<Item = (&'a crate::Name, &'a crate::Name)>) -> String {
     let pairs: Vec<_> = labels.into_iter().map(|(name, value)| format!("{name}={value:?}")).collect();

@@ -7,6 +7,8 @@ use lagline_engine::alerts::Alert;
 use lagline_engine::cycle::PhaseTimes;
 use lagline_engine::{end_to_end, offsets_topic};
 
+use crate::process::ProcessFigures;
+
 /// lagline's own figures. Every map is keyed by a closed set, so it stays small.
 #[derive(Clone, Debug, Default)]
 pub struct Health {
@@ -27,6 +29,8 @@ pub struct Health {
     pub probes: u64,
     /// Set in a [`View`](crate::View).
     pub snapshot_age: Option<Duration>,
+    /// Set for a scrape.
+    pub process: ProcessFigures,
     pub requests_by_api: BTreeMap<&'static str, u64>,
     pub answers: u64,
     pub sent_bytes: u64,

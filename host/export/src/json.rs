@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::{Duration, UNIX_EPOCH};
 
-use lagline_engine::is_control;
+use lagline_engine::{MAX_UNIX_MS, is_control};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
@@ -34,6 +34,5 @@ pub fn line(value: &impl Serialize) -> Vec<u8> {
 
 /// RFC 3339, in UTC.
 pub(crate) fn time(unix_ms: u64) -> String {
-    const END_OF_9999_MS: u64 = 253_402_300_799_999;
-    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms.min(END_OF_9999_MS))).to_string()
+    humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms.min(MAX_UNIX_MS))).to_string()
 }

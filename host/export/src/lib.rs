@@ -10,6 +10,7 @@ mod history;
 mod http;
 pub mod json;
 pub mod otlp;
+mod process;
 pub mod prometheus;
 pub mod views;
 mod wishes;

@@ -15,6 +15,7 @@ mod pace;
 mod playback;
 mod plugins;
 mod publisher;
+mod record;
 mod recorder;
 mod schedule;
 mod serve;
@@ -83,7 +84,7 @@ async fn run(read: Vec<(Option<String>, Cli)>, remarks: Remarks) -> anyhow::Resu
             }
             Some(Command::Record(record)) => {
                 warn();
-                return recorder::record(*record).await;
+                return record::run(*record).await;
             }
             Some(Command::Replay(replay)) => {
                 warn();

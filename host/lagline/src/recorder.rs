@@ -1,20 +1,13 @@
-//! Writes recordings: a rolling one beside serving, or a whole one as `lagline record`.
+//! Writes a rolling recording beside serving.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use bytesize::ByteSize;
 use lagline_export::Board;
 use lagline_store::recording::{Entry, Writer};
-
-use crate::StopSignals;
-use crate::cli::Record;
-use crate::journal::Journal;
-use crate::pace::Pace;
-use crate::schedule::{Cycle, Needs, Schedule};
 
 /// Each holds a whole snapshot.
 const MAX_WAITING_CYCLES: usize = 2;
@@ -57,41 +50,4 @@ impl Recorder {
 
 fn count_unrecorded(board: &Board) {
     board.record(|health| *health.unrecorded_cycles.get_or_insert(0) += 1);
-}
-
-pub async fn record(Record { file, duration, snapshots: wanted, watch, .. }: Record) -> anyhow::Result<()> {
-    let (board, mut signals) = (Arc::new(Board::new(Duration::MAX)), StopSignals::listen()?);
-    let pace = Arc::new(Pace::new(watch.collect.cadence()?, false, board.clone()));
-    // With newest stamps, so that a replay can serve any names and detail.
-    let mut schedule = Schedule::start(
-        &watch,
-        watch.connection(None, false)?,
-        Needs { newest_stamps: true, sizes: false },
-        pace,
-        board,
-    )?;
-    let cannot_write = || format!("cannot record to {}, which must be a new file", file.display());
-    let mut writer = Writer::create(&file).with_context(cannot_write)?;
-
-    let (mut journal, mut snapshots) = (Journal::default(), 0);
-    let mut time_is_up = std::pin::pin!(tokio::time::sleep(duration.unwrap_or(Duration::MAX)));
-    while Some(snapshots) != wanted {
-        let Cycle { entry, troubles, .. } = tokio::select! {
-            cycle = schedule.next() => cycle?,
-            () = &mut time_is_up => break,
-            () = signals.until_one() => break,
-        };
-        journal.update(troubles);
-        writer.append(&entry).with_context(|| format!("cannot write to {}", file.display()))?;
-        if let Entry::Snapshot(snapshot) = entry {
-            snapshots += 1;
-            tracing::info!(snapshots, positions = snapshot.positions.len(), "recorded");
-        }
-    }
-    if snapshots == 0 {
-        _ = std::fs::remove_file(&file);
-    }
-    ensure!(snapshots > 0, "Kafka gave no snapshot, so nothing was recorded: check --kafka.server");
-    tracing::info!("done: `lagline replay {}` serves it", file.display());
-    Ok(())
 }

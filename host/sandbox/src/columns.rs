@@ -12,7 +12,7 @@ use crate::tables::status;
 
 const NONE: i64 = -1;
 
-/// FNV-1a, cut to fit an integer column. Plugins store keys, so this never changes.
+/// Cut to fit an integer column. Plugins store keys, so this never changes.
 pub(crate) fn key(kafka_name: &str) -> u64 {
     key_of(kafka_name.bytes())
 }
@@ -24,7 +24,7 @@ pub(crate) fn subscription_key(snapshot: &Snapshot, row: &Subscription) -> u64 {
 }
 
 fn key_of(bytes: impl Iterator<Item = u8>) -> u64 {
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)) >> 1
+    lagline_engine::stable_hash(bytes) >> 1
 }
 
 fn integer(value: Option<impl Into<i128>>) -> i64 {

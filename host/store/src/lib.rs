@@ -5,6 +5,3 @@ pub mod recording;
 pub mod state;
 
 pub use files::write_atomically;
-
-/// The last that RFC 3339 can write.
-const MAX_UNIX_MS: u64 = 253_402_300_799_000;

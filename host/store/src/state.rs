@@ -10,10 +10,10 @@ use bytesize::ByteSize;
 use lagline_engine::alerts::{self, Identity};
 use lagline_engine::decisions::check_well_formed;
 use lagline_engine::snapshot::Labels;
-use lagline_engine::{Name, escape_controls};
+use lagline_engine::{MAX_UNIX_MS, Name, escape_controls};
 use serde::{Deserialize, Serialize};
 
-use crate::{MAX_UNIX_MS, write_atomically};
+use crate::write_atomically;
 
 const VERSION: u32 = 1;
 const MAX_FILE: ByteSize = ByteSize::gib(1);

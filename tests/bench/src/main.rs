@@ -28,6 +28,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// Only the scrapes
+    Scrapes,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
     Million(million::Options),
     /// Memory, threads and descriptors while topics, groups and members come and go
@@ -53,6 +55,7 @@ fn main() {
             peers::run(&kafka, &peers);
             growth::run(&kafka);
         }
+        Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
         Some(Benchmark::Million(options)) => million::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),

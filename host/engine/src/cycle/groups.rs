@@ -19,6 +19,14 @@ pub(super) struct Reading {
     pub description: Result<Description, Fault>,
 }
 
+impl Reading {
+    /// Those of which a member holds a partition. One may come several times.
+    pub fn assigned_topics(&self) -> impl Iterator<Item = &Name> {
+        let assignments = self.description.iter().flat_map(|it| &it.members).flat_map(|member| &member.assignment);
+        assignments.filter(|(_, numbers)| !numbers.is_empty()).map(|(topic, _)| topic)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Census {
     pub readings: HashMap<Name, Reading>,
@@ -33,8 +41,7 @@ impl Census {
     /// Those on which some group has a commit or an assignment.
     pub fn topics(&self) -> impl Iterator<Item = &Name> {
         let committed = self.readings.values().flat_map(|it| &it.commits).flat_map(|it| &it.topics).map(|it| &it.topic);
-        let members = self.readings.values().flat_map(|it| &it.description).flat_map(|it| &it.members);
-        committed.chain(members.flat_map(|it| &it.assignment).map(|(topic, _)| topic))
+        committed.chain(self.readings.values().flat_map(Reading::assigned_topics))
     }
 }
 
@@ -132,9 +139,7 @@ async fn read_unlisted(
 }
 
 fn keep_assigned_topics(reading: &mut Reading) {
-    let members = reading.description.iter().flat_map(|it| &it.members);
-    let assigned = members.flat_map(|member| &member.assignment).filter(|(_, numbers)| !numbers.is_empty());
-    let assigned: BTreeSet<_> = assigned.map(|(topic, _)| topic).collect();
+    let assigned: BTreeSet<_> = reading.assigned_topics().cloned().collect();
     if let Ok(commits) = &mut reading.commits {
         commits.topics.retain(|it| assigned.is_empty() || assigned.contains(&it.topic));
     }

@@ -243,9 +243,7 @@ fn topics_of(logs: &Logs, entry: &Entry, reading: Option<&Reading>) -> Vec<u32> 
             .collect(),
         _ => entry.seen.iter().filter_map(|seen| same_topic(logs, seen)).collect(),
     };
-    let members = reading.into_iter().flat_map(|reading| &reading.description).flat_map(|it| &it.members);
-    let assigned = members.flat_map(|member| &member.assignment).filter(|(_, numbers)| !numbers.is_empty());
-    topics.extend(assigned.filter_map(|(topic, _)| logs.topic_named(topic)));
+    topics.extend(reading.into_iter().flat_map(Reading::assigned_topics).filter_map(|topic| logs.topic_named(topic)));
     topics.sort_unstable();
     topics.dedup();
     topics

@@ -132,6 +132,8 @@ pub struct Sim {
     now: Cell<Duration>,
     /// How far lagline's wall clock is off, in milliseconds.
     pub clock_error: Cell<i64>,
+    /// How long a request with probes takes. All else takes no time.
+    pub probe_time: Cell<Duration>,
 }
 
 pub fn settings() -> Settings {
@@ -231,6 +233,7 @@ impl Sim {
             asked: RefCell::default(),
             now: Cell::default(),
             clock_error: Cell::default(),
+            probe_time: Cell::default(),
         }
     }
 
@@ -263,6 +266,7 @@ impl Sim {
 
     fn receive(&self, question: Question, to: Option<BrokerId>, within: Duration) -> Result<RefMut<'_, World>, Fault> {
         self.asked.borrow_mut().push(question);
+        self.advance(if matches!(question, Question::Probe(_)) { self.probe_time.get() } else { Duration::ZERO });
         let mut world = self.world();
         (self.hook.borrow_mut())(question, &mut world)?;
         let answers = |broker: &BrokerId| world.brokers.contains(broker) && !world.hung.contains(broker);

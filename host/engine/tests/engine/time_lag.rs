@@ -204,6 +204,17 @@ fn with_stamps_out_of_order_the_bracket_holds_the_newest_stamp_up_to_the_commit(
 }
 
 #[test]
+fn old_stamps_between_transaction_markers_are_understated_as_far_as_the_markers() {
+    let mut story = Story::new();
+    story.append([9.0, 1.0, 8.0, 8.0, 0.5].map(|hours| hours * HOUR));
+    story.world().log("t", 0).markers.extend([1, 4]);
+    story.world().settings.insert("t".into(), plain());
+    story.commit(2);
+    let (lag, age_of_the_marker) = story.second_cycle(1);
+    assert_precise(lag, age_of_the_marker);
+}
+
+#[test]
 fn where_compaction_removed_the_record_the_bracket_reaches_the_next_stamp() {
     for (removed, next) in [(3..7, 7), (0..7, 7)] {
         let mut story = Story::new();
@@ -396,4 +407,29 @@ fn a_newest_stamp_from_before_any_group_came_still_exposes_a_false_nothing_found
     (0..3).for_each(|_| _ = story.0.cycle());
     story.world().commit("g", "t", 0, 4);
     assert_eq!(story.run(2, 0, 0).time_lag.unwrap().at_most, f64::INFINITY);
+}
+
+#[test]
+fn stamps_that_change_under_the_probes_are_not_believed() {
+    let mut story = Story::new();
+    story.append((0..900).map(|nth| WEEK - 600.0 * f64::from(nth)));
+    story.commit(450);
+    let mut probes = 0;
+    story.0.sim.before_each(move |question, world| {
+        probes += i64::from(matches!(question, Question::Probe(_)));
+        let shift = if probes == 3 && matches!(question, Question::Probe(_)) { 6 * 24 * 3_600_000 } else { 0 };
+        world.log("t", 0).stamps.values_mut().for_each(|stamp| *stamp -= shift);
+        Ok(())
+    });
+    assert_eq!(story.run(4, 0, 0).time_lag, Some(TimeLag { seconds: 30.0, at_least: 30.0, at_most: f64::INFINITY }));
+}
+
+#[test]
+fn no_round_of_probes_starts_after_their_time_is_up() {
+    let mut story = Story::new();
+    story.append((0..900).map(|nth| WEEK - 600.0 * f64::from(nth)));
+    story.commit(450);
+    story.0.sim.probe_time.set(Duration::from_secs(4));
+    story.cycle();
+    assert_eq!(story.0.probes_sent, 3, "at 0, 4 and 8 of 10 seconds");
 }

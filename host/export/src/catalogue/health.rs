@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lagline_engine::offsets_topic::RecordType;
 
-use super::{Names, OtlpName, Scheme, counter, end_to_end, gauge, kminion, process};
+use super::{Names, OtlpName, Scheme, counter, end_to_end, gauge, kminion};
 use crate::Health;
 
 /// Each point's label values and value.
@@ -279,27 +279,27 @@ static HEALTH: &[HealthMetric] = &[
         &[],
         |it| one(it.otlp.map(|otlp| otlp.rejected_points as f64)),
     ),
-    of_process("process_cpu_seconds_total", "User and system CPU time.", &[], |_| one(process::cpu_seconds())),
-    of_process("process_resident_memory_bytes", "Resident memory.", &[], |_| one(process::resident_bytes())),
+    of_process("process_cpu_seconds_total", "User and system CPU time.", &[], |it| one(it.process.cpu_seconds)),
+    of_process("process_resident_memory_bytes", "Resident memory.", &[], |it| one(it.process.resident_bytes)),
     of_process(
         "process_virtual_memory_bytes",
         "Address space in use, most of it only reserved for plugins.",
         &[],
-        |_| one(process::virtual_bytes()),
+        |it| one(it.process.virtual_bytes),
     ),
-    of_process("process_virtual_memory_max_bytes", "The limit on address space.", &[], |_| {
-        one(process::max_virtual_bytes())
+    of_process("process_virtual_memory_max_bytes", "The limit on address space.", &[], |it| {
+        one(it.process.max_virtual_bytes)
     }),
-    of_process("process_open_fds", "Open file descriptors.", &[], |_| one(process::open_files())),
-    of_process("process_max_fds", "The limit on file descriptors.", &[], |_| one(process::max_open_files())),
-    of_process("process_start_time_seconds", "When the process started, in Unix seconds.", &[], |_| {
-        one(process::start_unix_seconds())
+    of_process("process_open_fds", "Open file descriptors.", &[], |it| one(it.process.open_files)),
+    of_process("process_max_fds", "The limit on file descriptors.", &[], |it| one(it.process.max_open_files)),
+    of_process("process_start_time_seconds", "When the process started, in Unix seconds.", &[], |it| {
+        one(it.process.start_unix_seconds)
     }),
-    of_process("process_network_receive_bytes_total", "Bytes received in its network namespace.", &[], |_| {
-        one(process::network("InOctets"))
+    of_process("process_network_receive_bytes_total", "Bytes received in its network namespace.", &[], |it| {
+        one(it.process.received_bytes)
     }),
-    of_process("process_network_transmit_bytes_total", "Bytes sent in its network namespace.", &[], |_| {
-        one(process::network("OutOctets"))
+    of_process("process_network_transmit_bytes_total", "Bytes sent in its network namespace.", &[], |it| {
+        one(it.process.sent_bytes)
     }),
     of_process("lagline_build_info", "1, with lagline's version.", &["version"], |_| vec![(vec![VERSION.into()], 1.0)]),
     only_in(

@@ -12,7 +12,6 @@ mod koffset;
 mod labels;
 mod own;
 mod points;
-mod process;
 mod reference;
 mod selection;
 

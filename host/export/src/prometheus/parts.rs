@@ -12,6 +12,9 @@ use super::Encoding;
 
 /// Deflate, no flags, no time, unknown system.
 const GZIP_HEADER: &[u8] = &[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+const STORED_BLOCK: u8 = 0;
+/// Each piece costs a write, so smaller ones are copied together.
+const SMALL_PIECE_BYTES: usize = 4096;
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
 const LEVEL: Compression = Compression::new(2);
 
@@ -20,6 +23,20 @@ pub(super) struct Part {
     /// When compressed, they end on a byte boundary, with no last block.
     pub pieces: Vec<Bytes>,
     checksum: Crc,
+}
+
+impl Part {
+    /// A short text goes into the stream as it is, since setting up a compressor costs more than the rest of a scrape.
+    pub fn of(text: Vec<u8>, encoding: Encoding) -> io::Result<Self> {
+        if let (Encoding::Gzip, Ok(size)) = (encoding, u16::try_from(text.len())) {
+            let mut checksum = Crc::new();
+            checksum.update(&text);
+            let block = [&[STORED_BLOCK][..], &size.to_le_bytes(), &(!size).to_le_bytes(), &text].concat();
+            return Ok(Self { pieces: vec![block.into()], checksum });
+        }
+        let mut writer = PartWriter::new(encoding);
+        writer.write(&text).and_then(|()| writer.take())
+    }
 }
 
 pub(super) struct PartWriter {
@@ -57,11 +74,14 @@ impl PartWriter {
 }
 
 pub(super) fn join<'a>(parts: impl Iterator<Item = &'a Part>, encoding: Encoding) -> Vec<Bytes> {
-    let (mut pieces, mut checksum) = (Vec::new(), Crc::new());
+    let (mut pieces, mut checksum) = (Vec::<Bytes>::new(), Crc::new());
     for part in parts {
         checksum.combine(&part.checksum);
         pieces.extend_from_slice(&part.pieces);
     }
+    let runs = pieces.chunk_by(|a, b| a.len().max(b.len()) < SMALL_PIECE_BYTES);
+    let mut pieces =
+        Vec::from_iter(runs.map(|run| if let [alone] = run { alone.clone() } else { run.concat().into() }));
     if encoding == Encoding::Gzip {
         pieces.insert(0, Bytes::from_static(GZIP_HEADER));
         pieces.push(

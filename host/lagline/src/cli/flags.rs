@@ -1,4 +1,4 @@
-//! Every setting, defined once. `docs/settings.md` is written from these definitions.
+//! The tree of all settings, and the main ones. Each is defined once, and `docs/settings.md` is written from that.
 
 use std::path::PathBuf;
 use std::time::Duration;

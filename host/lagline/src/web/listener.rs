@@ -91,7 +91,10 @@ impl Listener {
         let routes = TowerToHyperService::new(router);
         let service = service_fn(move |request: Request<Incoming>| {
             let too_large = request.body().size_hint().lower() > MAX_BODY_BYTES;
-            let refusal = too_large.then(|| StatusCode::PAYLOAD_TOO_LARGE.into_response());
+            let refusal = too_large.then(|| {
+                (StatusCode::PAYLOAD_TOO_LARGE, "no route takes a body, and one over 64 KiB is refused\n")
+                    .into_response()
+            });
             let refusal =
                 refusal.or_else(|| self.guard.refusal(request.uri().path(), request.headers(), has_certificate));
             let answer = refusal.map_or_else(|| Ok(routes.call(request)), Err);

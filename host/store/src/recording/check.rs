@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use lagline_engine::MAX_UNIX_MS;
 use lagline_engine::snapshot::Snapshot;
 
 use super::Entry;
-use crate::MAX_UNIX_MS;
 
 /// Says which part is unsound.
 pub(super) fn check(entry: &Entry) -> Result<(), &'static str> {

@@ -1,4 +1,4 @@
-//! The calls into librdkafka that rdkafka does not wrap, or wraps with a panic. This is the host's only `unsafe` code.
+//! The calls into librdkafka that rdkafka does not wrap, or wraps with a panic.
 //!
 //! Every pointer that is read belongs to an event or to metadata that a guard keeps alive meanwhile, and all that is
 //! read is copied. An empty list or an absent text is a null pointer. Each call blocks.
