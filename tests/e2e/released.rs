@@ -25,14 +25,18 @@ fn run(folder: &Path, arguments: &str) {
 #[test]
 fn its_plugins_have_the_same_effects_on_its_recording() {
     for release in releases() {
-        let plugins = std::fs::read_to_string(release.join("plugins.txt")).unwrap();
-        run(&release, &format!("plugin test --recording=recording.gz --expect=effects.txt {plugins}"));
+        for arguments in std::fs::read_to_string(release.join("plugin-tests.txt")).unwrap().lines() {
+            run(&release, &format!("plugin test --recording=recording.gz {arguments}"));
+        }
     }
 }
 
 #[test]
 fn its_settings_and_state_files_open() {
-    releases().iter().for_each(|release| run(release, "check --offline --config=lagline.yaml --state.file=state.json"));
+    for release in releases() {
+        run(&release, "check --offline --config=lagline.yaml");
+        run(&release, "check --offline --state.file=state.json");
+    }
 }
 
 #[test]

@@ -1,0 +1,3 @@
+drop: {topics: {topic: '^_'}}
+collapse: {subscriptions: {status: ok}}
+worst-positions: 2
