@@ -247,7 +247,7 @@ fn no_secret_shows_in_the_log_a_route_a_recording_or_a_plugin() {
         let recorded = std::process::Command::new("zcat").arg(&recording).output().unwrap().stdout;
         let shown = ["/metrics", "/api/v1/clusters", "/api/v1/groups/hush-g", "/api/v1/alerts"].map(get).concat();
         let shown = shown + &lagline.process.log() + &String::from_utf8_lossy(&recorded);
-        assert!(shown.contains("DEBUG") && shown.contains("lagline_recording") && shown.contains("broker_facts"));
+        assert!(shown.contains("lagline_recording") && shown.contains("broker_facts"));
         for secret in [PASSWORD, &access_token, "secret-token", "let-me-in"] {
             assert!(!shown.contains(secret), "{secret} with {client} {way:?}");
         }

@@ -105,7 +105,7 @@ fn a_week_of_backlog_is_dated_by_the_second_cycle_with_only_describe() {
     assert!(uncertainty == f64::INFINITY && seen_for <= (unix_ms() - now) as f64 / 1e3);
 
     assert!(!scrape.series.contains_key("lagline_retention_headroom_seconds"));
-    for right in ["it needs DescribeConfigs on the topics", "--kafka.read-records: it needs Read on the topics"] {
+    for right in ["that needs DescribeConfigs on the topics", "--kafka.read-records: it needs Read on the topics"] {
         assert_eq!(lagline.process.log().matches(right).count(), 1, "{}", lagline.process.log());
     }
 }
@@ -128,7 +128,9 @@ fn hung_probes_never_delay_offset_lag_and_the_off_switch_sends_none() {
     let mut case = Case::new("apart").topic(&[10]);
     let group = case.group("g", &[4]);
     let extras = SHARED.tap.line("apart-extras");
-    let unprobed = case.lagline(&["--time-lag.probes=0", "--topic-settings.interval=0"]).after_cycles(5);
+    let unprobed = case
+        .lagline(&["--time-lag.probes=0", "--topic-settings.interval=0", "--cluster-info.interval=0"])
+        .after_cycles(5);
     assert_eq!((unprobed.of_group("lagline_lag_seconds", &group), extras.requests()), (None, vec![]));
 
     extras.rule(|request| if request.api == ApiKey::ListOffsets { Act::Hold } else { Act::Pass });

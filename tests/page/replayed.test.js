@@ -128,9 +128,9 @@ test("unknown is a dash, a lower bound is marked, and an outage is a gap", async
   const cycles = [0, 10, 20, 30, 40].map((second) => (second === 20 ? failure(second) : snapshot(groups, { second })));
   const { url } = await replay(t, cycles);
   await visit(url, {}, async (page) => {
-    await shows(column(page, "Time lag"), "≥ 1m 30s", "30s", "1s", "–");
-    await shows(column(page, "Trend"), "Steady", "Recovering", "Steady", "–");
-    await shows(column(page, "Catch-up"), "Keeping pace", "in 2m 5s", "Keeping pace", "–");
+    await shows(column(page, "Time lag"), "–", "≥ 1m 30s", "30s", "1s");
+    await shows(column(page, "Trend"), "–", "Steady", "Recovering", "Steady");
+    await shows(column(page, "Catch-up"), "–", "Keeping pace", "in 2m 5s", "Keeping pace");
     await link(page, "bounded").click();
     await shows(tile(page, "Time lag"), "≥ 1m 30s");
     await shows(tile(page, "Retention headroom"), "–");
