@@ -6,8 +6,9 @@ use axum::body::Body;
 use axum::http::{HeaderMap, Response};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
+use lagline_rig::scripted::{Scripted, Shape};
 use lagline_rig::tap::Act;
-use lagline_rig::{Collector, OtlpPoint, free_address};
+use lagline_rig::{Collector, Lagline, OtlpPoint, free_address};
 use serde_json::Value;
 
 use crate::Case;
@@ -46,6 +47,30 @@ fn a_frozen_collector_costs_only_its_pushes() {
         });
         assert!(lagline.process.log().contains("OTLP push failed"));
     }
+}
+
+#[test]
+fn nothing_piles_up_behind_a_frozen_collector() {
+    let cluster = Scripted::start(Shape { brokers: 1, topics: 10, partitions: 20, groups: 100 });
+    let collector = Collector::start(Value::Null);
+    collector.process.signal("STOP");
+    for protocol in PROTOCOLS {
+        let flags = [
+            &format!("--kafka.server={}", cluster.address()),
+            &format!("--otlp.endpoint=http://{}", collector.address(protocol)),
+            &format!("--otlp.protocol={protocol}"),
+            "--otlp.timeout=100ms",
+            "--collect.interval=100ms",
+            "--time-lag.history=4",
+        ];
+        let lagline = Lagline::start(&flags, &[]);
+        let [before, after] = [5.0, 35.0].map(|failures| {
+            lagline.scrape_until("failed pushes", |it| it.one("lagline_otlp_failures_total") >= Some(failures));
+            (lagline.process.kernel_figure("RssAnon"), lagline.process.descriptors())
+        });
+        assert!(after.0 < before.0 + 15_000 && after.1 <= before.1 + 3, "{protocol}: {before:?} became {after:?}");
+    }
+    collector.process.signal("CONT");
 }
 
 #[test]
