@@ -10,7 +10,9 @@ const LIVE_GROUPS: usize = 100;
 const RUNS: usize = 3;
 
 pub fn run() {
-    let properties = "offsets.topic.num.partitions=50\noffsets.topic.segment.bytes=1073741824";
+    // No segment fills up, so nothing is compacted.
+    let properties =
+        "offsets.topic.num.partitions=50\noffsets.topic.segment.bytes=1073741824\nlog.index.size.max.bytes=1048576";
     let kafka = Kafka::start(KafkaOptions { full_speed: true, properties, ..KafkaOptions::default() });
     let mut admin = kafka.admin();
     admin.create_topics(&[TOPIC], PARTITIONS as i32);
@@ -21,18 +23,18 @@ pub fn run() {
     };
     println!("| The topic holds | Records | Live keys | Records a second | Peak memory |\n|---|---|---|---|---|");
     commit(20);
-    measure(&kafka, "Commits");
+    measure(&kafka, "Commits", 1e6);
     commit(80);
-    measure(&kafka, "Five times as many on the same keys");
+    measure(&kafka, "Five times as many on the same keys", 5e6);
     for group in (0..2_000).map(|number| format!("job-{number:05}")) {
         admin.commit(&group, TOPIC, &[0; PARTITIONS]);
         admin.delete_group(&group);
     }
-    measure(&kafka, "And a million keys that were deleted");
+    measure(&kafka, "And a million keys that were deleted", 7e6);
 }
 
 /// The time is from the follower's start, connecting included. No cycle runs, so the memory is the follower's.
-fn measure(kafka: &Kafka, what: &str) {
+fn measure(kafka: &Kafka, what: &str, written: f64) {
     let runs = [(); RUNS].map(|()| {
         let (address, server) = (free_address(), format!("--kafka.server={}", kafka.address(1)));
         let process = Process::start("taskset", |it| {
@@ -46,6 +48,7 @@ fn measure(kafka: &Kafka, what: &str) {
         let field = |name| line.split(' ').find_map(|it| it.strip_prefix(name)).unwrap().parse::<f64>().unwrap();
         let megabytes = lagline.process.peak_megabytes();
         assert_eq!(field("keys=") as usize, LIVE_GROUPS * PARTITIONS);
+        assert!(field("records=") >= written, "{line}");
         [field("records="), field("keys="), field("records=") / field("seconds="), megabytes]
     });
     let [records, keys, rate, megabytes] = std::array::from_fn(|at| quantile(runs.map(|run| run[at]), 0.5));
