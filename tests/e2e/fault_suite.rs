@@ -274,10 +274,12 @@ fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
             _ => {}
         })));
         for _ in 0..15 * number("FAULT_ROUNDS") {
-            assert!(is_true(&lagline.after_cycles(1)) || !stays_true);
+            let scrape = lagline.after_cycles(1);
+            assert!(!stays_true || is_true(&scrape), "{}", scrape.text);
         }
         cluster.make_mischief(None);
-        let scrape = lagline.after_cycles(3);
+        // A false list of versions holds until its connection is next used.
+        let scrape = lagline.after_cycles(if stays_true { 3 } else { 3 + shape.brokers as u32 });
         assert!(is_whole(&scrape) && is_true(&scrape), "{}", scrape.text);
     }
     assert!(lagline.process.log().contains("raise --kafka.max-response-size"));

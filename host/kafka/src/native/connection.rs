@@ -135,7 +135,7 @@ impl Connection {
                 on_traffic(Traffic::Answer { bytes: (size_of::<u32>() + frame.len()) as u64 });
                 let response = wire::decode_response::<R>(frame, version, first_id.wrapping_add(index as i32))
                     .map_err(|garbled| {
-                        FaultKind::Refused.because(format!("a {} answer is garbled: {garbled}", R::NAME))
+                        FaultKind::Refused.because(format!("its {} answer is garbled: {garbled}", R::NAME))
                     })?;
                 on_answer(index, response);
             }
@@ -162,7 +162,7 @@ impl Connection {
             .encode(frames, R::header_versions(version).0)
             .map_err(|error| error.to_string())
             .and_then(|()| request.write(frames, version))
-            .map_err(|error| FaultKind::Refused.because(format!("cannot write a {} request: {error}", R::NAME)))?;
+            .map_err(|error| FaultKind::Refused.because(format!("cannot write the {} request: {error}", R::NAME)))?;
         let size = (frames.len() - size_at - 4) as u32;
         frames[size_at..size_at + 4].copy_from_slice(&size.to_be_bytes());
         Ok(())
@@ -172,7 +172,7 @@ impl Connection {
 async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64) -> Result<Bytes, Fault> {
     let size = reader.read_u32().await.map_err(broken)?;
     if u64::from(size) > limit {
-        let reason = format!("a {api} answer is over the limit of {limit} bytes: raise --kafka.max-response-size");
+        let reason = format!("its {api} answer is over the limit of {limit} bytes: raise --kafka.max-response-size");
         return Err(FaultKind::Refused.because(reason));
     }
     let mut frame = vec![0; size as usize];
