@@ -1,7 +1,6 @@
 //! Hands the same bytes to every decoder. `tests/fuzz/run` starts it.
 #![no_main]
 
-#[path = "../../host/formats/tests/formats/guarantees.rs"]
 mod guarantees;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

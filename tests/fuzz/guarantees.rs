@@ -1,0 +1,1 @@
+../../host/formats/tests/formats/guarantees.rs
