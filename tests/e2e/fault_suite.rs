@@ -278,8 +278,7 @@ fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
             assert!(!stays_true || is_true(&scrape), "{}", scrape.text);
         }
         cluster.make_mischief(None);
-        // A false list of versions holds until its connection is next used.
-        let scrape = lagline.after_cycles(if stays_true { 3 } else { 3 + shape.brokers as u32 });
+        let scrape = lagline.after_cycles(3);
         assert!(is_whole(&scrape) && is_true(&scrape), "{}", scrape.text);
     }
     assert!(lagline.process.log().contains("raise --kafka.max-response-size"));
