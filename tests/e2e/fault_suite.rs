@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use lagline_rig::scripted::{Scripted, Shape, lag_of};
+use lagline_rig::scripted::{Log, Scripted, Shape};
 use lagline_rig::tap::Act;
 use lagline_rig::traffic::{Committer, Producer, Repeating};
 use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, Scrape, free_address, wait_until};
@@ -249,7 +249,8 @@ fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
     let is_true = |scrape: &Scrape| {
         let mut lags = scrape.all("kafka_consumergroup_lag", &[]).into_iter();
         lags.all(|(labels, lag)| {
-            (0..=60).contains(&(lag as i64 - lag_of(labels["consumergroup"][8..].parse().unwrap())))
+            let log = Log::of(&labels["topic"], labels["partition"].parse().unwrap());
+            (0..=log.records_in(6_000)).contains(&(lag as i64 - log.lag_of(&labels["consumergroup"])))
         })
     };
     // A flipped bit can be a sound answer, so there it is only asked to stay up.

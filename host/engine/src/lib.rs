@@ -16,6 +16,7 @@ mod fault;
 mod filter;
 mod lag;
 pub mod offsets_topic;
+mod packed;
 mod positions;
 mod shard;
 #[cfg(feature = "sim")]

@@ -28,6 +28,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
+    /// No benchmark: builds the reference cluster and keeps it until interrupted, for profiling
+    Cluster,
     /// Only the scrapes
     Scrapes,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
@@ -55,6 +57,7 @@ fn main() {
             peers::run(&kafka, &peers);
             growth::run(&kafka);
         }
+        Some(Benchmark::Cluster) => reference::keep(),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
         Some(Benchmark::Million(options)) => million::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),

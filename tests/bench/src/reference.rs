@@ -43,6 +43,14 @@ pub fn start() -> Kafka {
     kafka
 }
 
+pub fn keep() -> ! {
+    let kafka = start();
+    println!("--kafka.server={}", kafka.address(1));
+    loop {
+        std::thread::park();
+    }
+}
+
 pub fn topic(number: usize) -> String {
     format!("orders.events.{:04}", number % TOPICS)
 }

@@ -1,7 +1,7 @@
 //! Brokers that stand in for what real Kafka cannot do here: a million positions, and broken answers.
 //!
-//! Every partition gets 10 records a second, and has done so for an hour. Group `n` reads topics `2n` and `2n + 1`, and
-//! is always [`lag_of`] it behind or a little more. No group has members.
+//! Every partition has been written to for an hour. Group `n` reads topics `2n` and `2n + 1`, and has no members.
+//! Offsets, rates and lags all differ, since lagline needs less memory for positions that are alike.
 
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream};
@@ -10,6 +10,7 @@ use std::thread;
 use std::time::UNIX_EPOCH;
 
 use bytes::{Bytes, BytesMut};
+use fastrand::Rng;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::list_offsets_response::{ListOffsetsPartitionResponse, ListOffsetsTopicResponse};
@@ -32,7 +33,6 @@ const OFFERED: [(ApiKey, i16); 5] = [
     (ApiKey::ListGroups, 5),
     (ApiKey::OffsetFetch, 8),
 ];
-const MILLIS_A_RECORD: i64 = 100;
 const HOUR_MS: i64 = 3_600_000;
 
 #[derive(Clone, Copy)]
@@ -49,9 +49,31 @@ impl Shape {
     }
 }
 
-/// Up to 30 seconds' worth.
-pub fn lag_of(group: usize) -> i64 {
-    1 + (group * 7 % 300) as i64
+/// One partition.
+pub struct Log {
+    start: i64,
+    millis_a_record: i64,
+}
+
+impl Log {
+    pub fn of(topic: &str, partition: i32) -> Self {
+        let mut random = Rng::with_seed((number_in(topic) as u64) << 32 | u64::from(partition as u32));
+        Self { start: random.i64(0..1 << 32), millis_a_record: random.i64(5..=100) }
+    }
+
+    pub fn records_in(&self, millis: i64) -> i64 {
+        millis / self.millis_a_record
+    }
+
+    /// The group is always so far behind, or a little more: up to 30 seconds' worth.
+    pub fn lag_of(&self, group: &str) -> i64 {
+        Rng::with_seed(self.start as u64 + number_in(group) as u64).i64(1..=self.records_in(30_000))
+    }
+}
+
+/// Of a group or a topic.
+fn number_in(name: &str) -> usize {
+    name.rsplit(['-', '.']).next().and_then(|it| it.parse().ok()).unwrap_or(0)
 }
 
 /// It is given an answer with its size. If it changes that, the connection is closed after it.
@@ -119,10 +141,6 @@ impl Scripted {
         }
     }
 
-    fn end(&self) -> i64 {
-        (now_ms() - self.first_stamp) / MILLIS_A_RECORD
-    }
-
     fn metadata(&self, request: MetadataRequest) -> MetadataResponse {
         let Shape { brokers, topics, partitions, .. } = self.shape;
         let topic = |topic: usize| {
@@ -151,15 +169,17 @@ impl Scripted {
     }
 
     fn offsets(&self, request: ListOffsetsRequest) -> ListOffsetsResponse {
-        let (end, stamped) = (self.end(), |offset| (offset, self.first_stamp + offset * MILLIS_A_RECORD));
+        let age = now_ms() - self.first_stamp;
         let topics = request.topics.into_iter().map(|topic| {
             let partitions = topic.partitions.iter().map(|asked| {
+                let log = Log::of(&topic.name, asked.partition_index);
+                let stamped = |nth| (log.start + nth, self.first_stamp + nth * log.millis_a_record);
                 let (offset, stamp) = match asked.timestamp {
-                    -1 => (end, -1),
-                    -2 => (0, -1),
-                    -3 => stamped(end - 1),
-                    time => Some((time - self.first_stamp + MILLIS_A_RECORD - 1).max(0) / MILLIS_A_RECORD)
-                        .filter(|&it| it < end)
+                    -1 => (log.start + log.records_in(age), -1),
+                    -2 => (log.start, -1),
+                    -3 => stamped(log.records_in(age) - 1),
+                    time => Some(log.records_in((time - self.first_stamp + log.millis_a_record - 1).max(0)))
+                        .filter(|&nth| nth < log.records_in(age))
                         .map_or((-1, -1), stamped),
                 };
                 ListOffsetsPartitionResponse::default()
@@ -180,14 +200,16 @@ impl Scripted {
     }
 
     fn commits(&self, request: OffsetFetchRequest) -> OffsetFetchResponse {
+        let age = now_ms() - self.first_stamp;
         let groups = request.groups.into_iter().map(|group| {
-            let number = group.group_id.strip_prefix("service-").and_then(|it| it.parse().ok()).unwrap_or(0);
-            let commit = OffsetFetchResponsePartitions::default().with_committed_offset(self.end() - lag_of(number));
             let topics = [0, 1].map(|nth| {
-                let partitions = (0..self.shape.partitions as i32).map(|it| commit.clone().with_partition_index(it));
-                OffsetFetchResponseTopics::default()
-                    .with_name(topic_name((2 * number + nth) % self.shape.topics))
-                    .with_partitions(partitions.collect())
+                let topic = topic_name((2 * number_in(&group.group_id) + nth) % self.shape.topics);
+                let partitions = (0..self.shape.partitions as i32).map(|number| {
+                    let log = Log::of(&topic, number);
+                    let commit = log.start + log.records_in(age) - log.lag_of(&group.group_id);
+                    OffsetFetchResponsePartitions::default().with_partition_index(number).with_committed_offset(commit)
+                });
+                OffsetFetchResponseTopics::default().with_partitions(partitions.collect()).with_name(topic)
             });
             OffsetFetchResponseGroup::default().with_group_id(group.group_id).with_topics(topics.into())
         });

@@ -89,11 +89,7 @@ impl Subject {
             }
             Self::Subscription { group, topic } => Row(Table::Subscription, subscription(group, topic)?),
             Self::Position { group, topic, number } => {
-                let key = (subscription(group, topic)?, partition(topic, *number)?);
-                Row(
-                    Table::Position,
-                    found(positions.rows.binary_search_by_key(&key, |row| (row.subscription, row.partition)))?,
-                )
+                Row(Table::Position, positions.find(subscription(group, topic)?, partition(topic, *number)?)?)
             }
         })
     }

@@ -142,7 +142,7 @@ impl Collector {
         let mut tables = GroupTables::build(&logs, &mut self.roster, census, self.settings.max_positions)?;
         let groups_read = clock.now();
 
-        let deferred = tables.deferred_partitions(&logs);
+        let deferred = tables.deferred_partitions();
         let refreshed = offsets::read(&round, &logs, &marks[1..], &deferred).await;
         let stale = logs.refresh(&deferred, refreshed);
         tables.settle(&mut logs.partitions, &stale);

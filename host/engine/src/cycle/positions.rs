@@ -1,7 +1,5 @@
 //! Joins groups to partitions, and works out lag.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashSet;
 
 use super::CycleError;
@@ -9,6 +7,7 @@ use super::groups::{Census, Reading};
 use super::logs::Logs;
 use super::roster::{Entry, Roster, SeenCommits};
 use crate::cluster::{DescribedMember, GroupKind, TopicCommits};
+use crate::packed::{Packed, code_of};
 use crate::positions::{LagKind, Row};
 use crate::snapshot::{Assigned, Group, Labels, Member, Partition, Positions, Subscription, Totals, Trend};
 use crate::{Fault, FaultKind, Name};
@@ -23,10 +22,16 @@ pub(super) struct GroupTables {
     pub unsupported_groups: u32,
     /// Whether each position needs an end offset newer than phase 1's.
     deferred: Vec<bool>,
+    /// Whether each partition has such a position.
+    needs_refresh: Vec<bool>,
 }
 
-/// For each topic that a group is on, the index of its first position.
-type FirstPositions = BTreeMap<u32, usize>;
+/// A subscription of the group being built, whose positions are not yet packed.
+struct Draft {
+    topic: u32,
+    subscription: usize,
+    rows: Vec<Row>,
+}
 
 impl GroupTables {
     /// The rows for every group on the roster. Lags and totals wait for [`Self::settle`].
@@ -34,14 +39,19 @@ impl GroupTables {
         roster.update(&census);
         let topics =
             Vec::from_iter(roster.entries().map(|(name, entry)| topics_of(logs, entry, census.readings.get(name))));
-        let count = topics.iter().flatten().map(|&topic| logs.partitions_of(topic).len()).sum();
+        let count = topics.iter().flatten().map(|&topic| logs.partitions_of(topic).len()).sum::<usize>();
         if count > max_positions as usize {
             return Err(CycleError::TooManyPositions(max_positions));
         }
-        let mut tables = Self { deferred: vec![false; count], ..Self::default() };
-        tables.groups.reserve_exact(topics.len());
-        tables.subscriptions.reserve_exact(topics.iter().map(Vec::len).sum());
-        tables.positions.rows.reserve_exact(count);
+        let subscriptions = topics.iter().map(Vec::len).sum();
+        let mut tables = Self {
+            groups: Vec::with_capacity(topics.len()),
+            subscriptions: Vec::with_capacity(subscriptions),
+            positions: Positions { blocks: Vec::with_capacity(subscriptions) },
+            deferred: Vec::with_capacity(count),
+            needs_refresh: vec![false; logs.partitions.len()],
+            ..Self::default()
+        };
         for ((name, entry), topics) in roster.entries().zip(topics) {
             tables.add_group(logs, name, entry, census.readings.remove(name), &topics);
         }
@@ -61,8 +71,8 @@ impl GroupTables {
         let assignments_known = description.as_ref().is_some_and(|it| it.assignments_known);
 
         let blank = if commits.is_some() { LagKind::Uncommitted } else { LagKind::Unknown };
-        let firsts: FirstPositions =
-            topics.iter().map(|&topic| (topic, self.add_subscription(logs, topic, blank, assignments_known))).collect();
+        let mut drafts =
+            Vec::from_iter(topics.iter().map(|&topic| self.add_subscription(logs, topic, blank, assignments_known)));
         let mut group = Group {
             name: name.clone(),
             kafka_name: name.clone(),
@@ -86,22 +96,23 @@ impl GroupTables {
         };
         match commits {
             Some(commits) => {
-                is_supported &= self.add_commits(logs, &firsts, &commits.topics, &mut group);
-                self.defer_unseen(logs, &firsts, entry);
+                is_supported &= self.add_commits(logs, &mut drafts, &commits.topics, &mut group);
+                self.defer_unseen(logs, &drafts, entry);
             }
             None => entry.seen.retain(|seen| same_topic(logs, seen).is_some()),
         }
         self.unsupported_groups += u32::from(!has_lag || !is_supported);
         for member in description.into_iter().flat_map(|it| it.members) {
-            self.add_member(logs, &firsts, member, &group);
+            self.add_member(logs, &mut drafts, member, &group);
         }
+        drafts.iter().for_each(|draft| self.positions.push(draft.subscription as u32, &draft.rows));
+        self.deferred.resize(self.positions.len(), false);
         self.groups.push(group);
     }
 
-    /// Adds a subscription to the group being built, and returns the index of its first position.
-    fn add_subscription(&mut self, logs: &Logs, topic: u32, lag: LagKind, assignments_known: bool) -> usize {
-        let (group, subscription, first) =
-            (self.groups.len() as u32, self.subscriptions.len() as u32, self.positions.len());
+    /// Adds a subscription to the group being built.
+    fn add_subscription(&mut self, logs: &Logs, topic: u32, lag: LagKind, assignments_known: bool) -> Draft {
+        let (group, subscription) = (self.groups.len() as u32, self.subscriptions.len());
         self.subscriptions.push(Subscription {
             group,
             topic,
@@ -111,15 +122,14 @@ impl GroupTables {
             totals: Totals::default(),
             trend: Trend::default(),
         });
-        self.positions.rows.extend(logs.partitions_of(topic).map(|at| Row::new(subscription, at as u32, lag)));
-        first
+        Draft { topic, subscription, rows: logs.partitions_of(topic).map(|at| Row::new(at as u32, lag)).collect() }
     }
 
     /// False if the broker left out a share group's lag.
     fn add_commits(
         &mut self,
         logs: &Logs,
-        firsts: &FirstPositions,
+        drafts: &mut [Draft],
         commits: &[TopicCommits],
         group: &mut Group,
     ) -> bool {
@@ -128,23 +138,25 @@ impl GroupTables {
             if logs.undescribed.contains(topic) {
                 partitions.iter().for_each(|_| group.totals.count_unknown());
             }
-            let Some((topic, first)) = locate(logs, firsts, topic) else { continue };
+            let Some(draft) = locate(logs, drafts, topic) else { continue };
             for (nth, commit) in partitions.iter().enumerate() {
-                let Some(at) = logs.rank(topic, commit.number).map(|rank| first + rank) else { continue };
-                let (row, note) = (&mut self.positions.rows[at], notes.get(nth).copied().unwrap_or_default());
+                let Some(rank) = logs.rank(draft.topic, commit.number) else { continue };
+                let (row, note) = (&mut draft.rows[rank], notes.get(nth).copied().unwrap_or_default());
                 row.set_commit(commit.offset().and_then(|offset| offset.try_into().ok()));
-                match (commit.offset(), note.share_lag) {
-                    (None, _) => row.lag = LagKind::Unknown,
-                    (Some(..0), _) => row.lag = LagKind::Uncommitted,
-                    _ if group.kind != GroupKind::Share => row.lag = LagKind::ToTheEnd,
+                row.set_lag(match (commit.offset(), note.share_lag) {
+                    (None, _) => LagKind::Unknown,
+                    (Some(..0), _) => LagKind::Uncommitted,
+                    _ if group.kind != GroupKind::Share => LagKind::ToTheEnd,
                     // A share group has acknowledged records past its start offset, and only the broker knows which.
-                    (_, Some(lag)) => self.positions.tell_lag(at, lag),
-                    (_, None) => (row.lag, all_lags_told) = (LagKind::Unknown, false),
-                }
+                    (_, Some(lag)) => LagKind::Told(lag),
+                    (_, None) => {
+                        all_lags_told = false;
+                        LagKind::Unknown
+                    }
+                });
                 if let Some(history) = note.history {
-                    self.positions.set_history(at, history);
-                    history
-                        .add_to(&mut self.subscriptions[self.positions.rows[at].subscription as usize].commit_history);
+                    row.set_history(history);
+                    history.add_to(&mut self.subscriptions[draft.subscription].commit_history);
                 }
             }
         }
@@ -152,39 +164,39 @@ impl GroupTables {
     }
 
     /// Defers each commit that may be newer than phase 1's end offset, and remembers them all.
-    fn defer_unseen(&mut self, logs: &Logs, firsts: &FirstPositions, entry: &mut Entry) {
-        let mut seen = Vec::with_capacity(firsts.len());
-        for (&index, &first) in firsts {
-            let topic = &logs.topics[index as usize];
-            let mut commits = entry.take_seen_on(topic);
-            for (at, before) in (first..).zip(&mut commits) {
-                let row = &self.positions.rows[at];
-                let both = row.commit().zip(logs.partitions[row.partition as usize].bounds.end);
-                self.deferred[at] = both.is_some_and(|(commit, end)| commit > end || commit != *before);
-                *before = row.commit().unwrap_or(SeenCommits::NONE);
+    fn defer_unseen(&mut self, logs: &Logs, drafts: &[Draft], entry: &mut Entry) {
+        let seen = drafts.iter().map(|draft| {
+            let topic = &logs.topics[draft.topic as usize];
+            let mut commits = entry.seen_on(topic);
+            for (row, [before]) in draft.rows.iter().zip(&mut commits) {
+                let has_moved = std::mem::replace(before, code_of(row.commit())) != *before;
+                let both = row.commit().zip(logs.partitions[row.partition() as usize].bounds.end);
+                let is_deferred = both.is_some_and(|(commit, end)| commit > end || has_moved);
+                self.deferred.push(is_deferred);
+                self.needs_refresh[row.partition() as usize] |= is_deferred;
             }
-            seen.push(SeenCommits { topic: topic.name.clone(), topic_id: topic.id, commits });
-        }
-        entry.seen = seen;
+            SeenCommits { topic: topic.name.clone(), topic_id: topic.id, commits: Packed::of(&commits) }
+        });
+        entry.seen = seen.collect();
     }
 
-    fn add_member(&mut self, logs: &Logs, firsts: &FirstPositions, member: DescribedMember, group: &Group) {
+    fn add_member(&mut self, logs: &Logs, drafts: &mut [Draft], member: DescribedMember, group: &Group) {
         let DescribedMember { id, instance_id, client_id, host, session_timeout_ms, mut assignment } = member;
         let owner = (group.kind != GroupKind::Share).then_some(self.members.len() as u32);
         let mut partition_count = assignment.iter().map(|(_, numbers)| numbers.len()).sum::<usize>() as u32;
         // A client may name a topic more than once.
         assignment.sort_unstable();
         for entries in assignment.chunk_by(|a, b| a.0 == b.0) {
-            let Some((topic, first)) = locate(logs, firsts, &entries[0].0) else { continue };
+            let Some(Draft { topic, subscription, rows }) = locate(logs, drafts, &entries[0].0) else { continue };
             let mut held = 0;
-            for rank in entries.iter().flat_map(|(_, numbers)| numbers).filter_map(|&it| logs.rank(topic, it)) {
-                let row = &mut self.positions.rows[first + rank];
-                row.set_member(owner);
-                (row.held, held) = (true, held + 1);
+            for rank in entries.iter().flat_map(|(_, numbers)| numbers).filter_map(|&it| logs.rank(*topic, it)) {
+                rows[rank].set_member(owner);
+                rows[rank].set_held();
+                held += 1;
             }
             // A streams task stands for its number in each of its topics, though a smaller one may lack it.
             partition_count -= entries.iter().map(|(_, numbers)| numbers.len() as u32).sum::<u32>() - held;
-            if let Some(assigned) = &mut self.subscriptions[self.positions.rows[first].subscription as usize].assigned {
+            if let Some(assigned) = &mut self.subscriptions[*subscription].assigned {
                 assigned.members += u32::from(held > 0);
                 assigned.partitions += held;
             }
@@ -203,28 +215,31 @@ impl GroupTables {
     }
 
     /// In table order.
-    pub fn deferred_partitions(&self, logs: &Logs) -> Vec<u32> {
-        let mut is_deferred = vec![false; logs.partitions.len()];
-        self.positions.rows.iter().zip(&self.deferred).for_each(|(row, &it)| is_deferred[row.partition as usize] |= it);
-        (0..).zip(is_deferred).filter_map(|(at, it)| it.then_some(at)).collect()
+    pub fn deferred_partitions(&self) -> Vec<u32> {
+        (0..).zip(&self.needs_refresh).filter_map(|(at, &it)| it.then_some(at)).collect()
     }
 
     /// Works out lags and totals. `stale` holds the partitions whose refresh failed.
     pub fn settle(&mut self, partitions: &mut [Partition], stale: &HashSet<u32>) {
-        for (at, &is_deferred) in self.deferred.iter().enumerate() {
-            let row = &mut self.positions.rows[at];
-            let Partition { bounds, consumed, .. } = &mut partitions[row.partition as usize];
-            let (commit, member) = (row.commit(), row.member());
-            *consumed |= commit.is_some();
-            if commit.is_some() && (bounds.end.is_none() || (is_deferred && stale.contains(&{ row.partition }))) {
-                row.lag = LagKind::Unknown;
+        let mut deferred = self.deferred.iter();
+        for (block, subscription) in self.positions.blocks.iter_mut().zip(&mut self.subscriptions) {
+            let (mut rows, mut has_changed) = (block.unpack(), false);
+            for (row, &is_deferred) in rows.iter_mut().zip(&mut deferred) {
+                let (Partition { bounds, consumed, .. }, commit) = (&mut partitions[row.partition() as usize], row.commit());
+                *consumed |= commit.is_some();
+                if commit.is_some() && (bounds.end.is_none() || (is_deferred && stale.contains(&row.partition()))) {
+                    row.set_lag(LagKind::Unknown);
+                    has_changed = true;
+                }
+                let lag = row.lag(bounds);
+                subscription.totals.count(commit, lag, bounds);
+                self.groups[subscription.group as usize].totals.count(commit, lag, bounds);
+                if let Some(member) = row.member() {
+                    self.members[member as usize].totals.count(commit, lag, bounds);
+                }
             }
-            let subscription = &mut self.subscriptions[row.subscription as usize];
-            let lag = self.positions.lag(at, bounds);
-            subscription.totals.count(commit, lag, bounds);
-            self.groups[subscription.group as usize].totals.count(commit, lag, bounds);
-            if let Some(member) = member {
-                self.members[member as usize].totals.count(commit, lag, bounds);
+            if has_changed {
+                block.replace(&rows);
             }
         }
     }
@@ -253,9 +268,10 @@ fn same_topic(logs: &Logs, seen: &SeenCommits) -> Option<u32> {
     logs.topic_named(&seen.topic).filter(|&topic| logs.topics[topic as usize].id == seen.topic_id)
 }
 
-fn locate(logs: &Logs, firsts: &FirstPositions, topic: &str) -> Option<(u32, usize)> {
-    let topic = logs.topic_named(topic)?;
-    Some((topic, *firsts.get(&topic)?))
+/// `drafts` are in table order.
+fn locate<'a>(logs: &Logs, drafts: &'a mut [Draft], topic: &str) -> Option<&'a mut Draft> {
+    let at = drafts.binary_search_by_key(&logs.topic_named(topic)?, |draft| draft.topic).ok()?;
+    drafts.get_mut(at)
 }
 
 fn is_unsupported<T>(answer: &Option<Result<T, Fault>>) -> bool {

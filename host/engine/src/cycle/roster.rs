@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::groups::{Census, Reading};
 use super::rebalances::Rebalances;
 use crate::cluster::{GroupKind, TopicId};
+use crate::packed::Packed;
 use crate::snapshot::Topic;
 use crate::{BrokerId, Name};
 
@@ -30,13 +31,8 @@ pub(super) struct Entry {
 pub(super) struct SeenCommits {
     pub topic: Name,
     pub topic_id: TopicId,
-    /// One for each partition, in order.
-    pub commits: Box<[u64]>,
-}
-
-impl SeenCommits {
-    /// No commit is as large.
-    pub const NONE: u64 = u64::MAX;
+    /// The [code](crate::packed::code_of) of each partition's, in order.
+    pub commits: Packed<1>,
 }
 
 impl Roster {
@@ -89,11 +85,11 @@ impl Entry {
     }
 
     /// One for each partition. There are none on a topic that was made again under its name.
-    pub fn take_seen_on(&mut self, topic: &Topic) -> Box<[u64]> {
+    pub fn seen_on(&self, topic: &Topic) -> Vec<[u64; 1]> {
         let found = self.seen.binary_search_by(|seen| seen.topic.cmp(&topic.name)).ok();
         let found = found.filter(|&at| self.seen[at].topic_id == topic.id);
-        let mut commits = found.map(|at| std::mem::take(&mut self.seen[at].commits).into_vec()).unwrap_or_default();
-        commits.resize(topic.partition_count as usize, SeenCommits::NONE);
-        commits.into()
+        let mut commits = found.map(|at| self.seen[at].commits.unpack()).unwrap_or_default();
+        commits.resize(topic.partition_count as usize, [0]);
+        commits
     }
 }

@@ -94,15 +94,12 @@ impl Survivors {
             row.group = groups[row.group as usize];
             row.topic = topics[row.topic as usize];
         });
-        let mut not_dropped = self.positions.iter();
-        snapshot.positions.retain(|row| {
-            let stays = not_dropped.next() == Some(&true)
-                && self.detailed[row.subscription as usize]
-                && self.partitions[row.partition as usize];
-            row.subscription = subscriptions[row.subscription as usize];
-            row.partition = partitions[row.partition as usize];
+        let renumber = |it: u32| self.detailed[it as usize].then(|| subscriptions[it as usize]);
+        snapshot.positions.retain(renumber, |at, row| {
+            let partition = row.partition() as usize;
+            row.set_partition(partitions[partition]);
             row.set_member(row.member().filter(|&it| self.members[it as usize]).map(|it| members[it as usize]));
-            stays
+            self.positions[at] && self.partitions[partition]
         });
     }
 }

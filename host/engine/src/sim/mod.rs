@@ -174,9 +174,10 @@ pub fn snapshot(arrange: impl FnOnce(&mut World)) -> Snapshot {
 pub fn add_history(snapshot: &mut Snapshot, history: CommitHistory) {
     snapshot.groups.iter_mut().for_each(|it| it.commit_history = Some(history));
     snapshot.subscriptions.iter_mut().for_each(|it| it.commit_history = Some(history));
-    for at in 0..snapshot.positions.len() {
-        snapshot.position(at).commit.into_iter().for_each(|_| snapshot.positions.set_history(at, history));
-    }
+    snapshot.positions.retain(Some, |_, row| {
+        row.commit().into_iter().for_each(|_| row.set_history(history));
+        true
+    });
 }
 
 /// Cycles, trends and errands on two brokers, in the order in which the binary runs them.

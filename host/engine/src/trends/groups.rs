@@ -3,19 +3,21 @@
 use foldhash::HashMap;
 
 use super::pass::Pass;
-use super::progress::Progress;
+use super::progress::{COLUMNS, Progress};
 use super::rate::seconds;
 use super::rhythm::{Beat, Rhythm};
 use crate::Name;
 use crate::cluster::TopicId;
+use crate::packed::Packed;
+use crate::positions::Row;
 use crate::snapshot::{Snapshot, Trend};
 use crate::trend::TrendSum;
 
 #[derive(Debug)]
 pub(super) struct GroupHistory {
     rhythm: Rhythm,
-    /// Ordered by topic name. Each has an entry for every partition.
-    subscriptions: Vec<(Name, TopicId, Vec<Option<Progress>>)>,
+    /// Ordered by topic name. Each has the [`Progress`] on every partition.
+    subscriptions: Vec<(Name, TopicId, Packed<COLUMNS>)>,
 }
 
 /// One group while its positions are followed.
@@ -27,12 +29,11 @@ struct Walk {
     records_wait: bool,
 }
 
-/// Where to find a subscription, what is remembered of it, and its positions.
+/// Where to find a subscription, and what is remembered of it.
 struct Stop {
     topic: u32,
     subscription: u32,
     rank_in_group: u32,
-    first_position: u32,
 }
 
 impl Pass<'_> {
@@ -69,7 +70,7 @@ impl Pass<'_> {
     /// Fits what is remembered to the snapshot's rows.
     fn recall(&self, snapshot: &Snapshot, mut known: HashMap<Name, GroupHistory>) -> (Vec<Walk>, Vec<Stop>) {
         let (now, mut rows) = (self.moment.ended, (0..).zip(&snapshot.subscriptions).peekable());
-        let (mut stops, mut first_position) = (Vec::with_capacity(snapshot.subscriptions.len()), 0);
+        let mut stops = Vec::with_capacity(snapshot.subscriptions.len());
         let walks = snapshot.groups.iter().enumerate().map(|(index, group)| {
             let fresh = || GroupHistory { rhythm: Rhythm::new(now), subscriptions: Vec::new() };
             let mut history = known.remove(&group.name).unwrap_or_else(fresh);
@@ -79,14 +80,11 @@ impl Pass<'_> {
                 let topic = &snapshot.topics[row.topic as usize];
                 let found = earlier.binary_search_by(|(name, ..)| name.cmp(&topic.name)).ok();
                 let found = found.filter(|&at| earlier[at].1 == topic.id);
-                let mut progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
-                progresses.reserve_exact((topic.partition_count as usize).saturating_sub(progresses.len()));
-                progresses.resize(topic.partition_count as usize, None);
+                let progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
 
                 let rank_in_group = history.subscriptions.len() as u32;
-                stops.push(Stop { topic: row.topic, subscription, rank_in_group, first_position });
+                stops.push(Stop { topic: row.topic, subscription, rank_in_group });
                 history.subscriptions.push((topic.name.clone(), topic.id, progresses));
-                first_position += topic.partition_count;
             }
             let beat = history.rhythm.beat(group, self.settings, now);
             Walk { history, beat, sum: TrendSum::default(), some_commit_moved: false, records_wait: false }
@@ -102,11 +100,15 @@ impl Pass<'_> {
         member_sums: &mut [TrendSum],
     ) -> Trend {
         let (Snapshot { partitions, positions, .. }, now) = (snapshot, self.moment.ended);
-        let (_, _, progresses) = &mut walk.history.subscriptions[stop.rank_in_group as usize];
-        let own = stop.first_position as usize..stop.first_position as usize + progresses.len();
-        let (topic_has_member, mut sum) = (positions.rows[own.clone()].iter().any(|row| row.held), TrendSum::default());
-        for (rank, (at, progress)) in own.zip(progresses).enumerate() {
-            let mut position = positions.get(at, partitions);
+        let (_, _, remembered) = &mut walk.history.subscriptions[stop.rank_in_group as usize];
+        // No row has been dropped yet, so each subscription has its block.
+        let block = &mut positions.blocks[stop.subscription as usize];
+        let (mut rows, mut progresses) = (block.unpack(), remembered.unpack());
+        progresses.resize(rows.len(), [0; COLUMNS]);
+        let (topic_has_member, mut sum) = (rows.iter().any(Row::is_held), TrendSum::default());
+        for (rank, (row, numbers)) in rows.iter_mut().zip(&mut progresses).enumerate() {
+            let (mut position, progress) =
+                (row.position(stop.subscription, partitions), &mut Progress::from_numbers(numbers));
             let partition = &partitions[position.partition as usize];
             position.trend = TrendSum::default().finish();
             if let Some(followed) = self.follow(&mut position, partition, rank, topic_has_member, progress, &walk.beat)
@@ -119,11 +121,14 @@ impl Pass<'_> {
                 position.trend = followed.trend;
                 walk.records_wait |= followed.records_wait;
             }
-            let moved_at = progress.as_ref().and_then(Progress::moved_at);
+            let moved_at = progress.as_ref().and_then(|it| it.moved_at);
             walk.some_commit_moved |= moved_at == Some(now);
             position.seconds_since_move = moved_at.map(|at| seconds(now - at));
-            positions.rows[at].set_trend(&position);
+            row.set_trend(&position);
+            *numbers = progress.as_ref().map_or([0; COLUMNS], Progress::numbers);
         }
+        block.replace(&rows);
+        *remembered = Packed::of(&progresses);
         sum.finish()
     }
 }

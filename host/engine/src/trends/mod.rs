@@ -9,7 +9,6 @@ mod plan;
 mod progress;
 mod rate;
 mod rhythm;
-mod small;
 pub(crate) mod stamps;
 pub(crate) mod timeline;
 

@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
             readers.commits.push((commit, step.at_rest && unexplained && (1..=MAX_PEEKED_LAG).contains(&unread)));
         }
 
-        let live = has_member || (progress.moved_at().is_some() && trend.status != Status::Abandoned);
+        let live = has_member || (progress.moved_at.is_some() && trend.status != Status::Abandoned);
         let resolve = |offset: u64| {
             let seen = log.timeline.bracket(offset).filter(|_| offset < readable)?.shifted(self.moment.to_unix);
             let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted, &self.tolerance, 0);

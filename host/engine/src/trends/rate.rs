@@ -20,6 +20,17 @@ impl Rate {
         self.0[0].1 += seconds(over);
     }
 
+    /// Offsets are whole, and as such differ in fewer bytes.
+    #[inline]
+    pub fn numbers(&self) -> [[u64; 2]; BUCKETS] {
+        self.0.map(|(offsets, time)| [offsets as i64 as u64, time.to_bits().into()])
+    }
+
+    #[inline]
+    pub fn from_numbers(numbers: [[u64; 2]; BUCKETS]) -> Self {
+        Self(numbers.map(|[offsets, time]| (offsets as i64 as f32, f32::from_bits(time as u32))))
+    }
+
     pub fn per_second(&self, window: Millis) -> Option<f32> {
         let (mut offsets, mut time) = (0.0, 0.0);
         for &(bucket_offsets, bucket_time) in self.0.iter().filter(|bucket| bucket.1 > 0.0) {

@@ -61,11 +61,7 @@ impl TryFrom<Snapshot> for own::Snapshot {
 
     fn try_from(it: Snapshot) -> Result<Self, &'static str> {
         let partitions: Vec<own::Partition> = it.partitions.into_iter().map(Into::into).collect();
-        let mut positions = own::Positions::default();
-        for position in it.positions {
-            let partition = partitions.get(position.partition as usize).ok_or("positions")?;
-            positions.push(&position.into(), partition);
-        }
+        let positions = own::Positions::new(it.positions.into_iter().map(Into::into), &partitions).ok_or("positions")?;
         Ok(Self {
             shard: it.shard.map_or(Some(Shard::default()), |(index, count)| Shard::new(index, count)).ok_or("shard")?,
             cluster_id: it.cluster_id,
