@@ -199,21 +199,23 @@ impl TopicCommits {
 
 /// A cycle holds all of these at once, so it has no `Option`.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))]
 pub struct PartitionCommit {
     pub number: i32,
-    was_read: bool,
     offset: i64,
 }
 
 impl PartitionCommit {
+    const UNREAD: i64 = i64::MIN;
+
     #[inline]
     pub fn new(number: i32, offset: Option<i64>) -> Self {
-        Self { number, was_read: offset.is_some(), offset: offset.unwrap_or(0) }
+        Self { number, offset: offset.unwrap_or(Self::UNREAD) }
     }
 
     /// As Kafka gives it, negative or not. `None` when it could not be read.
     pub fn offset(&self) -> Option<i64> {
-        self.was_read.then_some(self.offset)
+        Some(self.offset).filter(|&it| it != Self::UNREAD)
     }
 }
 

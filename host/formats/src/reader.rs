@@ -56,6 +56,7 @@ impl<'a> Reader<'a> {
         self.fixed().map(TopicId::from_be_bytes)
     }
 
+    #[inline]
     pub fn varint(&mut self) -> Option<usize> {
         let mut value = 0u32;
         for shift in [0, 7, 14, 21, 28] {
@@ -85,6 +86,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether or not it is null, or UTF-8.
+    #[inline]
     pub fn skip_text(&mut self) -> Option<()> {
         let size = self.length(|it| it.i16().map(i32::from))?;
         self.skip(size.unwrap_or(0))
@@ -96,10 +98,21 @@ impl<'a> Reader<'a> {
         self.take(size.unwrap_or(0))
     }
 
-    /// Room is made as items turn out to be there, never from the count. Each must take at least one byte.
+    /// The count is trusted with no more memory than there are bytes left. Each item must take at least one.
     pub fn nullable_list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Option<Vec<T>>> {
         let Some(count) = self.length(Self::i32)? else { return Some(None) };
-        (0..count).map(|_| item(self)).collect::<Option<_>>().map(Some)
+        let mut items = Vec::with_capacity(count.min(self.unread() / size_of::<T>().max(1)));
+        for _ in 0..count {
+            items.push(item(self)?);
+        }
+        Some(Some(items))
+    }
+
+    /// A list of them, as they are on the wire. Null is empty.
+    #[inline]
+    pub fn i32s(&mut self) -> Option<&'a [[u8; 4]]> {
+        let count = self.length(Self::i32)?.unwrap_or(0);
+        Some(self.take(count.checked_mul(4)?)?.as_chunks().0)
     }
 
     /// Null is empty.

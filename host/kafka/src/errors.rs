@@ -3,7 +3,12 @@
 use kafka_protocol::ResponseError;
 use lagline_engine::{Fault, FaultKind};
 
+#[inline]
 pub fn check(code: i16) -> Result<(), Fault> {
+    if code == 0 { Ok(()) } else { explain(code) }
+}
+
+fn explain(code: i16) -> Result<(), Fault> {
     use ResponseError::*;
     let Some(error) = ResponseError::try_from_code(code) else { return Ok(()) };
     let (kind, advice) = match error {
@@ -29,8 +34,12 @@ pub fn check(code: i16) -> Result<(), Fault> {
 
 /// `count` answers, to be overwritten by those that arrive.
 pub fn unanswered<T>(count: usize) -> Vec<Result<T, Fault>> {
+    or_left_out(std::iter::repeat_with(|| None).take(count).collect())
+}
+
+pub fn or_left_out<T>(answers: Vec<Option<Result<T, Fault>>>) -> Vec<Result<T, Fault>> {
     let fault = FaultKind::Refused.because("the answer left it out");
-    std::iter::repeat_with(|| Err(fault.clone())).take(count).collect()
+    answers.into_iter().map(|answer| answer.unwrap_or_else(|| Err(fault.clone()))).collect()
 }
 
 /// Kafka writes "none" as a negative number.

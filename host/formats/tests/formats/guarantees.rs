@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use lagline_formats::offsets::{self, Filter, Table};
-use lagline_formats::{share_offsets, streams_groups};
+use lagline_formats::{list_offsets, metadata, offset_fetch, share_offsets, streams_groups};
 
 /// A streams group's assignments may be 16 topics for each byte, of 40 bytes each in a list that doubles.
 const STREAMS_BYTES_PER_BYTE: u64 = 2_048;
@@ -22,6 +22,11 @@ fn assert_linear(input: usize, bytes_per_byte: u64, work: impl FnOnce()) {
 }
 
 pub fn check_answer(bytes: &[u8]) {
+    assert_linear(bytes.len(), BYTES_PER_BYTE, || {
+        metadata::VERSIONS.for_each(|version| drop(black_box(metadata::decode(bytes, version))));
+        list_offsets::VERSIONS.for_each(|version| drop(black_box(list_offsets::decode(bytes, version))));
+        offset_fetch::VERSIONS.for_each(|version| drop(black_box(offset_fetch::decode(bytes, version))));
+    });
     assert_linear(bytes.len(), BYTES_PER_BYTE, || drop(black_box(share_offsets::decode(bytes))));
     assert_linear(bytes.len(), STREAMS_BYTES_PER_BYTE, || drop(black_box(streams_groups::decode(bytes))));
 }

@@ -56,10 +56,7 @@ pub async fn describe(connection: &mut Connection) -> Result<ClusterDescription,
 /// Without ZooKeeper, Metadata and DescribeCluster name a broker at random, so the quorum is asked for its leader.
 pub async fn controller(connection: &mut Connection) -> Answered<Option<BrokerId>> {
     let id = if connection.offers(LEADER_AND_ISR, 0) {
-        Ok(layout::metadata(connection, MetadataRequest::default().with_topics(Some(Vec::new())))
-            .await?
-            .controller_id
-            .0)
+        Ok(layout::metadata(connection, MetadataRequest::default().with_topics(Some(Vec::new()))).await?.controller)
     } else if connection.version::<DescribeQuorumRequest>().is_ok() {
         let topic = TopicData::default().with_topic_name(text("__cluster_metadata").into());
         let request =

@@ -2,51 +2,30 @@
 
 use kafka_protocol::messages::OffsetFetchRequest;
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
-use lagline_engine::cluster::{Batch, Commits, ListedGroup, PartitionCommit, TopicCommits};
+use lagline_engine::cluster::{Batch, Commits, ListedGroup};
+use lagline_formats::offset_fetch::{FIRST_BATCHED, Group};
 
 use super::answers::Answers;
 use super::connection::Connection;
-use super::{GROUPS_PER_REQUEST, errors, group_id, name};
-
-const FIRST_BATCHED_VERSION: i16 = 8;
-
-/// The batched and the single answer have the same fields in different types.
-macro_rules! commits_in {
-    ($answer:expr) => {
-        errors::check($answer.error_code).map(|()| {
-            let topics = $answer.topics.iter().map(|topic| {
-                let partitions = topic.partitions.iter().map(|partition| {
-                    let offset = (partition.error_code == 0).then_some(partition.committed_offset);
-                    PartitionCommit::new(partition.partition_index, offset)
-                });
-                TopicCommits::new(name(&topic.name), partitions.collect())
-            });
-            topics.collect()
-        })
-    };
-}
+use super::wire::OffsetFetch;
+use super::{GROUPS_PER_REQUEST, errors, group_id};
 
 pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Commits> {
-    let version = connection.version::<OffsetFetchRequest>()?;
-    let mut answers = Answers::new(groups.iter().map(|group| &group.name));
-    if version >= FIRST_BATCHED_VERSION {
-        let all_topics = |group: &&ListedGroup| {
-            OffsetFetchRequestGroup::default().with_group_id(group_id(&group.name)).with_topics(None)
-        };
-        let requests = groups
-            .chunks(GROUPS_PER_REQUEST)
-            .map(|chunk| OffsetFetchRequest::default().with_groups(chunk.iter().map(all_topics).collect()));
-        let exchange = connection.exchange(version, requests, |_, response| {
-            response.groups.into_iter().for_each(|group| answers.set(&group.group_id, commits_in!(group)));
-        });
-        exchange.await?;
-    } else {
-        let requests = groups
-            .iter()
-            .map(|group| OffsetFetchRequest::default().with_group_id(group_id(&group.name)).with_topics(None));
-        connection
-            .exchange(version, requests, |index, group| answers.set(&groups[index].name, commits_in!(group)))
-            .await?;
-    }
+    let version = connection.version::<OffsetFetch>()?;
+    let (is_batched, mut answers) = (version >= FIRST_BATCHED, Answers::new(groups.iter().map(|group| &group.name)));
+    let all_topics = |group: &&ListedGroup| {
+        OffsetFetchRequestGroup::default().with_group_id(group_id(&group.name)).with_topics(None)
+    };
+    let requests = groups.chunks(if is_batched { GROUPS_PER_REQUEST } else { 1 }).map(|chunk| match is_batched {
+        true => OffsetFetchRequest::default().with_groups(chunk.iter().map(all_topics).collect()),
+        false => OffsetFetchRequest::default().with_group_id(group_id(&chunk[0].name)).with_topics(None),
+    });
+    let exchange = connection.exchange(version, requests.map(OffsetFetch), |index, answer| {
+        for Group { id, topics, error_code } in answer {
+            let commits = errors::check(error_code).map(|()| Commits { topics, history: None });
+            answers.set(id.as_ref().unwrap_or(&groups[index].name), commits);
+        }
+    });
+    exchange.await?;
     answers.finish()
 }

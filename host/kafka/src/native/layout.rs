@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::metadata_response::{MetadataResponsePartition, MetadataResponseTopic};
-use kafka_protocol::messages::{DescribeClusterRequest, MetadataRequest, MetadataResponse};
-use lagline_engine::cluster::{BrokerLayout, Layout, Leader, PartitionLayout, TopicLayout};
+use kafka_protocol::messages::{DescribeClusterRequest, MetadataRequest};
+use lagline_engine::cluster::{BrokerLayout, Layout, TopicLayout};
 use lagline_engine::{BrokerId, Fault, FaultKind};
+use lagline_formats::metadata::Metadata;
 
 use super::connection::Connection;
-use super::{errors, name};
+use super::{errors, wire};
 use crate::Address;
 
 pub type Addresses = BTreeMap<BrokerId, Address>;
@@ -31,25 +31,21 @@ pub async fn brokers(connection: &mut Connection) -> Result<Addresses, Fault> {
 pub async fn read(connection: &mut Connection) -> Result<(Layout, Addresses), Fault> {
     let metadata = metadata(connection, MetadataRequest::default().with_topics(None)).await?;
     let addresses = addresses_in(&metadata)?;
-    let brokers = metadata.brokers.iter().filter_map(|broker| {
-        let address = addresses.get(&broker.node_id.0)?.to_string().into();
-        Some(BrokerLayout { id: broker.node_id.0, address, rack: broker.rack.as_ref().map(name) })
+    let brokers = metadata.brokers.into_iter().filter_map(|broker| {
+        Some(BrokerLayout { id: broker.id, address: addresses.get(&broker.id)?.to_string().into(), rack: broker.rack })
     });
-    let layout = Layout {
-        cluster_id: metadata.cluster_id.as_ref().map(name),
-        brokers: brokers.collect(),
-        topics: metadata.topics.into_iter().filter_map(topic).collect(),
-    };
+    let topics = metadata.topics.into_iter().filter_map(if_visible).collect();
+    let layout = Layout { cluster_id: metadata.cluster_id, brokers: brokers.collect(), topics };
     Ok((layout, addresses))
 }
 
-pub async fn metadata(connection: &mut Connection, request: MetadataRequest) -> Result<MetadataResponse, Fault> {
-    let metadata = connection.call(request.with_allow_auto_topic_creation(false)).await?;
+pub async fn metadata(connection: &mut Connection, request: MetadataRequest) -> Result<Metadata, Fault> {
+    let metadata = connection.call(wire::Metadata(request.with_allow_auto_topic_creation(false))).await?;
     errors::check(metadata.error_code).map(|()| metadata)
 }
 
-fn addresses_in(metadata: &MetadataResponse) -> Result<Addresses, Fault> {
-    addresses(metadata.brokers.iter().map(|it| (it.node_id.0, it.host.as_str(), it.port)))
+fn addresses_in(metadata: &Metadata) -> Result<Addresses, Fault> {
+    addresses(metadata.brokers.iter().map(|it| (it.id, &*it.host, it.port)))
 }
 
 fn addresses<'a>(brokers: impl Iterator<Item = (BrokerId, &'a str, i32)>) -> Result<Addresses, Fault> {
@@ -61,29 +57,9 @@ fn addresses<'a>(brokers: impl Iterator<Item = (BrokerId, &'a str, i32)>) -> Res
     Ok(addresses)
 }
 
-fn topic(topic: MetadataResponseTopic) -> Option<TopicLayout> {
-    let error = ResponseError::try_from_code(topic.error_code);
-    if matches!(error, Some(ResponseError::UnknownTopicOrPartition | ResponseError::TopicAuthorizationFailed)) {
-        return None;
-    }
-    Some(TopicLayout {
-        name: name(&topic.name?.0),
-        id: topic.topic_id.as_u128(),
-        internal: topic.is_internal,
-        partitions: topic.partitions.iter().map(partition).collect(),
-    })
-}
-
-fn partition(partition: &MetadataResponsePartition) -> PartitionLayout {
-    let leader = (partition.leader_id.0 >= 0).then(|| Leader {
-        broker: partition.leader_id.0,
-        epoch: partition.leader_epoch,
-        preferred: partition.replica_nodes.first() == Some(&partition.leader_id),
-    });
-    PartitionLayout {
-        number: partition.partition_index,
-        leader,
-        replicas: partition.replica_nodes.len() as u32,
-        in_sync: partition.isr_nodes.len() as u32,
+fn if_visible((topic, error_code): (TopicLayout, i16)) -> Option<TopicLayout> {
+    match ResponseError::try_from_code(error_code) {
+        Some(ResponseError::UnknownTopicOrPartition | ResponseError::TopicAuthorizationFailed) => None,
+        _ => Some(topic),
     }
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
-use kafka_protocol::messages::list_offsets_response::ListOffsetsPartitionResponse;
-use kafka_protocol::messages::{BrokerId, ListOffsetsRequest, ListOffsetsResponse, TopicName};
+use kafka_protocol::messages::{BrokerId, ListOffsetsRequest, TopicName};
 use lagline_engine::cluster::{Batch, Mark, PartitionRef};
 use lagline_engine::extras::{Probe, Stamped};
 use lagline_engine::{Fault, FaultKind};
+use lagline_formats::list_offsets::{Found, Topic};
 
 use super::connection::Connection;
+use super::wire::ListOffsets;
 use super::{PARTITIONS_PER_REQUEST, errors, text};
 use crate::marks::timestamp_for;
 
@@ -21,19 +22,19 @@ const CONSUMER: BrokerId = BrokerId(-1);
 
 /// Each mark takes requests of its own: Kafka refuses a partition that one request names twice.
 pub async fn read(connection: &mut Connection, marks: &[Mark], asked: &[PartitionRef<'_>]) -> Batch<u64> {
-    let version = connection.version::<ListOffsetsRequest>()?;
+    let version = connection.version::<ListOffsets>()?;
     let requests_per_mark = asked.len().div_ceil(PARTITIONS_PER_REQUEST);
     let requests = marks.iter().flat_map(|&mark| {
         let requests = requests(asked, move |_| timestamp_for(mark));
-        requests.map(move |request| request.with_isolation_level(i8::from(mark == Mark::Stable)))
+        requests.map(move |request| ListOffsets(request.with_isolation_level(i8::from(mark == Mark::Stable))))
     });
-    let offset = |answer: &ListOffsetsPartitionResponse| errors::offset(answer.offset);
+    let offset = |answer: &Found| errors::offset(answer.offset);
 
-    let (slots, mut answers) = (Slots::new(asked), errors::unanswered(marks.len() * asked.len()));
+    let (slots, mut answers) = (Slots::new(asked), vec![None; marks.len() * asked.len()]);
     let exchange = connection.exchange(version, requests, |index, response| {
         slots.fill(&mut answers[index / requests_per_mark * asked.len()..], &response, offset);
     });
-    exchange.await.map(|()| answers)
+    exchange.await.map(|()| errors::or_left_out(answers))
 }
 
 pub async fn probe(
@@ -42,7 +43,7 @@ pub async fn probe(
     probes: &[Probe],
     within: Duration,
 ) -> Batch<Option<Stamped>> {
-    let version = connection.version::<ListOffsetsRequest>()?;
+    let version = connection.version::<ListOffsets>()?;
     let has_newest = version >= FIRST_VERSION_WITH_NEWEST_STAMP;
     let timestamp = |slot: usize| match probes[slot] {
         Probe::From(time) => time.max(0),
@@ -52,13 +53,13 @@ pub async fn probe(
     };
     // How long the broker may search its remote tier.
     let timeout_ms = (within / 2).as_millis().try_into().unwrap_or(i32::MAX);
-    let requests = requests(asked, timestamp).map(|request| request.with_timeout_ms(timeout_ms));
-    let found = |answer: &ListOffsetsPartitionResponse| {
-        Ok(answer.offset.try_into().ok().map(|offset| Stamped { offset, stamp: answer.timestamp }))
-    };
+    let requests = requests(asked, timestamp).map(|request| ListOffsets(request.with_timeout_ms(timeout_ms)));
+    let found =
+        |answer: &Found| Ok(answer.offset.try_into().ok().map(|offset| Stamped { offset, stamp: answer.stamp }));
 
-    let (slots, mut answers) = (Slots::new(asked), errors::unanswered(asked.len()));
+    let (slots, mut answers) = (Slots::new(asked), vec![None; asked.len()]);
     connection.exchange(version, requests, |_, response| slots.fill(&mut answers, &response, found)).await?;
+    let mut answers = errors::or_left_out(answers);
     let unsupported = FaultKind::Unsupported.because("the broker cannot tell the newest stamp");
     let stand_ins = answers.iter_mut().zip(probes).filter(|&(_, &probe)| probe == Probe::Newest && !has_newest);
     stand_ins.for_each(|(answer, _)| *answer = Err(unsupported.clone()));
@@ -66,7 +67,7 @@ pub async fn probe(
 }
 
 fn by_topic<'a, 'b>(partitions: &'a [PartitionRef<'b>]) -> impl Iterator<Item = &'a [PartitionRef<'b>]> {
-    partitions.chunk_by(|a, b| a.topic == b.topic)
+    partitions.chunk_by(|a, b| std::ptr::eq(a.topic, b.topic) || a.topic == b.topic)
 }
 
 /// `timestamp` is given each partition's index in `asked`.
@@ -103,17 +104,15 @@ impl<'a> Slots<'a> {
 
     fn fill<T>(
         &self,
-        answers: &mut [Result<T, Fault>],
-        response: &ListOffsetsResponse,
-        read: impl Fn(&ListOffsetsPartitionResponse) -> Result<T, Fault>,
+        answers: &mut [Option<Result<T, Fault>>],
+        response: &[Topic],
+        read: impl Fn(&Found) -> Result<T, Fault>,
     ) {
-        for topic in &response.topics {
-            let Some(range) = self.topics.get(topic.name.as_str()) else { continue };
+        for topic in response {
+            let Some(range) = self.topics.get(&*topic.name) else { continue };
             for answer in &topic.partitions {
-                if let Ok(rank) =
-                    self.asked[range.clone()].binary_search_by_key(&answer.partition_index, |it| it.number)
-                {
-                    answers[range.start + rank] = errors::check(answer.error_code).and_then(|()| read(answer));
+                if let Ok(rank) = self.asked[range.clone()].binary_search_by_key(&answer.number, |it| it.number) {
+                    answers[range.start + rank] = Some(errors::check(answer.error_code).and_then(|()| read(answer)));
                 }
             }
         }

@@ -50,45 +50,6 @@ impl Api for DescribeClusterRequest {
     };
 }
 
-impl Api for MetadataRequest {
-    const NAME: &str = "Metadata";
-    // Version 4 is the first that can forbid creating topics.
-    const SPOKEN: RangeInclusive<i16> = 4..=13;
-    const RESPONSE: Shape = {
-        const BROKER: Shape = &[always(INT32), always(Text), always(INT32), always(Text)];
-        const PARTITION: Shape = &[
-            always(ERROR),
-            always(INT32),
-            always(INT32),
-            since(7, INT32),
-            always(Int32s),
-            always(Int32s),
-            since(5, Int32s),
-        ];
-        const TOPIC: Shape =
-            &[always(ERROR), always(Text), since(10, UUID), always(FLAG), always(Structs(PARTITION)), since(8, INT32)];
-        &[
-            always(THROTTLE),
-            always(Structs(BROKER)),
-            always(Text),
-            always(INT32),
-            always(Structs(TOPIC)),
-            between(8, 10, INT32),
-            since(13, ERROR),
-        ]
-    };
-}
-
-impl Api for ListOffsetsRequest {
-    const NAME: &str = "ListOffsets";
-    // Version 2 is the first with an isolation level.
-    const SPOKEN: RangeInclusive<i16> = 2..=10;
-    const RESPONSE: Shape = {
-        const PARTITION: Shape = &[always(INT32), always(ERROR), always(INT64), always(INT64), since(4, INT32)];
-        &[always(THROTTLE), always(Structs(&[always(Text), always(Structs(PARTITION))]))]
-    };
-}
-
 impl Api for ListGroupsRequest {
     const NAME: &str = "ListGroups";
     const SPOKEN: RangeInclusive<i16> = 0..=5;
@@ -97,18 +58,6 @@ impl Api for ListGroupsRequest {
         always(ERROR),
         always(Structs(&[always(Text), always(Text), since(4, Text), since(5, Text)])),
     ];
-}
-
-impl Api for OffsetFetchRequest {
-    const NAME: &str = "OffsetFetch";
-    // Version 2 is the first that can ask for all topics.
-    const SPOKEN: RangeInclusive<i16> = 2..=9;
-    const RESPONSE: Shape = {
-        const PARTITION: Shape = &[always(INT32), always(INT64), since(5, INT32), always(Text), always(ERROR)];
-        const TOPICS: Kind = Structs(&[always(Text), always(Structs(PARTITION))]);
-        const GROUP: Shape = &[always(Text), always(TOPICS), always(ERROR)];
-        &[since(3, THROTTLE), between(0, 7, TOPICS), between(0, 7, ERROR), since(8, Structs(GROUP))]
-    };
 }
 
 impl Api for DescribeGroupsRequest {

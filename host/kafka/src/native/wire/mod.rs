@@ -16,7 +16,7 @@ use kafka_protocol::messages::{ConsumerProtocolAssignment, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
 
 use self::apis::Api;
-pub use self::own::{DescribeShareGroupOffsets, StreamsGroupDescribe};
+pub use self::own::{DescribeShareGroupOffsets, ListOffsets, Metadata, OffsetFetch, StreamsGroupDescribe};
 
 /// A request, whether `kafka-protocol` has it or not.
 pub trait Call {

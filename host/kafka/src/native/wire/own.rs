@@ -1,12 +1,46 @@
-//! The requests that `kafka-protocol` lacks. `lagline-formats` writes and reads them.
+//! The requests whose answers `lagline-formats` reads. It also writes those that `kafka-protocol` lacks.
 
 use std::ops::RangeInclusive;
 
 use bytes::{Bytes, BytesMut};
+use kafka_protocol::messages::{ListOffsetsRequest, MetadataRequest, OffsetFetchRequest};
+use kafka_protocol::protocol::{Encodable, HeaderVersion, Request};
+use lagline_formats::{list_offsets, metadata, offset_fetch};
 
 use super::{Call, Garbled};
 
 const FLEXIBLE_HEADERS: (i16, i16) = (2, 1);
+
+macro_rules! about_partitions {
+    ($($call:ident($request:ident) in $format:ident -> $answer:ty;)*) => {$(
+        pub struct $call(pub $request);
+
+        impl Call for $call {
+            const KEY: i16 = <$request as Request>::KEY;
+            const NAME: &str = stringify!($call);
+            const SPOKEN: RangeInclusive<i16> = $format::VERSIONS;
+            type Answer = $answer;
+
+            fn header_versions(version: i16) -> (i16, i16) {
+                ($request::header_version(version), <$request as Request>::Response::header_version(version))
+            }
+
+            fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String> {
+                self.0.encode(out, version).map_err(|error| error.to_string())
+            }
+
+            fn read(body: Bytes, version: i16) -> Result<Self::Answer, Garbled> {
+                $format::decode(&body, version).ok_or(Garbled::CutShort)
+            }
+        }
+    )*};
+}
+
+about_partitions! {
+    Metadata(MetadataRequest) in metadata -> metadata::Metadata;
+    ListOffsets(ListOffsetsRequest) in list_offsets -> Vec<list_offsets::Topic>;
+    OffsetFetch(OffsetFetchRequest) in offset_fetch -> Vec<offset_fetch::Group>;
+}
 
 macro_rules! about_groups {
     ($($call:ident in $format:ident;)*) => {$(

@@ -4,6 +4,8 @@ use bytes::{BufMut, BytesMut};
 use fastrand::Rng;
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Encodable, StrBytes};
+use lagline_engine::cluster::Leader;
+use lagline_formats::list_offsets::Found;
 
 use super::*;
 
@@ -47,6 +49,111 @@ fn check<R: Api>(sample: impl Fn(i16) -> R::Response) {
     }
 }
 
+/// What lagline's own decoder makes of what `kafka-protocol` writes.
+fn decoded<R: Call>(sample: &impl Encodable, version: i16) -> R::Answer {
+    let mut body = BytesMut::new();
+    sample.encode(&mut body, version).unwrap();
+    garble(&body, |bytes| R::read(bytes, version).is_ok());
+    R::read(body.freeze(), version).unwrap()
+}
+
+#[test]
+fn metadata() {
+    use metadata_response::*;
+    let nodes = |ids: &[i32]| Vec::from_iter(ids.iter().copied().map(BrokerId));
+    for version in Metadata::SPOKEN {
+        let partitions = [(0, 1), (1, 2), (2, -1)].map(|(number, leader)| {
+            MetadataResponsePartition::default()
+                .with_partition_index(number)
+                .with_leader_id(BrokerId(leader))
+                .with_leader_epoch(9)
+                .with_replica_nodes(nodes(&[1, 2, 3]))
+                .with_isr_nodes(nodes(&[1, 2]))
+                .with_offline_replicas(nodes(&[3]))
+        });
+        let topic = MetadataResponseTopic::default()
+            .with_error_code(5)
+            .with_name(Some(text().into()))
+            .with_topic_id("00000000-0000-0000-0000-000000000107".parse().unwrap())
+            .with_is_internal(true)
+            .with_partitions(partitions.into())
+            .with_unknown_tagged_field(9, Bytes::from_static(b"tagged"));
+        let broker = MetadataResponseBroker::default().with_node_id(BrokerId(4)).with_host(text()).with_port(90);
+        let sample = MetadataResponse::default()
+            .with_brokers(vec![broker.clone().with_rack(Some(text())), broker])
+            .with_cluster_id(Some(text()))
+            .with_controller_id(BrokerId(6))
+            .with_topics(vec![topic.clone().with_name(None), topic.clone(), topic])
+            .with_error_code(129);
+
+        let it = decoded::<Metadata>(&sample, version);
+        let since = |first, value: i32, before| if version >= first { value } else { before };
+        assert_eq!((it.cluster_id.as_deref(), it.controller), (Some("text"), 6));
+        assert_eq!(i32::from(it.error_code), since(13, 129, 0));
+        let brokers = Vec::from_iter(it.brokers.iter().map(|it| (it.id, &*it.host, it.port, it.rack.as_deref())));
+        assert_eq!(brokers, [(4, "text", 90, Some("text")), (4, "text", 90, None)]);
+        let [_, (topic, 5)] = &it.topics[..] else { panic!("{it:?}") };
+        assert_eq!((&*topic.name, topic.id, topic.internal), ("text", since(10, 0x107, 0) as u128, true));
+        let led = |broker, preferred| Some(Leader { broker, epoch: since(7, 9, -1), preferred });
+        let partitions =
+            Vec::from_iter(topic.partitions.iter().map(|it| (it.number, it.leader, it.replicas, it.in_sync)));
+        assert_eq!(partitions, [(0, led(1, true), 3, 2), (1, led(2, false), 3, 2), (2, None, 3, 2)]);
+    }
+}
+
+#[test]
+fn list_offsets() {
+    use list_offsets_response::*;
+    let found = Found { number: 3, error_code: 6, stamp: 1 << 40, offset: 1 << 50 };
+    let partition = ListOffsetsPartitionResponse::default()
+        .with_partition_index(found.number)
+        .with_error_code(found.error_code)
+        .with_timestamp(found.stamp)
+        .with_offset(found.offset);
+    let topic = ListOffsetsTopicResponse::default().with_name(text().into()).with_partitions(vec![partition; 2]);
+    for version in ListOffsets::SPOKEN {
+        let topics =
+            decoded::<ListOffsets>(&ListOffsetsResponse::default().with_topics(vec![topic.clone(); 2]), version);
+        assert_eq!(
+            Vec::from_iter(topics.iter().map(|it| (&*it.name, &it.partitions[..]))),
+            [("text", &[found; 2][..]); 2]
+        );
+    }
+}
+
+#[test]
+fn offset_fetch() {
+    use offset_fetch_response::*;
+    // The batched and the single answer have the same fields in different types.
+    macro_rules! topics {
+        ($topic:ident, $partition:ident) => {{
+            let partitions = [(0, 1 << 50, 0), (1, -1, 0), (2, 7, 88)].map(|(number, offset, error_code)| {
+                let partition = $partition::default().with_partition_index(number).with_committed_offset(offset);
+                partition.with_error_code(error_code).with_metadata((number == 0).then(text))
+            });
+            vec![$topic::default().with_name(text().into()).with_partitions(partitions.into()); 2]
+        }};
+    }
+    let single = OffsetFetchResponse::default()
+        .with_topics(topics!(OffsetFetchResponseTopic, OffsetFetchResponsePartition))
+        .with_error_code(16);
+    let group = OffsetFetchResponseGroup::default()
+        .with_group_id(text().into())
+        .with_topics(topics!(OffsetFetchResponseTopics, OffsetFetchResponsePartitions))
+        .with_error_code(16);
+    let batched = OffsetFetchResponse::default().with_groups(vec![group; 2]);
+    for version in OffsetFetch::SPOKEN {
+        let (sample, ids) = if version < 8 { (&single, &[None][..]) } else { (&batched, &[Some("text"); 2][..]) };
+        let groups = decoded::<OffsetFetch>(sample, version);
+        assert_eq!(Vec::from_iter(groups.iter().map(|it| it.id.as_deref())), ids);
+        assert!(groups.iter().all(|it| it.error_code == 16 && it.topics.len() == 2));
+        for topic in groups.iter().flat_map(|it| &it.topics) {
+            let commits = Vec::from_iter(topic.partitions.iter().map(|it| (it.number, it.offset())));
+            assert_eq!((&*topic.topic, &commits[..]), ("text", &[(0, Some(1 << 50)), (1, Some(-1)), (2, None)][..]));
+        }
+    }
+}
+
 #[test]
 fn api_versions() {
     check::<ApiVersionsRequest>(|_| ApiVersionsResponse::default().with_api_keys(vec![Default::default(); 2]));
@@ -61,52 +168,16 @@ fn sasl() {
 #[test]
 fn describe_cluster() {
     let broker = describe_cluster_response::DescribeClusterBroker::default().with_host(text());
+    let broker = broker.with_unknown_tagged_field(9, Bytes::from_static(b"tagged"));
     check::<DescribeClusterRequest>(|_| {
         DescribeClusterResponse::default().with_cluster_id(text()).with_brokers(vec![broker.clone(); 2])
     });
 }
 
 #[test]
-fn metadata() {
-    use metadata_response::*;
-    let nodes = || vec![BrokerId(1), BrokerId(2)];
-    let partition = MetadataResponsePartition::default().with_replica_nodes(nodes()).with_isr_nodes(nodes());
-    let topic = MetadataResponseTopic::default()
-        .with_name(Some(text().into()))
-        .with_partitions(vec![partition.with_offline_replicas(nodes()); 2])
-        .with_unknown_tagged_field(9, Bytes::from_static(b"tagged"));
-    let broker = MetadataResponseBroker::default().with_host(text()).with_rack(Some(text()));
-    check::<MetadataRequest>(|_| {
-        MetadataResponse::default().with_brokers(vec![broker.clone(); 2]).with_topics(vec![topic.clone(); 2])
-    });
-}
-
-#[test]
-fn list_offsets() {
-    let topic = list_offsets_response::ListOffsetsTopicResponse::default()
-        .with_name(text().into())
-        .with_partitions(vec![Default::default(); 2]);
-    check::<ListOffsetsRequest>(|_| ListOffsetsResponse::default().with_topics(vec![topic.clone(); 2]));
-}
-
-#[test]
 fn list_groups() {
     let group = list_groups_response::ListedGroup::default().with_group_id(text().into()).with_group_state(text());
     check::<ListGroupsRequest>(|_| ListGroupsResponse::default().with_groups(vec![group.clone(); 2]));
-}
-
-#[test]
-fn offset_fetch() {
-    use offset_fetch_response::*;
-    let single =
-        OffsetFetchResponseTopic::default().with_name(text().into()).with_partitions(vec![Default::default(); 2]);
-    let topic =
-        OffsetFetchResponseTopics::default().with_name(text().into()).with_partitions(vec![Default::default(); 2]);
-    let group = OffsetFetchResponseGroup::default().with_group_id(text().into()).with_topics(vec![topic; 2]);
-    check::<OffsetFetchRequest>(|version| match version {
-        ..8 => OffsetFetchResponse::default().with_topics(vec![single.clone(); 2]),
-        8.. => OffsetFetchResponse::default().with_groups(vec![group.clone(); 2]),
-    });
 }
 
 #[test]
