@@ -287,6 +287,8 @@ pub(crate) fn rows_of<Row>(rows: &[Row], owner_of: impl Fn(&Row) -> u32, owner: 
 /// Merges a topic's, a group's and a subscription's labels, in that order: the later wins.
 pub(crate) fn inherit(owners: [&Labels; 3]) -> BTreeMap<&str, &str> {
     let mut merged = BTreeMap::new();
-    merged.extend(owners.into_iter().flatten().map(|(name, value)| (&**name, &**value)));
+    for labels in owners.into_iter().filter(|labels| !labels.is_empty()) {
+        merged.extend(labels.iter().map(|(name, value)| (&**name, &**value)));
+    }
     merged
 }

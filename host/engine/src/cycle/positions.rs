@@ -126,13 +126,7 @@ impl GroupTables {
     }
 
     /// False if the broker left out a share group's lag.
-    fn add_commits(
-        &mut self,
-        logs: &Logs,
-        drafts: &mut [Draft],
-        commits: &[TopicCommits],
-        group: &mut Group,
-    ) -> bool {
+    fn add_commits(&mut self, logs: &Logs, drafts: &mut [Draft], commits: &[TopicCommits], group: &mut Group) -> bool {
         let mut all_lags_told = true;
         for TopicCommits { topic, partitions, notes } in commits {
             if logs.undescribed.contains(topic) {
@@ -225,7 +219,8 @@ impl GroupTables {
         for (block, subscription) in self.positions.blocks.iter_mut().zip(&mut self.subscriptions) {
             let (mut rows, mut has_changed) = (block.unpack(), false);
             for (row, &is_deferred) in rows.iter_mut().zip(&mut deferred) {
-                let (Partition { bounds, consumed, .. }, commit) = (&mut partitions[row.partition() as usize], row.commit());
+                let (Partition { bounds, consumed, .. }, commit) =
+                    (&mut partitions[row.partition() as usize], row.commit());
                 *consumed |= commit.is_some();
                 if commit.is_some() && (bounds.end.is_none() || (is_deferred && stale.contains(&row.partition()))) {
                     row.set_lag(LagKind::Unknown);

@@ -93,11 +93,11 @@ impl Demand {
             produce_rate: topic.produce_rate,
         });
         let mut loads = Vec::with_capacity(snapshot.subscriptions.len());
-        let (mut positions, mut rows) = (snapshot.positions().peekable(), snapshot.subscriptions.iter().peekable());
+        let mut rows = snapshot.subscriptions.iter().peekable();
         let groups = (0..).zip(&snapshot.groups).map(|(index, group)| {
             let (first, before) = (loads.len(), earlier.group(&group.name));
             while let Some(row) = rows.next_if(|row| row.group == index) {
-                let positions = std::iter::from_fn(|| positions.next_if(|it| it.subscription as usize == loads.len()));
+                let positions = snapshot.positions_of(loads.len() as u32);
                 let before = before.and_then(|it| earlier.load(it, &snapshot.topics[row.topic as usize].name));
                 let (mut load, before) = (Load::of(snapshot, row, positions), before.copied().unwrap_or_default());
                 // An empty group abandons nothing, but scaling to zero must not bring a topic back.

@@ -184,9 +184,15 @@ impl Snapshot {
         Unpacking::new(&self.positions.blocks, &self.partitions)
     }
 
+    #[inline]
     pub fn positions_of(&self, subscription: u32) -> impl ExactSizeIterator<Item = Position> + Clone {
         let blocks = &self.positions.blocks;
-        Unpacking::new(&blocks[rows_of(blocks, |block| block.subscription, subscription)], &self.partitions)
+        let own = match blocks.get(subscription as usize).filter(|block| block.subscription == subscription) {
+            Some(block) => std::slice::from_ref(block),
+            // A plugin has dropped some.
+            None => &blocks[rows_of(blocks, |block| block.subscription, subscription)],
+        };
+        Unpacking::new(own, &self.partitions)
     }
 
     /// The totals of one position alone.

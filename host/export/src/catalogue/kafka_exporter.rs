@@ -75,7 +75,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "kafka_consumergroup_current_offset",
             gauge("kafka.consumer_group.offset", OFFSET),
             "The group's committed offset.",
-            Rows::MarkedPosition(|it| it.commit),
+            Rows::MarkedOffsets(|commit, _| commit),
         ),
         metric(
             "kafka_consumergroup_current_offset_sum",
@@ -88,7 +88,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             gauge("kafka.consumer_group.lag", OFFSET),
             "Offsets from the commit to the end, never below 0. Compaction and transactions leave fewer records \
              than offsets.",
-            Rows::MarkedPosition(|it| it.lag.offsets()),
+            Rows::MarkedOffsets(|_, lag| lag.offsets()),
         ),
         metric(
             "kafka_consumergroup_lag_sum",

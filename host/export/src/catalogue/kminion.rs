@@ -88,7 +88,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         metric(
             "kminion_kafka_consumer_group_topic_partition_lag",
             "Offsets from the commit to the end, which can be more than records.",
-            Rows::Position(|_, it| int(it.lag.offsets()?)),
+            Rows::Offsets(|_, lag| lag.offsets()),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_lag",

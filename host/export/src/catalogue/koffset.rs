@@ -39,7 +39,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "Newest stamp in a consumed partition, in Unix seconds.",
             Rows::Partition(|it| float(it.newest_stamp_ms.filter(|_| it.consumed)? as f64 / 1e3)),
         ),
-        metric("koffset_group_offset", None, "The group's committed offset.", Rows::Position(|_, it| int(it.commit?))),
+        metric("koffset_group_offset", None, "The group's committed offset.", Rows::Offsets(|commit, _| commit)),
         metric(
             "koffset_group_offset_interpolated_ts",
             None,
@@ -56,7 +56,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
             "koffset_group_lag",
             None,
             "Offsets from the commit to the end, which can be more than records.",
-            Rows::Position(|_, it| int(it.lag.offsets()?)),
+            Rows::Offsets(|_, lag| lag.offsets()),
         ),
         metric(
             "koffset_group_lag_seconds",

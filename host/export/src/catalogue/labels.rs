@@ -132,9 +132,10 @@ impl Owner {
                 let subscription = &snapshot.subscriptions[index as usize];
                 labels.push(label(group_label, &snapshot.groups[subscription.group as usize].name));
                 labels.push(label(topic_label, &snapshot.topics[subscription.topic as usize].name));
-                labels.extend(
-                    snapshot.inherited_labels(subscription).into_iter().map(|(name, value)| label(name, value)),
-                );
+                let inherited = snapshot.inherited_labels(subscription);
+                if !inherited.is_empty() {
+                    labels.extend(inherited.into_iter().map(|(name, value)| label(name, value)));
+                }
             }
             Self::GroupInfo(index) => with(Self::Group(index), &group_info(&snapshot.groups[index as usize], dialect)),
             Self::Member(index) => {

@@ -61,6 +61,7 @@ pub(crate) enum Level {
 }
 
 pub(super) type FigureValue = fn(&Totals, &Trend) -> Option<Value>;
+type OffsetsValue = fn(Option<u64>, Lag) -> Option<u64>;
 
 /// The table that a metric has a point for each row of, and the row's value. `None` gives no point.
 #[derive(Clone, Copy)]
@@ -92,8 +93,10 @@ pub(crate) enum Rows {
     Position(fn(&Snapshot, &Position) -> Option<Value>),
     /// Labelled with the member that holds it.
     HeldPosition(fn(&Position) -> Option<Value>),
+    /// These two get a position's commit and lag, which are quicker to unpack than all of it.
+    Offsets(OffsetsValue),
     /// Gives a marker for an uncommitted position when they are on.
-    MarkedPosition(fn(&Position) -> Option<u64>),
+    MarkedOffsets(OffsetsValue),
     /// Takes in the markers when they are on.
     MarkedCommitSum,
 }
@@ -171,7 +174,8 @@ impl Rows {
             Self::Group(_) | Self::GroupInfo(_) => Table::Group,
             Self::Member(_) => Table::Member,
             Self::Subscription(_) | Self::MarkedCommitSum => Table::Subscription,
-            Self::Position(_) | Self::HeldPosition(_) | Self::MarkedPosition(_) | Self::Ownership => Table::Position,
+            Self::Position(_) | Self::HeldPosition(_) | Self::Ownership => Table::Position,
+            Self::Offsets(_) | Self::MarkedOffsets(_) => Table::Position,
             Self::Figure(level, _) | Self::Status(level) => match level {
                 Level::Group => Table::Group,
                 Level::Member => Table::Member,
@@ -225,11 +229,14 @@ impl Rows {
             Self::HeldPosition(value) => {
                 each_position(snapshot, move |_, row| Some((Owner::Held(row.subscription, row.member), value(row)?)))
             }
-            Self::MarkedPosition(value) => each_position(snapshot, move |owner, row| {
+            Self::Offsets(value) => {
+                each_position(snapshot, move |owner, row| Some((owner, int(value(row.commit, row.lag)?)?)))
+            }
+            Self::MarkedOffsets(value) => each_position(snapshot, move |owner, row| {
                 // kafka_exporter says nothing of a topic on which the group has no commit at all.
                 let totals = || snapshot.subscriptions[row.subscription as usize].totals;
                 let marked = markers && row.lag == Lag::Uncommitted && totals().commits_of_those_read().is_some();
-                Some((owner, if marked { int(MARKER)? } else { int(value(row)?)? }))
+                Some((owner, if marked { int(MARKER)? } else { int(value(row.commit, row.lag)?)? }))
             }),
             Self::MarkedCommitSum => each(&snapshot.subscriptions, Owner::Subscription, move |row| {
                 let marked = if markers { i64::from(row.totals.uncommitted_partitions()) } else { 0 };

@@ -65,7 +65,7 @@ fn label_names(scheme: Scheme, rows: Rows) -> Vec<&'static str> {
         Rows::Figure(level, _) => at(level),
         Rows::Status(level) => [at(level), vec!["status"]].concat(),
         Rows::Subscription(_) | Rows::MarkedCommitSum => at(Level::Subscription),
-        Rows::Position(_) | Rows::MarkedPosition(_) => at(Level::Position),
+        Rows::Position(_) | Rows::Offsets(_) | Rows::MarkedOffsets(_) => at(Level::Position),
         Rows::HeldPosition(_) => [at(Level::Position), vec!["member_host", "consumer_id", "client_id"]].concat(),
     };
     (scheme == Scheme::KafkaLagExporter).then_some("cluster_name").into_iter().chain(own).collect()

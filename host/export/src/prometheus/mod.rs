@@ -3,6 +3,7 @@
 //! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those
 //! bytes. Only the few lines about lagline's health are written anew.
 
+mod lines;
 mod parts;
 mod text;
 

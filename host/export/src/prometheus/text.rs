@@ -1,18 +1,26 @@
-//! Prometheus's text format, version 0.0.4.
+//! The families of Prometheus's text format, version 0.0.4.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::io;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{Builder, available_parallelism};
 
 use lagline_engine::end_to_end::Histogram;
 use lagline_engine::snapshot::{Labels, Snapshot};
 
 use super::Encoding;
+use super::lines::{Label, Series, write_line};
 use super::parts::{Part, PartWriter};
 use crate::Health;
-use crate::catalogue::{Family, HistogramMetric, Names, Point, Selection, Value};
+use crate::catalogue::{Family, HistogramMetric, Names, Selection, SnapshotMetric};
 
 /// The text is handed on in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
+/// Fewer are not worth a thread and its compressor.
+const LINES_A_THREAD: usize = 10_000;
+static THREADS: LazyLock<usize> = LazyLock::new(|| available_parallelism().map_or(1, |cores| cores.get().min(4)));
 
 /// What one cluster has of one family.
 pub(crate) struct Section {
@@ -29,23 +37,31 @@ struct Sections {
     has_lines: bool,
 }
 
-type Label<'a> = (&'a str, Cow<'a, str>);
-
 pub(super) fn snapshot(snapshot: &Snapshot, selection: &Selection, encoding: Encoding) -> io::Result<Vec<Section>> {
-    let (mut sections, mut series) = (Sections::new(encoding), Series::default());
-    for metric in selection.for_prometheus() {
-        let dialect = selection.dialect(metric.scheme, snapshot);
-        let (mut owner, [.., partition_label]) = (None, dialect.words());
-        for point in metric.rows.points(snapshot, selection.markers) {
-            if owner.replace(point.owner) != Some(point.owner) {
-                let labels =
-                    with_constants(point.owner.labels(snapshot, dialect, &selection.topic_keys), &selection.labels);
-                series.prepare(metric.names.prometheus, labels, point.partition.map(|_| partition_label));
-            }
-            series.write(sections.line()?, point);
+    let size_of = |metric: &SnapshotMetric| metric.rows.table().map_or(0, |table| snapshot.count(table));
+    let mut metrics = Vec::from_iter(selection.for_prometheus().enumerate());
+    // The largest first, so that the threads end together.
+    metrics.sort_by_key(|(_, metric)| Reverse(size_of(metric)));
+    let lines: usize = metrics.iter().map(|(_, metric)| size_of(metric)).sum();
+    let next = AtomicUsize::new(0);
+    let render = || {
+        let (mut sections, mut placed) = (Sections::new(encoding), Vec::new());
+        while let Some(&(place, metric)) = metrics.get(next.fetch_add(1, Ordering::Relaxed)) {
+            sections.add_metric(metric, snapshot, selection)?;
+            placed.extend(sections.done.pop().map(|section| (place, section)));
         }
-        sections.end_metric(&metric.names)?;
-    }
+        io::Result::Ok((sections, placed))
+    };
+    let (mut sections, mut placed) = std::thread::scope(|scope| {
+        let helpers = (1..THREADS.min(lines / LINES_A_THREAD)).map(|_| Builder::new().spawn_scoped(scope, render));
+        let (helpers, (sections, mut placed)) = (Vec::from_iter(helpers.flatten()), render()?);
+        for helper in helpers {
+            placed.extend(helper.join().map_err(|_| io::Error::other("a rendering thread crashed"))??.1);
+        }
+        io::Result::Ok((sections, placed))
+    })?;
+    placed.sort_unstable_by_key(|&(place, _)| place);
+    sections.done.extend(placed.into_iter().map(|(_, section)| section));
     selection.derived(snapshot).try_for_each(|family| sections.add_family(&family, &selection.labels))?;
     Ok(sections.done)
 }
@@ -95,6 +111,20 @@ impl Sections {
         Ok(&mut self.out)
     }
 
+    fn add_metric(&mut self, metric: &SnapshotMetric, snapshot: &Snapshot, selection: &Selection) -> io::Result<()> {
+        let (dialect, mut series) = (selection.dialect(metric.scheme, snapshot), Series::default());
+        let (mut owner, [.., partition_label]) = (None, dialect.words());
+        for point in metric.rows.points(snapshot, selection.markers) {
+            if owner.replace(point.owner) != Some(point.owner) {
+                let labels =
+                    with_constants(point.owner.labels(snapshot, dialect, &selection.topic_keys), &selection.labels);
+                series.prepare(metric.names.prometheus, labels, point.partition.map(|_| partition_label));
+            }
+            series.write(self.line()?, point);
+        }
+        self.end_metric(&metric.names)
+    }
+
     fn end_metric(&mut self, names: &Names) -> io::Result<()> {
         self.end(names.prometheus, names.help, if names.is_counter() { "counter" } else { "gauge" })
     }
@@ -139,80 +169,4 @@ impl Sections {
         }
         self.end(name, &help.trim().replace('\\', r"\\").replace('\n', r"\n"), "gauge")
     }
-}
-
-fn write_float(out: &mut Vec<u8>, value: f64) {
-    match value {
-        f64::INFINITY => out.extend_from_slice(b"+Inf"),
-        f64::NEG_INFINITY => out.extend_from_slice(b"-Inf"),
-        _ => out.extend_from_slice(value.to_string().as_bytes()),
-    }
-}
-
-/// What the lines of one owner share: all but the partition's number and the value.
-#[derive(Default)]
-struct Series {
-    text: Vec<u8>,
-    partition_at: usize,
-}
-
-impl Series {
-    /// Labels go in order of name, as kafka_exporter writes them.
-    fn prepare<'a>(&mut self, name: &str, mut labels: Vec<Label<'a>>, partition_label: Option<&'a str>) {
-        let before_partition = labels.partition_point(|&(name, _)| Some(name) < partition_label);
-        if let Some(label) = partition_label {
-            labels.insert(before_partition, (label, "".into()));
-        }
-        self.text.clear();
-        self.text.extend_from_slice(name.as_bytes());
-        for (index, (name, value)) in labels.iter().enumerate() {
-            write_label(&mut self.text, index, name, value);
-            if index == before_partition {
-                self.partition_at = self.text.len() - 1;
-            }
-        }
-        end_series(&mut self.text, labels.len());
-    }
-
-    fn write(&self, out: &mut Vec<u8>, point: Point) {
-        let mut digits = itoa::Buffer::new();
-        if let Some(partition) = point.partition {
-            out.extend_from_slice(&self.text[..self.partition_at]);
-            out.extend_from_slice(digits.format(partition).as_bytes());
-            out.extend_from_slice(&self.text[self.partition_at..]);
-        } else {
-            out.extend_from_slice(&self.text);
-        }
-        match point.value {
-            Value::Int(value) => out.extend_from_slice(digits.format(value).as_bytes()),
-            Value::Float(value) => write_float(out, value),
-        }
-        out.push(b'\n');
-    }
-}
-
-fn write_line(out: &mut Vec<u8>, name: &str, labels: &[Label], value: f64) {
-    out.extend_from_slice(name.as_bytes());
-    labels.iter().enumerate().for_each(|(index, (name, value))| write_label(out, index, name, value));
-    end_series(out, labels.len());
-    write_float(out, value);
-    out.push(b'\n');
-}
-
-fn write_label(out: &mut Vec<u8>, index: usize, name: &str, value: &str) {
-    out.push(if index == 0 { b'{' } else { b',' });
-    out.extend_from_slice(name.as_bytes());
-    out.extend_from_slice(b"=\"");
-    for byte in value.bytes() {
-        match byte {
-            b'\n' => out.extend_from_slice(b"\\n"),
-            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
-            _ => out.push(byte),
-        }
-    }
-    out.push(b'"');
-}
-
-fn end_series(out: &mut Vec<u8>, labels: usize) {
-    out.extend_from_slice(if labels == 0 { b" " } else { b"} " });
 }

@@ -61,7 +61,8 @@ impl TryFrom<Snapshot> for own::Snapshot {
 
     fn try_from(it: Snapshot) -> Result<Self, &'static str> {
         let partitions: Vec<own::Partition> = it.partitions.into_iter().map(Into::into).collect();
-        let positions = own::Positions::new(it.positions.into_iter().map(Into::into), &partitions).ok_or("positions")?;
+        let positions =
+            own::Positions::new(it.positions.into_iter().map(Into::into), &partitions).ok_or("positions")?;
         Ok(Self {
             shard: it.shard.map_or(Some(Shard::default()), |(index, count)| Shard::new(index, count)).ok_or("shard")?,
             cluster_id: it.cluster_id,
