@@ -10,8 +10,6 @@ use crate::{floor, reference};
 const ROUNDS: usize = 2;
 /// Of each program in one round.
 const CYCLES: usize = 12;
-/// Until the brokers' JVMs have compiled their hot paths, whoever is measured later looks faster.
-const WARM_UP_CYCLES: usize = 150;
 
 #[derive(Default)]
 struct Samples {
@@ -23,7 +21,6 @@ struct Samples {
 }
 
 pub fn run(kafka: &Kafka) {
-    floor::bare_protocol(kafka, WARM_UP_CYCLES);
     let settings = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&settings, reference::RELABEL_SETTINGS).unwrap();
     let relabel = format!("--plugin=relabel={}", settings.path().display());

@@ -30,6 +30,10 @@ struct Arguments {
 enum Benchmark {
     /// No benchmark: builds the reference cluster and keeps it until interrupted, for profiling
     Cluster,
+    /// Only the peers
+    Peers(peers::Options),
+    /// Only ten times the groups
+    Growth,
     /// Only the scrapes
     Scrapes,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
@@ -58,6 +62,8 @@ fn main() {
             growth::run(&kafka);
         }
         Some(Benchmark::Cluster) => reference::keep(),
+        Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
+        Some(Benchmark::Growth) => growth::run(&reference::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
         Some(Benchmark::Million(options)) => million::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),

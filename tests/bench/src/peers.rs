@@ -14,7 +14,7 @@ use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
 use crate::measure::{logged_cycle, median_ms, millis, timed};
 use crate::reference;
 
-const SAMPLES: usize = 8;
+const SAMPLES: usize = 20;
 /// A collection that takes longer is measured once, and with no warm-up.
 const SLOW: Duration = Duration::from_secs(10);
 const BUSY_GROUPS: usize = 25;

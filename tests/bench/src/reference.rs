@@ -5,11 +5,15 @@ use std::ops::Range;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions};
 
+use crate::floor;
+
 const TOPICS: usize = 1_000;
 pub const PARTITIONS: usize = 12;
 pub const GROUPS: usize = 1_000;
 const TOPICS_PER_GROUP: usize = 2;
 pub const RECORDS: i64 = 10;
+/// Until the brokers' JVMs have compiled their hot paths, whoever is measured later looks faster.
+const WARM_UP_CYCLES: usize = 150;
 
 pub const POSITIONS: usize = GROUPS * TOPICS_PER_GROUP * PARTITIONS;
 /// Group `n` commits `n % 10`, so the mean lag is 5.5.
@@ -39,6 +43,7 @@ pub fn start() -> Kafka {
         eprint!(".");
     }
     add_groups(&kafka, 0..GROUPS);
+    floor::bare_protocol(&kafka, WARM_UP_CYCLES);
     eprintln!();
     kafka
 }
