@@ -48,6 +48,7 @@ unsafe impl GlobalAlloc for BySize {
 }
 
 /// By default glibc keeps an arena for each thread, each at its own peak, and soon stops giving large blocks back.
+/// Giving all back is no better: taking the pages again costs a sixth of a cycle's CPU, and the peak is the same.
 /// Call it before any thread starts.
 pub fn keep_little() {
     #[cfg(target_env = "gnu")]
@@ -56,9 +57,11 @@ pub fn keep_little() {
         unsafe extern "C" {
             safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
         }
+        const M_TRIM_THRESHOLD: c_int = -1;
         const M_MMAP_THRESHOLD: c_int = -3;
         const M_ARENA_MAX: c_int = -8;
-        mallopt(M_MMAP_THRESHOLD, 256 << 10);
+        mallopt(M_TRIM_THRESHOLD, 8 << 20);
+        mallopt(M_MMAP_THRESHOLD, 4 << 20);
         mallopt(M_ARENA_MAX, 1);
     }
 }

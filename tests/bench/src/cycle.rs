@@ -4,15 +4,18 @@ use std::time::{Duration, Instant};
 
 use lagline_rig::{Kafka, Lagline};
 
+use crate::floor::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, scrape};
-use crate::{floor, reference};
+use crate::reference;
 
 const ROUNDS: usize = 2;
+const INTERVAL: Duration = Duration::from_secs(1);
 /// Of each program in one round.
-const CYCLES: usize = 12;
+const CYCLES: usize = 20;
 
 #[derive(Default)]
 struct Samples {
+    bare: Vec<Duration>,
     cycles: Vec<Duration>,
     first_cycles: Vec<Duration>,
     trends: Vec<Duration>,
@@ -24,38 +27,38 @@ pub fn run(kafka: &Kafka) {
     let settings = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&settings, reference::RELABEL_SETTINGS).unwrap();
     let relabel = format!("--plugin=relabel={}", settings.path().display());
-    let (mut bare, mut dated, [mut usual, mut relabelled]) =
-        (Vec::new(), Vec::new(), [(); 2].map(|()| Samples::default()));
+    let (mut dated, [mut usual, mut relabelled]) = (Vec::new(), [(); 2].map(|()| Samples::default()));
     for _ in 0..ROUNDS {
-        let (times, total_lag) = floor::bare_protocol(kafka, CYCLES);
-        assert_eq!(total_lag, reference::TOTAL_LAG);
-        bare.extend(times);
         measure(kafka, &[], &mut usual);
         measure(kafka, &[&relabel], &mut relabelled);
         dated.push(until_dated(kafka));
     }
 
     println!("\n| Time | Median | Worst | Samples |\n|---|---|---|---|");
-    print_times("Bare protocol, no output", &bare);
+    print_times("Bare protocol, no output", &usual.bare);
     print_times("lagline's cycle, first request to published", &usual.cycles);
     print_times("Of that, trends", &usual.trends);
     print_times("With `relabel` labelling every group and topic", &relabelled.cycles);
     print_times("Its first cycle, which connects and refreshes every partition", &usual.first_cycles);
     print_times("First gzip scrape of a snapshot", &usual.first_scrapes);
     print_times("From start until every lag in seconds is within the tolerance", &dated);
-    println!("\nA cycle takes {:.2} times the bare protocol.", median_ms(usual.cycles) / median_ms(bare));
+    println!("\nA cycle takes {:.2} times the bare protocol.", median_ms(usual.cycles) / median_ms(usual.bare));
     println!("Peak memory: {:.0} MB, and {:.0} MB with the plugin.", usual.peak_megabytes, relabelled.peak_megabytes);
 }
 
 /// One lagline from start to end, with each snapshot scraped.
 fn measure(kafka: &Kafka, flags: &[&str], samples: &mut Samples) {
     let server = format!("--kafka.server={}", kafka.address(1));
-    let lagline = Lagline::start(&[&[&server, "--collect.interval=1s"], flags].concat(), &[]);
+    let lagline = Lagline::start(&[&[&*server, &format!("--collect.interval={INTERVAL:?}")], flags].concat(), &[]);
+    let mut bare = BareProtocol::connect(kafka, Kafka::address);
     for cycle in 0..=CYCLES {
         let logged = logged_cycle(&lagline, cycle);
+        let began = Instant::now() - logged("total_ms=");
         if cycle == 0 { &mut samples.first_cycles } else { &mut samples.cycles }.push(logged("total_ms="));
         samples.trends.push(logged("trends_ms="));
         samples.first_scrapes.push(scrape(&lagline, "gzip").0);
+        // The second cycle does not wait for its turn.
+        samples.bare.extend((cycle > 0).then(|| bare.between_cycles(began, INTERVAL).0));
     }
     samples.peak_megabytes = samples.peak_megabytes.max(lagline.process.peak_megabytes());
 

@@ -1,7 +1,7 @@
 //! The least that a cycle can cost: its requests on a blocking thread for each broker, and a sum. No output.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
@@ -10,12 +10,25 @@ use lagline_rig::{Kafka, Wire};
 
 use crate::measure::timed;
 
-/// Each cycle's time, and the total lag.
-pub fn bare_protocol(kafka: &Kafka, cycles: usize) -> (Vec<Duration>, i64) {
-    let brokers = kafka.admin().brokers().into_iter();
-    let mut wires: Vec<_> = brokers.map(|(id, address)| (id, Wire::connect(&address).unwrap())).collect();
-    let (times, lags): (_, Vec<_>) = (0..cycles).map(|_| timed(|| total_lag(&mut wires))).unzip();
-    (times, lags[0])
+pub struct BareProtocol(Vec<(i32, Wire)>);
+
+impl BareProtocol {
+    /// `address` gives each broker's.
+    pub fn connect<'a>(kafka: &'a Kafka, address: impl Fn(&'a Kafka, i32) -> &'a str) -> Self {
+        let ids = kafka.admin().brokers().into_keys();
+        Self(ids.map(|id| (id, Wire::connect(address(kafka, id)).unwrap())).collect())
+    }
+
+    /// Its time, and the total lag.
+    pub fn cycle(&mut self) -> (Duration, i64) {
+        timed(|| total_lag(&mut self.0))
+    }
+
+    /// Halfway from the start of one of lagline's cycles to the next, so that both meet the machine in the same state.
+    pub fn between_cycles(&mut self, last_began: Instant, interval: Duration) -> (Duration, i64) {
+        std::thread::sleep((interval / 2).saturating_sub(last_began.elapsed()));
+        self.cycle()
+    }
 }
 
 fn total_lag(wires: &mut [(i32, Wire)]) -> i64 {

@@ -4,13 +4,14 @@ use std::io::Read;
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use flate2::read::GzDecoder;
 use lagline_rig::traffic::{Producer, Repeating};
 use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
 
+use crate::floor::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, timed};
 use crate::reference;
 
@@ -77,8 +78,9 @@ pub fn run(kafka: &Kafka, options: &Options) {
     for (state, is_busy) in [("At rest", false), ("Busy", true)] {
         let _traffic = is_busy.then(|| start_traffic(kafka));
         for round_trip in [0, 10].map(Duration::from_millis) {
+            let heading = format!("| {state}, {} ms", round_trip.as_millis());
+            println!("{heading} | Bare protocol, no output | {} | | | | | |", measure_bare_protocol(kafka, round_trip));
             for (peer, program) in [(KAFKA_EXPORTER, &options.kafka_exporter), (KMINION, &options.kminion)] {
-                let heading = format!("| {state}, {} ms", round_trip.as_millis());
                 let trial = Trial { kafka, peer: &peer, line: kafka.tap.delay_all(round_trip), is_busy };
                 println!("{heading} | lagline as {} | {} |", peer.name, trial.measure_lagline());
                 if let Some(program) = program {
@@ -92,6 +94,15 @@ pub fn run(kafka: &Kafka, options: &Options) {
             }
         }
     }
+}
+
+/// Through the same proxy as the others, and with pauses as they have.
+fn measure_bare_protocol(kafka: &Kafka, round_trip: Duration) -> String {
+    let line = kafka.tap.delay_all(round_trip);
+    let mut bare = BareProtocol::connect(kafka, |kafka, broker| kafka.tap.address(broker));
+    let time = median_ms((0..SAMPLES).map(|_| bare.between_cycles(Instant::now(), Duration::from_secs(1)).0));
+    let [requests, bytes] = line.counts().map(|count| count as f64 / SAMPLES as f64);
+    format!("{requests:.0} | {:.1} MB | {time:.0} ms", bytes / 1e6)
 }
 
 fn start_traffic(kafka: &Kafka) -> Repeating {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions};
 
-use crate::floor;
+use crate::floor::BareProtocol;
 
 const TOPICS: usize = 1_000;
 pub const PARTITIONS: usize = 12;
@@ -43,7 +43,8 @@ pub fn start() -> Kafka {
         eprint!(".");
     }
     add_groups(&kafka, 0..GROUPS);
-    floor::bare_protocol(&kafka, WARM_UP_CYCLES);
+    let mut bare = BareProtocol::connect(&kafka, Kafka::address);
+    (0..WARM_UP_CYCLES).for_each(|_| assert_eq!(bare.cycle().1, TOTAL_LAG));
     eprintln!();
     kafka
 }

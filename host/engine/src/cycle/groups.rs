@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet, HashSetExt};
 use futures_util::future::join_all;
 
 use super::roster::Roster;
@@ -174,8 +174,9 @@ async fn read_share(round: &Round<'_, impl Cluster, impl Clock>, broker: BrokerI
         .retain(|group| settings.watches_group(&group.name) && !settings.excluded_kinds.contains(&group.kind));
     // A dead group is on its way out of the coordinator's memory.
     listing.groups.retain(|group| group.state.as_deref() != Some("Dead"));
-    listing.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    listing.groups.dedup_by(|a, b| a.name == b.name);
+    let mut names = HashSet::with_capacity(listing.groups.len());
+    listing.groups.retain(|group| names.insert(group.name.clone()));
+    drop(names);
     Share { readings: read_groups(round, broker, listing.groups).await, whole: listing.partial.is_none(), listed }
 }
 

@@ -94,8 +94,10 @@ impl Demand {
         });
         let mut loads = Vec::with_capacity(snapshot.subscriptions.len());
         let mut rows = snapshot.subscriptions.iter().peekable();
+        let mut earlier_groups = earlier.groups.iter().peekable();
         let groups = (0..).zip(&snapshot.groups).map(|(index, group)| {
-            let (first, before) = (loads.len(), earlier.group(&group.name));
+            while earlier_groups.next_if(|it| it.name < group.name).is_some() {}
+            let (first, before) = (loads.len(), earlier_groups.next_if(|it| it.name == group.name));
             while let Some(row) = rows.next_if(|row| row.group == index) {
                 let positions = snapshot.positions_of(loads.len() as u32);
                 let before = before.and_then(|it| earlier.load(it, &snapshot.topics[row.topic as usize].name));

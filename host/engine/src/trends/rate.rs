@@ -35,7 +35,7 @@ impl Rate {
         let (mut offsets, mut time) = (0.0, 0.0);
         for &(bucket_offsets, bucket_time) in self.0.iter().filter(|bucket| bucket.1 > 0.0) {
             let inside = bucket_time.min(seconds(window) - time).max(0.0);
-            offsets += bucket_offsets * (inside / bucket_time);
+            offsets += if inside < bucket_time { bucket_offsets * (inside / bucket_time) } else { bucket_offsets };
             time += inside;
         }
         (time > 0.0 && time >= seconds(window / MIN_PARTS)).then(|| offsets / time)
