@@ -73,13 +73,18 @@ const KMINION: Peer = Peer {
 };
 
 pub fn run(kafka: &Kafka, options: &Options) {
-    println!("\n| Cluster | Program | Requests | Bytes | Time | CPU | Peak memory | Lags | Negative | Understated |");
-    println!("|---|---|---|---|---|---|---|---|---|---|");
+    println!(
+        "\n| Cluster | Program | Requests | Bytes | Time | CPU | Brokers' CPU | Peak memory | Lags | Negative | Understated |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|---|---|");
     for (state, is_busy) in [("At rest", false), ("Busy", true)] {
         let _traffic = is_busy.then(|| start_traffic(kafka));
         for round_trip in [0, 10].map(Duration::from_millis) {
             let heading = format!("| {state}, {} ms", round_trip.as_millis());
-            println!("{heading} | Bare protocol, no output | {} | | | | | |", measure_bare_protocol(kafka, round_trip));
+            println!(
+                "{heading} | Bare protocol, no output | {} | | | | | | |",
+                measure_bare_protocol(kafka, round_trip)
+            );
             for (peer, program) in [(KAFKA_EXPORTER, &options.kafka_exporter), (KMINION, &options.kminion)] {
                 let trial = Trial { kafka, peer: &peer, line: kafka.tap.delay_all(round_trip), is_busy };
                 println!("{heading} | lagline as {} | {} |", peer.name, trial.measure_lagline());
@@ -88,7 +93,7 @@ pub fn run(kafka: &Kafka, options: &Options) {
                     println!(
                         "{heading} | {} | {} |",
                         peer.name,
-                        theirs.unwrap_or(format!("| | over {:?} | | | | |", options.patience))
+                        theirs.unwrap_or(format!("| | over {:?} | | | | | |", options.patience))
                     );
                 }
             }
@@ -140,20 +145,20 @@ struct Trial<'a> {
     is_busy: bool,
 }
 
-/// Requests, bytes, and milliseconds of CPU.
-type Counts = [f64; 3];
+/// Requests, bytes, and milliseconds of the program's and of the brokers' CPU.
+type Counts = [f64; 4];
 
 impl Trial<'_> {
     fn counts(&self, process: &Process) -> Counts {
         let [requests, bytes] = self.line.counts();
-        [requests as f64, bytes as f64, millis(process.cpu_time())]
+        [requests as f64, bytes as f64, millis(process.cpu_time()), millis(self.kafka.cpu_time())]
     }
 
     /// The cells of a row, each for one collection.
     fn row(&self, process: &Process, before: Counts, samples: Vec<(Duration, Vec<u8>)>) -> String {
         let (peer, count, after, memory) =
             (self.peer, samples.len() as f64, self.counts(process), process.peak_megabytes());
-        let [requests, bytes, cpu] = std::array::from_fn(|at| (after[at] - before[at]) / count);
+        let [requests, bytes, cpu, brokers_cpu] = std::array::from_fn(|at| (after[at] - before[at]) / count);
         let [mut lags, mut negative, mut understated] = [0.0; 3];
         for (_, body) in &samples {
             let mut text = String::new();
@@ -170,7 +175,7 @@ impl Trial<'_> {
         }
         let time = median_ms(samples.iter().map(|(time, _)| *time));
         format!(
-            "{requests:.0} | {:.1} MB | {time:.0} ms | {cpu:.0} ms | {memory:.0} MB | {lags:.0} | {negative:.0} | {understated:.0}",
+            "{requests:.0} | {:.1} MB | {time:.0} ms | {cpu:.0} ms | {brokers_cpu:.0} ms | {memory:.0} MB | {lags:.0} | {negative:.0} | {understated:.0}",
             bytes / 1e6
         )
     }

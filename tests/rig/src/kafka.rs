@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -208,6 +209,11 @@ impl Kafka {
     pub fn program(&self, part: &str, class: &str, arguments: &[&str]) -> Process {
         let scratch = format!("-Djava.io.tmpdir={}", self.folder.path().display());
         Process::start("java", |java| java.arg(scratch).args(self.java_options_with(part)).arg(class).args(arguments))
+    }
+
+    /// Of all running brokers.
+    pub fn cpu_time(&self) -> Duration {
+        self.brokers.iter().flatten().map(Process::cpu_time).sum()
     }
 
     /// Runs one of Kafka's own tools, and returns what it printed.
