@@ -9,7 +9,7 @@ const WORD: usize = size_of::<u64>();
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Packed<const COLUMNS: usize>(Box<[u8]>);
 
-/// Reads any row in constant time.
+/// Reads any number in constant time.
 #[derive(Clone)]
 pub(crate) struct Rows<'a, const COLUMNS: usize> {
     bytes: &'a [u8],
@@ -80,7 +80,7 @@ impl<const COLUMNS: usize> Packed<COLUMNS> {
         rows
     }
 
-    /// Faster than row by row, when all is needed.
+    /// Faster than number by number, when all are needed.
     pub fn unpack(&self) -> Vec<[u64; COLUMNS]> {
         let Rows { bytes, len, columns } = self.rows();
         let mut rows = vec![columns.map(|column| column.first); len];
@@ -99,12 +99,9 @@ impl<const COLUMNS: usize> Rows<'_, COLUMNS> {
     }
 
     #[inline(always)]
-    pub fn get(&self, at: usize) -> [u64; COLUMNS] {
-        let mut row = [0; COLUMNS];
-        for (number, &Column { first, start, width }) in row.iter_mut().zip(&self.columns) {
-            *number = first ^ read(self.bytes, start + at * width, width);
-        }
-        row
+    pub fn get(&self, row: usize, column: usize) -> u64 {
+        let Column { first, start, width } = self.columns[column];
+        first ^ read(self.bytes, start + row * width, width)
     }
 }
 
@@ -130,7 +127,7 @@ fn any_rows_come_back_as_they_were() {
         let rows: Vec<[u64; 5]> = (0..count).map(row).collect();
         let packed = Packed::of(&rows);
         assert_eq!((packed.len(), &packed.unpack()), (count, &rows));
-        assert_eq!(Vec::from_iter((0..count).map(|at| packed.rows().get(at))), rows);
+        assert!((0..count).all(|at| (0..5).all(|column| packed.rows().get(at, column) == rows[at][column])));
     }
 }
 

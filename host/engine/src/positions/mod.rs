@@ -99,7 +99,7 @@ impl Positions {
         let (rows, mut ranks) = (block.rows.rows(), 0..block.rows.len());
         while !ranks.is_empty() {
             let middle = ranks.start.midpoint(ranks.end);
-            match Row(rows.get(middle)).partition().cmp(&partition) {
+            match Row((&rows, middle)).partition().cmp(&partition) {
                 Ordering::Less => ranks.start = middle + 1,
                 Ordering::Equal => return Some(block.first + middle as u32),
                 Ordering::Greater => ranks.end = middle,
@@ -158,7 +158,7 @@ impl Iterator for Unpacking<'_> {
         if self.rank == self.rows.len() {
             self.next_block()?;
         }
-        let row = Row(self.rows.get(self.rank));
+        let row = Row((&self.rows, self.rank));
         (self.rank, self.left) = (self.rank + 1, self.left - 1);
         Some(row.position(self.subscription, self.partitions))
     }
@@ -176,7 +176,7 @@ impl Snapshot {
         let blocks = &self.positions.blocks;
         let block = &blocks[blocks.partition_point(|block| block.first as usize <= at) - 1];
         assert!(at < block.end(), "there is no position {at}");
-        Row(block.rows.rows().get(at - block.first as usize)).position(block.subscription, &self.partitions)
+        Row((&block.rows.rows(), at - block.first as usize)).position(block.subscription, &self.partitions)
     }
 
     #[inline]

@@ -3,13 +3,32 @@
 use std::num::NonZeroU64;
 
 use super::Position;
-use crate::packed::{code_of, number_of};
+use crate::packed::{Rows, code_of, number_of};
 use crate::snapshot::{Bounds, CommitHistory, Lag, Partition, Status, TimeLag, Trend};
 
 pub(super) const COLUMNS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Row(pub(super) [u64; COLUMNS]);
+pub(crate) struct Row<N = [u64; COLUMNS]>(pub(super) N);
+
+/// A row's, unpacked or not.
+pub(crate) trait Numbers {
+    fn get(&self, column: usize) -> u64;
+}
+
+impl Numbers for [u64; COLUMNS] {
+    #[inline(always)]
+    fn get(&self, column: usize) -> u64 {
+        self[column]
+    }
+}
+
+impl Numbers for (&Rows<'_, COLUMNS>, usize) {
+    #[inline(always)]
+    fn get(&self, column: usize) -> u64 {
+        self.0.get(self.1, column)
+    }
+}
 
 const PARTITION: usize = 0;
 const MEMBER: usize = 1;
@@ -81,50 +100,20 @@ impl Row {
         row
     }
 
-    #[inline(always)]
-    pub fn partition(&self) -> u32 {
-        self.0[PARTITION] as u32
-    }
-
     pub fn set_partition(&mut self, partition: u32) {
         self.0[PARTITION] = partition.into();
-    }
-
-    #[inline(always)]
-    pub fn member(&self) -> Option<u32> {
-        number_of(self.0[MEMBER]).map(|it| it as u32)
     }
 
     pub fn set_member(&mut self, member: Option<u32>) {
         self.0[MEMBER] = code_of(member.map(u64::from));
     }
 
-    #[inline(always)]
-    pub fn is_held(&self) -> bool {
-        self.0[HELD] != 0
-    }
-
     pub fn set_held(&mut self) {
         self.0[HELD] = 1;
     }
 
-    #[inline(always)]
-    pub fn commit(&self) -> Option<u64> {
-        number_of(self.0[COMMIT])
-    }
-
     pub fn set_commit(&mut self, commit: Option<u64>) {
         self.0[COMMIT] = code_of(commit);
-    }
-
-    #[inline(always)]
-    pub fn lag(&self, bounds: &Bounds) -> Lag {
-        match self.0[LAG] {
-            0 => Lag::Unknown,
-            1 => Lag::Uncommitted,
-            2 => self.commit().map_or(Lag::Unknown, |commit| bounds.lag(commit)),
-            told => Lag::Offsets(told - 3),
-        }
     }
 
     pub fn set_lag(&mut self, lag: LagKind) {
@@ -151,33 +140,66 @@ impl Row {
         self.0[RETENTION_HEADROOM] = float_code(trend.retention_headroom);
         self.0[SINCE_MOVE] = float_code(*seconds_since_move);
     }
+}
+
+impl<N: Numbers> Row<N> {
+    #[inline(always)]
+    pub fn partition(&self) -> u32 {
+        self.0.get(PARTITION) as u32
+    }
+
+    #[inline(always)]
+    pub fn member(&self) -> Option<u32> {
+        number_of(self.0.get(MEMBER)).map(|it| it as u32)
+    }
+
+    #[inline(always)]
+    pub fn is_held(&self) -> bool {
+        self.0.get(HELD) != 0
+    }
+
+    #[inline(always)]
+    pub fn commit(&self) -> Option<u64> {
+        number_of(self.0.get(COMMIT))
+    }
+
+    #[inline(always)]
+    pub fn lag(&self, bounds: &Bounds) -> Lag {
+        match self.0.get(LAG) {
+            0 => Lag::Unknown,
+            1 => Lag::Uncommitted,
+            2 => self.commit().map_or(Lag::Unknown, |commit| bounds.lag(commit)),
+            told => Lag::Offsets(told - 3),
+        }
+    }
 
     /// Inlined, so that a caller pays only for the fields that it uses.
     #[inline(always)]
     pub fn position(&self, subscription: u32, partitions: &[Partition]) -> Position {
         let (Self(row), partition) = (self, &partitions[self.partition() as usize]);
-        let (seconds, at_least, at_most) = (age(row[TIME_LAG]), age(row[TIME_LAG + 1]), age(row[TIME_LAG + 2]));
+        let (seconds, at_least, at_most) =
+            (age(row.get(TIME_LAG)), age(row.get(TIME_LAG + 1)), age(row.get(TIME_LAG + 2)));
         let mut position = Position {
             subscription,
             partition: self.partition(),
             member: self.member(),
             held: self.is_held(),
             commit: self.commit(),
-            markers: row[MARKERS] as u8,
-            commit_history: NonZeroU64::new(row[COMMIT_COUNT])
-                .map(|count| CommitHistory { count, last_unix_ms: row[LAST_COMMIT] }),
+            markers: row.get(MARKERS) as u8,
+            commit_history: NonZeroU64::new(row.get(COMMIT_COUNT))
+                .map(|count| CommitHistory { count, last_unix_ms: row.get(LAST_COMMIT) }),
             lag: self.lag(&partition.bounds),
             trend: Trend {
-                status: Status::ALL.get(row[STATUS] as usize).copied().unwrap_or_default(),
-                time_lag: (row[TIME_LAG] != 0).then_some(TimeLag { seconds, at_least, at_most }),
-                stalled: float(row[STALLED]),
-                consume_rate: float(row[CONSUME_RATE]),
+                status: Status::ALL.get(row.get(STATUS) as usize).copied().unwrap_or_default(),
+                time_lag: (row.get(TIME_LAG) != 0).then_some(TimeLag { seconds, at_least, at_most }),
+                stalled: float(row.get(STALLED)),
+                consume_rate: float(row.get(CONSUME_RATE)),
                 // Only a position that could not be read has no stalled time.
-                produce_rate: float(row[STALLED]).and(partition.produce_rate),
+                produce_rate: float(row.get(STALLED)).and(partition.produce_rate),
                 catch_up: None,
-                retention_headroom: float(row[RETENTION_HEADROOM]),
+                retention_headroom: float(row.get(RETENTION_HEADROOM)),
             },
-            seconds_since_move: float(row[SINCE_MOVE]),
+            seconds_since_move: float(row.get(SINCE_MOVE)),
         };
         position.trend.catch_up = position.trend.time_to_catch_up(position.unread(&partition.bounds).unwrap_or(0));
         position

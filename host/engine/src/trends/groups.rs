@@ -32,6 +32,7 @@ struct Walk {
 /// Where to find a subscription, and what is remembered of it.
 struct Stop {
     topic: u32,
+    group: u32,
     subscription: u32,
     rank_in_group: u32,
 }
@@ -47,7 +48,7 @@ impl Pass<'_> {
         stops.sort_unstable_by_key(|stop| (stop.topic, stop.subscription));
         let mut member_sums = vec![TrendSum::default(); snapshot.members.len()];
         for stop in stops {
-            let walk = &mut walks[snapshot.subscriptions[stop.subscription as usize].group as usize];
+            let walk = &mut walks[stop.group as usize];
             snapshot.subscriptions[stop.subscription as usize].trend =
                 self.follow_subscription(snapshot, &stop, walk, &mut member_sums);
         }
@@ -83,7 +84,7 @@ impl Pass<'_> {
                 let progresses = found.map(|at| std::mem::take(&mut earlier[at].2)).unwrap_or_default();
 
                 let rank_in_group = history.subscriptions.len() as u32;
-                stops.push(Stop { topic: row.topic, subscription, rank_in_group });
+                stops.push(Stop { topic: row.topic, group: row.group, subscription, rank_in_group });
                 history.subscriptions.push((topic.name.clone(), topic.id, progresses));
             }
             let beat = history.rhythm.beat(group, self.settings, now);
