@@ -271,3 +271,23 @@ fn no_plugin_can_take_the_name_of_a_metric_in_the_catalogue() {
         assert!(lagline_engine::decisions::check_gauge_name(name).is_err(), "{name}");
     }
 }
+
+#[tokio::test]
+async fn a_snapshot_large_enough_for_several_threads_has_every_line_and_the_same_order() {
+    let of_partitions = |count| {
+        sim::snapshot(|world| {
+            world.topic("t", &vec![10_000; count as usize]);
+            (0..count).for_each(|number| _ = world.commit("g", "t", number, number.into()));
+        })
+    };
+    let board = board_with(of_partitions(5_000), Instant::now());
+    let (view, mut large) = (board.view(), String::new());
+    let body = scrape(vec![(view, Arc::new(steady()))], Encoding::Gzip).await.unwrap().concat();
+    flate2::read::GzDecoder::new(&body[..]).read_to_string(&mut large).unwrap();
+
+    let starting = |start| Vec::from_iter(large.lines().filter(|line| line.starts_with(start)));
+    assert_eq!(starting("# TYPE "), lines_with("# TYPE ", of_partitions(2), false).await);
+    let lag =
+        |at| format!(r#"kafka_consumergroup_lag{{consumergroup="g",partition="{at}",topic="t"}} {}"#, 10_000 - at);
+    assert_eq!(starting("kafka_consumergroup_lag{"), Vec::from_iter((0..5_000).map(lag)));
+}

@@ -27,7 +27,7 @@ pub struct Found {
 pub fn decode(answer: &[u8], version: i16) -> Option<Vec<Topic>> {
     let partition = |it: &mut Reader| {
         let found = Found { number: it.i32()?, error_code: it.i16()?, stamp: it.i64()?, offset: it.i64()? };
-        let _leader_epoch = it.skip(if version >= 4 { 4 } else { 0 })?;
+        let _leader_epoch = it.i32_if(version >= 4)?;
         Some(found)
     };
     Reader::new(answer, version >= FIRST_FLEXIBLE).whole(|it| {

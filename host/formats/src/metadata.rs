@@ -34,7 +34,7 @@ pub fn decode(answer: &[u8], version: i16) -> Option<Metadata> {
         let (_throttle_time, brokers) = (it.i32()?, it.structs(broker)?);
         let (cluster_id, controller) = (it.nullable_text()?.map(Name::from), it.i32()?);
         let topics = it.structs(|it| topic(it, version))?.into_iter().flatten().collect();
-        let _authorized_operations = it.skip(if (8..=10).contains(&version) { 4 } else { 0 })?;
+        let _authorized_operations = it.i32_if((8..=10).contains(&version))?;
         let error_code = if version >= 13 { it.i16()? } else { 0 };
         Some(Metadata { brokers, cluster_id, controller, topics, error_code })
     })
@@ -49,13 +49,13 @@ fn topic(it: &mut Reader, version: i16) -> Option<Option<(TopicLayout, i16)>> {
     let (error_code, name) = (it.i16()?, it.nullable_text()?);
     let (id, internal) = (if version >= 10 { it.uuid()? } else { 0 }, it.i8()? != 0);
     let partitions = it.structs(|it| partition(it, version))?;
-    let _authorized_operations = it.skip(if version >= 8 { 4 } else { 0 })?;
+    let _authorized_operations = it.i32_if(version >= 8)?;
     Some(name.map(|name| (TopicLayout { name: name.into(), id, internal, partitions }, error_code)))
 }
 
 fn partition(it: &mut Reader, version: i16) -> Option<PartitionLayout> {
     let (_error_code, number, broker) = (it.i16()?, it.i32()?, it.i32()?);
-    let epoch = if version >= 7 { it.i32()? } else { -1 };
+    let epoch = it.i32_if(version >= 7)?.unwrap_or(-1);
     let (replicas, in_sync) = (it.i32s()?, it.i32s()?);
     let _offline = if version >= 5 { it.i32s()? } else { &[] };
     let preferred = replicas.first() == Some(&broker.to_be_bytes());

@@ -23,13 +23,13 @@ pub struct Group {
 pub fn decode(answer: &[u8], version: i16) -> Option<Vec<Group>> {
     let partition = |it: &mut Reader| {
         let (number, offset) = (it.i32()?, it.i64()?);
-        let (_leader_epoch, _metadata) = (it.skip(if version >= 5 { 4 } else { 0 })?, it.skip_text()?);
+        let (_leader_epoch, _metadata) = (it.i32_if(version >= 5)?, it.skip_text()?);
         Some(PartitionCommit::new(number, (it.i16()? == 0).then_some(offset)))
     };
     let topic = |it: &mut Reader| Some(TopicCommits::new(it.text()?.into(), it.structs(partition)?));
     let group = |it: &mut Reader, id| Some(Group { id, topics: it.structs(topic)?, error_code: it.i16()? });
     Reader::new(answer, version >= FIRST_FLEXIBLE).whole(|it| {
-        let _throttle_time = it.skip(if version >= 3 { 4 } else { 0 })?;
+        let _throttle_time = it.i32_if(version >= 3)?;
         match version {
             ..FIRST_BATCHED => Some(vec![group(it, None)?]),
             _ => it.structs(|it| it.text().and_then(|id| group(it, Some(id.into())))),

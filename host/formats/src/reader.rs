@@ -48,6 +48,11 @@ impl<'a> Reader<'a> {
         self.fixed().map(i32::from_be_bytes)
     }
 
+    /// A field that only some versions have.
+    pub fn i32_if(&mut self, is_there: bool) -> Option<Option<i32>> {
+        if is_there { self.i32().map(Some) } else { Some(None) }
+    }
+
     pub fn i64(&mut self) -> Option<i64> {
         self.fixed().map(i64::from_be_bytes)
     }

@@ -203,3 +203,15 @@ impl Snapshot {
         totals
     }
 }
+
+#[test]
+fn a_position_is_found_after_others_were_dropped() {
+    let mut positions = Positions::default();
+    let rows = Vec::from_iter((0..9).map(|partition| Row::new(partition, LagKind::Unknown)));
+    (0..3).for_each(|subscription| positions.push(subscription, &rows));
+    positions.retain(|subscription| subscription.checked_sub(1), |at, _| at % 2 == 0);
+    let found = |subscription| Vec::from_iter((0..10).map(|it| positions.find(subscription, it).map_or(-1, i64::from)));
+    assert_eq!(found(0), [-1, 0, -1, 1, -1, 2, -1, 3, -1, -1]);
+    assert_eq!(found(1), [4, -1, 5, -1, 6, -1, 7, -1, 8, -1]);
+    assert_eq!((found(2), positions.len()), (vec![-1; 10], 9));
+}
