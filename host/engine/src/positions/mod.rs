@@ -94,8 +94,15 @@ impl Positions {
         self.blocks.is_empty()
     }
 
+    #[inline]
+    fn block_of(&self, subscription: u32) -> Option<&Block> {
+        // It is at its own index, unless a plugin has dropped some.
+        let in_place = self.blocks.get(subscription as usize).filter(|block| block.subscription == subscription);
+        in_place.or_else(|| self.blocks[rows_of(&self.blocks, |block| block.subscription, subscription)].first())
+    }
+
     pub(crate) fn find(&self, subscription: u32, partition: u32) -> Option<u32> {
-        let block = &self.blocks[self.blocks.binary_search_by_key(&subscription, |it| it.subscription).ok()?];
+        let block = self.block_of(subscription)?;
         let (rows, mut ranks) = (block.rows.rows(), 0..block.rows.len());
         while !ranks.is_empty() {
             let middle = ranks.start.midpoint(ranks.end);
@@ -186,12 +193,7 @@ impl Snapshot {
 
     #[inline]
     pub fn positions_of(&self, subscription: u32) -> impl ExactSizeIterator<Item = Position> + Clone {
-        let blocks = &self.positions.blocks;
-        let own = match blocks.get(subscription as usize).filter(|block| block.subscription == subscription) {
-            Some(block) => std::slice::from_ref(block),
-            // A plugin has dropped some.
-            None => &blocks[rows_of(blocks, |block| block.subscription, subscription)],
-        };
+        let own = self.positions.block_of(subscription).map_or(&[][..], std::slice::from_ref);
         Unpacking::new(own, &self.partitions)
     }
 
