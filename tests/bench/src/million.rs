@@ -44,9 +44,11 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
     println!("{} positions: a cycle takes {time:.0} ms, and {cpu:.0} ms of CPU.", shape.positions());
     println!("A first gzip scrape takes {:.0} ms for {:.0} MB.", millis(scrape_time), size as f64 / 1e6);
     println!("Peak memory with a scrape of each snapshot: {:.0} MB.", lagline.process.peak_megabytes());
-    let (_, first) = lagline.api("groups/service-00000");
-    let logs = ["0", "1"].into_iter().flat_map(|topic| (0..partitions as i32).map(|number| Log::of(topic, number)));
-    assert!(first["lag"].as_i64() >= Some(logs.map(|log| log.lag_of("0")).sum()) && first["lag_seconds"].is_f64());
+    let group = format!("service-{:05}", groups - 1);
+    let (_, last) = lagline.api(&format!("groups/{group}"));
+    let own_topics = [0, 1].map(|nth| ((2 * (groups - 1) + nth) % topics).to_string());
+    let logs = own_topics.iter().flat_map(|topic| (0..partitions as i32).map(|number| Log::of(topic, number)));
+    assert!(last["lag"].as_i64() >= Some(logs.map(|log| log.lag_of(&group)).sum()) && last["lag_seconds"].is_f64());
     drop(lagline);
 
     let mut collector = Collector::start(Default::default());
