@@ -29,7 +29,7 @@ mod topic_totals;
 mod trend;
 pub mod trends;
 
-pub use fault::{Fault, FaultKind};
+pub use fault::{DENIAL_PAUSE, Fault, FaultKind, Resource};
 pub use filter::NameFilter;
 pub use shard::Shard;
 pub use text::{escape_controls, is_control, show_labels, stable_hash, upper_snake_case};

@@ -19,7 +19,8 @@ pub enum Retention {
 
 impl TopicSettings {
     /// Always read, beside those that the user picks.
-    pub const KEYS: [&str; 4] = ["cleanup.policy", "min.insync.replicas", "retention.bytes", "retention.ms"];
+    pub const KEYS: [&str; 5] =
+        ["cleanup.policy", "min.insync.replicas", "remote.storage.enable", "retention.bytes", "retention.ms"];
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(|value| &**value)
@@ -27,6 +28,11 @@ impl TopicSettings {
 
     pub fn may_be_compacted(&self) -> bool {
         self.get("cleanup.policy").is_none_or(|policy| policy.contains("compact"))
+    }
+
+    /// A service that leaves the config out may still tier the topic.
+    pub fn may_be_tiered(&self) -> bool {
+        self.get("remote.storage.enable") != Some("false")
     }
 
     pub fn min_in_sync(&self) -> Option<u32> {

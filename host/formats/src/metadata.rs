@@ -18,6 +18,8 @@ pub struct Metadata {
     pub controller: BrokerId,
     /// Each with its error code.
     pub topics: Vec<(TopicLayout, i16)>,
+    /// A bit for each ACL operation that the principal may do on a topic. Empty unless the request asks for them.
+    pub topic_operations: Vec<(Name, i32)>,
     pub error_code: i16,
 }
 
@@ -33,10 +35,11 @@ pub fn decode(answer: &[u8], version: i16) -> Option<Metadata> {
     Reader::new(answer, version >= FIRST_FLEXIBLE).whole(|it| {
         let (_throttle_time, brokers) = (it.i32()?, it.structs(broker)?);
         let (cluster_id, controller) = (it.nullable_text()?.map(Name::from), it.i32()?);
-        let topics = it.structs(|it| topic(it, version))?.into_iter().flatten().collect();
+        let mut topic_operations = Vec::new();
+        let topics = it.structs(|it| topic(it, version, &mut topic_operations))?.into_iter().flatten().collect();
         let _authorized_operations = it.i32_if((8..=10).contains(&version))?;
         let error_code = if version >= 13 { it.i16()? } else { 0 };
-        Some(Metadata { brokers, cluster_id, controller, topics, error_code })
+        Some(Metadata { brokers, cluster_id, controller, topics, topic_operations, error_code })
     })
 }
 
@@ -45,12 +48,13 @@ fn broker(it: &mut Reader) -> Option<Broker> {
 }
 
 /// The inner `None` is one without a name.
-fn topic(it: &mut Reader, version: i16) -> Option<Option<(TopicLayout, i16)>> {
+fn topic(it: &mut Reader, version: i16, operations: &mut Vec<(Name, i32)>) -> Option<Option<(TopicLayout, i16)>> {
     let (error_code, name) = (it.i16()?, it.nullable_text()?);
     let (id, internal) = (if version >= 10 { it.uuid()? } else { 0 }, it.i8()? != 0);
     let partitions = it.structs(|it| partition(it, version))?;
-    let _authorized_operations = it.i32_if(version >= 8)?;
-    Some(name.map(|name| (TopicLayout { name: name.into(), id, internal, partitions }, error_code)))
+    let (name, authorized) = (name.map(Name::from), it.i32_if(version >= 8)?.filter(|&bits| bits > 0));
+    operations.extend(authorized.and_then(|bits| Some((name.clone()?, bits))));
+    Some(name.map(|name| (TopicLayout { name, id, internal, partitions }, error_code)))
 }
 
 fn partition(it: &mut Reader, version: i16) -> Option<PartitionLayout> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use lagline_engine::cluster::{Batch, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef};
@@ -29,12 +30,21 @@ pub struct Settings {
     pub properties: Vec<(String, String)>,
     /// Told of each of the native client's requests and answers.
     pub on_traffic: Arc<dyn Fn(Traffic) + Send + Sync>,
+    /// How often the cluster has answered REBOOTSTRAP_REQUIRED. All clients replace their connections each time.
+    pub rebootstraps: Arc<AtomicU64>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Traffic {
-    Request { api: &'static str, bytes: u64 },
-    Answer { bytes: u64 },
+    Request {
+        api: &'static str,
+        bytes: u64,
+    },
+    /// `throttled` is how long a quota makes the broker hold back the connection's next request.
+    Answer {
+        bytes: u64,
+        throttled: Duration,
+    },
 }
 
 impl Settings {

@@ -1,7 +1,7 @@
 //! Kafka's error codes, and what else both clients meet, as the engine's faults.
 
 use kafka_protocol::ResponseError;
-use lagline_engine::{Fault, FaultKind};
+use lagline_engine::{Fault, FaultKind, Resource};
 
 #[inline]
 pub fn check(code: i16) -> Result<(), Fault> {
@@ -23,9 +23,9 @@ fn explain(code: i16) -> Result<(), Fault> {
         | CoordinatorLoadInProgress
         | CoordinatorNotAvailable
         | NotCoordinator => (FaultKind::Moved, ""),
-        TopicAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the topics"),
-        GroupAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the groups"),
-        ClusterAuthorizationFailed => (FaultKind::Refused, ": allow Describe on the cluster"),
+        TopicAuthorizationFailed => (FaultKind::Denied(Resource::Topic), ": allow Describe on the topics"),
+        GroupAuthorizationFailed => (FaultKind::Denied(Resource::Group), ": allow Describe on the groups"),
+        ClusterAuthorizationFailed => (FaultKind::Denied(Resource::Cluster), ": allow Describe on the cluster"),
         UnsupportedVersion => (FaultKind::Unsupported, ""),
         _ => (FaultKind::Refused, ""),
     };

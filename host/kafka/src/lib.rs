@@ -1,7 +1,9 @@
 //! Kafka behind the engine's [`Cluster`](lagline_engine::cluster::Cluster) and
 //! [`Extras`](lagline_engine::extras::Extras) traits. No Kafka type leaves this crate.
 
+mod acls;
 mod address;
+mod answers;
 mod client;
 pub mod end_to_end;
 mod errors;

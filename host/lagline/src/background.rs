@@ -8,6 +8,7 @@ use std::time::Duration;
 use lagline_engine::cycle::Problem;
 use lagline_engine::extras::{Errands, Findings};
 use lagline_engine::survey::{Results, Survey};
+use lagline_engine::{FaultKind, Name, Resource};
 use lagline_export::Board;
 use lagline_kafka::end_to_end::{self, Plan};
 use lagline_kafka::offsets_topic::Follower;
@@ -29,12 +30,24 @@ pub fn describe(problem: &Problem) -> String {
     format!("cannot read {}: {}", problem.subject, problem.fault)
 }
 
+/// The names are left out, since the operator has chosen not to show them.
+pub fn describe_denied(groups: &[Name]) -> String {
+    format!(
+        "groups that lagline's principal may not describe are left out, and tried again in an hour: {} found",
+        groups.len()
+    )
+}
+
 pub fn errands(watch: &Watch, settings: Settings, board: Arc<Board>) -> io::Result<ErrandLane> {
     let (budget, read_committed, keys) = (watch.budget(), watch.kafka.read_committed(), watch.facts.topic_keys());
+    let only_for_lag = watch.facts.only_for_lag;
     Lane::start("errands", move || {
         let (client, mut warnings) = (ExtrasClient::new(&settings, read_committed, &keys), Warnings::default());
         async move |(errands, probing_time): (Errands, Duration)| {
-            let findings = errands.run(&client, &SystemClock, budget, probing_time).await;
+            let mut findings = errands.run(&client, &SystemClock, budget, probing_time).await;
+            if only_for_lag {
+                findings.problems.retain(|problem| problem.fault.kind != FaultKind::Denied(Resource::Topic));
+            }
             board.record(|health| health.probes += findings.probes_sent);
             let reading_fault = findings.reading_fault.iter().map(|fault| format!("--kafka.read-records: {fault}"));
             findings.problems.iter().map(describe).chain(reading_fault).for_each(|it| warnings.give(it));

@@ -106,6 +106,9 @@ impl Schedule {
                 return Ok(Cycle { began, entry, phases: None, trends: Duration::ZERO, troubles });
             }
         };
+        if !collected.denied_groups.is_empty() {
+            tracing::warn!("{}", background::describe_denied(&collected.denied_groups));
+        }
         let troubles = troubles_of(&collected);
         let (Collected { mut snapshot, phases, .. }, ended) = (collected, SystemClock.now());
         let errands = self.tracker.update(&mut snapshot, Timing { began: began_by_clock, ended, interval });

@@ -3,6 +3,7 @@
 //! Lag is never understated, because each one uses an end offset that was read after its commit was made. A commit
 //! that the last cycle saw already is older than this cycle's first read. Any other waits for the refresh.
 
+mod denials;
 mod groups;
 mod logs;
 mod offsets;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
+use self::denials::DeniedGroups;
 use self::groups::Census;
 use self::logs::Logs;
 use self::positions::GroupTables;
@@ -74,6 +76,8 @@ pub struct Collected {
     /// Kafka showed no topic at all, before any filter. Missing rights look like this.
     pub saw_no_topics: bool,
     pub saw_no_groups: bool,
+    /// Groups that this cycle found the principal may not describe. They are left out, and tried again in an hour.
+    pub denied_groups: Vec<Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,13 +93,20 @@ pub struct Collector {
     settings: Settings,
     cluster_id: Option<Name>,
     roster: Roster,
+    denied: DeniedGroups,
     /// Other shards' topics to read, though no group of this one is on them.
     pub also_read: Vec<Name>,
 }
 
 impl Collector {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, cluster_id: None, roster: Roster::default(), also_read: Vec::new() }
+        Self {
+            settings,
+            cluster_id: None,
+            roster: Roster::default(),
+            denied: DeniedGroups::default(),
+            also_read: Vec::new(),
+        }
     }
 
     pub async fn collect(&mut self, cluster: &impl Cluster, clock: &impl Clock) -> Result<Collected, CycleError> {
@@ -112,7 +123,9 @@ impl Collector {
         if layout.cluster_id != self.cluster_id {
             self.cluster_id = layout.cluster_id;
             self.roster = Roster::default();
+            self.denied = DeniedGroups::default();
         }
+        self.denied.expire(began);
         let saw_no_topics = layout.topics.is_empty();
         let all_coordinators_live = groups::all_coordinators_live(&layout.topics);
         let shard = self.settings.shard;
@@ -128,7 +141,10 @@ impl Collector {
         broker_layouts.sort_by_key(|broker| broker.id);
         broker_layouts.dedup_by_key(|broker| broker.id);
         let broker_ids: Vec<_> = broker_layouts.iter().map(|broker| broker.id).collect();
-        let census = groups::read(&round, &broker_ids, all_coordinators_live, &self.settings, &self.roster).await;
+        let census =
+            groups::read(&round, &broker_ids, all_coordinators_live, &self.settings, &self.roster, &self.denied).await;
+        let denied_groups = census.denied.clone();
+        self.denied.add(&denied_groups, clock.now());
         // Kafka went away in mid-cycle: the last snapshot says more than one in which all is unknown.
         if let Some(fault) = round.lost_all(&broker_ids) {
             return Err(CycleError::Kafka(fault));
@@ -178,7 +194,7 @@ impl Collector {
             groups: groups_read - offsets_read,
             refresh: clock.now() - groups_read,
         };
-        Ok(Collected { snapshot, phases, problems: round.into_problems(), saw_no_topics, saw_no_groups })
+        Ok(Collected { snapshot, phases, problems: round.into_problems(), saw_no_topics, saw_no_groups, denied_groups })
     }
 
     /// Its own topics, and those that its groups were on, or are on by the census.

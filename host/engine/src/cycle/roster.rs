@@ -58,6 +58,9 @@ impl Roster {
                 entry
             });
         }
+        for name in &census.denied {
+            self.0.remove(name);
+        }
         for name in &census.absent {
             let Some(entry) = self.0.get_mut(name) else { continue };
             entry.absences += 1;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Clock;
 use crate::cluster::{Batch, Cluster, Layout};
-use crate::{BrokerId, Fault, FaultKind};
+use crate::{BrokerId, Fault, FaultKind, Resource};
 
 /// How long a new leader or coordinator may need before it can answer.
 const SETTLING_TIME: Duration = Duration::from_millis(500);
@@ -112,6 +112,10 @@ impl<'a, C: Cluster, K: Clock> Round<'a, C, K> {
     }
 
     pub fn note(&self, broker: BrokerId, subject: &'static str, fault: &Fault) {
+        // Such a group is left out, so it is no part of the snapshot that could not be read.
+        if fault.kind == FaultKind::Denied(Resource::Group) {
+            return;
+        }
         let mut problems = self.problems.borrow_mut();
         let problem = Problem { broker, subject, fault: fault.clone() };
         if problems.len() < MAX_PROBLEMS && !problems.contains(&problem) {

@@ -4,7 +4,7 @@
 
 mod probes;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use crate::cluster::{Batch, Leader, PartitionRef};
 use crate::cycle::{Clock, Problem};
 use crate::snapshot::{Broker, TopicSettings};
 use crate::trends::Millis;
+use crate::trends::backoff::Backoff;
 use crate::trends::stamps::{Stamps, Tolerance};
 use crate::trends::timeline::Bracket;
 use crate::{BrokerId, Fault, FaultKind, Name};
@@ -27,7 +28,12 @@ pub trait Extras {
         within: Duration,
     ) -> impl Future<Output = Batch<TopicSettings>>;
 
+    /// Whether the broker's version has tiered storage. It fails if this client cannot safely look up timestamps in
+    /// that broker's tiered topics.
+    fn supports_tiering(&self, broker: BrokerId, within: Duration) -> impl Future<Output = Result<bool, Fault>>;
+
     /// One probe for each partition, ordered as for [`Cluster::offsets`](crate::cluster::Cluster::offsets).
+    /// It fails without sending them while the broker is still working on a request that timed out.
     fn probe(
         &self,
         leader: BrokerId,
@@ -99,9 +105,18 @@ pub(crate) struct Search {
     pub start: u64,
     pub end: u64,
     pub may_be_compacted: bool,
+    /// Only topic configs that were read just before the lookups rule this out, since tiering can be turned on.
+    pub may_be_tiered: bool,
     pub ask_newest: bool,
+    /// An output shows the newest timestamp, so it is needed whether or not a group lags.
+    pub newest_is_shown: bool,
     pub wanted: Vec<Wanted>,
     pub stamps: Stamps,
+    pub last_searched_at: Millis,
+    pub failed_before: bool,
+    /// How many lookups the broker has answered.
+    pub lookups: u32,
+    pub has_failed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +125,8 @@ pub(crate) struct Wanted {
     pub seen: Bracket,
     /// Its group is at work on it.
     pub live: bool,
+    /// Its commit is expected to reach offsets that lagline saw arrive soon, and then needs no lookup.
+    pub soon_seen: bool,
 }
 
 /// What one cycle would like to know before the next.
@@ -117,6 +134,8 @@ pub(crate) struct Wanted {
 pub struct Errands {
     brokers: Vec<Broker>,
     tolerance: Tolerance,
+    /// For the lookups on each broker's tiered topics.
+    pub(crate) backoffs: BTreeMap<BrokerId, Backoff>,
     pub(crate) topic_settings: Vec<Name>,
     pub(crate) searches: Vec<Search>,
     pub(crate) peeks: Vec<Peek>,
@@ -124,7 +143,7 @@ pub struct Errands {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
-    /// Requests to each broker.
+    /// Timestamp lookups for each partition.
     pub probes: u32,
     pub reading_time: Duration,
     /// For one question to one broker.
@@ -136,6 +155,8 @@ pub struct Findings {
     pub(crate) topic_settings: Vec<(Name, Option<Arc<TopicSettings>>)>,
     pub(crate) searches: Vec<Search>,
     pub(crate) peeks: Vec<(Peek, Peeked)>,
+    /// Whether each broker that was sent lookups on tiered topics answered all of them.
+    pub(crate) tiered_outcomes: Vec<(BrokerId, bool)>,
     pub probes_sent: u64,
     /// The first of each kind from each broker.
     pub problems: Vec<Problem>,
@@ -144,7 +165,14 @@ pub struct Findings {
 
 impl Errands {
     pub(crate) fn new(brokers: Vec<Broker>, tolerance: Tolerance) -> Self {
-        Self { brokers, tolerance, topic_settings: Vec::new(), searches: Vec::new(), peeks: Vec::new() }
+        Self {
+            brokers,
+            tolerance,
+            backoffs: BTreeMap::new(),
+            topic_settings: Vec::new(),
+            searches: Vec::new(),
+            peeks: Vec::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -164,7 +192,7 @@ impl Errands {
         kafka.use_brokers(&self.brokers);
         self.read_settings(kafka, budget.within, &mut findings).await;
         let in_time = || clock.now() < deadline;
-        probes::run(kafka, self.searches, &self.tolerance, &budget, in_time, &mut findings).await;
+        probes::run(kafka, self.searches, &self.backoffs, &self.tolerance, &budget, in_time, &mut findings).await;
         if !self.peeks.is_empty() {
             let peeked;
             (peeked, findings.reading_fault) = kafka.peek(&self.peeks, budget.reading_time).await;
@@ -175,7 +203,8 @@ impl Errands {
         findings
     }
 
-    /// Before the probes, since a topic that is known not to be compacted needs fewer.
+    /// Before the probes, since a topic that is known not to be compacted needs fewer, and one that is not
+    /// tiered can have them all at once.
     async fn read_settings(&mut self, kafka: &impl Extras, within: Duration, findings: &mut Findings) {
         let broker = self.brokers.iter().find(|broker| broker.answering).filter(|_| !self.topic_settings.is_empty());
         let Some(&Broker { id: broker, .. }) = broker else { return };
@@ -201,6 +230,7 @@ impl Errands {
             let from = self.searches.partition_point(|search| search.log.topic < topic);
             for search in self.searches[from..].iter_mut().take_while(|search| search.log.topic == topic) {
                 search.may_be_compacted = !answer.as_ref().is_ok_and(|settings| !settings.may_be_compacted());
+                search.may_be_tiered = !answer.as_ref().is_ok_and(|settings| !settings.may_be_tiered());
             }
             findings.topic_settings.push((topic, answer.ok().map(&mut share)));
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Log, Question, Sim, SimGroup, World, moved};
 use crate::cluster::*;
-use crate::{BrokerId, Fault, FaultKind, Name};
+use crate::{BrokerId, Fault, FaultKind, Name, Resource};
 
 fn state_of(group: &SimGroup) -> Name {
     group.state.unwrap_or(if group.members.is_empty() { "Empty" } else { "Stable" }).into()
@@ -14,8 +14,17 @@ pub(super) fn layout_of(id: BrokerId) -> BrokerLayout {
     BrokerLayout { id, address: format!("broker-{id}:9092").into(), rack: None }
 }
 
-fn commits_at(world: &World, broker: BrokerId, groups: &[&ListedGroup]) -> Batch<Commits> {
+fn authorize(world: &mut World, group: &str) -> Result<(), Fault> {
+    if world.groups.get(group).is_some_and(|group| group.denied) {
+        world.denials += 1;
+        return Err(FaultKind::Denied(Resource::Group).because("no ACL"));
+    }
+    Ok(())
+}
+
+fn commits_at(world: &mut World, broker: BrokerId, groups: &[&ListedGroup]) -> Batch<Commits> {
     let answer = |asked: &&ListedGroup| {
+        authorize(world, &asked.name)?;
         let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
         let commits = group.commits.iter().map(|((topic, number), &offset)| {
             let note = CommitNote { share_lag: group.lags.get(number).copied(), history: None };
@@ -85,21 +94,22 @@ impl Cluster for Sim {
     }
 
     async fn commits(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Commits> {
-        commits_at(&*self.receive(Question::Commits(broker), Some(broker), within)?, broker, groups)
+        commits_at(&mut *self.receive(Question::Commits(broker), Some(broker), within)?, broker, groups)
     }
 
     async fn share_offsets(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Commits> {
-        let world = self.receive(Question::ShareOffsets(broker), Some(broker), within)?;
+        let mut world = self.receive(Question::ShareOffsets(broker), Some(broker), within)?;
         if world.lacks_share_lag {
             Err(FaultKind::Unsupported.because("too old"))
         } else {
-            commits_at(&world, broker, groups)
+            commits_at(&mut world, broker, groups)
         }
     }
 
     async fn describe_groups(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Description> {
-        let world = self.receive(Question::Describe(broker), Some(broker), within)?;
+        let mut world = self.receive(Question::Describe(broker), Some(broker), within)?;
         let answer = |asked: &&ListedGroup| {
+            authorize(&mut world, &asked.name)?;
             let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
             match group.kind {
                 GroupKind::Other => Err(FaultKind::Unsupported.because("not described")),
@@ -116,11 +126,12 @@ impl Cluster for Sim {
     }
 
     async fn coordinators(&self, broker: BrokerId, groups: &[Name], within: Duration) -> Batch<BrokerId> {
-        let world = self.receive(Question::LookUp(broker), Some(broker), within)?;
-        let coordinator = |name: &Name| world.groups.get(&**name).map_or(1, |group| group.coordinator);
-        Ok(groups
-            .iter()
-            .map(|name| Some(coordinator(name)).filter(|it| world.brokers.contains(it)).ok_or_else(moved))
-            .collect())
+        let mut world = self.receive(Question::LookUp(broker), Some(broker), within)?;
+        let coordinator = |name: &Name| {
+            authorize(&mut world, name)?;
+            let coordinator = world.groups.get(&**name).map_or(1, |group| group.coordinator);
+            if world.brokers.contains(&coordinator) { Ok(coordinator) } else { Err(moved()) }
+        };
+        Ok(groups.iter().map(coordinator).collect())
     }
 }

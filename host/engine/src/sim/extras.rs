@@ -43,6 +43,10 @@ impl Extras for Sim {
         Ok(topics.iter().map(settings).collect())
     }
 
+    async fn supports_tiering(&self, _: BrokerId, _: Duration) -> Result<bool, Fault> {
+        Ok(self.world().supports_tiering)
+    }
+
     async fn probe(
         &self,
         leader: BrokerId,
@@ -50,12 +54,18 @@ impl Extras for Sim {
         probes: &[Probe],
         within: Duration,
     ) -> Batch<Option<Stamped>> {
-        let world = self.receive(Question::Probe(leader), Some(leader), within)?;
+        let mut world = self.receive(Question::Probe(leader), Some(leader), within)?;
+        assert!(asked.is_sorted_by_key(|partition| (partition.topic, partition.number)));
+        let times = probes.iter().filter_map(|&probe| if let Probe::From(time) = probe { Some(time) } else { None });
+        world.lookups.extend(Some(times.collect::<Vec<_>>()).filter(|times| !times.is_empty()));
         if world.max_probes_at_once.is_some_and(|most| asked.len() > most) {
             return Err(FaultKind::Unreachable.because("no answer"));
         }
         let answer = |(asked, &probe): (&PartitionRef<'_>, &Probe)| match probe {
             Probe::Newest if world.lacks_newest_stamp => Err(FaultKind::Unsupported.because("too old")),
+            Probe::From(_) if world.find_log(asked.topic, asked.number)?.fails_lookups => {
+                Err(FaultKind::Refused.because("the remote reader failed"))
+            }
             _ => Ok(world.find_log(asked.topic, asked.number)?.probe(probe)),
         };
         Ok(asked.iter().zip(probes).map(answer).collect())

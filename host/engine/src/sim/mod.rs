@@ -29,6 +29,8 @@ pub struct Log {
     pub markers: BTreeSet<u64>,
     /// Probes from this time on find nothing, as when Kafka searches the wrong segment.
     pub finds_nothing_from: Option<i64>,
+    /// Lookups by timestamp get an error for this partition alone.
+    pub fails_lookups: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +45,8 @@ pub struct SimGroup {
     /// By default it follows from the members.
     pub state: Option<&'static str>,
     pub assignments_garbled: bool,
+    /// It is listed, but every request about it is denied.
+    pub denied: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +64,13 @@ pub struct World {
     pub fenced: BTreeSet<BrokerId>,
     /// A request with more probes than this times out.
     pub max_probes_at_once: Option<usize>,
+    /// The brokers' version has tiered storage.
+    pub supports_tiering: bool,
+    /// The times in each request that looked up timestamps.
+    pub lookups: Vec<Vec<i64>>,
+    pub denials: u32,
+    /// By default 4.2.
+    pub version: Option<&'static str>,
     topics_made: TopicId,
 }
 
@@ -88,6 +99,7 @@ impl World {
             members: Vec::new(),
             state: None,
             assignments_garbled: false,
+            denied: false,
         })
     }
 

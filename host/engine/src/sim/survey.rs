@@ -16,7 +16,7 @@ impl Surveys for Sim {
     async fn describe_cluster(&self, broker: BrokerId, within: Duration) -> Result<ClusterDescription, Fault> {
         let world = self.receive(Question::Cluster(broker), Some(broker), within)?;
         let fenced = world.fenced.iter().copied().map(layout_of).collect();
-        Ok(ClusterDescription { version: Some("4.2".into()), fenced })
+        Ok(ClusterDescription { version: Some(world.version.unwrap_or("4.2").into()), fenced })
     }
 
     async fn controller(&self, broker: BrokerId, within: Duration) -> Result<Option<BrokerId>, Fault> {

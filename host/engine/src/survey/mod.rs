@@ -73,7 +73,7 @@ impl Surveyor {
         Self { intervals, ..Self::default() }
     }
 
-    /// Fills in a snapshot fresh from the cycle, and returns what is due. `now` is monotonic.
+    /// Fills in a snapshot that has its trends, adds up its topics, and returns what is due. `now` is monotonic.
     pub fn update(&mut self, snapshot: &mut Snapshot, now: Duration, cycle_interval: Duration) -> Option<Survey> {
         if snapshot.cluster_id != self.cluster_id {
             *self = Self { cluster_id: snapshot.cluster_id.clone(), ..Self::new(self.intervals) };
@@ -90,6 +90,7 @@ impl Surveyor {
             broker_settings: self.retention_ms.is_due(broker_settings, now, cycle_interval),
         };
         self.fill(snapshot);
+        snapshot.add_up_topics();
         (survey.cluster || survey.sizes.is_some() || survey.broker_settings).then_some(survey)
     }
 

@@ -126,7 +126,11 @@ impl Results {
         subject: &'static str,
         question: impl Fn(BrokerId) -> Answer,
     ) -> Vec<(BrokerId, T)> {
-        let answers = brokers.iter().zip(join_all(brokers.iter().copied().map(question)).await);
+        // One broker goes first, so that the client learns of a missing ACL from one denial and not from one a broker.
+        let (first, others) = brokers.split_at(brokers.len().min(1));
+        let mut answers = join_all(first.iter().copied().map(&question)).await;
+        answers.extend(join_all(others.iter().copied().map(&question)).await);
+        let answers = brokers.iter().zip(answers);
         answers.filter_map(|(&broker, answer)| Some((broker, self.note(broker, subject, answer)?))).collect()
     }
 }

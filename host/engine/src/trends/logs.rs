@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::backoff::Backoff;
 use super::rate::Rate;
 use super::stamps::Stamps;
 use super::timeline::Timeline;
 use super::{Millis, Moment};
 use crate::cluster::TopicId;
-use crate::extras::Peeked;
+use crate::extras::{Peeked, Search};
 use crate::snapshot::{Bounds, Retention, TopicSettings};
 
 /// How long probes stay distrusted after a contradiction, and a refused read is not tried again.
@@ -44,6 +45,8 @@ pub(super) struct LogHistory {
     pub since: Millis,
     pub timeline: Timeline,
     pub stamps: Stamps,
+    pub backoff: Backoff,
+    pub last_searched_at: Millis,
     pub rate: Rate,
     last_end: Option<(u64, Millis)>,
     stamps_learnt_at: Millis,
@@ -66,11 +69,18 @@ impl LogHistory {
         }
     }
 
-    pub fn learn_stamps(&mut self, stamps: Stamps, now: Millis) {
+    pub fn learn_search(&mut self, search: Search, now: Millis) {
+        if search.lookups > 0 {
+            self.backoff.record(!search.has_failed);
+        }
+        // A search that ran out of time keeps its place in the queue.
+        if search.has_failed || search.wanted.is_empty() {
+            self.last_searched_at = now;
+        }
         if !self.stamps.contradictory {
             self.stamps_learnt_at = now;
         }
-        self.stamps = stamps;
+        self.stamps = search.stamps;
     }
 
     pub fn learn_peek(&mut self, commit: u64, peeked: Peeked, now: Millis) {

@@ -14,6 +14,10 @@ use crate::snapshot::{Lag, Partition, Position, Retention, Snapshot, Status, Tim
 
 /// Reading at a commit is for a few trailing markers. A longer run of offsets is taken to hold records.
 const MAX_PEEKED_LAG: u64 = 16;
+/// After a start, lagline waits up to so many intervals, and at most so long, for a commit on a tiered topic to reach
+/// offsets that it saw arrive.
+const INTERVALS_TO_WAIT: Millis = 3;
+const LONGEST_WAIT: Millis = 90_000;
 
 /// Where the groups on one partition have come to.
 #[derive(Default)]
@@ -47,6 +51,7 @@ impl Readers {
 pub(super) struct Pass<'a> {
     pub settings: &'a Settings,
     pub moment: Moment,
+    interval: Millis,
     pub tolerance: Tolerance,
     /// In the order of the snapshot's topics.
     pub topics: Vec<TopicHistory>,
@@ -87,7 +92,7 @@ impl<'a> Pass<'a> {
         let readers = topics.iter().flat_map(|topic| &topic.logs).map(|log| log.is_over(settings.history));
         let readers =
             readers.map(|is_crowded| Readers { all: is_crowded.then(Vec::new), ..Readers::default() }).collect();
-        Self { settings, moment, tolerance, topics, readers, imprecise_positions: 0 }
+        Self { settings, moment, interval: interval.max(1), tolerance, topics, readers, imprecise_positions: 0 }
     }
 
     /// `None` for a position without a commit.
@@ -149,10 +154,16 @@ impl<'a> Pass<'a> {
         }
 
         let live = has_member || (progress.moved_at.is_some() && trend.status != Status::Abandoned);
+        let watched_for = self.moment.ended - log.since;
+        let unseen = log.timeline.first_end().map_or(0, |first_seen| first_seen.saturating_sub(oldest_unread));
+        let soon_seen = unseen > 0 && will_soon_pass(unseen, step.length, has_member, watched_for, self.interval);
         let resolve = |offset: u64| {
             let seen = log.timeline.bracket(offset).filter(|_| offset < readable)?.shifted(self.moment.to_unix);
             let resolution = log.stamps.resolve(offset, seen, topic.may_be_compacted, &self.tolerance, 0);
-            Some((resolution.probe.filter(|_| self.settings.probes).map(|_| Wanted { offset, seen, live }), resolution))
+            Some((
+                resolution.probe.filter(|_| self.settings.probes).map(|_| Wanted { offset, seen, live, soon_seen }),
+                resolution,
+            ))
         };
         let (wanted, resolution) = (unread > 0).then(|| resolve(oldest_unread)).flatten().unzip();
         readers.add(oldest_unread, wanted.flatten());
@@ -168,6 +179,17 @@ impl<'a> Pass<'a> {
         trend.retention_headroom = headroom(topic.retention, trend.time_lag);
         Some(Followed { trend, unread, records_wait })
     }
+}
+
+/// Whether a commit that moved by `step` in the last cycle is expected to pass so many more `offsets` soon.
+fn will_soon_pass(offsets: u64, step: u64, has_member: bool, watched_for: Millis, interval: Millis) -> bool {
+    let longest_wait = LONGEST_WAIT.min(INTERVALS_TO_WAIT * interval);
+    // It has had no time to move yet, and most consumers are only seconds behind.
+    if watched_for < interval / 2 {
+        return has_member && interval < longest_wait;
+    }
+    let cycles_left = ((longest_wait - watched_for + interval / 2) / interval).max(1);
+    step.saturating_mul(cycles_left as u64) >= offsets
 }
 
 fn headroom(retention: Retention, lag: Option<TimeLag>) -> Option<f32> {

@@ -17,9 +17,11 @@ impl Pass<'_> {
 
         for (topic, history) in snapshot.topics.iter().zip(&mut self.topics) {
             let may_be_compacted = history.may_be_compacted;
+            let mut needs_lookups = false;
             for ((rank, log), (partition, mut readers)) in history.logs.iter_mut().enumerate().zip(&mut partitions) {
                 let start = partition.bounds.start.unwrap_or(0);
                 readers.prune(log, start, settings.history, now);
+                log.backoff.count_cycle();
                 let Readers { mut wanted, mut commits, .. } = readers;
 
                 let Some((leader, (readable, end))) =
@@ -39,27 +41,34 @@ impl Pass<'_> {
                 commits.dedup();
                 errands.peeks.extend(commits.into_iter().map(|(commit, _)| Peek { log: log_ref(), commit, readable }));
 
-                wanted.sort_unstable_by_key(|it| (it.offset, !it.live));
+                wanted.sort_unstable_by_key(|it| (it.offset, it.soon_seen, !it.live));
                 wanted.dedup_by_key(|it| it.offset);
                 wanted.shrink_to_fit();
                 let unbounded = wanted.last().is_some_and(|highest| !log.stamps.has_fact_above(highest.offset));
                 let ask_newest =
                     (settings.newest_stamps || unbounded) && start < end && log.stamps.newest_asked_at != Some(end);
-                if settings.probes && (ask_newest || !wanted.is_empty()) {
-                    let stamps = log.stamps.clone();
+                if settings.probes && !log.backoff.is_paused() && (ask_newest || !wanted.is_empty()) {
+                    needs_lookups |= !wanted.is_empty();
                     errands.searches.push(Search {
                         log: log_ref(),
                         start,
                         end,
                         may_be_compacted,
+                        may_be_tiered: true,
                         ask_newest,
+                        newest_is_shown: settings.newest_stamps,
                         wanted,
-                        stamps,
+                        stamps: log.stamps.clone(),
+                        last_searched_at: log.last_searched_at,
+                        failed_before: log.backoff.failures() > 0,
+                        lookups: 0,
+                        has_failed: false,
                     });
                 }
             }
             let due = |interval| history.settings_asked_at.is_none_or(|at| now - at >= millis(interval));
-            if settings.topic_settings_interval.is_some_and(due) {
+            let was_not_tiered = history.settings.as_ref().is_some_and(|configs| !configs.may_be_tiered());
+            if settings.topic_settings_interval.is_some_and(due) || (needs_lookups && was_not_tiered) {
                 errands.topic_settings.push(topic.name.clone());
             }
         }

@@ -43,8 +43,13 @@ pub(crate) struct Tolerance {
 
 impl Tolerance {
     fn allows(&self, earliest: Millis, latest: Millis) -> bool {
+        latest.saturating_sub(earliest) <= self.width_at(latest)
+    }
+
+    /// How wide a bracket that ends at `latest` may be.
+    fn width_at(&self, latest: Millis) -> Millis {
         let relative = self.now.saturating_sub(latest) as f64 * RELATIVE_TOLERANCE;
-        latest.saturating_sub(earliest) <= self.floor.max(relative as Millis)
+        self.floor.max(relative as Millis)
     }
 
     /// Halves a span as measured in tolerances: evenly for recent times, and by the logarithm of age for old ones.
@@ -134,6 +139,16 @@ impl Stamps {
             self.facts.retain(|_| flags.next() == Some(true));
         }
         self.facts.shrink_to_fit();
+    }
+
+    /// The next time to look up while no record at or before `offset` has been found. Each step goes three times as far
+    /// back as all before it, starting at the newest timestamp, so the search stays near the segment that it needs.
+    pub fn step_back(&self, offset: u64, seen: Bracket, tolerance: &Tolerance) -> Millis {
+        let above = &self.facts[self.facts.partition_point(|fact| fact.offset <= offset)..];
+        let at_latest = above.iter().map(|fact| fact.earlier_until).fold(seen.latest, Millis::min);
+        let newest = above.iter().filter_map(|fact| fact.stamp).max().unwrap_or(seen.latest).min(seen.latest);
+        let step = newest.saturating_sub(at_latest).saturating_mul(3).max(tolerance.width_at(at_latest));
+        at_latest.saturating_sub(step).max(0)
     }
 
     /// Combines stamps with what lagline `seen` itself, which wins where they disagree. `round` varies the search.

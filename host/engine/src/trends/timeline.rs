@@ -55,6 +55,11 @@ impl Timeline {
         Some(Bracket { earliest: Some(before.stood_until), likeliest, latest })
     }
 
+    /// Records from this offset on were seen to arrive.
+    pub fn first_end(&self) -> Option<u64> {
+        self.0.first().map(|point| point.end)
+    }
+
     /// Forgets the points that all `commits` (in order) have passed, and thins the rest to `limit`.
     pub fn prune(&mut self, commits: &[u64], limit: usize, now: Millis) {
         let passed = self.0.partition_point(|point| commits.first().is_none_or(|&lowest| point.end <= lowest));

@@ -77,3 +77,13 @@ fn a_broker_that_goes_shows_as_fenced_at_once_and_its_partitions_as_offline() {
     assert_eq!((totals.offline, totals.under_min_in_sync, totals.retained_offsets()), (1, Some(1), None));
     assert_eq!((snapshot.summary.brokers, snapshot.topics[1].totals.under_min_in_sync), (1, None));
 }
+
+#[test]
+fn a_minimum_above_the_number_of_replicas_counts_only_where_kafka_enforces_it() {
+    for (version, under_minimum) in [("4.2", Some(0)), ("3.7", Some(0)), ("3.6", Some(2)), ("unknown", None)] {
+        let mut monitor = monitor();
+        monitor.sim.world().version = Some(version);
+        monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
+        assert_eq!(after(2, &mut monitor).topics[0].totals.under_min_in_sync, under_minimum, "{version}");
+    }
+}

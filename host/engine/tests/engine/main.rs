@@ -2,6 +2,7 @@ mod alerts;
 mod cadence;
 mod decisions;
 mod demand;
+mod denials;
 mod facts;
 mod faults;
 mod groups;
@@ -10,6 +11,7 @@ mod offset_lag;
 mod rates;
 mod shards;
 mod status;
+mod tiered;
 mod time_lag;
 
 use std::cell::RefMut;

@@ -30,14 +30,14 @@ fn assert_holds(lag: Option<TimeLag>, truth: f64) -> TimeLag {
 }
 
 #[track_caller]
-fn assert_precise(lag: Option<TimeLag>, truth: f64) {
+pub fn assert_precise(lag: Option<TimeLag>, truth: f64) {
     let lag = assert_holds(lag, truth);
     assert!(lag.uncertainty() <= (truth * 0.02).max(10.0), "{truth} is only known as {lag:?}");
 }
 
 impl Story {
     /// The second cycle's lag, and the age that the record at `offset` has then.
-    fn second_cycle(&mut self, offset: u64) -> (Option<TimeLag>, f64) {
+    pub fn second_cycle(&mut self, offset: u64) -> (Option<TimeLag>, f64) {
         self.cycle();
         let truth = self.true_age(offset);
         (self.cycle().time_lag, truth)
@@ -69,7 +69,7 @@ fn an_old_backlog_is_dated_with_nothing_produced_and_keeps_growing() {
 }
 
 /// Ages over a week, oldest first: steady, in bursts, or steady between long gaps.
-fn week_of_traffic(rng: &mut Rng, shape: u64) -> Vec<f64> {
+pub fn week_of_traffic(rng: &mut Rng, shape: u64) -> Vec<f64> {
     let mut ages = vec![WEEK];
     while let Some(&last) = ages.last().filter(|&&age| age > 1.0) {
         let step = match shape {

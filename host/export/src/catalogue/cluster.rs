@@ -124,7 +124,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         metric(
             "lagline_topic_under_min_isr_partitions",
             gauge("lagline.topic.under_min_isr_partitions", PARTITION),
-            "Partitions without a leader, or with fewer replicas in sync than min.insync.replicas.",
+            "Partitions that refuse writes with acks=all: they have no leader, or fewer replicas in sync than min.insync.replicas. Kafka 3.7 and later cap that minimum at the number of replicas.",
             Rows::Topic(|it| int(it.totals.under_min_in_sync?)),
         ),
         metric(

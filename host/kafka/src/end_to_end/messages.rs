@@ -4,15 +4,16 @@ use std::convert::Infallible;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use lagline_engine::DENIAL_PAUSE;
 use lagline_engine::end_to_end::Route;
 use rdkafka::error::RDKafkaErrorCode::{self, *};
 use rdkafka::producer::BaseRecord;
 use rdkafka::{Message, Offset};
 use tokio::time::{MissedTickBehavior, sleep};
 
+use super::Probe;
 use super::ledger::{Delivery, Ledger};
-use super::{Probe, RETRY_AFTER};
-use crate::librdkafka::Assignment;
+use crate::acls::Operation;
 use crate::librdkafka::handle::{Handle, OnDelivery, Writer};
 
 const READING_TURN: Duration = Duration::from_millis(100);
@@ -24,11 +25,13 @@ impl Probe {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            if self.ledger.take_write_refusal() {
+            let was_denied = self.ledger.take_write_refusal();
+            if was_denied || self.operations.get().rule_out(Operation::Write) {
                 self.warn(format_args!("is off: it needs Write on the topic {}", self.plan.topic));
-                sleep(RETRY_AFTER).await;
-                self.ledger.take_write_refusal();
                 self.writer.discard().await;
+                sleep(self.pause_without(Operation::Write)).await;
+                self.ledger.take_write_refusal();
+                continue;
             }
             if self.routes.borrow().is_empty() {
                 continue;
@@ -38,6 +41,11 @@ impl Probe {
                 Err(fault) => self.warn(format_args!("cannot write: {fault}")),
             }
         }
+    }
+
+    /// The topic's authorized operations show when an ACL is added. Otherwise each attempt is another denial.
+    fn pause_without(&self, operation: Operation) -> Duration {
+        if self.operations.get().rule_out(operation) { self.plan.interval } else { DENIAL_PAUSE }
     }
 
     fn send(&self, writer: &Writer, route: Route) {
@@ -51,23 +59,30 @@ impl Probe {
     }
 
     pub(super) async fn read(&self) -> Infallible {
-        let mut assignment = Assignment::default();
+        let mut fetcher = None;
         loop {
             self.ledger.expire(Instant::now());
             let wanted =
                 Vec::from_iter(self.ledger.readings().into_iter().map(|(at, it)| (at, Offset::Offset(it.next))));
             if wanted.is_empty() {
+                fetcher = None;
                 sleep(READING_TURN).await;
                 continue;
             }
             let (ledger, topic) = (self.ledger.clone(), self.plan.topic.clone());
-            match self.reader.read(&mut assignment, topic, wanted, move |it| may_read(it, &ledger)).await {
+            let mut is_allowed = Ok(false);
+            if !self.operations.get().rule_out(Operation::Read) {
+                is_allowed =
+                    self.reader.read(&mut fetcher, topic, wanted, move |it| may_read(it.handle(), &ledger)).await;
+            }
+            match is_allowed {
                 Ok(true) => {}
                 Ok(false) => {
                     self.ledger.read_was_refused();
                     self.warn(format_args!("reads nothing back: it needs Read on the topic {}", self.plan.topic));
+                    fetcher = None;
                     self.reader.discard().await;
-                    sleep(RETRY_AFTER).await;
+                    sleep(self.pause_without(Operation::Read)).await;
                 }
                 Err(fault) => {
                     self.warn(format_args!("cannot read: {fault}"));

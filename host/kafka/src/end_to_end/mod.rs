@@ -5,7 +5,7 @@ mod ledger;
 mod messages;
 mod topic;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,12 +14,10 @@ use lagline_engine::Name;
 use lagline_engine::end_to_end::{Observation, Route, Timeouts};
 
 use self::ledger::Ledger;
+use crate::acls::Operations;
 use crate::librdkafka::LibrdkafkaClient;
-use crate::librdkafka::handle::{Handles, Writer, own};
+use crate::librdkafka::handle::{Handles, Role, Writer, own};
 use crate::{Settings, Warnings};
-
-/// After a refusal, which would otherwise fill the brokers' logs.
-const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -33,9 +31,12 @@ pub struct Plan {
 struct Probe {
     plan: Plan,
     questions: LibrdkafkaClient,
+    committer: Handles,
     writer: Handles<Writer>,
     reader: Handles,
     routes: RefCell<Vec<Route>>,
+    /// What the principal may do on the topic.
+    operations: Cell<Operations>,
     ledger: Arc<Ledger>,
     warnings: RefCell<Warnings>,
 }
@@ -51,15 +52,16 @@ pub async fn run(settings: &Settings, plan: Plan, observe: impl Fn(Observation) 
         with(&[("group.id", &plan.group), ("session.timeout.ms", timeout), ("socket.timeout.ms", timeout)]);
     let writing = with(&[("acks", "all"), ("linger.ms", "0"), ("message.timeout.ms", timeout)]);
     let reading = with(&[
-        ("group.id", &plan.group),
         ("auto.offset.reset", "earliest"),
         ("fetch.wait.max.ms", "500"),
         ("queued.max.messages.kbytes", "1024"),
     ]);
     let probe = Probe {
-        questions: LibrdkafkaClient::with(settings.clone(), committing),
-        writer: Handles::new(settings.clone(), writing),
-        reader: Handles::for_records(settings, reading),
+        questions: LibrdkafkaClient::with(settings.clone(), with(&[("socket.timeout.ms", timeout)])),
+        committer: Handles::new(settings.clone(), Role::Writer, committing),
+        writer: Handles::new(settings.clone(), Role::Writer, writing),
+        reader: Handles::new(settings, Role::Reader, reading),
+        operations: Cell::new(Operations::UNKNOWN),
         routes: RefCell::default(),
         ledger: Arc::new(Ledger::new(plan.timeouts, Box::new(observe))),
         warnings: RefCell::default(),

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError::{InvalidPartitions, TopicAlreadyExists};
 use lagline_engine::end_to_end::Route;
-use lagline_engine::{BrokerId, Fault};
+use lagline_engine::{BrokerId, DENIAL_PAUSE, Fault, FaultKind};
 
-use super::{Probe, RETRY_AFTER};
+use super::Probe;
 use crate::errors;
-use crate::librdkafka::ffi::{self, OneTopic, Placement};
+use crate::librdkafka::ffi::{self, DescribedTopic, Placement};
 
 /// It also gives a new partition the time to become known to every broker.
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
+/// After Kafka has refused to create the topic or its partitions, for another reason than a missing ACL.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A balancer may move every new partition away again.
 const MAX_PARTITIONS_A_BROKER: usize = 2;
 const SETTINGS: &[(&str, &str)] = &[
@@ -24,21 +26,22 @@ const SETTINGS: &[(&str, &str)] = &[
 
 impl Probe {
     pub(super) async fn keep_topic(&self) -> Infallible {
-        let (topic, mut refused_at) = (&self.plan.topic, None::<Instant>);
+        let (topic, mut next_attempt) = (&self.plan.topic, Instant::now());
         loop {
-            let wanted = match self.questions.one_topic(topic.clone(), self.plan.timeouts.answer).await {
-                Ok(OneTopic::Found(placements, brokers)) => {
+            let wanted = match self.look().await {
+                Ok((DescribedTopic::Found(placements, operations), brokers)) => {
+                    self.operations.set(operations);
                     self.routes.replace(placements.iter().filter_map(route).collect());
                     Some((placements.len(), lacking(&placements, &brokers)))
                 }
-                Ok(OneTopic::Missing(brokers)) => {
+                Ok((DescribedTopic::Missing, brokers)) => {
                     self.forget_topic().await;
                     Some((0, lacking(&[], &brokers)))
                 }
-                Ok(OneTopic::Forbidden) => {
+                Ok((DescribedTopic::Forbidden, _)) => {
                     self.forget_topic().await;
                     self.warn(format_args!("is off: it needs Create, Write and Read on the topic {topic}"));
-                    tokio::time::sleep(RETRY_AFTER).await;
+                    tokio::time::sleep(DENIAL_PAUSE).await;
                     None
                 }
                 // The routes stand, so that an outage shows as failures.
@@ -47,7 +50,7 @@ impl Probe {
                     None
                 }
             };
-            let may_try = refused_at.is_none_or(|at| at.elapsed() >= RETRY_AFTER);
+            let may_try = Instant::now() >= next_attempt;
             if let Some((existing, partitions)) = wanted.filter(|(_, partitions)| may_try && !partitions.is_empty())
                 && let Err(fault) = self.add(existing, partitions).await
             {
@@ -55,10 +58,17 @@ impl Probe {
                 self.warn(format_args!(
                     "cannot give each broker a partition of {topic}. Allow {right} on it, or do that by hand: {fault}"
                 ));
-                refused_at = Some(Instant::now());
+                let was_denied = matches!(fault.kind, FaultKind::Denied(_));
+                next_attempt = Instant::now() + if was_denied { DENIAL_PAUSE } else { RETRY_AFTER };
             }
             tokio::time::sleep(LOOK_INTERVAL).await;
         }
+    }
+
+    /// The topic, and the live brokers.
+    async fn look(&self) -> Result<(DescribedTopic, Vec<BrokerId>), Fault> {
+        let (topic, timeout) = (self.plan.topic.clone(), self.plan.timeouts.answer);
+        tokio::try_join!(self.questions.one_topic(topic, timeout), self.questions.brokers(timeout))
     }
 
     async fn forget_topic(&self) {

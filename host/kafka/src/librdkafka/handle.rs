@@ -1,9 +1,10 @@
 //! A librdkafka handle that stays signed in, and is made anew when a secret or a certificate changes.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use lagline_engine::{Fault, FaultKind, escape_controls};
+use lagline_engine::{BrokerId, Fault, FaultKind, escape_controls};
 use rdkafka::client::Client;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
@@ -18,8 +19,6 @@ use crate::Settings;
 use crate::security::{Security, SignIn, Token, cannot_sign_in, excerpt};
 
 const TEND_INTERVAL: Duration = Duration::from_millis(200);
-/// Of a handle, since each new one connects and signs in again.
-const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 
 /// A consumer that never joins a group.
 pub type Handle = BaseConsumer<Context>;
@@ -27,12 +26,25 @@ pub type Writer = BaseProducer<Context>;
 /// Beside those that follow from the settings, which they beat.
 pub type OwnProperties = Vec<(&'static str, String)>;
 
+/// What a handle is for. While a consumer's group is open, librdkafka keeps looking up its coordinator. That creates
+/// `__consumer_offsets` on a new cluster, and causes two denials a second if the principal may not describe the group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Makes admin calls. Without a group librdkafka crashes when a coordinator has moved, so it gets a closed one.
+    Admin,
+    /// Has no group. Its owner polls it for records, so nobody else may.
+    Reader,
+    /// Produces, or commits for the group in its own properties.
+    Writer,
+}
+
 /// Told a record's offset once it is written.
 pub struct OnDelivery(pub Box<dyn FnOnce(Result<i64, Option<RDKafkaErrorCode>>) + Send + Sync>);
 
 pub trait Kind: FromClientConfigAndContext<Context> + Send + Sync + 'static {
     fn native(&self) -> &Client<Context>;
     fn serve(&self, time: Duration);
+    fn close_group(&self) {}
 }
 
 impl Kind for Handle {
@@ -42,6 +54,11 @@ impl Kind for Handle {
 
     fn serve(&self, time: Duration) {
         self.poll(time);
+    }
+
+    fn close_group(&self) {
+        // It fails only if the group is closed already.
+        _ = self.close_queue();
     }
 }
 
@@ -59,29 +76,25 @@ pub struct Context {
     security: Arc<Security>,
     /// Why connections have failed since the last success, and whether that is more than "it is down".
     trouble: Mutex<Option<(Fault, bool)>>,
+    /// The newest that each broker offers. It is filled only with `debug=feature`.
+    list_offsets_versions: Mutex<BTreeMap<BrokerId, i16>>,
 }
 
 pub struct Handles<H = Handle> {
     settings: Settings,
     own_properties: OwnProperties,
-    /// Its owner polls it for records, so nobody else may.
-    reads_records: bool,
+    role: Role,
     current: tokio::sync::Mutex<Option<Current<H>>>,
 }
 
 struct Current<H> {
     handle: Arc<H>,
     properties: Properties,
-    made_at: Instant,
 }
 
 impl<H: Kind> Handles<H> {
-    pub fn new(settings: Settings, own_properties: OwnProperties) -> Self {
-        Self { settings, own_properties, reads_records: false, current: Default::default() }
-    }
-
-    pub fn for_records(settings: Settings, own_properties: OwnProperties) -> Self {
-        Self { reads_records: true, ..Self::new(settings, own_properties) }
+    pub fn new(settings: Settings, role: Role, own_properties: OwnProperties) -> Self {
+        Self { settings, own_properties, role, current: Default::default() }
     }
 
     /// The next one knows nothing of this one's topics and positions.
@@ -91,7 +104,7 @@ impl<H: Kind> Handles<H> {
 
     pub async fn current(&self) -> Result<Arc<H>, Fault> {
         let mut current = self.current.lock().await;
-        let wanted = match (properties::of(&self.settings, &self.own_properties), &*current) {
+        let wanted = match (properties::of(&self.settings, self.role, &self.own_properties), &*current) {
             // A file may be in the middle of a swap.
             (Err(_), Some(current)) => return Ok(current.handle.clone()),
             (Ok(wanted), Some(current)) if wanted == current.properties => return Ok(current.handle.clone()),
@@ -99,22 +112,19 @@ impl<H: Kind> Handles<H> {
         };
         let security = self.settings.security.clone();
         let token = credentials(&security).await?;
-        let context = Context { security, trouble: Mutex::default() };
+        let context = Context { security, trouble: Mutex::default(), list_offsets_versions: Mutex::default() };
         let handle: Arc<H> =
             Arc::new(properties::config(&wanted).create_with_context(context).map_err(properties::refused)?);
+        if self.role == Role::Admin {
+            handle.close_group();
+        }
         let (tended, polls, runtime, span) =
-            (Arc::clone(&handle), !self.reads_records, tokio::runtime::Handle::current(), Span::current());
+            (Arc::clone(&handle), self.role != Role::Reader, tokio::runtime::Handle::current(), Span::current());
         std::thread::Builder::new()
             .name("librdkafka".to_owned())
             .spawn(move || span.in_scope(|| tend(tended, token, polls, &runtime)))
             .map_err(|error| FaultKind::Unreachable.because(format!("cannot start a thread: {error}")))?;
-        Ok(current.insert(Current { handle, properties: wanted, made_at: Instant::now() }).handle.clone())
-    }
-
-    /// librdkafka goes on asking a group's old coordinator for 15 minutes, whether that refuses or is gone.
-    /// Only a new handle has forgotten it.
-    pub async fn forget_coordinators(&self) {
-        self.current.lock().await.take_if(|current| current.made_at.elapsed() >= SHORTEST_LIFE);
+        Ok(current.insert(Current { handle, properties: wanted }).handle.clone())
     }
 }
 
@@ -166,6 +176,12 @@ impl Context {
         }
     }
 
+    /// The newest ListOffsets version of any broker, once `broker`'s own is known.
+    pub fn list_offsets_version(&self, broker: BrokerId) -> Option<i16> {
+        let versions = self.list_offsets_versions.lock().unwrap_or_else(PoisonError::into_inner);
+        versions.values().copied().max().filter(|_| versions.contains_key(&broker))
+    }
+
     /// librdkafka reports a timeout, and tells the cause only on the side.
     pub fn explain<T>(&self, outcome: Result<T, Fault>) -> Result<T, Fault> {
         let mut trouble = self.trouble();
@@ -175,7 +191,12 @@ impl Context {
 
 impl ClientContext for Context {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, line: &str) {
-        tracing::debug!("librdkafka: {facility}: {}", escape_controls(line));
+        if facility != "APIVERSION" {
+            tracing::debug!("librdkafka: {facility}: {}", escape_controls(line));
+        }
+        if let Some((broker, version)) = list_offsets_version_in(line) {
+            self.list_offsets_versions.lock().unwrap_or_else(PoisonError::into_inner).insert(broker, version);
+        }
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
@@ -192,6 +213,14 @@ impl ClientContext for Context {
             _ => {}
         }
     }
+}
+
+/// librdkafka has no call for a broker's API versions, and tells them only in lines such as
+/// `kafka:9092/1:   ApiKey ListOffsets (2) Versions 1..10`.
+fn list_offsets_version_in(line: &str) -> Option<(BrokerId, i16)> {
+    let (source, versions) = line.split_once("ApiKey ListOffsets (2) Versions ")?;
+    let (_, broker) = source.trim_end().strip_suffix(':')?.rsplit_once('/')?;
+    Some((broker.parse().ok()?, versions.split_once("..")?.1.parse().ok()?))
 }
 
 impl ConsumerContext for Context {}

@@ -1,57 +1,48 @@
-//! The librdkafka client. librdkafka routes each call itself, and asks about groups one at a time.
+//! The librdkafka client. It sends one request for each group.
 
-mod assignment;
+mod fetcher;
 pub mod ffi;
 pub mod handle;
 mod properties;
 mod records;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use lagline_engine::cluster::{
     Batch, BrokerLayout, Cluster, Commits, Description, Layout, ListedGroup, Listing, Mark, PartitionRef,
 };
 use lagline_engine::extras::{Probe, Stamped};
-use lagline_engine::{BrokerId, Fault, FaultKind, Name};
+use lagline_engine::snapshot::TopicSettings;
+use lagline_engine::{BrokerId, Fault, FaultKind, Name, Resource};
 use rdkafka::consumer::Consumer;
-use tokio::sync::OnceCell;
 
-pub use self::assignment::Assignment;
+use self::ffi::DescribedTopic;
 pub use self::ffi::{exit, set_variables};
-use self::handle::{Handle, Handles, OwnProperties};
+use self::handle::{Handle, Handles, OwnProperties, Role, own};
 pub use self::properties::check;
 pub use self::records::RecordReader;
-use crate::errors::{self, no_broker};
-use crate::marks::timestamp_for;
+use crate::acls::Operations;
+use crate::answers::Answers;
+use crate::errors::{self, no_answer, no_broker};
+use crate::marks::{FIRST_VERSION_WITH_TIERING, FIRST_VERSION_WITH_TIMEOUT, timestamp_for};
 use crate::{Address, Settings};
 
+/// How often to look whether librdkafka's log has told a broker's versions.
+const LOG_POLL: Duration = Duration::from_millis(5);
 /// librdkafka merges the answers to one call in quadratic time.
 const PARTITIONS_PER_CALL: usize = 1_000;
 
 pub struct LibrdkafkaClient {
     handles: Handles,
-    cycle: RefCell<Rc<Cycle>>,
+    /// The brokers that did not list their groups in this cycle.
+    unresponsive: RefCell<BTreeSet<BrokerId>>,
 }
 
-/// From one layout to the next.
-#[derive(Default)]
-struct Cycle {
-    brokers: Vec<BrokerId>,
-    /// One serves for all brokers.
-    census: OnceCell<Result<Census, Fault>>,
-}
-
-type GroupCall<T> = fn(&Handle, &[Name], Instant) -> Vec<Result<T, Fault>>;
-
-/// librdkafka's listing does not say who coordinates a group, so every group is described too.
-struct Census {
-    listing: Listing,
-    described: HashMap<Name, Result<(BrokerId, Description), Fault>>,
-}
+type GroupCall<T> = fn(&Handle, BrokerId, &[Name], Instant) -> Vec<Result<T, Fault>>;
 
 pub async fn greet(
     settings: &Settings,
@@ -63,7 +54,7 @@ pub async fn greet(
     Ok(metadata.map_err(|fault| fault.kind.because(format!("{address}: {fault}")))?.brokers.into_iter().collect())
 }
 
-async fn blocking<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
+pub async fn blocking<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> Result<T, Fault> {
     tokio::task::spawn_blocking(call).await.map_err(|error| FaultKind::Refused.because(error.to_string()))
 }
 
@@ -73,7 +64,17 @@ impl LibrdkafkaClient {
     }
 
     pub fn with(settings: Settings, own_properties: OwnProperties) -> Self {
-        Self { handles: Handles::new(settings, own_properties), cycle: RefCell::default() }
+        Self { handles: Handles::new(settings, Role::Admin, own_properties), unresponsive: RefCell::default() }
+    }
+
+    /// One that can tell [`Self::supports_tiering`].
+    pub fn for_lookups(settings: Settings) -> Self {
+        Self::with(settings, own(&[("debug", "feature")]))
+    }
+
+    /// Closes its connections, so that librdkafka stops asking about the topics that it knows.
+    pub async fn disconnect(&self) {
+        self.handles.discard().await;
     }
 
     pub async fn ask<T: Send + 'static>(
@@ -85,8 +86,69 @@ impl LibrdkafkaClient {
         blocking(move || call(&handle, deadline)).await
     }
 
-    pub async fn one_topic(&self, topic: Name, within: Duration) -> Result<ffi::OneTopic, Fault> {
-        self.ask(within, move |it, deadline| it.context().explain(ffi::one_topic(it, &topic, deadline))).await?
+    pub async fn one_topic(&self, topic: Name, within: Duration) -> Result<DescribedTopic, Fault> {
+        let describe = move |handle: &Handle, deadline| {
+            let mut described = handle.context().explain(ffi::describe_topics(handle, None, &[topic], deadline))?;
+            described.pop().ok_or_else(no_answer)?.1
+        };
+        self.ask(within, describe).await?
+    }
+
+    /// The live ones.
+    pub async fn brokers(&self, within: Duration) -> Result<Vec<BrokerId>, Fault> {
+        Ok(self.metadata(false, within).await?.brokers.into_iter().map(|(id, _)| id).collect())
+    }
+
+    pub async fn topic_operations(
+        &self,
+        broker: BrokerId,
+        topics: Vec<Name>,
+        within: Duration,
+    ) -> Result<Vec<(Name, Operations)>, Fault> {
+        let described =
+            self.ask(within, move |handle, deadline| ffi::describe_topics(handle, Some(broker), &topics, deadline));
+        let operations = described.await??.into_iter().filter_map(|(topic, described)| match described {
+            Ok(DescribedTopic::Found(_, operations)) => Some((topic, operations)),
+            _ => None,
+        });
+        Ok(operations.collect())
+    }
+
+    pub async fn topic_settings(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        keys: &[Name],
+        within: Duration,
+    ) -> Batch<TopicSettings> {
+        let (requested, keys) = (topics.to_vec(), keys.to_vec());
+        let found =
+            self.ask(within, move |handle, deadline| ffi::topic_configs(handle, broker, &requested, &keys, deadline));
+        let mut answers = Answers::new(topics.iter());
+        for (topic, configs) in found.await?? {
+            answers.set(&topic, configs);
+        }
+        answers.finish()
+    }
+
+    pub async fn supports_tiering(&self, broker: BrokerId, within: Duration) -> Result<bool, Fault> {
+        let version = self.ask(within, move |handle, deadline| {
+            ffi::connect(handle, broker, deadline)?;
+            while Instant::now() < deadline {
+                match handle.context().list_offsets_version(broker) {
+                    Some(version) => return Ok(version),
+                    None => std::thread::sleep(LOG_POLL),
+                }
+            }
+            Err(no_answer())
+        });
+        match version.await?? {
+            FIRST_VERSION_WITH_TIMEOUT.. => Err(FaultKind::Unsupported.because(
+                "librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4, so older records there have no \
+                 lag in seconds. Use --kafka.client=native, or allow DescribeConfigs on the topics that are not tiered",
+            )),
+            version => Ok(version >= FIRST_VERSION_WITH_TIERING),
+        }
     }
 
     async fn metadata(&self, with_topics: bool, within: Duration) -> Result<ffi::Metadata, Fault> {
@@ -112,10 +174,7 @@ impl LibrdkafkaClient {
                 answers[at] = found.answer;
             }
         }
-        // All are on one broker, whose silence librdkafka reports for each.
-        let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
-        let silence = faults.find(|fault| fault.kind == FaultKind::Unreachable).cloned();
-        silence.filter(|_| answers.iter().all(Result::is_err)).map_or(Ok(answers), Err)
+        unless_unreachable(answers)
     }
 
     pub async fn probe(
@@ -133,40 +192,61 @@ impl LibrdkafkaClient {
         Ok(found.collect())
     }
 
-    async fn with_census<T>(&self, within: Duration, read: impl FnOnce(&Census, &[BrokerId]) -> T) -> Result<T, Fault> {
-        let take = async || {
-            let listing = self.ask(within / 2, ffi::list_groups).await??;
-            let names: Vec<_> = listing.groups.iter().map(|group| group.name.clone()).collect();
-            let described = self.ask_coordinators(names.clone(), within / 2, ffi::describe_groups).await?;
-            Ok(Census { listing, described: names.into_iter().zip(described).collect() })
-        };
-        let cycle = self.cycle.borrow().clone();
-        let census: &Result<_, Fault> = cycle.census.get_or_init(take).await;
-        // It is no one broker's fault, so none is given up.
-        let census = census.as_ref().map_err(|fault| FaultKind::Refused.because(fault.reason.clone()))?;
-        Ok(read(census, &cycle.brokers))
-    }
-
-    async fn ask_coordinators<T: Send + 'static>(
+    async fn ask_coordinator<T: Send + 'static>(
         &self,
+        broker: BrokerId,
         groups: Vec<Name>,
         within: Duration,
         call: GroupCall<T>,
     ) -> Batch<T> {
-        let answers = self.ask(within, move |handle, deadline| call(handle, &groups, deadline)).await?;
-        let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
-        if faults.any(|fault| matches!(fault.kind, FaultKind::Moved | FaultKind::Unreachable)) {
-            self.handles.forget_coordinators().await;
-        }
-        Ok(answers)
+        unless_unreachable(self.ask(within, move |handle, deadline| call(handle, broker, &groups, deadline)).await?)
     }
+
+    /// Fills in the groups that one of `brokers` coordinates, or that may not be described.
+    async fn find_among(
+        &self,
+        brokers: &[BrokerId],
+        groups: &[Name],
+        found: &mut [Option<Result<BrokerId, Fault>>],
+        within: Duration,
+    ) {
+        let missing = Vec::from_iter((0..groups.len()).filter(|&at| found[at].is_none()));
+        let describe = async |&broker| {
+            let names = missing.iter().map(|&at| groups[at].clone()).collect();
+            (broker, self.ask_coordinator(broker, names, within, ffi::describe_groups).await.unwrap_or_default())
+        };
+        let mut responses = FuturesUnordered::from_iter(brokers.iter().map(describe));
+        while found.iter().any(Option::is_none)
+            && let Some((broker, descriptions)) = responses.next().await
+        {
+            for (&at, description) in missing.iter().zip(descriptions) {
+                match description {
+                    Err(error) if matches!(error.kind, FaultKind::Moved | FaultKind::Unreachable) => {}
+                    Err(error) if error.kind == FaultKind::Denied(Resource::Group) => found[at] = Some(Err(error)),
+                    // Any other error, such as that there is no such group, comes from its coordinator.
+                    _ => found[at] = Some(Ok(broker)),
+                }
+            }
+        }
+    }
+}
+
+/// All are from one broker, whose silence librdkafka reports for each.
+fn unless_unreachable<T>(answers: Vec<Result<T, Fault>>) -> Batch<T> {
+    let mut faults = answers.iter().filter_map(|answer| answer.as_ref().err());
+    let silence = faults.find(|fault| fault.kind == FaultKind::Unreachable).cloned();
+    silence.filter(|_| answers.iter().all(Result::is_err)).map_or(Ok(answers), Err)
+}
+
+fn names(groups: &[&ListedGroup]) -> Vec<Name> {
+    groups.iter().map(|group| group.name.clone()).collect()
 }
 
 impl Cluster for LibrdkafkaClient {
     async fn layout(&self, within: Duration, _: Duration) -> Result<Layout, Fault> {
         let ffi::Metadata { cluster_id, brokers, topics } =
             self.metadata(true, within).await.map_err(|fault| no_broker(&fault.reason))?;
-        self.cycle.replace(Rc::new(Cycle { brokers: brokers.iter().map(|&(id, _)| id).collect(), ..Cycle::default() }));
+        self.unresponsive.take();
         let brokers =
             brokers.iter().map(|(id, at)| BrokerLayout { id: *id, address: at.to_string().into(), rack: None });
         Ok(Layout { cluster_id, brokers: brokers.collect(), topics })
@@ -183,42 +263,44 @@ impl Cluster for LibrdkafkaClient {
     }
 
     async fn list_groups(&self, broker: BrokerId, within: Duration) -> Result<Listing, Fault> {
-        self.with_census(within, |Census { listing, described }, brokers| {
-            // A group that cannot be described still has its lag, so any broker stands in for its coordinator.
-            let coordinator = |group: &ListedGroup| {
-                let told = described.get(&group.name).and_then(|it| Some(it.as_ref().ok()?.0));
-                told.filter(|id| brokers.contains(id)).or(brokers.iter().copied().min())
-            };
-            let groups = listing.groups.iter().filter(|group| coordinator(group) == Some(broker)).cloned().collect();
-            Listing { groups, partial: listing.partial.clone() }
-        })
-        .await
+        // It is taken back if the broker responds.
+        self.unresponsive.borrow_mut().insert(broker);
+        let listing = self.ask(within, move |handle, deadline| ffi::list_groups(handle, broker, deadline)).await??;
+        // librdkafka reports a failed request as an empty listing with an error.
+        if let Some(error) = listing.partial.as_ref().filter(|error| error.kind == FaultKind::Unreachable) {
+            return Err(error.clone());
+        }
+        self.unresponsive.borrow_mut().remove(&broker);
+        Ok(listing)
     }
 
-    async fn commits(&self, _: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits> {
-        let groups: Vec<_> = asked.iter().map(|group| group.name.clone()).collect();
-        self.ask_coordinators(groups, within, ffi::commits).await
+    async fn commits(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Commits> {
+        self.ask_coordinator(broker, names(asked), within, ffi::commits).await
     }
 
     async fn share_offsets(&self, _: BrokerId, _: &[&ListedGroup], _: Duration) -> Batch<Commits> {
         Err(FaultKind::Unsupported.because("that needs --kafka.client=native"))
     }
 
-    async fn describe_groups(&self, _: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description> {
-        self.with_census(within, |census, _| {
-            let description = |group: &&ListedGroup| match census.described.get(&group.name).cloned().transpose()? {
-                Some((_, description)) if &*description.state != "Dead" => Ok(description),
-                _ => Err(errors::group_has_changed()),
-            };
-            asked.iter().map(description).collect()
-        })
-        .await
+    async fn describe_groups(&self, broker: BrokerId, asked: &[&ListedGroup], within: Duration) -> Batch<Description> {
+        let descriptions = self.ask_coordinator(broker, names(asked), within, ffi::describe_groups).await?;
+        let unless_dead =
+            |it: Description| if &*it.state == "Dead" { Err(errors::group_has_changed()) } else { Ok(it) };
+        Ok(descriptions.into_iter().map(|description| description.and_then(unless_dead)).collect())
     }
 
+    /// librdkafka's own lookup can abort the process, so the brokers are asked to describe the groups instead.
     async fn coordinators(&self, broker: BrokerId, asked: &[Name], within: Duration) -> Batch<BrokerId> {
-        let described = self.ask_coordinators(asked.to_vec(), within, ffi::describe_groups).await?.into_iter();
-        // A refusal, such as that there is no such group, still comes from a coordinator. Calls find it by themselves.
-        let unless_refused = |fault: Fault| if fault.kind == FaultKind::Refused { Ok(broker) } else { Err(fault) };
-        Ok(described.map(|answer| answer.map(|(coordinator, _)| coordinator).or_else(unless_refused)).collect())
+        let deadline = Instant::now() + within;
+        let mut brokers = self.brokers(within).await?;
+        brokers.retain(|id| !self.unresponsive.borrow().contains(id));
+        brokers.sort_by_key(|&id| id != broker);
+        // One broker goes first, so that a group without an ACL causes one denial and not one a broker.
+        let (first, others) = brokers.split_at(brokers.len().min(1));
+        let mut found = vec![None; asked.len()];
+        self.find_among(first, asked, &mut found, within / 2).await;
+        self.find_among(others, asked, &mut found, deadline.saturating_duration_since(Instant::now())).await;
+        let no_coordinator = FaultKind::Moved.because("no broker that responds is the group's coordinator");
+        Ok(found.into_iter().map(|found| found.unwrap_or_else(|| Err(no_coordinator.clone()))).collect())
     }
 }

@@ -7,6 +7,7 @@ use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 
+use super::handle::Role;
 use crate::Settings;
 use crate::security::{Security, SignIn, cannot_sign_in};
 
@@ -18,13 +19,14 @@ const FIXED: [(&str, &str); 3] =
 const NAME_CHECK: &str = "ssl.endpoint.identification.algorithm";
 
 /// They hold what the secrets' and certificates' files hold now, so a change to one shows.
-pub(super) fn of(settings: &Settings, own: &[(&str, String)]) -> Result<Properties, Fault> {
+pub(super) fn of(settings: &Settings, role: Role, own: &[(&str, String)]) -> Result<Properties, Fault> {
     let mut all = Properties::new();
     let mut set = |key: &str, value: &str| _ = all.insert(key.to_owned(), value.to_owned());
     set("bootstrap.servers", &Vec::from_iter(settings.bootstrap.iter().map(ToString::to_string)).join(","));
     set("client.id", &settings.client_id);
-    // It assigns nothing without a group id, and can crash when a coordinator moves. That group is never joined.
-    set("group.id", &settings.client_id);
+    // A load balancer may silently forget an idle connection, some of them after a minute.
+    set("connections.max.idle.ms", "50000");
+    set("socket.keepalive.enable", "true");
     set("enable.metrics.push", "false");
     // Below this it would clash with the limit on fetches.
     set("receive.message.max.bytes", &settings.max_response_bytes.clamp(64 << 20, i32::MAX as u64).to_string());
@@ -72,6 +74,15 @@ pub(super) fn of(settings: &Settings, own: &[(&str, String)]) -> Result<Properti
         set(key, value);
     }
     own.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED).for_each(|(key, value)| set(key, value));
+    // The user's debug contexts stay beside lagline's own.
+    if let Some((_, contexts)) = settings.properties.iter().rfind(|(key, _)| key == "debug") {
+        all.entry("debug".to_owned()).and_modify(|own| *own += &format!(",{contexts}"));
+    }
+    match role {
+        Role::Admin => _ = all.insert("group.id".to_owned(), settings.client_id.clone()),
+        Role::Reader => _ = all.remove("group.id"),
+        Role::Writer => {}
+    }
     Ok(all)
 }
 
@@ -90,5 +101,5 @@ pub(super) fn refused(error: KafkaError) -> Fault {
 }
 
 pub fn check(settings: &Settings) -> Result<(), Fault> {
-    config(&of(settings, &[])?).create_native_config().map(drop).map_err(refused)
+    config(&of(settings, Role::Admin, &[])?).create_native_config().map(drop).map_err(refused)
 }

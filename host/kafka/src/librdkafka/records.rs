@@ -4,16 +4,16 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use lagline_engine::Fault;
 use lagline_engine::extras::{Peek, Peeked};
-use lagline_engine::{Fault, FaultKind};
-use rdkafka::consumer::Consumer;
-use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::{Message, Offset};
 
-use super::handle::{Handle, Handles, own};
+use super::ffi::Fetcher;
+use super::handle::{Handles, Role, own};
 use crate::Settings;
 
-/// Partitions assigned at once.
+/// Partitions read at once.
 const WAVE: usize = 200;
 const POLL: Duration = Duration::from_millis(20);
 
@@ -34,29 +34,19 @@ impl RecordReader {
             ("max.partition.fetch.bytes", "16384"),
             ("queued.max.messages.kbytes", "4096"),
         ]);
-        Self { handles: Handles::for_records(settings, properties), turn: Cell::new(0) }
+        Self { handles: Handles::new(settings, Role::Reader, properties), turn: Cell::new(0) }
     }
 
-    pub async fn peek(&self, peeks: &[Peek], within: Duration) -> (Vec<Option<Peeked>>, Option<Fault>) {
-        let mut answers = vec![None; peeks.len()];
-        let outcome = match self.handles.current().await {
-            Ok(consumer) => self.read(&consumer, peeks, Instant::now() + within, &mut answers),
-            Err(fault) => return (answers, Some(fault)),
-        };
-        let refused = answers.contains(&Some(Peeked::Refused)).then(|| "it needs Read on the topics".to_owned());
-        (answers, outcome.err().map(|error| error.to_string()).or(refused).map(|why| FaultKind::Refused.because(why)))
-    }
-
-    fn read(
-        &self,
-        consumer: &Handle,
-        peeks: &[Peek],
-        deadline: Instant,
-        answers: &mut [Option<Peeked>],
-    ) -> KafkaResult<()> {
-        let mut waiting: Vec<_> = (0..peeks.len()).collect();
+    /// Fills in those of `outcomes` that are `None`, as far as there is time.
+    pub async fn peek(&self, peeks: &[Peek], within: Duration, outcomes: &mut [Option<Peeked>]) -> Result<(), Fault> {
+        let mut waiting = Vec::from_iter((0..peeks.len()).filter(|&index| outcomes[index].is_none()));
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        let (handle, deadline) = (self.handles.current().await?, Instant::now() + within);
         // Each call starts further on, so that partitions that never answer do not use up every budget.
-        waiting.rotate_left(self.turn.replace(self.turn.get().wrapping_add(WAVE)) % peeks.len().max(1));
+        let first = self.turn.replace(self.turn.get().wrapping_add(WAVE)) % waiting.len();
+        waiting.rotate_left(first);
         while !waiting.is_empty() && Instant::now() < deadline {
             // Two commits on one partition are read one after the other.
             let mut wave = Wave::default();
@@ -64,36 +54,27 @@ impl RecordReader {
                 wave.len() == WAVE
                     || *wave.entry((&peeks[index].log.topic, peeks[index].log.number)).or_insert(index) != index
             });
-            let outcome = read_wave(consumer, peeks, wave, deadline, answers);
-            consumer.unassign().and(outcome)?;
+            read_wave(Fetcher::new(handle.clone()), peeks, wave, deadline, outcomes)?;
         }
         Ok(())
     }
 }
 
 fn read_wave(
-    consumer: &Handle,
+    mut fetcher: Fetcher,
     peeks: &[Peek],
     wave: Wave<'_>,
     deadline: Instant,
     answers: &mut [Option<Peeked>],
-) -> KafkaResult<()> {
-    let mut assignment = TopicPartitionList::new();
-    for (&(topic, number), &index) in &wave {
-        assignment.add_partition_offset(topic, number, Offset::Offset(peeks[index].commit as i64))?;
-    }
-    consumer.assign(&assignment)?;
-    // A position from the wave before is cleared in the background, and would pass for having read to the end.
-    while consumer.position()?.elements().iter().any(|partition| partition.offset() != Offset::Invalid)
-        && Instant::now() < deadline
-    {
-        std::thread::sleep(Duration::from_millis(1));
+) -> Result<(), Fault> {
+    for Peek { log, commit, .. } in wave.values().map(|&index| &peeks[index]) {
+        fetcher.start(&log.topic, log.number, Offset::Offset(*commit as i64))?;
     }
 
     // The error does not say which topic it is about.
     let mut some_topic_is_forbidden = false;
     while wave.values().any(|&index| answers[index].is_none()) && Instant::now() < deadline {
-        match consumer.poll(POLL) {
+        match fetcher.handle().poll(POLL) {
             Some(Ok(record)) => {
                 if let Some((&index, offset)) =
                     wave.get(&(record.topic(), record.partition())).zip(record.offset().try_into().ok())
@@ -105,13 +86,11 @@ fn read_wave(
                 some_topic_is_forbidden |=
                     error.rdkafka_error_code() == Some(RDKafkaErrorCode::TopicAuthorizationFailed)
             }
-            // Markers are never handed over, but they do move the position.
             None => {
-                for partition in consumer.position()?.elements() {
-                    let Some(&index) = wave.get(&(partition.topic(), partition.partition())) else { continue };
-                    let readable = peeks[index].readable;
-                    if matches!(partition.offset(), Offset::Offset(position) if position >= readable as i64) {
-                        answers[index].get_or_insert(Peeked::NothingBefore(readable));
+                for (topic, partition, position) in fetcher.positions() {
+                    let Some(&index) = wave.get(&(topic, partition)) else { continue };
+                    if position >= peeks[index].readable {
+                        answers[index].get_or_insert(Peeked::NothingBefore(peeks[index].readable));
                     }
                 }
             }

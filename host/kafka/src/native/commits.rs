@@ -5,10 +5,10 @@ use kafka_protocol::messages::offset_fetch_request::OffsetFetchRequestGroup;
 use lagline_engine::cluster::{Batch, Commits, ListedGroup};
 use lagline_formats::offset_fetch::{FIRST_BATCHED, Group};
 
-use super::answers::Answers;
 use super::connection::Connection;
 use super::wire::OffsetFetch;
 use super::{GROUPS_PER_REQUEST, errors, group_id};
+use crate::answers::Answers;
 
 pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Commits> {
     let version = connection.version::<OffsetFetch>()?;

@@ -1,6 +1,5 @@
 //! DescribeConfigs, for topics and for brokers.
 
-use kafka_protocol::ResponseError::{ClusterAuthorizationFailed, TopicAuthorizationFailed};
 use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
@@ -8,9 +7,9 @@ use lagline_engine::cluster::Batch;
 use lagline_engine::snapshot::TopicSettings;
 use lagline_engine::{BrokerId, Fault, FaultKind, Name};
 
-use super::answers::Answers;
 use super::connection::Connection;
 use super::{Answered, TOPICS_PER_REQUEST, errors, text};
+use crate::answers::Answers;
 
 const TOPIC: i8 = 2;
 const BROKER: i8 = 4;
@@ -25,10 +24,6 @@ fn resource<'a>(kind: i8, name: &str, keys: impl Iterator<Item = &'a str>) -> De
 
 /// The keys that have a value.
 fn values(result: &DescribeConfigsResult) -> Result<impl Iterator<Item = (&str, &str)>, Fault> {
-    let refusals = [(TopicAuthorizationFailed, "topics"), (ClusterAuthorizationFailed, "cluster")];
-    if let Some((_, what)) = refusals.into_iter().find(|(error, _)| error.code() == result.error_code) {
-        return Err(FaultKind::Refused.because(format!("that needs DescribeConfigs on the {what}")));
-    }
     errors::check(result.error_code)?;
     Ok(result.configs.iter().filter_map(|it| Some((it.name.as_str(), it.value.as_deref()?))))
 }

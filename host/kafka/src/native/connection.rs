@@ -2,14 +2,17 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use bytes::{BufMut, Bytes, BytesMut};
 use foldhash::HashMap;
+use futures_util::FutureExt;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
 use lagline_engine::{Fault, FaultKind};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use super::stream::{self, Stream, broken, is_closed};
 use super::wire::{self, Call};
@@ -26,6 +29,9 @@ pub struct Connection {
     stream: Box<dyn Stream>,
     certificates: Option<Arc<TlsSetup>>,
     replace_at: Option<Instant>,
+    /// [`Settings::rebootstraps`] when it was opened.
+    rebootstraps: u64,
+    last_used: Instant,
     /// It has answered more than ApiVersions, which needs no sign-in.
     is_admitted: bool,
     settings: Arc<Settings>,
@@ -37,13 +43,29 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn open(address: &Address, settings: Arc<Settings>) -> Result<Self, Fault> {
+    /// `timeout` is only shared out among the addresses of the broker's name. The caller enforces it.
+    pub async fn open(address: &Address, settings: Arc<Settings>, timeout: Duration) -> Result<Self, Fault> {
+        let handshake = |stream| Self::handshake(stream, address, settings.clone());
+        let mut connection = stream::first_to_respond(stream::resolve(address).await?, timeout, handshake).await?;
+        if let Some(how) = &settings.security.sign_in {
+            let (began, session) = (Instant::now(), sasl::sign_in(&mut connection, how).await?);
+            connection.replace_at = session.and_then(|life| began.checked_add(life.mul_f64(SHARE_OF_SESSION)));
+        }
+        connection.is_admitted = settings.security.sign_in.is_some();
+        connection.max_response_bytes = settings.max_response_bytes;
+        Ok(connection)
+    }
+
+    /// TLS and ApiVersions.
+    async fn handshake(stream: TcpStream, address: &Address, settings: Arc<Settings>) -> Result<Self, Fault> {
         let security = settings.security.clone();
-        let (stream, certificates) = stream::open(address, security.tls.as_ref()).await?;
+        let (stream, certificates) = stream::secure(stream, address, security.tls.as_ref()).await?;
         let mut connection = Self {
             stream,
             certificates,
             replace_at: None,
+            rebootstraps: settings.rebootstraps.load(Ordering::Relaxed),
+            last_used: Instant::now(),
             is_admitted: true,
             client_id: text(&settings.client_id),
             offered: HashMap::default(),
@@ -64,20 +86,38 @@ impl Connection {
         errors::check(versions.error_code)?;
         connection.offered =
             versions.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect();
-        if let Some(how) = &security.sign_in {
-            let (began, session) = (Instant::now(), sasl::sign_in(&mut connection, how).await?);
-            connection.replace_at = session.and_then(|life| began.checked_add(life.mul_f64(SHARE_OF_SESSION)));
-        }
-        connection.is_admitted = security.sign_in.is_some();
-        connection.max_response_bytes = connection.settings.max_response_bytes;
         Ok(connection)
     }
 
-    /// False when its session is near its end, or the certificates have changed.
+    /// False when its session is near its end, the certificates have changed, or the cluster wants new connections.
     pub fn is_current(&self) -> bool {
         let tls = self.settings.security.tls.as_ref().zip(self.certificates.as_ref());
         self.replace_at.is_none_or(|at| Instant::now() < at)
             && tls.is_none_or(|(tls, used)| Arc::ptr_eq(&tls.setup.current(), used))
+            && self.rebootstraps == self.settings.rebootstraps.load(Ordering::Relaxed)
+    }
+
+    /// Has all connections to the cluster replaced, and the brokers looked up anew.
+    pub fn rebootstrap(&self) {
+        self.settings.rebootstraps.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn idle_time(&self) -> Duration {
+        self.last_used.elapsed()
+    }
+
+    /// The cheapest request that a broker answers.
+    pub async fn ping(&mut self) -> Result<(), Fault> {
+        // A broker answers it without authentication too, so it does not show that the connection is admitted.
+        let was_admitted = self.is_admitted;
+        self.call_at(0, ApiVersionsRequest::default()).await?;
+        self.is_admitted = was_admitted;
+        Ok(())
+    }
+
+    /// For an exchange that was cut short: whether the broker has yet to start its response, or to close the connection.
+    pub fn is_still_silent(&mut self) -> bool {
+        self.stream.read_u8().now_or_never().is_none()
     }
 
     /// False once an exchange was cut short: answers may then be left on the wire.
@@ -132,7 +172,8 @@ impl Connection {
         let receive = async {
             for index in 0..count {
                 let frame = read_frame(&mut reader, R::NAME, limit).await?;
-                on_traffic(Traffic::Answer { bytes: (size_of::<u32>() + frame.len()) as u64 });
+                let throttled = wire::throttle_time::<R>(frame.clone(), version).unwrap_or_default();
+                on_traffic(Traffic::Answer { bytes: (size_of::<u32>() + frame.len()) as u64, throttled });
                 let response = wire::decode_response::<R>(frame, version, first_id.wrapping_add(index as i32))
                     .map_err(|garbled| {
                         FaultKind::Refused.because(format!("its {} answer is garbled: {garbled}", R::NAME))
@@ -146,6 +187,9 @@ impl Connection {
             false => fault.kind.because(format!("{fault}; if this listener has SASL, add --sasl.enabled")),
         })?;
         (self.in_step, self.is_admitted) = (true, self.is_admitted || count > 0);
+        if count > 0 {
+            self.last_used = Instant::now();
+        }
         Ok(())
     }
 

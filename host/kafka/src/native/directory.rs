@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -65,6 +66,7 @@ impl Directory {
             others.into_iter().map(async |link| link.connect(within).await.map(|()| link)).collect();
 
         let mut candidates = futures_util::stream::iter(connected).map(Ok).chain(connecting);
+        let rebootstraps = self.settings.rebootstraps.load(Ordering::Relaxed);
         while let Some(candidate) = candidates.next().await {
             match async { candidate?.with(within, layout::read).await }.await {
                 Ok((layout, addresses)) => {
@@ -72,6 +74,10 @@ impl Directory {
                     return Some(layout);
                 }
                 Err(fault) => faults.push(fault),
+            }
+            if rebootstraps != self.settings.rebootstraps.load(Ordering::Relaxed) {
+                self.links.borrow_mut().clear();
+                break;
             }
         }
         None

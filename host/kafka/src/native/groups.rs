@@ -4,9 +4,9 @@ use kafka_protocol::messages::{FindCoordinatorRequest, ListGroupsRequest};
 use lagline_engine::cluster::{Batch, GroupKind, ListedGroup, Listing};
 use lagline_engine::{BrokerId, Fault, Name};
 
-use super::answers::Answers;
 use super::connection::Connection;
 use super::{GROUPS_PER_REQUEST, errors, name, name_if_any, text};
+use crate::answers::Answers;
 
 const FIRST_BATCHED_FIND_COORDINATOR: i16 = 4;
 

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
+use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::{DescribeClusterRequest, MetadataRequest};
 use lagline_engine::cluster::{BrokerLayout, Layout, TopicLayout};
-use lagline_engine::{BrokerId, Fault, FaultKind};
+use lagline_engine::{BrokerId, Fault, FaultKind, Name};
 use lagline_formats::metadata::Metadata;
 
 use super::connection::Connection;
-use super::{errors, wire};
+use super::{errors, text, wire};
 use crate::Address;
+use crate::acls::Operations;
+
+const FIRST_VERSION_WITH_OPERATIONS: i16 = 8;
 
 pub type Addresses = BTreeMap<BrokerId, Address>;
 
@@ -41,7 +45,21 @@ pub async fn read(connection: &mut Connection) -> Result<(Layout, Addresses), Fa
 
 pub async fn metadata(connection: &mut Connection, request: MetadataRequest) -> Result<Metadata, Fault> {
     let metadata = connection.call(wire::Metadata(request.with_allow_auto_topic_creation(false))).await?;
+    if metadata.error_code == ResponseError::RebootstrapRequired.code() {
+        connection.rebootstrap();
+    }
     errors::check(metadata.error_code).map(|()| metadata)
+}
+
+/// Leaves out the topics for which the broker reports none. Asking this way logs no denial.
+pub async fn topic_operations(connection: &mut Connection, topics: &[Name]) -> Result<Vec<(Name, Operations)>, Fault> {
+    if connection.version::<wire::Metadata>()? < FIRST_VERSION_WITH_OPERATIONS {
+        return Ok(Vec::new());
+    }
+    let topics = topics.iter().map(|topic| MetadataRequestTopic::default().with_name(Some(text(topic).into())));
+    let request = MetadataRequest::default().with_topics(Some(topics.collect()));
+    let response = metadata(connection, request.with_include_topic_authorized_operations(true)).await?;
+    Ok(response.topic_operations.into_iter().map(|(topic, bits)| (topic, Operations(bits))).collect())
 }
 
 fn addresses_in(metadata: &Metadata) -> Result<Addresses, Fault> {

@@ -16,6 +16,14 @@ use crate::security::{Backoff, is_sign_in_failure};
 
 /// How long a cycle waits for a broker that timed out before, at the least. Connecting goes on in the background.
 const GRACE: Duration = Duration::from_millis(250);
+/// A load balancer may silently forget an idle connection, so one that was idle for this long is pinged before use.
+const PING_AFTER: Duration = Duration::from_secs(15);
+/// The same before a request that is never repeated, and the least that a link lowers [`PING_AFTER`] to.
+const EARLIEST_PING: Duration = Duration::from_secs(1);
+/// How long a ping may take, unless connecting takes longer.
+const PING_TIMEOUT: Duration = Duration::from_secs(1);
+/// A response that has not come by then is taken to be lost, as in a proxy.
+const LONGEST_WAIT_FOR_ABANDONED: Duration = Duration::from_secs(3600);
 
 pub struct Link {
     pub address: Address,
@@ -28,6 +36,10 @@ struct State {
     idle: Option<Connection>,
     attempt: Option<Attempt>,
     timed_out: bool,
+    /// The idle time after which a request got no response.
+    forgotten_after: Option<Duration>,
+    /// The connection of a request from [`Link::without_overlap`] that timed out.
+    abandoned: Option<Connection>,
     last_handshake: Duration,
     refusals: Backoff,
 }
@@ -65,20 +77,52 @@ impl Link {
         let deadline = Instant::now() + within;
         let mut state = self.state.lock().await;
         let mut outcome = None;
-        if let Some(kept) = state.idle.take().filter(Connection::is_current) {
+        let ping_after = state.forgotten_after.map_or(PING_AFTER, |idle| (idle / 2).clamp(EARLIEST_PING, PING_AFTER));
+        if let Some(kept) = state.take_idle(ping_after, deadline).await {
+            let idle_time = kept.idle_time();
+            let (result, _) = state.run(kept, deadline, &work).await;
+            if state.timed_out && idle_time >= EARLIEST_PING {
+                state.forgotten_after = Some(idle_time);
+            }
             // Brokers close idle connections and restart, and only using the connection tells.
-            let broke =
-                |outcome: &Result<T, Fault>| outcome.as_ref().is_err_and(|it| it.kind == FaultKind::Unreachable);
-            outcome = Some(state.run(kept, deadline, &work).await).filter(|it| state.timed_out || !broke(it));
+            let was_closed = !state.timed_out && result.as_ref().is_err_and(|it| it.kind == FaultKind::Unreachable);
+            outcome = (!was_closed).then_some(result);
         }
         let outcome = match outcome {
             Some(outcome) => outcome,
             None => match self.reconnect(&mut state, deadline).await {
-                Ok(fresh) => state.run(fresh, deadline, &work).await,
+                Ok(fresh) => state.run(fresh, deadline, &work).await.0,
                 Err(fault) => Err(fault),
             },
         };
-        outcome.map_err(|fault| fault.kind.because(format!("{}: {fault}", self.address)))
+        outcome.map_err(|fault| self.with_address(fault))
+    }
+
+    /// For work that is costly to the broker, which goes on with it even if lagline hangs up. It runs at most once, and
+    /// not at all while the broker is still busy with earlier such work that timed out.
+    pub async fn without_overlap<T>(
+        &self,
+        within: Duration,
+        work: impl AsyncFn(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let deadline = Instant::now() + within;
+        let mut state = self.state.lock().await;
+        state.abandoned.take_if(|old| !old.is_still_silent() || old.idle_time() > LONGEST_WAIT_FOR_ABANDONED);
+        if state.abandoned.is_some() {
+            let busy = "the broker is still working on earlier timestamp lookups, so no more are sent";
+            return Err(self.with_address(FaultKind::Unreachable.because(busy)));
+        }
+        let connection = match state.take_idle(EARLIEST_PING, deadline).await {
+            Some(kept) => kept,
+            None => self.reconnect(&mut state, deadline).await.map_err(|fault| self.with_address(fault))?,
+        };
+        let outcome;
+        (outcome, state.abandoned) = state.run(connection, deadline, &work).await;
+        outcome.map_err(|fault| self.with_address(fault))
+    }
+
+    fn with_address(&self, fault: Fault) -> Fault {
+        fault.kind.because(format!("{}: {fault}", self.address))
     }
 
     async fn reconnect(&self, state: &mut State, deadline: Instant) -> Result<Connection, Fault> {
@@ -112,21 +156,38 @@ impl Link {
 
     fn attempt(&self, deadline: Instant) -> Attempt {
         let (address, settings, began) = (self.address.clone(), self.settings.clone(), Instant::now());
-        let open = async move { Connection::open(&address, settings).await.map(|it| (it, began.elapsed())) };
-        Attempt { began, task: tokio::spawn(async move { timeout(deadline.duration_since(began), open).await.ok() }) }
+        let limit = deadline.duration_since(began);
+        let open = async move { Connection::open(&address, settings, limit).await.map(|it| (it, began.elapsed())) };
+        Attempt { began, task: tokio::spawn(async move { timeout(limit, open).await.ok() }) }
     }
 }
 
 impl State {
+    /// The kept connection, unless it is out of date or does not answer a ping.
+    async fn take_idle(&mut self, ping_after: Duration, deadline: Instant) -> Option<Connection> {
+        let mut connection = self.idle.take().filter(Connection::is_current)?;
+        if connection.idle_time() >= ping_after {
+            // Most of the time must be left for a new connection and the request itself.
+            let limit = PING_TIMEOUT.max(self.last_handshake).min(deadline.duration_since(Instant::now()) / 3);
+            timeout(limit, connection.ping()).await.ok()?.ok()?;
+        }
+        Some(connection)
+    }
+
+    /// Keeps the connection if it can be used again, and returns it if the broker has yet to respond on it.
     async fn run<T>(
         &mut self,
         mut connection: Connection,
         deadline: Instant,
         work: &impl AsyncFn(&mut Connection) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+    ) -> (Result<T, Fault>, Option<Connection>) {
         let outcome = timeout_at(deadline, work(&mut connection)).await;
         self.timed_out = outcome.is_err();
-        self.idle = connection.in_step().then_some(connection);
-        outcome.unwrap_or_else(|_| Err(no_answer()))
+        let outcome = outcome.unwrap_or_else(|_| Err(no_answer()));
+        if connection.in_step() {
+            self.idle = Some(connection);
+            return (outcome, None);
+        }
+        (outcome, self.timed_out.then_some(connection))
     }
 }

@@ -7,10 +7,10 @@ use kafka_protocol::messages::{
 use lagline_engine::cluster::{Batch, DescribedMember, Description, GroupKind, ListedGroup};
 use lagline_engine::{Fault, FaultKind, Name};
 
-use super::answers::Answers;
 use super::connection::Connection;
 use super::wire::{Call, StreamsGroupDescribe};
 use super::{GROUPS_PER_REQUEST, errors, group_id, name, name_if_any, wire};
+use crate::answers::Answers;
 
 /// The call is chosen by the listed type: DescribeGroups calls any other live group dead, with no error.
 pub async fn read(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<Description> {

@@ -1,6 +1,5 @@
 //! The native client: Kafka's protocol on one kept connection a broker.
 
-mod answers;
 mod cluster;
 mod commits;
 mod configs;
@@ -20,7 +19,7 @@ mod wire;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kafka_protocol::messages::GroupId;
+use kafka_protocol::messages::{ApiKey, GroupId};
 use kafka_protocol::protocol::StrBytes;
 use lagline_engine::cluster::{
     Batch, Cluster, Commits, Description, GroupKind, Layout, ListedGroup, Listing, Mark, PartitionRef,
@@ -30,10 +29,13 @@ use lagline_engine::snapshot::{Broker, TopicSettings};
 use lagline_engine::survey::{ClusterDescription, DirectoryUsage};
 use lagline_engine::{BrokerId, Fault, Name};
 
+use self::connection::Connection;
 use self::directory::Directory;
 use self::layout::Addresses;
 use self::link::Link;
 pub use self::members::assignment;
+use crate::acls::{Denials, Operation, Operations};
+use crate::marks::FIRST_VERSION_WITH_TIERING;
 use crate::{Address, Settings, errors};
 
 /// Bounds on one request, and so on the size of its answer. More are asked in further requests, pipelined.
@@ -44,16 +46,47 @@ const TOPICS_PER_REQUEST: usize = 2_000;
 pub struct NativeClient {
     directory: Directory,
     share_offsets: share_offsets::Patience,
+    cluster_denials: Denials,
 }
 
 impl NativeClient {
     pub fn new(settings: Settings) -> Self {
-        Self { directory: Directory::new(Arc::new(settings)), share_offsets: Default::default() }
+        Self {
+            directory: Directory::new(Arc::new(settings)),
+            share_offsets: Default::default(),
+            cluster_denials: Denials::default(),
+        }
     }
 
     pub fn use_brokers(&self, brokers: &[Broker]) {
         let addresses = brokers.iter().filter_map(|broker| Some((broker.id, broker.address.parse().ok()?)));
         self.directory.adopt(addresses.collect());
+    }
+
+    pub async fn topic_operations(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        within: Duration,
+    ) -> Result<Vec<(Name, Operations)>, Fault> {
+        self.directory.link(broker)?.with(within, async |it| layout::topic_operations(it, topics).await).await
+    }
+
+    pub async fn supports_tiering(&self, broker: BrokerId, within: Duration) -> Result<bool, Fault> {
+        let offers = async |it: &mut Connection| Ok(it.offers(ApiKey::ListOffsets as i16, FIRST_VERSION_WITH_TIERING));
+        self.directory.link(broker)?.with(within, offers).await
+    }
+
+    async fn on_cluster<T>(
+        &self,
+        broker: BrokerId,
+        operation: Operation,
+        within: Duration,
+        request: impl AsyncFn(&mut Connection) -> Answered<T>,
+    ) -> Result<T, Fault> {
+        let request =
+            async |it: &mut Connection| cluster::if_allowed(it, &self.cluster_denials, operation, &request).await;
+        self.directory.link(broker)?.with(within, request).await?
     }
 
     pub async fn topic_settings(
@@ -67,7 +100,8 @@ impl NativeClient {
     }
 
     pub async fn retention_ms(&self, broker: BrokerId, within: Duration) -> Result<i64, Fault> {
-        self.directory.link(broker)?.with(within, async |it| configs::retention_ms(it, broker).await).await?
+        self.on_cluster(broker, Operation::DescribeConfigs, within, async |it| configs::retention_ms(it, broker).await)
+            .await
     }
 
     pub async fn describe_cluster(&self, broker: BrokerId, within: Duration) -> Result<ClusterDescription, Fault> {
@@ -75,11 +109,14 @@ impl NativeClient {
     }
 
     pub async fn controller(&self, broker: BrokerId, within: Duration) -> Result<Option<BrokerId>, Fault> {
-        self.directory.link(broker)?.with(within, cluster::controller).await?
+        self.directory
+            .link(broker)?
+            .with(within, async |it| cluster::controller(it, &self.cluster_denials).await)
+            .await?
     }
 
     pub async fn directories(&self, broker: BrokerId, within: Duration) -> Result<Vec<DirectoryUsage>, Fault> {
-        self.directory.link(broker)?.with(within, log_dirs::read).await?
+        self.on_cluster(broker, Operation::Describe, within, log_dirs::read).await
     }
 
     pub async fn probe(
@@ -91,7 +128,7 @@ impl NativeClient {
     ) -> Batch<Option<Stamped>> {
         self.directory
             .link(leader)?
-            .with(within, async |connection| offsets::probe(connection, asked, probes, within).await)
+            .without_overlap(within, async |connection| offsets::probe(connection, asked, probes).await)
             .await
     }
 }

@@ -1,7 +1,6 @@
 //! ListOffsets: a log's marks, and probes by timestamp.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use foldhash::HashMap;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
@@ -18,6 +17,8 @@ use crate::marks::timestamp_for;
 
 const NEWEST_STAMP: i64 = -3;
 const FIRST_VERSION_WITH_NEWEST_STAMP: i16 = 7;
+/// A `timeout_ms` of almost 25 days. See [`FIRST_VERSION_WITH_TIMEOUT`](crate::marks::FIRST_VERSION_WITH_TIMEOUT).
+const NEVER_EXPIRES: i32 = i32::MAX;
 const CONSUMER: BrokerId = BrokerId(-1);
 
 /// Each mark takes requests of its own: Kafka refuses a partition that one request names twice.
@@ -41,7 +42,6 @@ pub async fn probe(
     connection: &mut Connection,
     asked: &[PartitionRef<'_>],
     probes: &[Probe],
-    within: Duration,
 ) -> Batch<Option<Stamped>> {
     let version = connection.version::<ListOffsets>()?;
     let has_newest = version >= FIRST_VERSION_WITH_NEWEST_STAMP;
@@ -51,9 +51,7 @@ pub async fn probe(
         // An older broker would take -3 for a time. This stand-in costs it nothing.
         Probe::Newest => timestamp_for(Mark::End),
     };
-    // How long the broker may search its remote tier.
-    let timeout_ms = (within / 2).as_millis().try_into().unwrap_or(i32::MAX);
-    let requests = requests(asked, timestamp).map(|request| ListOffsets(request.with_timeout_ms(timeout_ms)));
+    let requests = requests(asked, timestamp).map(|request| ListOffsets(request.with_timeout_ms(NEVER_EXPIRES)));
     let found =
         |answer: &Found| Ok(answer.offset.try_into().ok().map(|offset| Stamped { offset, stamp: answer.stamp }));
 

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use lagline_engine::cluster::{Batch, Commits, ListedGroup};
 use lagline_engine::{BrokerId, FaultKind};
 
-use super::answers::Answers;
 use super::connection::Connection;
 use super::link::Link;
 use super::wire::DescribeShareGroupOffsets;
 use super::{GROUPS_PER_REQUEST, errors};
+use crate::answers::Answers;
 
 /// Of the time for a question, this one gets one part in so many.
 const PARTS: u32 = 3;

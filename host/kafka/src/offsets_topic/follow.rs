@@ -8,18 +8,18 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use lagline_engine::cluster::{Cluster, Mark, PartitionRef};
 use lagline_engine::offsets_topic::{NAME, Progress};
-use lagline_engine::{BrokerId, Fault};
+use lagline_engine::{BrokerId, DENIAL_PAUSE, Fault};
 use lagline_formats::offsets::decode;
-use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Message, Offset};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use super::Follower;
-use crate::librdkafka::ffi::{OneTopic, Placement};
-use crate::librdkafka::handle::{Handle, Handles, own};
-use crate::librdkafka::{Assignment, LibrdkafkaClient};
+use crate::acls::Operation;
+use crate::librdkafka::LibrdkafkaClient;
+use crate::librdkafka::ffi::{DescribedTopic, Fetcher, Placement};
+use crate::librdkafka::handle::{Handles, Role, own};
 use crate::{Settings, Warnings};
 
 const READING_TURN: Duration = Duration::from_millis(100);
@@ -42,7 +42,10 @@ const PROPERTIES: &[(&str, &str)] = &[
 #[derive(Clone, Copy)]
 enum Setback {
     NoTopic,
+    /// The broker has logged a denial.
     Forbidden,
+    /// The topic's authorized operations lack Read, which takes no denial to learn.
+    NoRead,
     TooManyKeys,
     MisplacedGroup,
     LogChanged,
@@ -52,7 +55,8 @@ impl Setback {
     fn reason_and_pause(self) -> (String, Duration) {
         let (reason, seconds) = match self {
             Self::NoTopic => (format!("{NAME} does not exist yet"), 1),
-            Self::Forbidden => (format!("it needs Describe and Read on {NAME}"), 60),
+            Self::Forbidden => (format!("it needs Describe and Read on {NAME}"), DENIAL_PAUSE.as_secs()),
+            Self::NoRead => (format!("it needs Read on {NAME}"), 60),
             Self::TooManyKeys => (format!("{NAME} has more keys than --collect.max-positions"), 3600),
             Self::MisplacedGroup => {
                 (format!("a group is not on the partition of {NAME} that Kafka's hash gives"), 3600)
@@ -81,6 +85,10 @@ impl Follower {
             self.set_in_use(false);
             self.reset(0);
             it.reader.discard().await;
+            // librdkafka would go on asking about the topic, with a denial each time.
+            if pause >= DENIAL_PAUSE {
+                it.questions.disconnect().await;
+            }
             report(self.progress());
             sleep(pause).await;
         }
@@ -109,9 +117,11 @@ impl Follower {
     }
 
     /// Blocks for one turn. An error that librdkafka gets over by itself is returned beside the setbacks.
-    fn read(&self, consumer: &Handle) -> Result<Option<KafkaError>, Setback> {
+    fn read(&self, fetcher: &Fetcher) -> Result<Option<KafkaError>, Setback> {
         let (deadline, mut passing_error) = (Instant::now() + READING_TURN, None);
-        while let Some(polled) = deadline.checked_duration_since(Instant::now()).and_then(|left| consumer.poll(left)) {
+        while let Some(polled) =
+            deadline.checked_duration_since(Instant::now()).and_then(|left| fetcher.handle().poll(left))
+        {
             let mut state = self.state();
             match polled {
                 Ok(message) => {
@@ -131,12 +141,10 @@ impl Follower {
                 },
             }
         }
-        // Transaction markers are never handed over, but they do move the position.
-        let (positions, mut state) = (consumer.position(), self.state());
-        for partition in positions.iter().flat_map(|it| it.elements()) {
-            let position = state.positions.get_mut(partition.partition() as usize);
-            if let (Some(position), Offset::Offset(next)) = (position, partition.offset()) {
-                position.advance_to(next as u64);
+        let (positions, mut state) = (fetcher.positions(), self.state());
+        for (_, partition, next) in positions {
+            if let Some(position) = state.positions.get_mut(partition as usize) {
+                position.advance_to(next);
             }
         }
         if state.table.has_misplaced_group() {
@@ -150,7 +158,7 @@ impl<'a> Following<'a> {
     fn new(follower: &'a Follower, settings: &Settings, report: &'a dyn Fn(Progress)) -> Self {
         let settings = settings.for_part("offsets");
         let (questions, reader) =
-            (LibrdkafkaClient::new(settings.clone()), Handles::for_records(settings, own(PROPERTIES)));
+            (LibrdkafkaClient::new(settings.clone()), Handles::new(settings, Role::Reader, own(PROPERTIES)));
         Self { follower, questions, reader, warnings: RefCell::default(), report }
     }
 
@@ -172,10 +180,10 @@ impl<'a> Following<'a> {
     }
 
     async fn read_records(&self, found_elsewhere: impl Fn() -> Option<Setback>) -> Setback {
-        let (began, mut logged_at, mut assignment) = (Instant::now(), None::<Instant>, Assignment::default());
+        let (began, mut logged_at, mut fetcher) = (Instant::now(), None::<Instant>, None);
         let records_before: u64 = self.follower.progress().records.iter().sum();
         loop {
-            match self.read_turn(&mut assignment).await {
+            match self.read_turn(&mut fetcher).await {
                 Ok(Ok(passing_error)) => passing_error.into_iter().for_each(|error| self.warn(error)),
                 Ok(Err(setback)) => return setback,
                 Err(fault) => {
@@ -200,7 +208,7 @@ impl<'a> Following<'a> {
         }
     }
 
-    async fn read_turn(&self, assignment: &mut Assignment) -> Result<Result<Option<KafkaError>, Setback>, Fault> {
+    async fn read_turn(&self, fetcher: &mut Option<Fetcher>) -> Result<Result<Option<KafkaError>, Setback>, Fault> {
         let from = |next| if next == 0 { Offset::Beginning } else { Offset::Offset(next as i64) };
         let wanted: Vec<_> =
             (0..).zip(&self.follower.state().positions).filter_map(|(at, it)| Some((at, from(it.next()?)))).collect();
@@ -209,7 +217,7 @@ impl<'a> Following<'a> {
             return Ok(Ok(None));
         }
         let follower = self.follower.clone();
-        self.reader.read(assignment, NAME.into(), wanted, move |consumer| follower.read(consumer)).await
+        self.reader.read(fetcher, NAME.into(), wanted, move |fetcher| follower.read(fetcher)).await
     }
 
     /// A partition whose leader is down does not hold up the others: its groups are unknown.
@@ -225,14 +233,17 @@ impl<'a> Following<'a> {
         let mut placements = Vec::new();
         loop {
             match self.questions.one_topic(NAME.into(), within).await {
-                Ok(OneTopic::Found(found, _)) if placements.is_empty() => {
+                Ok(DescribedTopic::Found(_, operations)) if operations.rule_out(Operation::Read) => {
+                    return Setback::NoRead;
+                }
+                Ok(DescribedTopic::Found(found, _)) if placements.is_empty() => {
                     self.follower.reset(found.len());
                     placements = found;
                 }
-                Ok(OneTopic::Found(found, _)) if found.len() == placements.len() => placements = found,
-                Ok(OneTopic::Found(..)) => return Setback::LogChanged,
-                Ok(OneTopic::Missing(_)) => return Setback::NoTopic,
-                Ok(OneTopic::Forbidden) => return Setback::Forbidden,
+                Ok(DescribedTopic::Found(found, _)) if found.len() == placements.len() => placements = found,
+                Ok(DescribedTopic::Found(..)) => return Setback::LogChanged,
+                Ok(DescribedTopic::Missing) => return Setback::NoTopic,
+                Ok(DescribedTopic::Forbidden) => return Setback::Forbidden,
                 Err(fault) => self.warn(fault),
             }
             let mut by_leader = BTreeMap::<_, Vec<_>>::new();

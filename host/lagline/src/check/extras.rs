@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use lagline_engine::Fault;
 use lagline_engine::cluster::{Batch, PartitionRef};
 use lagline_engine::extras::{Extras, Peek, Probe};
 use lagline_engine::snapshot::Snapshot;
 use lagline_engine::survey::Surveyor;
+use lagline_engine::{Fault, FaultKind};
 use lagline_kafka::offsets_topic::Follower;
 use lagline_kafka::{ExtrasClient, Settings};
 
@@ -59,21 +59,31 @@ async fn errands(watch: &Watch, client: &ExtrasClient, snapshot: &Snapshot, repo
     let (topic, budget) = (&snapshot.topics[partition.topic as usize].name, watch.budget());
     client.use_brokers(&snapshot.brokers);
 
-    if budget.probes > 0 {
-        let asked = [PartitionRef { topic, number: partition.number, leader_epoch: leader.epoch }];
-        let answers = client.probe(leader.broker, &asked, &[Probe::From(0)], budget.within).await;
-        match first_fault(answers) {
-            Ok(()) => report.works("probes for lag in seconds"),
-            Err(fault) => {
-                report.fails(format!("probes for lag in seconds: {fault}; --time-lag.probes=0 turns them off"))
-            }
-        }
-    }
+    let mut may_be_tiered = true;
     if watch.facts.topic_settings_interval().is_some() {
         let answers = client.topic_settings(leader.broker, std::slice::from_ref(topic), budget.within).await;
+        may_be_tiered = !answers.iter().flatten().flatten().any(|configs| !configs.may_be_tiered());
         match first_fault(answers) {
             Ok(()) => report.works("topics' settings"),
             Err(fault) => report.remark(format!("cannot read topic settings: {fault}")),
+        }
+    }
+    if budget.probes > 0 {
+        let lookup = async {
+            if may_be_tiered {
+                client.supports_tiering(leader.broker, budget.within).await?;
+            }
+            // The present time, since an early one would open a segment in the remote tier.
+            let now = [Probe::From(snapshot.taken_at_unix_ms as i64)];
+            let asked = [PartitionRef { topic, number: partition.number, leader_epoch: leader.epoch }];
+            first_fault(client.probe(leader.broker, &asked, &now, budget.within).await)
+        };
+        match lookup.await {
+            Ok(()) => report.works("probes for lag in seconds"),
+            Err(fault) if fault.kind == FaultKind::Unsupported => report.remark(fault),
+            Err(fault) => {
+                report.fails(format!("probes for lag in seconds: {fault}; --time-lag.probes=0 turns them off"))
+            }
         }
     }
     if watch.kafka.read_records && end > start {

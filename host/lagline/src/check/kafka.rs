@@ -8,6 +8,7 @@ use lagline_engine::cycle::{Collected, Collector};
 use lagline_kafka::{Client, Settings};
 
 use super::{Report, count, extras};
+use crate::background::describe_denied;
 use crate::cli::Flags;
 use crate::clock::SystemClock;
 
@@ -62,7 +63,13 @@ async fn brokers(settings: &Settings, within: Duration, report: &mut Report) -> 
     any_works
 }
 
-fn cycle(Collected { snapshot, problems, saw_no_topics, saw_no_groups, .. }: &Collected, report: &mut Report) {
+fn cycle(
+    Collected { snapshot, problems, saw_no_topics, saw_no_groups, denied_groups, .. }: &Collected,
+    report: &mut Report,
+) {
+    if !denied_groups.is_empty() {
+        report.remark(describe_denied(denied_groups));
+    }
     problems.iter().for_each(|problem| report.fails(problem));
     let seen = [("topic", snapshot.topics.len(), *saw_no_topics), ("group", snapshot.groups.len(), *saw_no_groups)];
     for (what, number, saw_none) in seen {

@@ -29,12 +29,15 @@ pub struct Facts {
     /// How often to read each broker's default retention. 0 never does
     #[arg(long = "broker-settings.interval", value_name = "DURATION", default_value = "0s", value_parser = duration_or_zero)]
     broker_settings_interval: Duration,
-    /// How often to read topics' settings. 0 never does
+    /// How often to read topic configs. 0 never does, and every topic then counts as tiered
     #[arg(long = "topic-settings.interval", value_name = "DURATION", default_value = "5m", value_parser = duration_or_zero)]
     topic_settings_interval: Duration,
     /// The settings to show as labels of lagline_topic_info
     #[arg(long = "topic-settings.keys", value_name = "LIST", default_value = "cleanup.policy", value_delimiter = ',')]
     pub keys: Vec<TopicKey>,
+    /// Topic configs are read only to learn which topics are not tiered, so a missing ACL is not worth a warning.
+    #[arg(skip)]
+    pub only_for_lag: bool,
 }
 
 fn unless_zero(interval: Duration) -> Option<Duration> {
@@ -50,10 +53,10 @@ impl Facts {
         }
     }
 
-    /// Asks for nothing that takes more than Describe on topics and groups.
+    /// Asks only for what lag needs.
     pub fn keep_to_lag(&mut self) {
         (self.cluster_interval, self.broker_settings_interval) = (Duration::ZERO, Duration::ZERO);
-        (self.sizes_interval, self.topic_settings_interval) = (None, Duration::ZERO);
+        (self.sizes_interval, self.only_for_lag) = (None, true);
     }
 
     pub fn topic_settings_interval(&self) -> Option<Duration> {

@@ -205,7 +205,7 @@ pub struct Time {
     /// How uncertain a lag in seconds may be before probes narrow it, unless 2% of it is more. By default one interval
     #[arg(long = "time-lag.tolerance", value_name = "DURATION", value_parser = duration)]
     pub tolerance: Option<Duration>,
-    /// Probe requests to each broker in one interval. 0 turns probes off
+    /// The most timestamp lookups on one partition in one interval. 0 turns the lookups off
     #[arg(long = "time-lag.probes", value_name = "COUNT", default_value = "100")]
     pub probes: u32,
     /// Points kept on each partition's timeline

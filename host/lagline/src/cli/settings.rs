@@ -33,7 +33,7 @@ fn count(traffic: Traffic, health: &mut Health) {
             *health.requests_by_api.entry(api).or_default() += 1;
             health.sent_bytes += bytes;
         }
-        Traffic::Answer { bytes } => {
+        Traffic::Answer { bytes, .. } => {
             health.answers += 1;
             health.received_bytes += bytes;
         }
@@ -115,6 +115,7 @@ impl Watch {
             max_response_bytes: self.kafka.max_response_size.0,
             security: Arc::new(Security { tls, sign_in }),
             properties: properties.clone(),
+            rebootstraps: Arc::default(),
             on_traffic: Arc::new(move |traffic| board.iter().for_each(|board| board.record(|it| count(traffic, it)))),
         };
         if kind == ClientKind::Librdkafka || needs_records {

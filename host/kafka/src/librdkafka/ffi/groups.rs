@@ -1,4 +1,7 @@
 //! Listing and describing groups, and their commits.
+//!
+//! Every call names its broker. Left to itself librdkafka looks up the coordinator, and if the call times out meanwhile
+//! it frees the request twice, which aborts the process.
 
 use std::ptr::null;
 use std::time::Instant;
@@ -12,8 +15,7 @@ use rdkafka::bindings::*;
 
 use super::{Guard, Handle, c_name, c_text, call_each, check_error, code_in, counted, items, name, no_answer, text};
 
-/// Of all brokers together.
-pub fn list_groups(handle: &Handle, deadline: Instant) -> Result<Listing, Fault> {
+pub fn list_groups(handle: &Handle, broker: BrokerId, deadline: Instant) -> Result<Listing, Fault> {
     let submit =
         |_: &(), client, options: *mut _, queue| unsafe { rd_kafka_ListConsumerGroups(client, options, queue) };
     let read = |event| unsafe {
@@ -32,15 +34,15 @@ pub fn list_groups(handle: &Handle, deadline: Instant) -> Result<Listing, Fault>
         let errors = counted(|count| rd_kafka_ListConsumerGroups_result_errors(result, count));
         Ok(Listing { groups: groups.collect(), partial: errors.iter().find_map(|&error| check_error(error).err()) })
     };
-    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS, deadline), &[()], submit, read).remove(0)
+    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS, Some(broker), deadline), &[()], submit, read).remove(0)
 }
 
-/// Each with its coordinator.
 pub fn describe_groups(
     handle: &Handle,
+    broker: BrokerId,
     groups: &[Name],
     deadline: Instant,
-) -> Vec<Result<(BrokerId, Description), Fault>> {
+) -> Vec<Result<Description, Fault>> {
     let submit = |group: &Name, client, options: *mut _, queue| unsafe {
         rd_kafka_DescribeConsumerGroups(client, [c_name(group).as_ptr()].as_mut_ptr(), 1, options, queue);
     };
@@ -49,18 +51,13 @@ pub fn describe_groups(
         let groups = counted(|count| rd_kafka_DescribeConsumerGroups_result_groups(result, count));
         let &group = groups.first().ok_or_else(no_answer)?;
         check_error(rd_kafka_ConsumerGroupDescription_error(group))?;
-        let coordinator = rd_kafka_ConsumerGroupDescription_coordinator(group);
-        let coordinator = (!coordinator.is_null()).then(|| rd_kafka_Node_id(coordinator)).ok_or_else(no_answer)?;
         let members = (0..rd_kafka_ConsumerGroupDescription_member_count(group))
             .map(|at| member(rd_kafka_ConsumerGroupDescription_member(group, at)));
         let state = name(rd_kafka_consumer_group_state_name(rd_kafka_ConsumerGroupDescription_state(group)));
         let protocol = text(rd_kafka_ConsumerGroupDescription_partition_assignor(group)).filter(|it| !it.is_empty());
-        Ok((
-            coordinator,
-            Description { state, protocol, epoch: None, members: members.collect(), assignments_known: true },
-        ))
+        Ok(Description { state, protocol, epoch: None, members: members.collect(), assignments_known: true })
     };
-    call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS, deadline), groups, submit, read)
+    call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBECONSUMERGROUPS, Some(broker), deadline), groups, submit, read)
 }
 
 unsafe fn member(member: *const rd_kafka_MemberDescription_t) -> DescribedMember {
@@ -78,7 +75,7 @@ unsafe fn member(member: *const rd_kafka_MemberDescription_t) -> DescribedMember
     }
 }
 
-pub fn commits(handle: &Handle, groups: &[Name], deadline: Instant) -> Vec<Result<Commits, Fault>> {
+pub fn commits(handle: &Handle, broker: BrokerId, groups: &[Name], deadline: Instant) -> Vec<Result<Commits, Fault>> {
     let submit = |group: &Name, client, options: *mut _, queue| unsafe {
         let all_topics = rd_kafka_ListConsumerGroupOffsets_new(c_name(group).as_ptr(), null());
         let request = Guard(all_topics, rd_kafka_ListConsumerGroupOffsets_destroy);
@@ -94,7 +91,7 @@ pub fn commits(handle: &Handle, groups: &[Name], deadline: Instant) -> Vec<Resul
         });
         Ok(topics.into_iter().map(|(topic, partitions)| TopicCommits::new(topic, partitions)).collect())
     };
-    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, deadline), groups, submit, read)
+    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, Some(broker), deadline), groups, submit, read)
 }
 
 unsafe fn by_topic<T>(

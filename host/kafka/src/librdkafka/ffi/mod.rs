@@ -4,6 +4,8 @@
 //! read is copied. An empty list or an absent text is a null pointer. Each call blocks.
 #![allow(unsafe_code)]
 
+mod describe_topics;
+mod fetcher;
 mod groups;
 mod new_topics;
 mod topics;
@@ -13,21 +15,23 @@ use std::ptr::null_mut;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 use std::{io, slice};
 
-use lagline_engine::{Fault, FaultKind, Name};
+use lagline_engine::{BrokerId, Fault, FaultKind, Name};
 use rdkafka::bindings::*;
 use rdkafka::client::Client;
 use rdkafka::consumer::Consumer;
 use rdkafka::types::RDKafkaRespErr as Code;
 
+pub use self::describe_topics::{DescribedTopic, Placement, describe_topics, topic_configs};
+pub use self::fetcher::Fetcher;
 pub use self::groups::{commits, describe_groups, list_groups};
 pub use self::new_topics::{add_partitions, create_topic};
-pub use self::topics::{Metadata, OneTopic, Placement, list_offsets, metadata, one_topic};
+pub use self::topics::{Metadata, connect, list_offsets, metadata};
 use super::handle::{Context, Handle};
 use crate::errors::{self, no_answer};
 use crate::security::{Token, excerpt};
 
 /// Calls under way at once, for one question.
-const WINDOW: usize = 256;
+const WINDOW: usize = 1_000;
 /// librdkafka looks at its deadlines once a second, and its answer then says more than silence.
 const GRACE: Duration = Duration::from_millis(1_200);
 
@@ -36,6 +40,7 @@ unsafe extern "C" {
     fn rd_kafka_event_error(event: *mut rd_kafka_event_t) -> c_int;
     fn rd_kafka_error_code(error: *const rd_kafka_error_t) -> c_int;
     fn rd_kafka_topic_result_error(result: *const rd_kafka_topic_result_t) -> c_int;
+    fn rd_kafka_ConfigResource_error(resource: *const rd_kafka_ConfigResource_t) -> c_int;
     fn rd_kafka_metadata(
         handle: *mut rd_kafka_t,
         all_topics: c_int,
@@ -112,13 +117,18 @@ fn millis_until(deadline: Instant) -> c_int {
 }
 
 /// Makes one admin call for each of `asked`, a window at a time, and reads each event that is not an error.
+/// Without a broker, librdkafka routes the call.
 fn call_each<A, T>(
     handle: &Handle,
-    (operation, deadline): (rd_kafka_admin_op_t, Instant),
+    (operation, broker, deadline): (rd_kafka_admin_op_t, Option<BrokerId>, Instant),
     asked: &[A],
     submit: impl Fn(&A, *mut rd_kafka_t, *mut rd_kafka_AdminOptions_t, *mut rd_kafka_queue_t),
     read: impl Fn(*mut rd_kafka_event_t) -> Result<T, Fault>,
 ) -> Vec<Result<T, Fault>> {
+    // librdkafka would ignore such an id, and route the call itself.
+    if broker.is_some_and(|id| id < 0) {
+        return asked.iter().map(|_| Err(no_answer())).collect();
+    }
     let client = handle.client().native_ptr();
     let queue = Guard(unsafe { rd_kafka_queue_new(client) }, rd_kafka_queue_destroy);
     let mut answers: Vec<_> = asked.iter().map(|_| Err(no_answer())).collect();
@@ -130,6 +140,9 @@ fn call_each<A, T>(
             unsafe {
                 rd_kafka_AdminOptions_set_request_timeout(options.0, millis_until(deadline), null_mut(), 0);
                 rd_kafka_AdminOptions_set_opaque(options.0, index as *mut c_void);
+                if let Some(broker) = broker {
+                    rd_kafka_AdminOptions_set_broker(options.0, broker, null_mut(), 0);
+                }
             }
             submit(item, client, options.0, queue.0);
             under_way += 1;

@@ -50,7 +50,7 @@ pub fn create_topic(
                 rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(event), count)
             }))
         };
-        call_each(handle, (RD_KAFKA_ADMIN_OP_CREATETOPICS, deadline), &[()], submit, read).remove(0)
+        call_each(handle, (RD_KAFKA_ADMIN_OP_CREATETOPICS, None, deadline), &[()], submit, read).remove(0)
     }
 }
 
@@ -75,6 +75,6 @@ pub fn add_partitions(
             let result = rd_kafka_event_CreatePartitions_result(event);
             outcome(counted(|count| rd_kafka_CreatePartitions_result_topics(result, count)))
         };
-        call_each(handle, (RD_KAFKA_ADMIN_OP_CREATEPARTITIONS, deadline), &[()], submit, read).remove(0)
+        call_each(handle, (RD_KAFKA_ADMIN_OP_CREATEPARTITIONS, None, deadline), &[()], submit, read).remove(0)
     }
 }

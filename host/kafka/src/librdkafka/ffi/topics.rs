@@ -11,9 +11,7 @@ use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::{
-    Code, Guard, Handle, c_name, call_each, check, code_in, counted, items, millis_until, name, no_answer, text,
-};
+use super::{Code, Guard, Handle, call_each, check, code_in, counted, items, millis_until, name, no_answer, text};
 use crate::Address;
 
 pub struct Metadata {
@@ -22,67 +20,31 @@ pub struct Metadata {
     pub topics: Vec<TopicLayout>,
 }
 
-pub enum OneTopic {
-    /// With the live brokers.
-    Found(Vec<Placement>, Vec<BrokerId>),
-    Missing(Vec<BrokerId>),
-    Forbidden,
-}
-
-pub struct Placement {
-    pub number: i32,
-    pub leader: Option<BrokerId>,
-    pub replicas: Vec<BrokerId>,
-}
-
-fn read_metadata<T>(
-    handle: &Handle,
-    (all_topics, only): (bool, *mut rd_kafka_topic_t),
-    deadline: Instant,
-    read: impl FnOnce(&rd_kafka_metadata) -> T,
-) -> Result<T, Fault> {
-    let (client, mut answer) = (handle.client().native_ptr(), null());
-    unsafe {
-        let code = super::rd_kafka_metadata(client, all_topics.into(), only, &raw mut answer, millis_until(deadline));
-        check(code, c"no broker could be reached".as_ptr())?;
-        let copy = read(answer.as_ref().ok_or_else(no_answer)?);
-        rd_kafka_metadata_destroy(answer);
-        Ok(copy)
-    }
-}
-
 pub fn metadata(handle: &Handle, with_topics: bool, deadline: Instant) -> Result<Metadata, Fault> {
-    read_metadata(handle, (with_topics, null_mut()), deadline, |all| unsafe {
+    let (client, mut answer) = (handle.client().native_ptr(), null());
+    // SAFETY: all that is read belongs to `answer`, which is destroyed last.
+    unsafe {
+        let code =
+            super::rd_kafka_metadata(client, with_topics.into(), null_mut(), &raw mut answer, millis_until(deadline));
+        check(code, c"no broker could be reached".as_ptr())?;
+        let all = answer.as_ref().ok_or_else(no_answer)?;
         let brokers = items(all.brokers, all.broker_cnt).iter().filter_map(|broker| {
             Some((broker.id, Address { host: name(broker.host).to_string(), port: broker.port.try_into().ok()? }))
         });
         let topics = items(all.topics, all.topic_cnt).iter().filter_map(|it| topic(it));
-        let client = handle.client().native_ptr();
         let id = rd_kafka_clusterid(client, 0);
-        let cluster_id = text(id);
+        let metadata = Metadata { cluster_id: text(id), brokers: brokers.collect(), topics: topics.collect() };
         rd_kafka_mem_free(client, id.cast());
-        Metadata { cluster_id, brokers: brokers.collect(), topics: topics.collect() }
-    })
+        rd_kafka_metadata_destroy(answer);
+        Ok(metadata)
+    }
 }
 
-pub fn one_topic(handle: &Handle, topic: &str, deadline: Instant) -> Result<OneTopic, Fault> {
-    let only = unsafe { rd_kafka_topic_new(handle.client().native_ptr(), c_name(topic).as_ptr(), null_mut()) };
-    let only = Guard(only, rd_kafka_topic_destroy);
-    read_metadata(handle, (false, only.0), deadline, |all| unsafe {
-        let brokers = items(all.brokers, all.broker_cnt).iter().map(|broker| broker.id).collect();
-        let found =
-            items(all.topics, all.topic_cnt).iter().find(|it| &*name(it.topic) == topic).ok_or_else(no_answer)?;
-        let partitions = items(found.partitions, found.partition_cnt).iter().map(|it| Placement {
-            number: it.id,
-            leader: (it.leader >= 0).then_some(it.leader),
-            replicas: items(it.replicas, it.replica_cnt).to_vec(),
-        });
-        match code_in(&raw const found.err) {
-            code if code == Code::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART as c_int => Ok(OneTopic::Missing(brokers)),
-            code if code == Code::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED as c_int => Ok(OneTopic::Forbidden),
-            code => check(code, null()).map(|()| OneTopic::Found(partitions.collect(), brokers)),
-        }
-    })?
+/// Makes sure of a connection to the broker, with a request that needs no ACL.
+pub fn connect(handle: &Handle, broker: BrokerId, deadline: Instant) -> Result<(), Fault> {
+    // SAFETY: `call_each` keeps all three alive during the call.
+    let submit = |_: &(), client, options: *mut _, queue| unsafe { rd_kafka_DescribeCluster(client, options, queue) };
+    call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBECLUSTER, Some(broker), deadline), &[()], submit, |_| Ok(())).remove(0)
 }
 
 unsafe fn topic(topic: &rd_kafka_metadata_topic) -> Option<TopicLayout> {
@@ -139,5 +101,5 @@ pub fn list_offsets(
         });
         Ok(found.collect())
     };
-    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTOFFSETS, deadline), batches, submit, read)
+    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTOFFSETS, None, deadline), batches, submit, read)
 }

@@ -20,7 +20,7 @@ const ERROR: Kind = Fixed(2);
 const INT32: Kind = Fixed(4);
 const INT64: Kind = Fixed(8);
 const UUID: Kind = Fixed(16);
-const THROTTLE: Kind = INT32;
+const THROTTLE: Kind = Kind::Throttle;
 const ASSIGNED: Kind = Struct(&[always(Structs(&[always(UUID), always(Text), always(Int32s)]))]);
 
 pub const ASSIGNMENT: Shape = &[always(Structs(&[always(Text), always(Int32s)])), always(Blob)];

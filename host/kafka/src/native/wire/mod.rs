@@ -10,6 +10,7 @@ mod shape;
 mod tests;
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use kafka_protocol::messages::{ConsumerProtocolAssignment, ResponseHeader};
@@ -27,6 +28,7 @@ pub trait Call {
 
     /// The request's, and the answer's.
     fn header_versions(version: i16) -> (i16, i16);
+    fn starts_with_throttle(version: i16) -> bool;
     fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String>;
     fn read(body: Bytes, version: i16) -> Result<Self::Answer, Garbled>;
 }
@@ -39,6 +41,10 @@ impl<R: Api> Call for R {
 
     fn header_versions(version: i16) -> (i16, i16) {
         (R::header_version(version), R::Response::header_version(version))
+    }
+
+    fn starts_with_throttle(version: i16) -> bool {
+        shape::starts_with_throttle(R::RESPONSE, version)
     }
 
     fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String> {
@@ -66,6 +72,13 @@ pub fn decode_response<R: Call>(mut frame: Bytes, version: i16, correlation_id: 
         return Err(Garbled::OutOfTurn);
     }
     R::read(frame, version)
+}
+
+/// How long a client quota makes the broker hold back the next request. `None` where the response does not say.
+pub fn throttle_time<R: Call>(mut frame: Bytes, version: i16) -> Option<Duration> {
+    decode::<ResponseHeader>(&mut frame, R::header_versions(version).1).ok()?;
+    let millis = frame.try_get_i32().ok().filter(|_| R::starts_with_throttle(version))?;
+    millis.try_into().ok().map(Duration::from_millis)
 }
 
 /// Every version of an assignment starts like version 0.

@@ -12,7 +12,7 @@ use super::{Call, Garbled};
 const FLEXIBLE_HEADERS: (i16, i16) = (2, 1);
 
 macro_rules! about_partitions {
-    ($($call:ident($request:ident) in $format:ident -> $answer:ty;)*) => {$(
+    ($($call:ident($request:ident) in $format:ident -> $answer:ty, throttled from $first_throttled:literal;)*) => {$(
         pub struct $call(pub $request);
 
         impl Call for $call {
@@ -23,6 +23,10 @@ macro_rules! about_partitions {
 
             fn header_versions(version: i16) -> (i16, i16) {
                 ($request::header_version(version), <$request as Request>::Response::header_version(version))
+            }
+
+            fn starts_with_throttle(version: i16) -> bool {
+                version >= $first_throttled
             }
 
             fn write(&self, out: &mut BytesMut, version: i16) -> Result<(), String> {
@@ -37,9 +41,9 @@ macro_rules! about_partitions {
 }
 
 about_partitions! {
-    Metadata(MetadataRequest) in metadata -> metadata::Metadata;
-    ListOffsets(ListOffsetsRequest) in list_offsets -> Vec<list_offsets::Topic>;
-    OffsetFetch(OffsetFetchRequest) in offset_fetch -> Vec<offset_fetch::Group>;
+    Metadata(MetadataRequest) in metadata -> metadata::Metadata, throttled from 3;
+    ListOffsets(ListOffsetsRequest) in list_offsets -> Vec<list_offsets::Topic>, throttled from 2;
+    OffsetFetch(OffsetFetchRequest) in offset_fetch -> Vec<offset_fetch::Group>, throttled from 3;
 }
 
 macro_rules! about_groups {
@@ -60,6 +64,10 @@ macro_rules! about_groups {
 
             fn header_versions(_: i16) -> (i16, i16) {
                 FLEXIBLE_HEADERS
+            }
+
+            fn starts_with_throttle(_: i16) -> bool {
+                true
             }
 
             fn write(&self, out: &mut BytesMut, _: i16) -> Result<(), String> {

@@ -15,6 +15,8 @@ pub struct Field {
 pub enum Kind {
     /// This many bytes of numbers, flags or ids.
     Fixed(usize),
+    /// `throttle_time_ms`.
+    Throttle,
     Text,
     Blob,
     Int32s,
@@ -33,6 +35,10 @@ pub const fn since(first_version: i16, kind: Kind) -> Field {
 
 pub const fn between(first_version: i16, last_version: i16, kind: Kind) -> Field {
     Field { first_version, last_version, kind }
+}
+
+pub fn starts_with_throttle(shape: Shape, version: i16) -> bool {
+    shape.first().is_some_and(|field| matches!(field.kind, Kind::Throttle) && version >= field.first_version)
 }
 
 /// How many bytes the message takes, if all of it is there.
@@ -70,6 +76,7 @@ impl Walker<'_> {
     fn value(&mut self, kind: Kind) -> Option<()> {
         match kind {
             Kind::Fixed(size) => self.skip(size),
+            Kind::Throttle => self.skip(size_of::<i32>()),
             Kind::Text => self.text_length().and_then(|size| self.skip(size)),
             Kind::Blob => self.count().and_then(|size| self.skip(size)),
             Kind::Int32s => self.count().and_then(|count| self.skip(count.checked_mul(4)?)),

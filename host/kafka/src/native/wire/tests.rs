@@ -76,6 +76,7 @@ fn metadata() {
             .with_name(Some(text().into()))
             .with_topic_id("00000000-0000-0000-0000-000000000107".parse().unwrap())
             .with_is_internal(true)
+            .with_topic_authorized_operations(if version >= 8 { 264 } else { i32::MIN })
             .with_partitions(partitions.into())
             .with_unknown_tagged_field(9, Bytes::from_static(b"tagged"));
         let broker = MetadataResponseBroker::default().with_node_id(BrokerId(4)).with_host(text()).with_port(90);
@@ -94,6 +95,7 @@ fn metadata() {
         assert_eq!(brokers, [(4, "text", 90, Some("text")), (4, "text", 90, None)]);
         let [_, (topic, 5)] = &it.topics[..] else { panic!("{it:?}") };
         assert_eq!((&*topic.name, topic.id, topic.internal), ("text", since(10, 0x107, 0) as u128, true));
+        assert_eq!(it.topic_operations, vec![("text".into(), 264); since(8, 2, 0) as usize]);
         let led = |broker, preferred| Some(Leader { broker, epoch: since(7, 9, -1), preferred });
         let partitions =
             Vec::from_iter(topic.partitions.iter().map(|it| (it.number, it.leader, it.replicas, it.in_sync)));
@@ -152,6 +154,24 @@ fn offset_fetch() {
             assert_eq!((&*topic.topic, &commits[..]), ("text", &[(0, Some(1 << 50)), (1, Some(-1)), (2, None)][..]));
         }
     }
+}
+
+#[test]
+fn the_throttle_time_is_read_from_each_version_that_has_one() {
+    fn check<R: Call>(response: impl Encodable, first_version: i16) {
+        for version in R::SPOKEN {
+            let mut frame = BytesMut::new();
+            ResponseHeader::default().encode(&mut frame, R::header_versions(version).1).unwrap();
+            response.encode(&mut frame, version).unwrap();
+            let expected = (version >= first_version).then_some(Duration::from_millis(250));
+            assert_eq!(throttle_time::<R>(frame.freeze(), version), expected, "{} v{version}", R::NAME);
+        }
+    }
+    check::<Metadata>(MetadataResponse::default().with_throttle_time_ms(250), 3);
+    check::<ListOffsets>(ListOffsetsResponse::default().with_throttle_time_ms(250), 2);
+    check::<OffsetFetch>(OffsetFetchResponse::default().with_throttle_time_ms(250), 3);
+    check::<ListGroupsRequest>(ListGroupsResponse::default().with_throttle_time_ms(250), 1);
+    check::<ApiVersionsRequest>(ApiVersionsResponse::default().with_throttle_time_ms(250), 1);
 }
 
 #[test]

@@ -1,0 +1,47 @@
+//! Groups that Kafka lists, but that the principal may not describe.
+
+use std::time::Duration;
+
+use lagline_engine::cluster::GroupKind;
+use lagline_engine::cycle::{Collector, Settings};
+use lagline_engine::sim;
+
+use crate::{HEALTHY, Watch, lags};
+
+#[test]
+fn a_denied_group_of_any_type_is_hidden_and_costs_one_denial_an_hour() {
+    for kind in [GroupKind::Classic, GroupKind::Share] {
+        let mut watch = Watch::warm();
+        watch.sim.world().commit("secret", "orders", 0, 1).member("secret", "m", "orders", &[0]);
+        watch.sim.world().group("secret").kind = kind;
+        assert_eq!(watch.cycle().groups.len(), 2);
+
+        watch.sim.world().group("secret").denied = true;
+        for minute in 0..90 {
+            let collected = watch.sim.cycle(&mut watch.collector).unwrap();
+            let summary = collected.snapshot.summary;
+            assert_eq!(lags(&collected.snapshot), HEALTHY);
+            assert!(summary.listing_complete && summary.unknown_groups == 0 && collected.problems.is_empty());
+            assert_eq!(collected.denied_groups.len(), usize::from(minute % 60 == 0));
+            watch.sim.advance(Duration::from_secs(60));
+        }
+        assert_eq!(watch.sim.world().denials, 2);
+
+        watch.sim.world().group("secret").denied = false;
+        watch.sim.advance(Duration::from_secs(1800));
+        assert_eq!(watch.cycle().groups.len(), 2);
+    }
+}
+
+#[test]
+fn a_denied_group_that_is_named_but_not_listed_is_hidden_too() {
+    let mut watch = Watch::new();
+    watch.collector = Collector::new(Settings { named_groups: vec!["secret".into()], ..sim::settings() });
+    watch.sim.world().group("secret").denied = true;
+    watch.sim.world().group("secret").coordinator = 9;
+    for _ in 0..3 {
+        let snapshot = watch.cycle();
+        assert!(lags(&snapshot) == HEALTHY && snapshot.summary.listing_complete);
+    }
+    assert_eq!(watch.sim.world().denials, 1);
+}
