@@ -1,9 +1,11 @@
 //! librdkafka beside the native client.
 
+use std::time::Duration;
+
 use kafka_protocol::messages::{ApiKey, ListGroupsResponse};
 use lagline_rig::tap::Act;
 use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
-use lagline_rig::{Kafka, KafkaOptions, Scrape};
+use lagline_rig::{Kafka, KafkaOptions, Scrape, number_from};
 
 use crate::Case;
 use crate::secured::CLIENTS;
@@ -29,15 +31,16 @@ fn both_clients_give_the_same_offsets_lags_and_members() {
 
     for (isolation, lag) in [("--kafka.isolation=read_uncommitted", 14.0), ("--kafka.isolation=read_committed", 9.0)] {
         let flags = [isolation, "--metrics.detail=partition", "--metrics.names=kafka_exporter,lagline,koffset"];
-        let [native, librdkafka] = [&[CLIENTS[0], "--topic-settings.interval=0"][..], &CLIENTS[1..]]
-            .map(|own| case.lagline(&[&flags[..], own].concat()));
+        let [native, librdkafka] = CLIENTS.map(|client| case.lagline(&[&flags[..], &[client]].concat()));
+        for lagline in [&native, &librdkafka] {
+            lagline.scrape_until("topic configs", |it| it.one("lagline_topic_min_insync_replicas").is_some());
+        }
         native.scrape_until("both members", |it| it.all("lagline_member_lag_offsets", &[]).len() == 2);
         let scrapes = [native.fresh(), librdkafka.fresh()];
         assert_eq!(counted(&scrapes[0]), counted(&scrapes[1]));
         assert_eq!(scrapes[1].lags(&classic), [Some(lag), Some(18.0), Some(27.0)]);
         assert_eq!(scrapes[1].all("lagline_kafka_requests_total", &[]), []);
         librdkafka.scrape_until("lag in seconds", |it| it.of_group("lagline_lag_seconds", &classic).is_some());
-        librdkafka.wait_for_log("cannot read topic settings: that needs --kafka.client=native");
     }
 }
 
@@ -77,6 +80,41 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
         case.admin.coordinator(&group) == 2
     });
     until("2", [Some(3.0); 2]);
+}
+
+/// `LIBRDKAFKA_GROUPS` gives the long form.
+#[test]
+fn librdkafka_survives_thousands_of_groups_a_restart_and_a_link_too_slow_for_its_timeout() {
+    const THREADS: u64 = 20;
+    let mut kafka = Kafka::start(KafkaOptions::default());
+    let (case, groups) = (Case::on(&kafka, "many").topic(&[10]), number_from("LIBRDKAFKA_GROUPS", 6_000));
+    std::thread::scope(|scope| {
+        for first in 0..THREADS {
+            let (mut admin, numbers) = (kafka.admin(), (first..groups).step_by(THREADS as usize));
+            scope.spawn(move || numbers.for_each(|number| admin.commit(&format!("many-{number}"), "many", &[4])));
+        }
+    });
+    let has_all = |scrape: &Scrape| {
+        let lags = scrape.all("kafka_consumergroup_lag", &[]);
+        assert!(lags.iter().all(|&(_, lag)| lag == 6.0));
+        lags.len() as u64 == groups
+    };
+    let flags = [CLIENTS[1], "--metrics.names=kafka_exporter,lagline", "--collect.interval=2s"];
+    let lagline = case.lagline(&flags);
+    let scrape = lagline.scrape_until("every group's lag", has_all);
+    println!("{groups} groups took {:?} s", scrape.one("lagline_cycle_duration_seconds"));
+
+    kafka.stop_broker(1);
+    lagline.scrape_until("a failed cycle", |scrape| scrape.one("lagline_up") == Some(0.0));
+    kafka.restart_broker(1);
+    lagline.scrape_until("recovery", |scrape| scrape.one("lagline_up") == Some(1.0) && has_all(scrape));
+    drop(lagline);
+
+    kafka.tap.delay_all(Duration::from_millis(300));
+    let hurried = case.lagline(&[&flags[..], &["--kafka.timeout=3s", "--group.name=many-unlisted"]].concat());
+    hurried.wait_for_log("no answer in time");
+    has_all(&hurried.after_cycles(6));
+    assert_eq!(kafka.log().errors_caused_by("many"), [""; 0]);
 }
 
 #[test]

@@ -7,12 +7,15 @@ use fastrand::Rng;
 use lagline_rig::scripted::{Log, Scripted, Shape};
 use lagline_rig::tap::Act;
 use lagline_rig::traffic::{Committer, Producer, Repeating};
-use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, Scrape, free_address, wait_until};
+use lagline_rig::{
+    Alertmanager, Collector, Kafka, KafkaOptions, Lagline, Scrape, free_address, number_from, wait_until,
+};
 use serde_json::Value;
 
 use crate::Case;
 use crate::plugins::plugin;
 use crate::receiver::Receiver;
+use crate::secured::CLIENTS;
 
 const TOPIC: &str = "storm";
 const PARTITIONS: usize = 3;
@@ -38,10 +41,6 @@ const FAULTS: [Fault; 9] = {
     use Fault::*;
     [RollingRestart, Kill, Freeze, MoveLeaders, MoveCoordinators, CutAnswers, Churn, CollectorDown, AlertmanagerDown]
 };
-
-fn number(variable: &str) -> u64 {
-    std::env::var(variable).map_or(1, |it| it.parse().unwrap())
-}
 
 /// When each count of records had been written to every partition.
 type Written = Arc<Mutex<Vec<(Instant, i64)>>>;
@@ -182,7 +181,16 @@ impl Storm {
 }
 
 #[test]
-fn no_fault_gives_a_wrong_lag_or_a_failed_scrape_and_recovery_takes_two_cycles() {
+fn with_the_native_client() {
+    no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(CLIENTS[0]);
+}
+
+#[test]
+fn with_librdkafka() {
+    no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(CLIENTS[1]);
+}
+
+fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
     let properties =
         "broker.session.timeout.ms=8000\nbroker.heartbeat.interval.ms=500\nauto.leader.rebalance.enable=false";
     let kafka = Kafka::start(KafkaOptions { brokers: 3, properties, ..KafkaOptions::default() });
@@ -200,6 +208,7 @@ fn no_fault_gives_a_wrong_lag_or_a_failed_scrape_and_recovery_takes_two_cycles()
         &format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")),
         &format!("--alerts.alertmanager=http://{address}"),
         &webhook.flag(),
+        client,
         "--otlp.timeout=2s",
         "--alerts.resend-interval=1s",
         &alert.0,
@@ -225,21 +234,29 @@ fn no_fault_gives_a_wrong_lag_or_a_failed_scrape_and_recovery_takes_two_cycles()
         std::thread::sleep(Duration::from_millis(200));
     });
     let alertmanager = (address.clone(), Some(Alertmanager::start(&address, &receiver.url)));
-    let mut storm =
-        Storm { kafka, case, lagline, collector, alertmanager, receiver, random: Rng::with_seed(number("FAULT_SEED")) };
-    for _ in 0..number("FAULT_ROUNDS") {
+    let mut storm = Storm {
+        kafka,
+        case,
+        lagline,
+        collector,
+        alertmanager,
+        receiver,
+        random: Rng::with_seed(number_from("FAULT_SEED", 1)),
+    };
+    for _ in 0..number_from("FAULT_ROUNDS", 1) {
         let mut faults = FAULTS;
         storm.random.shuffle(&mut faults);
         faults.into_iter().for_each(|fault| storm.inflict(fault));
     }
     assert!(about_idle().iter().all(|alert| alert["state"] == "firing"), "{:?}", about_idle());
     drop((_judge, _traffic));
+    assert_eq!(storm.kafka.log().errors_caused_by(TOPIC), [""; 0]);
 }
 
 #[test]
 fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
     let shape = Shape { brokers: 3, topics: 4, partitions: 3, groups: 6 };
-    let (cluster, mut random) = (Scripted::start(shape), Rng::with_seed(number("FAULT_SEED")));
+    let (cluster, mut random) = (Scripted::start(shape), Rng::with_seed(number_from("FAULT_SEED", 1)));
     let server = format!("--kafka.server={}", cluster.address());
     let lagline = Lagline::start(
         &[&server, "--collect.interval=5ms", "--kafka.timeout=3s", "--kafka.max-response-size=1MiB"],
@@ -274,7 +291,7 @@ fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
             0 if stays_true || !answer.windows(9).any(|it| it == b"127.0.0.1") => mischief(&mut random, answer),
             _ => {}
         })));
-        for _ in 0..15 * number("FAULT_ROUNDS") {
+        for _ in 0..15 * number_from("FAULT_ROUNDS", 1) {
             let scrape = lagline.after_cycles(1);
             assert!(!stays_true || is_true(&scrape), "{}", scrape.text);
         }

@@ -1,12 +1,13 @@
 //! lagline only reads, and needs only Describe.
 
 use kafka_protocol::messages::create_acls_request::AclCreation;
-use kafka_protocol::messages::{ApiKey, CreateAclsRequest, DescribeAclsRequest};
+use kafka_protocol::messages::{ApiKey, CreateAclsRequest, DescribeAclsRequest, DescribeClusterRequest};
 use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, text, wait_until};
 
 use crate::Case;
 use crate::clusters::{check, expect};
+use crate::secured::CLIENTS;
 
 const TOPIC: i8 = 2;
 const GROUP: i8 = 3;
@@ -26,6 +27,11 @@ fn allow(principal: &str, operation: i8, resource_type: i8, name: &str) -> AclCr
         .with_resource_pattern_type(literal)
 }
 
+fn create_acls(case: &mut Case, rules: Vec<AclCreation>) {
+    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
+    assert!(created.results.iter().all(|result| result.error_code == 0));
+}
+
 /// Everything is allowed until a resource has its first rule.
 pub const AUTHORIZER: &str = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
     allow.everyone.if.no.acl.found=true";
@@ -40,8 +46,7 @@ pub fn allow_only_describe(case: &mut Case, topic: &str, groups: &[&str]) {
     ];
     rules.extend(groups.iter().map(|group| allow(anyone, DESCRIBE, GROUP, group)));
     rules.push(allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"));
-    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
-    assert!(created.results.iter().all(|result| result.error_code == 0));
+    create_acls(case, rules);
     wait_until("the rules to hold", || {
         case.admin
             .wire(1)
@@ -80,6 +85,8 @@ fn watching_changes_nothing_and_describe_is_enough() {
     allow_only_describe(&mut case, "acl", &[&groups[0], &groups[1]]);
     lagline.scrape_until("the rules to hold", |scrape| scrape.all("lagline_group_info", &[]).len() == 2);
 
+    drop(lagline);
+    let denials_before = kafka.log().denials();
     let restricted = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
     let scrape = restricted.fresh();
     assert_eq!(scrape.one("kafka_topic_partitions"), Some(1.0));
@@ -92,11 +99,13 @@ fn watching_changes_nothing_and_describe_is_enough() {
     restricted.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
     restricted.after_cycles(5);
     let log = restricted.process.log();
-    let rights = ["needs DescribeConfigs on the topics", "allow Describe on the cluster"];
+    let rights = ["needs DescribeConfigs on the topics", "needs Describe on the cluster"];
     assert!(log.matches("WARN").count() == 2 && rights.iter().all(|right| log.contains(right)), "{log}");
 
     let other = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=other"]);
-    let scrape = other.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
+    other.wait_for_log("librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4");
+    let scrape = other.fresh();
+    assert_eq!(scrape.all("lagline_lag_seconds", &[]), []);
     assert_eq!(
         (scrape.lags(&groups[1]), scrape.of_group("kafka_consumergroup_members", &groups[1])),
         ([Some(6.0)], Some(1.0))
@@ -107,8 +116,8 @@ fn watching_changes_nothing_and_describe_is_enough() {
         false,
         &[
             "ok    lag on 2 positions",
-            "note  cannot read topic settings: that needs DescribeConfigs",
-            "it needs Read on the topics",
+            "note  cannot read topic settings: lagline's principal needs DescribeConfigs",
+            "needs Read on the topics",
         ],
     );
 
@@ -126,6 +135,18 @@ fn watching_changes_nothing_and_describe_is_enough() {
     assert_eq!((scrape.lags(&groups[0]), scrape.one("lagline_broker_size_bytes")), ([Some(6.0)], None));
     assert!(refusals.iter().all(|refusal| log.matches(refusal).count() == 1), "{log}");
 
+    // Each lagline may learn from one denial that it lacks an ACL which Kafka cannot report otherwise.
+    let mut denials = kafka.log().denials();
+    // The test's own consumers are denied Read.
+    denials.retain(|denial, _| !denials_before.contains_key(denial) && !denial.contains(":LITERAL:acl"));
+    let denied_once = [
+        "DESCRIBE Topic:LITERAL:__consumer_offsets",
+        "DESCRIBE Topic:LITERAL:lagline-end-to-end",
+        "DESCRIBE_CONFIGS Cluster:LITERAL:kafka-cluster",
+    ];
+    assert_eq!(denials, denied_once.map(|denial| (denial.to_owned(), 1)).into());
+    assert_eq!(kafka.log().errors_caused_by("wishful"), [""; 0]);
+
     use ApiKey::*;
     let reads = [
         ApiVersions,
@@ -141,4 +162,46 @@ fn watching_changes_nothing_and_describe_is_enough() {
     ];
     let requests = [case.line.requests(), kafka.tap.line("acl-extras").requests()].concat();
     assert!(requests.iter().all(|request| reads.contains(&request.api)));
+}
+
+#[test]
+fn a_listed_group_without_an_acl_is_hidden_and_nothing_is_denied_twice() {
+    let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
+    let mut case = Case::on(&kafka, "listed").topic(&[10]);
+    let [shown, hidden] = ["shown", "hidden"].map(|suffix| case.group(suffix, &[9]));
+    let anyone = "User:ANONYMOUS";
+    let rules = vec![
+        allow("User:other", DESCRIBE, GROUP, "*"),
+        allow(anyone, DESCRIBE, GROUP, &shown),
+        allow(anyone, DESCRIBE, TOPIC, "*"),
+        allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"),
+        allow(anyone, DESCRIBE, CLUSTER, "kafka-cluster"),
+    ];
+    create_acls(&mut case, rules);
+    wait_until("the ACLs to hold", || {
+        let request = DescribeClusterRequest::default().with_include_cluster_authorized_operations(true);
+        case.admin.wire(1).call(0, &request).cluster_authorized_operations == 1 << DESCRIBE | 1 << CLUSTER_ACTION
+    });
+
+    let optional = [
+        "--kafka.read-records",
+        "--offsets.source=topic",
+        "--end-to-end.enabled",
+        "--topic-settings.interval=200ms",
+        "--broker-settings.interval=200ms",
+    ];
+    for (run, client) in (1..).zip(CLIENTS) {
+        let lagline = case.lagline(&[&optional[..], &[client]].concat());
+        for missing in
+            ["Read on the topics", "Read on __consumer_offsets", "DescribeConfigs on the topics", "Allow Create"]
+        {
+            lagline.wait_for_log(missing);
+        }
+        let scrape = lagline.after_cycles(15);
+        assert_eq!((scrape.lags(&shown), scrape.one("lagline_unknown_groups")), ([Some(1.0)], Some(0.0)));
+        assert!(!scrape.text.contains(&hidden) && scrape.one("lagline_group_listing_complete") == Some(1.0));
+        assert_eq!(lagline.process.log().matches("may not describe are left out").count(), 1);
+        let denied = ["CREATE Topic:LITERAL:lagline-end-to-end", "DESCRIBE Group:LITERAL:listed-hidden"];
+        assert_eq!(kafka.log().denials(), denied.map(|denial| (denial.to_owned(), run)).into(), "{client}");
+    }
 }

@@ -12,10 +12,10 @@ use crate::{Case, SHARED};
 
 /// Between the moment that a lag is for and the one that `koffset_refreshed_ts` gives.
 const CLOCK_SLACK: f64 = 0.5;
-const DETAILED: [&str; 2] = ["--metrics.detail=partition", "--metrics.names=lagline,koffset"];
+pub const DETAILED: [&str; 2] = ["--metrics.detail=partition", "--metrics.names=lagline,koffset"];
 
 /// A position's lag, its uncertainty, and the true age of `stamp`.
-fn figures(scrape: &Scrape, group: &str, partition: usize, stamp: i64) -> [f64; 3] {
+pub fn figures(scrape: &Scrape, group: &str, partition: usize, stamp: i64) -> [f64; 3] {
     let position = [("consumergroup", group), ("partition", &partition.to_string())];
     let figure = |name| scrape.get(name, &position).unwrap_or_else(|| panic!("{group} has no {name}"));
     let age = scrape.one("koffset_refreshed_ts").unwrap() - stamp as f64 / 1e3;
@@ -28,7 +28,7 @@ fn assert_bracketed([lag, uncertainty, truth]: [f64; 3]) {
 }
 
 #[track_caller]
-fn assert_precise(figures @ [_, uncertainty, truth]: [f64; 3]) {
+pub fn assert_precise(figures @ [_, uncertainty, truth]: [f64; 3]) {
     assert_bracketed(figures);
     assert!(uncertainty <= (truth * 0.02).max(10.0), "{truth} is only known to within {uncertainty}");
 }
@@ -105,7 +105,9 @@ fn a_week_of_backlog_is_dated_by_the_second_cycle_with_only_describe() {
     assert!(uncertainty == f64::INFINITY && seen_for <= (unix_ms() - now) as f64 / 1e3);
 
     assert!(!scrape.series.contains_key("lagline_retention_headroom_seconds"));
-    for right in ["that needs DescribeConfigs on the topics", "--kafka.read-records: it needs Read on the topics"] {
+    for right in
+        ["needs DescribeConfigs on the topics", "--kafka.read-records: lagline's principal needs Read on the topics"]
+    {
         assert_eq!(lagline.process.log().matches(right).count(), 1, "{}", lagline.process.log());
     }
 }
@@ -139,6 +141,20 @@ fn hung_probes_never_delay_offset_lag_and_the_off_switch_sends_none() {
     case.produce(&[1]);
     let scrape = lagline.after_cycles(5);
     assert_eq!((scrape.lags(&group), scrape.of_group("lagline_lag_seconds", &group)), ([Some(7.0)], None));
+    extras.restore();
+    lagline.scrape_until("lag in seconds", |scrape| scrape.of_group("lagline_lag_seconds", &group).is_some());
+}
+
+#[test]
+fn no_lookup_follows_one_that_timed_out_until_the_broker_has_answered_that() {
+    let mut case = Case::new("abandoned").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let extras = SHARED.tap.line("abandoned-extras");
+    extras.rule(|request| if request.api == ApiKey::ListOffsets { Act::Hold } else { Act::Pass });
+    let lagline = case.lagline(&["--kafka.timeout=6s"]);
+    lagline.wait_for_log("the broker is still working on earlier timestamp lookups");
+    lagline.after_cycles(5);
+    assert_eq!(extras.requests().iter().filter(|request| request.api == ApiKey::ListOffsets).count(), 1);
     extras.restore();
     lagline.scrape_until("lag in seconds", |scrape| scrape.of_group("lagline_lag_seconds", &group).is_some());
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
-use kafka_protocol::messages::create_topics_request::{CreatableReplicaAssignment, CreatableTopic};
+use kafka_protocol::messages::create_topics_request::{
+    CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
+};
 use kafka_protocol::messages::delete_records_request::{DeleteRecordsPartition, DeleteRecordsTopic};
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
@@ -54,6 +56,29 @@ impl Admin {
             CreatableTopic::default().with_name(text(name)).with_num_partitions(partitions).with_replication_factor(1)
         };
         self.create(names, names.iter().map(topic).collect(), partitions as usize);
+    }
+
+    /// With one replica of each partition, and with these topic configs from the start.
+    pub fn create_configured_topic(&mut self, name: &str, partitions: i32, configs: &[(&str, &str)]) {
+        let configs = configs
+            .iter()
+            .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
+        let topic = CreatableTopic::default().with_name(text(name)).with_num_partitions(partitions);
+        self.create(
+            &[name],
+            vec![topic.with_replication_factor(1).with_configs(configs.collect())],
+            partitions as usize,
+        );
+    }
+
+    /// What broker 1 answers for each of the first so many partitions. `timestamp` may be one of Kafka's negative stand-ins.
+    pub fn list_offsets(&mut self, topic: &str, partitions: i32, timestamp: i64) -> Vec<i64> {
+        let partition = |number| ListOffsetsPartition::default().with_partition_index(number).with_timestamp(timestamp);
+        let topic = ListOffsetsTopic::default()
+            .with_name(text(topic))
+            .with_partitions((0..partitions).map(partition).collect());
+        let request = ListOffsetsRequest::default().with_replica_id(BrokerId(-1)).with_topics(vec![topic]);
+        self.wire(1).call(9, &request).topics[0].partitions.iter().map(|partition| partition.offset).collect()
     }
 
     /// With the given replicas for each partition, the leader first.

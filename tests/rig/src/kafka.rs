@@ -10,9 +10,19 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::tap::Tap;
-use crate::{Admin, Process, Wire, cached, free_address, wait_until};
+use crate::{Admin, BrokerLog, Process, Wire, cached, free_address, wait_until};
 
+const LOG_DENIALS: &str = "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info";
 const CLUSTER_ID: &str = "bGFnbGluZS1yaWctMDAwMQ";
+
+const TIERING: &str = "remote.log.storage.system.enable=true
+    remote.log.storage.manager.class.name=org.apache.kafka.server.log.remote.storage.LocalTieredStorage
+    remote.log.metadata.manager.listener.name=DIRECT
+    remote.log.manager.task.interval.ms=2000
+    rlmm.config.remote.log.metadata.topic.replication.factor=1
+    rlmm.config.remote.log.metadata.topic.num.partitions=1
+    log.retention.check.interval.ms=1000
+    log.initial.task.delay.ms=1000";
 
 #[derive(Clone, Copy)]
 pub struct KafkaOptions {
@@ -22,11 +32,13 @@ pub struct KafkaOptions {
     pub properties: &'static str,
     /// For speed over hours, not for a quick start: a large heap, and the optimising compiler.
     pub full_speed: bool,
+    /// With a remote tier in a folder, for the topics that turn it on.
+    pub tiered: bool,
 }
 
 impl Default for KafkaOptions {
     fn default() -> Self {
-        Self { version: "4.2.0", brokers: 1, properties: "", full_speed: false }
+        Self { version: "4.2.0", brokers: 1, properties: "", full_speed: false, tiered: false }
     }
 }
 
@@ -48,6 +60,8 @@ pub struct Kafka {
     secured: BTreeMap<&'static str, String>,
     direct: Vec<String>,
     brokers: Vec<Option<Process>>,
+    /// Of the brokers that have ended.
+    earlier_logs: String,
     zookeeper: Option<Process>,
     folder: TempDir,
 }
@@ -70,6 +84,7 @@ impl Kafka {
             secured,
             direct,
             brokers: Vec::new(),
+            earlier_logs: String::new(),
             zookeeper: None,
             folder,
         };
@@ -104,6 +119,8 @@ impl Kafka {
         let protocols: String =
             self.security.listeners.iter().map(|(name, protocol)| format!(",{name}:{protocol}")).collect();
         let security = &self.security.properties;
+        let tiering =
+            if self.options.tiered { format!("{TIERING}\nrsm.config.dir={folder}/remote") } else { String::new() };
         format!(
             "{role}
             listeners=DIRECT://{direct},TAPPED://{behind_tap}{secured}{controller_listener}
@@ -123,6 +140,7 @@ impl Kafka {
             share.coordinator.state.topic.min.isr=1
             group.initial.rebalance.delay.ms=0
             broker.session.timeout.ms=60000
+            {tiering}
             {security}
             {properties}"
         )
@@ -145,24 +163,34 @@ impl Kafka {
     }
 
     fn java_options(&self) -> Vec<OsString> {
-        self.java_options_with("kafka")
+        self.java_options_with(&["kafka"])
     }
 
-    fn java_options_with(&self, part: &str) -> Vec<OsString> {
+    fn java_options_with(&self, parts: &[&str]) -> Vec<OsString> {
         let speed: &[&str] =
             if self.options.full_speed { &["-Xmx2g"] } else { &["-Xmx512m", "-XX:TieredStopAtLevel=1"] };
-        let options = speed.iter().chain(&["-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"]);
+        let options = speed.iter().chain(&[
+            "-XX:+UseSerialGC",
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+            LOG_DENIALS,
+            "-cp",
+        ]);
+        let folders = parts.iter().map(|part| cached(&format!("{part}-{}", self.options.version)).join("*"));
         let kerberos =
             self.security.kerberos_config.iter().map(|it| format!("-Djava.security.krb5.conf={}", it.display()));
         kerberos
             .map(OsString::from)
             .chain(options.map(OsString::from))
-            .chain([cached(&format!("{part}-{}", self.options.version)).join("*").into()])
+            .chain([std::env::join_paths(folders).unwrap()])
             .collect()
     }
 
     fn launch(&self, id: i32) -> Process {
-        Process::start("java", |java| java.args(self.java_options()).arg("kafka.Kafka").arg(self.properties_file(id)))
+        let options = self.java_options_with(if self.options.tiered { &["kafka", "tiering"] } else { &["kafka"] });
+        // The tiering plugin's logging settings write into the working folder.
+        Process::start("java", |java| {
+            java.current_dir(&self.folder).args(options).arg("kafka.Kafka").arg(self.properties_file(id))
+        })
     }
 
     fn await_broker(&mut self, id: i32) {
@@ -183,7 +211,16 @@ impl Kafka {
 
     pub fn end_broker(&mut self, id: i32, signal: &str) {
         self.broker(id).signal(signal);
-        self.brokers[id as usize - 1].take().unwrap().wait();
+        let mut broker = self.brokers[id as usize - 1].take().unwrap();
+        broker.wait();
+        self.earlier_logs += &broker.log();
+    }
+
+    /// Of every broker that has run.
+    pub fn log(&self) -> BrokerLog {
+        BrokerLog(
+            self.brokers.iter().flatten().map(Process::log).fold(self.earlier_logs.clone(), |all, log| all + &log),
+        )
     }
 
     pub fn restart_broker(&mut self, id: i32) {
@@ -208,7 +245,9 @@ impl Kafka {
     /// Starts one of Kafka's own clients. `part` is `kafka` or `streams`, as `tests/setup` calls them.
     pub fn program(&self, part: &str, class: &str, arguments: &[&str]) -> Process {
         let scratch = format!("-Djava.io.tmpdir={}", self.folder.path().display());
-        Process::start("java", |java| java.arg(scratch).args(self.java_options_with(part)).arg(class).args(arguments))
+        Process::start("java", |java| {
+            java.arg(scratch).args(self.java_options_with(&[part])).arg(class).args(arguments)
+        })
     }
 
     /// Of all running brokers.

@@ -5,6 +5,7 @@
 mod admin;
 mod alertmanager;
 pub mod backlog;
+mod broker_log;
 mod certificates;
 mod collector;
 mod delay_line;
@@ -28,6 +29,7 @@ use std::time::{Duration, Instant};
 
 pub use admin::Admin;
 pub use alertmanager::Alertmanager;
+pub use broker_log::BrokerLog;
 pub use certificates::issue_certificate;
 pub use collector::{Collector, OtlpPoint};
 pub use delay_line::DelayLine;
@@ -67,6 +69,11 @@ pub fn free_address() -> String {
         (0..10_000).map(|_| 20_000 + (std::process::id() * 509 + NEXT.fetch_add(1, Ordering::Relaxed)) % 10_000);
     let mut candidates = candidates.map(|port| format!("127.0.0.1:{port}"));
     candidates.find(|address| TcpListener::bind(address).is_ok()).expect("no free port")
+}
+
+/// A number from a variable, with which a test can be run in its long form.
+pub fn number_from(variable: &str, default: u64) -> u64 {
+    std::env::var(variable).map_or(default, |text| text.parse().unwrap())
 }
 
 /// Something that `tests/setup` has fetched.

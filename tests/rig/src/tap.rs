@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
@@ -23,6 +23,9 @@ pub struct Request {
     pub version: i16,
     /// The next request had arrived before this one was answered.
     pub pipelined: bool,
+    pub connected_at: Instant,
+    /// For how long its connection had carried nothing.
+    pub idle: Duration,
 }
 
 pub enum Act {
@@ -36,6 +39,8 @@ pub enum Act {
     CutShort,
     /// Changes the answer's bytes, after its size.
     Garble(Box<dyn FnOnce(Bytes) -> Bytes>),
+    /// Is shown the request's bytes, which then pass.
+    Inspect(Box<dyn FnOnce(Bytes)>),
     /// Answers the request's bytes in the broker's place.
     Answer(Box<dyn FnOnce(Bytes) -> Bytes>),
 }
@@ -55,6 +60,13 @@ impl Act {
                 .and_then(|()| response.encode(&mut frame, version))
                 .unwrap();
             frame.freeze()
+        }))
+    }
+
+    pub fn inspect<R: kafka_protocol::protocol::Request>(request: Request, look: impl FnOnce(R) + 'static) -> Self {
+        Self::Inspect(Box::new(move |mut frame| {
+            RequestHeader::decode(&mut frame, R::header_version(request.version)).unwrap();
+            look(R::decode(&mut frame, request.version).unwrap());
         }))
     }
 
@@ -154,7 +166,9 @@ impl Tap {
             return Ok(());
         }
         let mut from_client = BufReader::with_capacity(1 << 20, &client);
+        let connected_at = Instant::now();
         loop {
+            let idle_since = Instant::now();
             let frame = read_frame(&mut from_client)?;
             let header = RequestHeader::decode(&mut frame.clone(), 1).unwrap();
             let line = self.line(header.client_id.as_deref().unwrap_or_default());
@@ -164,13 +178,24 @@ impl Tap {
                 write_frame(&mut &client, &read_frame(&mut broker)?)?;
                 continue;
             };
-            let request = Request { broker: id, api, version, pipelined: !from_client.buffer().is_empty() };
+            let request = Request {
+                broker: id,
+                api,
+                version,
+                pipelined: !from_client.buffer().is_empty(),
+                connected_at,
+                idle: idle_since.elapsed(),
+            };
             line.0.lock().unwrap().requests.push(request);
 
             let mut act = line.act(request);
             while matches!(act, Act::Hold) {
                 thread::sleep(Duration::from_millis(20));
                 act = line.act(request);
+            }
+            if let Act::Inspect(look) = act {
+                look(frame.clone());
+                act = Act::Pass;
             }
             let each_way = match act {
                 Act::Cut => return Ok(()),

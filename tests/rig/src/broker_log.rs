@@ -1,0 +1,49 @@
+//! What a client has made the brokers log.
+
+use std::collections::BTreeMap;
+
+/// Words in the errors that handling a monitor's requests can cause. Brokers that are stopped or frozen log other errors.
+const CAUSED_BY_READING: [&str; 12] = [
+    "ClosedByInterruptException",
+    "ControllerApis",
+    "Describe",
+    "FindCoordinator",
+    "InvalidRequestException",
+    "ListGroups",
+    "ListOffset",
+    "OffsetFetch",
+    "RejectedExecutionException",
+    "RemoteLogOffsetReader",
+    "handleTopicMetadataRequest",
+    "offset request",
+];
+
+pub struct BrokerLog(pub String);
+
+impl BrokerLog {
+    /// The errors, each with its stack trace, that name the client or a request that a monitor sends.
+    /// Those that name the rig itself are left out.
+    pub fn errors_caused_by(&self, client_id: &str) -> Vec<&str> {
+        let client = format!("clientId={client_id}");
+        let is_error = |entry: &&str| entry.lines().next().is_some_and(|line| line.contains("] ERROR "));
+        let is_caused =
+            |entry: &&str| entry.contains(&client) || CAUSED_BY_READING.iter().any(|word| entry.contains(word));
+        // Each entry starts with its thread's name in brackets.
+        self.0
+            .split("\n[")
+            .filter(is_error)
+            .filter(is_caused)
+            .filter(|entry| !entry.contains("clientId=rig,"))
+            .collect()
+    }
+
+    /// How often the authorizer has denied each operation, such as `DESCRIBE Group:LITERAL:billing`.
+    pub fn denials(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for line in self.0.lines().filter(|line| line.contains(" is Denied ")) {
+            let field = |name: &str| line.split_once(name).unwrap().1.split(' ').next().unwrap();
+            *counts.entry(format!("{} {}", field("operation = "), field("resource = "))).or_default() += 1;
+        }
+        counts
+    }
+}
