@@ -4,4 +4,4 @@ mod files;
 pub mod recording;
 pub mod state;
 
-pub use files::write_atomically;
+pub use files::{is_out_of_space, write_atomically};

@@ -1,7 +1,7 @@
 //! The state file: alerts and plugins' state, carried over a restart.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, BufReader, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use lagline_engine::snapshot::Labels;
 use lagline_engine::{MAX_UNIX_MS, Name, escape_controls};
 use serde::{Deserialize, Serialize};
 
-use crate::write_atomically;
+use crate::files::{Access, replace};
 
 const VERSION: u32 = 1;
 const MAX_FILE: ByteSize = ByteSize::gib(1);
@@ -70,26 +70,36 @@ enum Subject {
 impl Saved {
     /// A file that is missing or empty holds nothing.
     pub fn read(path: &Path) -> io::Result<Self> {
-        match lagline_files::read_bounded(path, MAX_FILE) {
-            Ok(bytes) if !bytes.is_empty() => {
-                Self::parse(&bytes).map_err(|why| io::Error::other(escape_controls(&why)))
-            }
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(Self::default()),
+        let metadata = match path.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            metadata => metadata?,
+        };
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
         }
+        if metadata.len() > MAX_FILE.0 {
+            return Err(io::Error::other(format!("it is over the fixed limit of {MAX_FILE}")));
+        }
+        if metadata.len() == 0 {
+            return Ok(Self::default());
+        }
+        Self::parse(&std::fs::File::open(path)?).map_err(|why| io::Error::other(escape_controls(&why)))
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
+    /// It parses as it reads, so that a large file of another kind is refused at its first bytes.
+    fn parse(mut file: &std::fs::File) -> Result<Self, String> {
         fn unsound(cause: impl std::fmt::Display) -> String {
             format!("it is not a sound state file ({cause}): move it away to start without its alerts")
         }
-        let Version { lagline_state: version } = serde_json::from_slice(bytes).map_err(unsound)?;
+        let Version { lagline_state: version } = serde_json::from_reader(BufReader::new(file)).map_err(unsound)?;
         if version > VERSION {
             return Err(format!(
                 "it has format version {version}, and this lagline reads up to {VERSION}: use a newer lagline"
             ));
         }
-        let File { cluster_id, plugins, alerts, .. } = serde_json::from_slice(bytes).map_err(unsound)?;
+        file.rewind().map_err(|error| error.to_string())?;
+        let File { cluster_id, plugins, alerts, .. } =
+            serde_json::from_reader(BufReader::new(file)).map_err(unsound)?;
         let plugins =
             plugins.into_iter().map(|(name, state)| BASE64_STANDARD.decode(state).map(|it| (name, it.into())));
         let plugins = plugins.collect::<Result<_, _>>().map_err(unsound)?;
@@ -97,6 +107,7 @@ impl Saved {
         Ok(Self { cluster_id, plugins, alerts })
     }
 
+    /// Only its owner can read the new file.
     pub fn write(&self, path: &Path) -> io::Result<()> {
         let file = File {
             lagline_state: VERSION,
@@ -104,7 +115,8 @@ impl Saved {
             plugins: self.plugins.iter().map(|(name, state)| (name.clone(), BASE64_STANDARD.encode(state))).collect(),
             alerts: self.alerts.iter().map(|alert| Alert::of((**alert).clone())).collect(),
         };
-        write_atomically(path, &serde_json::to_vec(&file)?)
+        let bytes = serde_json::to_vec(&file)?;
+        replace(path, Access::OwnerOnly, |draft| draft.write_all(&bytes)).map(drop)
     }
 }
 

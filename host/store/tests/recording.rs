@@ -1,4 +1,6 @@
+use std::fs::Permissions;
 use std::io::{Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -133,4 +135,59 @@ fn a_rolling_recording_keeps_the_newest_within_its_size_and_goes_on_after_a_cras
     assert!(Writer::create(&path).is_err());
     let error = Writer::rolling(&folder.path().join("small"), ByteSize(500)).unwrap().append(&entries[0]).unwrap_err();
     assert!(error.to_string().contains("one snapshot takes over half of 500 B"), "{error}");
+}
+
+#[test]
+fn only_its_owner_can_read_a_recording_once_it_is_written_to() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("recording");
+    let mode = || path.metadata().unwrap().permissions().mode() & 0o777;
+    drop(Writer::create(&path).unwrap());
+    assert_eq!(mode(), 0o600);
+
+    std::fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+    let left_by_a_crash = folder.path().join("recording.lagline-draft");
+    std::fs::copy(&path, &left_by_a_crash).unwrap();
+    let mut writer = Writer::rolling(&path, ByteSize::kb(10)).unwrap();
+    assert_eq!((mode(), left_by_a_crash.exists()), (0o600, false));
+
+    // Dropping the older half replaces the file.
+    for entry in entries(30) {
+        writer.append(&entry).unwrap();
+    }
+    assert!(read_file(&path).len() < 30);
+    assert_eq!(mode(), 0o600);
+}
+
+#[test]
+fn a_small_file_that_would_take_much_memory_is_refused_and_names_the_limit() {
+    let bytes = recorded(&entries(1));
+    let header = recorded(&[]);
+    let bomb = |from: &str, to: String| [header.clone(), edited(&bytes, from, &to)].concat();
+    // Each of these rows has 11 bytes of text, and takes 64 in memory.
+    let directories = r#"["",0,0,0],"#.repeat(600_000);
+    let cases = [
+        (bomb("{", format!("{}{{", " ".repeat(30 << 20))), "200 times its size in the file"),
+        (bomb(r#""name":"a"#, format!(r#""name":"{}"#, "a".repeat(5 << 20))), "a row is longer than"),
+        (bomb(r#""summary""#, format!(r#""unknown":{}"#, "[".repeat(5 << 20))), "a row is longer than"),
+        (bomb(r#""directories":["#, format!(r#""directories":[{directories}"#)), "its rows need more memory"),
+    ];
+    for (bytes, message) in cases {
+        assert!(bytes.len() < 50_000);
+        let error = read(&bytes).1.unwrap().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn a_real_snapshot_reads_back_however_well_it_shrinks() {
+    let snapshot = sim::snapshot(|world| {
+        world.topic("t", &[10]);
+        for number in 0..900 {
+            world.commit(&format!("{}{number}", "x".repeat(30_000)), "t", 0, 4);
+        }
+    });
+    let entries = [Entry::Snapshot(Arc::new(snapshot))];
+    let (read, error) = read(&recorded(&entries));
+    assert!(error.is_none() && read == entries, "{error:?}");
 }

@@ -1,3 +1,6 @@
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use lagline_engine::alerts::Subject;
 use lagline_store::state::Saved;
 
@@ -35,4 +38,27 @@ fn an_unsound_state_file_is_refused() {
         std::fs::write(&file, FILE.replace(from, to)).unwrap();
         assert!(Saved::read(file.path()).unwrap_err().to_string().contains("not a sound state file"), "{from}");
     }
+}
+
+#[test]
+fn only_its_owner_can_read_a_state_file_once_it_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state");
+    let mode = || path.metadata().unwrap().permissions().mode() & 0o777;
+    Saved::default().write(&path).unwrap();
+    assert_eq!(mode(), 0o600);
+
+    std::fs::set_permissions(&path, Permissions::from_mode(0o644)).unwrap();
+    Saved::default().write(&path).unwrap();
+    assert_eq!(mode(), 0o600);
+}
+
+#[test]
+fn a_device_or_a_huge_file_is_refused_unread() {
+    let refusal = |path: &std::path::Path| Saved::read(path).unwrap_err().to_string();
+    assert_eq!(refusal("/dev/zero".as_ref()), "it is not a regular file");
+
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().set_len(2 << 30).unwrap();
+    assert!(refusal(sparse.path()).contains("over the fixed limit of 1.0 GiB"));
 }

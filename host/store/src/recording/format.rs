@@ -1,11 +1,15 @@
 //! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
 use std::num::{NonZeroU8, NonZeroU64};
 
 use lagline_engine::{Name, cluster, snapshot as own};
+use serde::de::{Error, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+
+use super::limits::rows;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -33,12 +37,19 @@ pub(super) struct Snapshot {
     pub taken_at_unix_ms: u64,
     pub collected_in_ms: u64,
     pub summary: Summary,
+    #[serde(deserialize_with = "rows")]
     pub brokers: Vec<Broker>,
+    #[serde(deserialize_with = "rows")]
     pub topics: Vec<Topic>,
+    #[serde(deserialize_with = "rows")]
     pub partitions: Vec<Partition>,
+    #[serde(deserialize_with = "rows")]
     pub groups: Vec<Group>,
+    #[serde(deserialize_with = "rows")]
     pub members: Vec<Member>,
+    #[serde(deserialize_with = "rows")]
     pub subscriptions: Vec<Subscription>,
+    #[serde(deserialize_with = "rows")]
     pub positions: Vec<Position>,
 }
 
@@ -59,7 +70,7 @@ pub(super) struct Broker {
     pub answering: bool,
     #[serde(default)]
     pub fenced: bool,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "rows")]
     pub directories: Vec<LogDirectory>,
     pub retention_ms: Option<i64>,
     pub round_trips: Option<RoundTrips>,
@@ -269,10 +280,33 @@ pub(super) enum Span<T> {
 // A derived reader would build an error message for every number.
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Span<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(word) if word == "infinite" => Ok(Self::Infinite),
-            number => T::deserialize(number).map(Self::Seconds).map_err(serde::de::Error::custom),
-        }
+        deserializer.deserialize_any(SpanVisitor(PhantomData))
+    }
+}
+
+struct SpanVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for SpanVisitor<T> {
+    type Value = Span<T>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("seconds, or the text \"infinite\"")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Span<T>, E> {
+        if text == "infinite" { Ok(Span::Infinite) } else { Err(E::invalid_value(Unexpected::Str(text), &self)) }
+    }
+
+    fn visit_f64<E: Error>(self, seconds: f64) -> Result<Span<T>, E> {
+        T::deserialize(seconds.into_deserializer()).map(Span::Seconds)
+    }
+
+    fn visit_u64<E: Error>(self, seconds: u64) -> Result<Span<T>, E> {
+        self.visit_f64(seconds as f64)
+    }
+
+    fn visit_i64<E: Error>(self, seconds: i64) -> Result<Span<T>, E> {
+        self.visit_f64(seconds as f64)
     }
 }
 

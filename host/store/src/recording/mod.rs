@@ -4,6 +4,8 @@
 mod check;
 mod convert;
 mod format;
+mod limits;
+mod member;
 mod read;
 mod write;
 

@@ -1,14 +1,10 @@
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::sync::Arc;
-
-use flate2::bufread::GzDecoder;
 
 use super::Entry;
 use super::check::check;
 use super::format::{Line, VERSION};
-
-/// Unpacked. It is room for the most positions that lagline collects by default.
-const MAX_MEMBER_BYTES: u64 = 2 << 30;
+use super::member::Member;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -27,15 +23,13 @@ pub enum ReadError {
 /// Gives each entry, and ends after the first error.
 pub struct Reader<R> {
     input: Option<R>,
-    /// One member, whose checksum held. It has one line, unless someone packed the file again.
-    lines: Vec<u8>,
-    lines_read: usize,
+    member: Option<Member>,
     cycles: u64,
 }
 
 impl<R: BufRead> Reader<R> {
     pub fn open(input: R) -> Result<Self, ReadError> {
-        let mut reader = Self { input: Some(input), lines: Vec::new(), lines_read: 0, cycles: 0 };
+        let mut reader = Self { input: Some(input), member: None, cycles: 0 };
         match reader.next_line() {
             Ok(Some(Line::LaglineRecording { .. })) => Ok(reader),
             Err(error @ (ReadError::TooNew(_) | ReadError::Io(_))) => Err(error),
@@ -44,30 +38,28 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn next_line(&mut self) -> Result<Option<Line>, ReadError> {
-        while self.lines[self.lines_read..].trim_ascii_start().is_empty() {
+        loop {
+            if let Some(member) = &mut self.member {
+                match member.next_line().map_err(|error| self.damaged(error))? {
+                    Some(Line::LaglineRecording { version }) if version > VERSION => {
+                        return Err(ReadError::TooNew(version));
+                    }
+                    Some(line) => return Ok(Some(line)),
+                    None => self.member = None,
+                }
+            }
             if !self.next_member().map_err(|error| self.explain(error))? {
                 return Ok(None);
             }
         }
-        let mut lines = serde_json::Deserializer::from_slice(&self.lines[self.lines_read..]).into_iter();
-        let line = lines.next().transpose();
-        self.lines_read += lines.byte_offset();
-        match line.map_err(|error| self.damaged(error))? {
-            Some(Line::LaglineRecording { version }) if version > VERSION => Err(ReadError::TooNew(version)),
-            line => Ok(line),
-        }
     }
 
     fn next_member(&mut self) -> io::Result<bool> {
-        self.lines.clear();
-        self.lines_read = 0;
         let Some(input) = &mut self.input else { return Ok(false) };
         if input.fill_buf()?.is_empty() {
             return Ok(false);
         }
-        if GzDecoder::new(input).take(MAX_MEMBER_BYTES + 1).read_to_end(&mut self.lines)? as u64 > MAX_MEMBER_BYTES {
-            return Err(io::Error::other(format!("a part unpacks to over {MAX_MEMBER_BYTES} bytes")));
-        }
+        self.member = Some(Member::read(input)?);
         Ok(true)
     }
 
@@ -118,7 +110,8 @@ impl<R: BufRead> Iterator for Reader<R> {
     fn next(&mut self) -> Option<Self::Item> {
         let entry = self.next_entry().transpose();
         if !matches!(entry, Some(Ok(_))) {
-            (self.input, self.lines, self.lines_read) = (None, Vec::new(), 0);
+            self.input = None;
+            self.member = None;
         }
         entry
     }

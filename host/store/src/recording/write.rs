@@ -2,15 +2,15 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use flate2::{Compression, GzBuilder};
 
 use super::format::{Line, VERSION};
-use super::{Entry, Reader};
-use crate::files::replace;
+use super::{Entry, Reader, limits};
+use crate::files::{Access, OWNER_ONLY, remove_draft, replace, restrict_to_owner};
 
 /// A subfield's id and size, and room for the member's length.
 const EXTRA: [u8; 8] = *b"LL\x04\0\0\0\0\0";
@@ -28,24 +28,32 @@ pub struct Writer {
 impl Writer {
     /// Refuses a file that exists.
     pub fn create(path: &Path) -> io::Result<Self> {
-        Self::over(path, File::options().append(true).create_new(true).open(path)?, u64::MAX)
+        let file = File::options().read(true).append(true).create_new(true).mode(OWNER_ONLY).open(path)?;
+        // An empty file that a full disk left behind would make the next attempt fail too.
+        Self::over(path, file, u64::MAX).inspect_err(|_| _ = std::fs::remove_file(path))
     }
 
     /// Goes on with the recording at `path`, if there is one. When it is full, its older half goes.
     pub fn rolling(path: &Path, max_size: ByteSize) -> io::Result<Self> {
-        Self::over(path, File::options().read(true).append(true).create(true).open(path)?, max_size.0)
+        Self::over(path, File::options().read(true).append(true).create(true).mode(OWNER_ONLY).open(path)?, max_size.0)
     }
 
     fn over(path: &Path, file: File, max_size: u64) -> io::Result<Self> {
         lock(&file)?;
+        remove_draft(path);
         let mut writer = Self { path: path.to_owned(), size: file.metadata()?.len(), file, max_size };
-        if writer.size == 0 {
-            writer.add(&first_member()?)?;
-        } else {
+        if writer.size > 0 {
             Reader::open(BufReader::new(&writer.file)).map_err(io::Error::other)?;
             // What follows the last whole member is the one that a crash cut off.
             writer.size = writer.first_member_from(u64::MAX)?;
             writer.file.set_len(writer.size)?;
+        }
+        if restrict_to_owner(&writer.file).is_err() {
+            // Only the owner may change a file's mode, so another user's file is replaced with a private copy.
+            writer.keep_from(0, &[])?;
+        }
+        if writer.size == 0 {
+            writer.add(&first_member()?)?;
         }
         Ok(writer)
     }
@@ -93,7 +101,7 @@ impl Writer {
 
     fn keep_from(&mut self, offset: u64, first: &[u8]) -> io::Result<()> {
         let kept = self.size - offset;
-        self.file = replace(&self.path, |new| {
+        self.file = replace(&self.path, Access::OwnerOnly, |new| {
             lock(new)?;
             new.write_all(first)?;
             (&self.file).seek(SeekFrom::Start(offset))?;
@@ -117,7 +125,18 @@ fn first_member() -> io::Result<Vec<u8>> {
 }
 
 fn member(line: &Line) -> io::Result<Vec<u8>> {
-    let mut packer = BufWriter::new(GzBuilder::new().extra(EXTRA).write(Vec::new(), Compression::new(4)));
+    let member = pack(line, Compression::new(4))?;
+    // gzip's last four bytes give the unpacked size.
+    let unpacked = member.last_chunk().map_or(0, |&size| u32::from_le_bytes(size));
+    if u64::from(unpacked) <= limits::allowance(member.len()) {
+        return Ok(member);
+    }
+    // The reader would refuse what shrinks so well. The fastest level has fixed codes, and shrinks under 160 times.
+    pack(line, Compression::fast())
+}
+
+fn pack(line: &Line, level: Compression) -> io::Result<Vec<u8>> {
+    let mut packer = BufWriter::new(GzBuilder::new().extra(EXTRA).write(Vec::new(), level));
     serde_json::to_writer(&mut packer, line)?;
     packer.write_all(b"\n")?;
     let mut member = packer.into_inner()?.finish()?;
