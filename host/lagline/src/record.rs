@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use lagline_export::Board;
+use lagline_store::is_out_of_space;
 use lagline_store::recording::{Entry, Writer};
 
 use crate::StopSignals;
@@ -24,8 +25,10 @@ pub async fn run(Record { file, duration, snapshots: wanted, watch, .. }: Record
         pace,
         board,
     )?;
-    let cannot_write = || format!("cannot record to {}, which must be a new file", file.display());
-    let mut writer = Writer::create(&file).with_context(cannot_write)?;
+    let mut writer = Writer::create(&file).map_err(|error| {
+        let advice = if is_out_of_space(&error) { "whose disk needs free space" } else { "which must be a new file" };
+        anyhow!("cannot record to {}, {advice}: {error}", file.display())
+    })?;
 
     let (mut journal, mut snapshots) = (Journal::default(), 0);
     let mut time_is_up = std::pin::pin!(tokio::time::sleep(duration.unwrap_or(Duration::MAX)));
