@@ -1,5 +1,7 @@
 //! The listener's TLS, authentication and limits.
 
+mod load;
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
@@ -106,14 +108,13 @@ fn slow_and_oversized_requests_are_ended() {
 }
 
 #[test]
-fn a_client_that_takes_none_of_its_answer_loses_its_place() {
+fn a_client_that_takes_none_of_its_answer_is_disconnected() {
     let cluster = Scripted::start(Shape { brokers: 1, topics: 10, partitions: 100, groups: 1_000 });
-    let limits =
-        ["--web.write-timeout=1s", "--web.read-timeout=1h", "--web.max-connections=1", "--collect.interval=1h"];
+    let limits = ["--web.write-timeout=1s", "--web.read-timeout=1h", "--collect.interval=1h"];
     let lagline = Lagline::start(&[&limits[..], &[&format!("--kafka.server={}", cluster.address())]].concat(), &[]);
     lagline.wait_for_log("cycle done");
     let mut idler = TcpStream::connect(&lagline.address).unwrap();
     idler.write_all(b"GET /metrics HTTP/1.1\r\nhost: lagline\r\n\r\n").unwrap();
-    assert_eq!(lagline.status("/healthz"), 200);
+    wait_until("the connection to be ended", || !load::is_open_in(&lagline, &idler));
     assert!(idler.read_to_end(&mut Vec::new()).is_err());
 }

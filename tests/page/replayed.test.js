@@ -118,6 +118,39 @@ test("one stalled instance stands out among thousands", async (t) => {
   });
 });
 
+test("a group and a topic that are too large for one response are shown whole", async (t) => {
+  const clients = range(2000, (at) => ({ id: `pod-${at}`, status: at === 1234 ? "stalled" : "ok" }));
+  const cycle = snapshot([{ name: "wide", status: "stalled", clients }], { partitions: 12_000 });
+  const { url } = await replay(t, [cycle], { flags: ["--web.max-response-memory=1MiB"] });
+  for (const path of ["groups/wide", `topics/${TOPIC}`]) {
+    assert.equal((await fetch(`${url}api/v1/${path}`)).status, 422);
+  }
+  await visit(`${url}#/default/groups/wide`, { refusals: true }, async (page) => {
+    await shows(page.locator(".callout strong"), "pod-1234 on 10.0.0.1 is stalled");
+    await shows(card(page, "Instances").locator(".pager span"), "1–10 of 2,000");
+    await shows(card(page, "Partitions").locator(".pager span"), "1–20 of 12,000");
+    await link(page, "pod-1234").click();
+    await shows(column(page, "Partition"), ...range(6, (at) => `orders ${1234 + 2000 * at}`));
+
+    await page.goto(`${url}#/default/topics/${TOPIC}`);
+    await shows(card(page, "Groups").locator(".row-link"), "wide");
+    await shows(card(page, "Partitions").locator(".pager span"), "1–20 of 12,000");
+  });
+});
+
+test("alerts are paged, with the firing ones first", async (t) => {
+  const groups = range(120, (at) => ({ name: `group-${100 + at}`, status: at < 60 ? "stopped" : "stalled" }));
+  const alert = "rules: [{name: Waits, status: stopped, for: 1h}, {name: Fires, status: stalled}]";
+  const { url } = await replay(t, [snapshot(groups)], { plugins: { alert } });
+  await visit(`${url}#/default/alerts?offset=500`, {}, async (page) => {
+    await shows(page.locator(".heading .muted"), "60 firing, 60 pending");
+    await shows(column(page, "State"), ...range(50, () => "Firing"));
+    await link(page, "Next").click();
+    await shows(column(page, "State"), ...range(50, (at) => (at < 10 ? "Firing" : "Pending")));
+    await shows(page.locator(".pager span"), "51–100 of 120");
+  });
+});
+
 test("unknown is a dash, a lower bound is marked, and an outage is a gap", async (t) => {
   const groups = [
     { name: "bounded", time_lag: { seconds: 90, at_least: 90, at_most: "infinite" } },

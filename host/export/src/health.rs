@@ -8,6 +8,7 @@ use lagline_engine::cycle::PhaseTimes;
 use lagline_engine::{end_to_end, offsets_topic};
 
 use crate::process::ProcessFigures;
+use crate::prometheus::AlertCache;
 
 /// lagline's own figures. Every map is keyed by a closed set, so it stays small.
 #[derive(Clone, Debug, Default)]
@@ -44,6 +45,8 @@ pub struct Health {
     pub otlp: Option<OtlpHealth>,
     /// Pending and firing.
     pub alerts: Arc<[Arc<Alert>]>,
+    /// The series of `alerts`, which all scrapes share.
+    pub rendered_alerts: AlertCache,
     /// By output.
     pub events: BTreeMap<String, EventHealth>,
     pub receivers: BTreeMap<String, DeliveryHealth>,
@@ -97,4 +100,25 @@ pub(crate) static LOG_LINES: [(&str, AtomicU64); 4] = [
 pub fn count_log_line(level: &str) {
     let counts = LOG_LINES.iter().filter(|(name, _)| name.eq_ignore_ascii_case(level));
     counts.for_each(|(_, count)| _ = count.fetch_add(1, Ordering::Relaxed));
+}
+
+pub(crate) static DROPPED_LOG_LINES: AtomicU64 = AtomicU64::new(0);
+
+pub fn count_dropped_log_line() {
+    DROPPED_LOG_LINES.fetch_add(1, Ordering::Relaxed);
+}
+
+/// The limit for which the HTTP listener closed a client's connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HttpLimit {
+    Connections,
+    ResponseMemory,
+}
+
+/// In the order of [`HttpLimit`].
+pub(crate) static EVICTED_CONNECTIONS: [(&str, AtomicU64); 2] =
+    [("connections", AtomicU64::new(0)), ("response_memory", AtomicU64::new(0))];
+
+pub fn count_evicted_connection(limit: HttpLimit) {
+    EVICTED_CONNECTIONS[limit as usize].1.fetch_add(1, Ordering::Relaxed);
 }

@@ -16,4 +16,7 @@ pub mod views;
 mod wishes;
 
 pub use board::{Board, CycleEnd, Published, View};
-pub use health::{DeliveryHealth, Health, OtlpHealth, PluginHealth, count_log_line};
+pub use health::{
+    DeliveryHealth, Health, HttpLimit, OtlpHealth, PluginHealth, count_dropped_log_line, count_evicted_connection,
+    count_log_line,
+};

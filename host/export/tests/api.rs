@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use lagline_engine::alerts::{Alert, Identity, Subject};
 use lagline_engine::cluster::GroupKind;
 use lagline_engine::decisions::{Change, Cut, Decisions, Edit, Owner, Row, Table};
 use lagline_engine::demand::Demand;
@@ -26,8 +27,12 @@ fn fresh(snapshot: Snapshot) -> [Source; 1] {
 }
 
 fn ask(sources: &[Source], target: &str) -> (u16, Value) {
+    ask_within(sources, target, 16 << 20)
+}
+
+fn ask_within(sources: &[Source], target: &str, max_bytes: usize) -> (u16, Value) {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let answer = api::answer(sources, path, query);
+    let answer = api::answer(sources, path, query, max_bytes);
     let text = String::from_utf8(answer.json).unwrap();
     assert!(!text.trim_end().chars().any(lagline_engine::is_control), "{text:?}");
     (answer.status.as_u16(), serde_json::from_str(&text).unwrap())
@@ -185,4 +190,107 @@ fn every_group_has_a_path_of_its_own() {
         assert_eq!((&group["group"], &group["lag"]), (&json!(if id.starts_with('v') { "v" } else { id }), &json!(lag)));
     }
     assert_eq!(ask(&sources, "groups/v").0, 409);
+}
+
+/// Every row of a group's response, with the list and the topic or instance that it is under.
+fn rows_of_group(group: &Value) -> Vec<String> {
+    let mut rows = Vec::new();
+    for (list, name) in [("topics", "topic"), ("instances", "member_id")] {
+        for parent in group[list].as_array().unwrap() {
+            let partitions = parent["partitions"].as_array().unwrap();
+            rows.extend(partitions.iter().map(|row| format!("{list} {} {row}", parent[name])));
+            rows.extend(partitions.is_empty().then(|| format!("{list} {}", parent[name])));
+        }
+    }
+    rows.extend(group["unassigned"]["partitions"].as_array().unwrap().iter().map(|row| format!("unassigned {row}")));
+    rows
+}
+
+#[test]
+fn the_pages_of_a_group_hold_each_of_its_rows_once() {
+    let sources = fresh(sim::snapshot(|world| {
+        shop(world);
+        world.topic("wide", &[9; 5]).member("pay", "c", "wide", &[0, 2, 3]).commit("pay", "wide", 4, 1);
+    }));
+    let (_, whole) = ask(&sources, "groups/pay?cache-buster=1");
+    let mut expected = rows_of_group(&whole);
+    expected.sort();
+    assert!(expected.len() > 12 && whole["total"] == expected.len());
+
+    for limit in 1..=expected.len() {
+        let mut found = Vec::new();
+        for offset in (0..expected.len()).step_by(limit) {
+            let (_, page) = ask(&sources, &format!("groups/pay?offset={offset}&limit={limit}"));
+            assert_eq!([&page["total"], &page["lag"]], [&whole["total"], &whole["lag"]]);
+            let rows = rows_of_group(&page);
+            assert_eq!(rows.len(), limit.min(expected.len() - offset));
+            found.extend(rows);
+        }
+        found.sort();
+        assert_eq!(found, expected, "pages of {limit}");
+    }
+}
+
+#[test]
+fn a_topic_and_a_group_on_one_topic_are_paged() {
+    let sources = fresh(sim::snapshot(shop));
+    let (_, topic) = ask(&sources, "topics/orders?offset=2&limit=2");
+    assert_eq!(
+        [column(&topic["partitions"], "partition"), column(&topic["groups"], "group"), topic["total"].clone()],
+        [json!([2]), json!(["pay"]), json!(5)]
+    );
+    let (_, pay) = ask(&sources, "groups/pay/topics/orders?offset=1&limit=1");
+    assert_eq!(
+        [&column(&pay["partitions"], "partition"), &pay["total"], &pay["lag"]],
+        [&json!([1]), &json!(3), &json!(49)]
+    );
+}
+
+fn with_alerts(source: &Source, count: u64) {
+    let alert = |number: u64| Alert {
+        key: format!("{}-{number}", source.name).into(),
+        source: "alert".into(),
+        identity: Identity { name: "Stuck".into(), subject: Subject::Group("pay".into()) },
+        labels: Default::default(),
+        annotations: Default::default(),
+        raised_at_unix_ms: 1,
+        fired_at_unix_ms: (number % 2 == 1).then_some(2),
+        held: false,
+    };
+    source.board.record(|health| health.alerts = (0..count).map(alert).map(Arc::new).collect());
+}
+
+#[test]
+fn alerts_are_whole_by_default_and_paged_on_request() {
+    let sources = ["eu", "us"].map(|name| source(name, sim::snapshot(shop), Instant::now()));
+    with_alerts(&sources[0], 1_500);
+    with_alerts(&sources[1], 2);
+    assert_eq!(ask(&sources, "alerts").1["alerts"].as_array().unwrap().len(), 1_502);
+
+    let (_, page) = ask(&sources, "alerts?sort=state&offset=749&limit=3");
+    assert_eq!(column(&page["alerts"], "key"), json!(["eu-1499", "us-1", "eu-0"]));
+    assert_eq!([&page["total"], &page["firing"]], [1_502, 751]);
+    assert_eq!(column(&ask(&sources, "clusters/us/alerts?offset=1").1["alerts"], "key"), json!(["us-1"]));
+}
+
+#[test]
+fn a_response_over_the_limit_is_refused_and_not_cut() {
+    let sources = fresh(sim::snapshot(|world| {
+        world.topic("t", &[9; 100]);
+        for number in 0..100 {
+            world.commit("g", "t", number, 1).member("g", &format!("m{number}"), "t", &[number]);
+        }
+    }));
+    with_alerts(&sources[0], 100);
+    for route in ["groups/g", "groups/g/topics/t", "groups/g/instances", "topics/t", "alerts"] {
+        let (status, refusal) = ask_within(&sources, route, 5_000);
+        assert!(status == 422 && refusal["error"].as_str().unwrap().contains("--web.max-response-memory"), "{route}");
+        assert_eq!(ask_within(&sources, &format!("{route}?limit=2"), 5_000).0, 200, "{route}");
+    }
+}
+
+#[test]
+fn the_scaling_routes_are_told_from_the_others() {
+    assert!(["scale/g", "drain/5m/g/t", "clusters/eu/scale/g"].into_iter().all(api::is_scaling));
+    assert!(!["groups/scale", "clusters/scale", "clusters/scale/groups", "alerts"].into_iter().any(api::is_scaling));
 }

@@ -1,14 +1,14 @@
 // Pending and firing alerts.
 
-/** @import { Alert } from "./api.js" */
+/** @import { Alert, Page } from "./api.js" */
 /** @import { View } from "./main.js" */
 /** @import { Place } from "./place.js" */
 /** @import { Column } from "./table.js" */
 import { element } from "./dom.js";
 import { DASH, count, dateAndTime, legible } from "./format.js";
 import { MAX_SEARCH_LENGTH, badge, emptyState, heading, labelList, muted, name, rowLink } from "./parts.js";
-import { linkTo } from "./place.js";
-import { LIST_ROWS, pageOf, table } from "./table.js";
+import { linkTo, offsetIn, queryText } from "./place.js";
+import { LIST_ROWS, pager, table } from "./table.js";
 
 const UNLISTED_LABELS = ["alertname", "alert_key", "consumergroup"];
 
@@ -49,16 +49,17 @@ export const alertsView = {
   worksWhenStale: true,
   head: () => [heading("Alerts")],
   async load({ place, ask }) {
-    /** @type {{alerts: Alert[]}} */
-    const { alerts } = await ask("alerts");
-    const firing = alerts.filter((alert) => alert.state === "firing");
-    const pending = alerts.filter((alert) => alert.state !== "firing");
-    const { rows, links } = pageOf(place, [...firing, ...pending], "offset", LIST_ROWS);
+    /** @type {(offset: number) => Promise<Page & {alerts: Alert[], firing: number}>} */
+    const askFrom = (offset) => ask(`alerts${queryText({ sort: "state", offset, limit: LIST_ROWS })}`);
+    let page = await askFrom(offsetIn(place, "offset"));
+    // Alerts may have been resolved since the link to a later page was made.
+    if (page.offset > 0 && page.alerts.length === 0) page = await askFrom(0);
+    const { alerts: rows, firing, total } = page;
     const list = table({ columns: columns(place), rows, key: (alert) => `${alert.source} ${alert.key}` });
     const nothing = emptyState("No alerts", "Plugins raise them, as --plugin alert does for stuck consumers.");
     const content = [
-      heading("Alerts", muted(`${count(firing.length)} firing, ${count(pending.length)} pending`)),
-      element("section.card", {}, rows.length > 0 ? list : nothing, links),
+      heading("Alerts", muted(`${count(firing)} firing, ${count(total - firing)} pending`)),
+      element("section.card", {}, rows.length > 0 ? list : nothing, pager(place, page)),
     ];
     return { title: "Alerts", content };
   },

@@ -3,6 +3,7 @@
 /** @import { GroupDetail, Sample } from "./api.js" */
 /** @import { Context, View } from "./main.js" */
 import { historyCharts } from "./chart.js";
+import { wholeGroup } from "./detail.js";
 import { element } from "./dom.js";
 import { STATUSES, catchUp, isLowerBound, statusBadge, timeLag, trend } from "./figures.js";
 import { count, counted, duration, legible, rate } from "./format.js";
@@ -79,7 +80,7 @@ export const groupView = {
   async load(context) {
     const path = `groups/${context.place.item}`;
     /** @type {[GroupDetail, {samples: Sample[]}]} */
-    const [group, { samples }] = await Promise.all([context.ask(path), context.ask(`${path}/history`)]);
+    const [group, { samples }] = await Promise.all([wholeGroup(context.ask, path), context.ask(`${path}/history`)]);
     const content = [
       ...head(context),
       heading([name(group.group), statusBadge(group.status)], facts(group)),

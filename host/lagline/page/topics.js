@@ -1,8 +1,9 @@
 // The list of topics, and one topic.
 
-/** @import { Page, Partition, Subscription, Topic, TopicDetail } from "./api.js" */
+/** @import { Page, Partition, Subscription, Topic } from "./api.js" */
 /** @import { Context, View } from "./main.js" */
 /** @import { Column } from "./table.js" */
+import { wholeTopic } from "./detail.js";
 import { element } from "./dom.js";
 import { FIGURE_COLUMNS, worstFirst } from "./figures.js";
 import { bytes, count, legible, rate } from "./format.js";
@@ -85,8 +86,7 @@ export const topicView = {
   head: topicHead,
   async load(context) {
     const { place } = context;
-    /** @type {TopicDetail} */
-    const topic = await context.ask(`topics/${place.item}`);
+    const topic = await wholeTopic(context.ask, `topics/${place.item}`);
     const groups = pageOf(place, topic.groups.toSorted(worstFirst), "groups");
     const partitions = pageOf(place, topic.partitions, "partitions");
     /** @type {Array<Column<Subscription>>} */

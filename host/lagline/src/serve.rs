@@ -86,8 +86,7 @@ async fn run(prepared: Vec<Prepared>) -> anyhow::Result<()> {
     let mut stop_signals = StopSignals::listen()?;
     let flags = &prepared.first().context("there is no cluster")?.cluster.flags.listener;
     let (listener, socket) = (flags.build()?, flags.address.bind().await?);
-    let router =
-        web::router(prepared.iter().map(|it| it.watched.clone()).collect(), flags.telemetry_path.clone(), flags.page);
+    let router = web::router(prepared.iter().map(|it| it.watched.clone()).collect(), flags.route_settings());
     let open =
         |it: &Prepared| about(it.cluster.name.as_deref(), || open_sinks(&it.cluster.flags, &it.watched.source.board));
     let opened = prepared.iter().map(open).collect::<anyhow::Result<Vec<_>>>()?;

@@ -37,6 +37,15 @@ impl Lagline {
         Self { process, address }
     }
 
+    /// Runs the shell commands in `preamble` first, to set limits or to redirect its output.
+    pub fn start_after(preamble: &str, arguments: &[impl AsRef<str>]) -> Self {
+        let script = format!("{preamble}\nexec \"$0\" \"$@\"");
+        let program = built("lagline");
+        let mut all = vec!["-c", &script, program.to_str().unwrap()];
+        all.extend(arguments.iter().map(AsRef::as_ref));
+        Self::start_from(Path::new("/bin/sh"), free_address(), &all, &[])
+    }
+
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> ureq::http::Response<Vec<u8>> {
         http_get(&format!("http://{}{path}", self.address), headers).expect("lagline does not answer")
     }

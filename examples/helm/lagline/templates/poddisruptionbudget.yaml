@@ -7,7 +7,7 @@ metadata:
   labels: {{- include "lagline.labels" . | nindent 4 }}
 spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
-  # Pods that never reached Kafka must not block a node's drain.
+  # Pods that cannot reach Kafka must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{- include "lagline.selector" . | nindent 6 }}

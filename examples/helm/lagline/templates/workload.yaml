@@ -61,6 +61,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics, scheme: {{ $scheme }}}
             timeoutSeconds: 5
+          # A pod with stale data leaves the Service. Prometheus finds pods that are not ready too, and still scrapes it.
           readinessProbe:
             httpGet: {path: /readyz, port: metrics, scheme: {{ $scheme }}}
             periodSeconds: 5

@@ -15,9 +15,8 @@ use crate::json::time;
 const SLACK_LINES: usize = 20;
 const SLACK_LINE_BYTES: usize = 400;
 
-/// The body of `/api/v1/alerts`, and of a webhook's request.
+/// The alerts in `/api/v1/alerts`, and the body of a webhook's request.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Alerts")]
 pub(crate) struct Listing<'a> {
     alerts: Vec<OwnForm<'a>>,
 }

@@ -8,8 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::request::Request;
-use super::{Outcome, Source};
-use crate::alerts::Listing;
+use super::{Outcome, Source, body};
 use crate::views::segment_for;
 use crate::{View, json};
 
@@ -153,15 +152,11 @@ fn cluster(source: &Source) -> Cluster {
     }
 }
 
-pub(super) fn list(sources: &[Source]) -> Vec<u8> {
-    json::line(&Clusters { clusters: sources.iter().map(cluster).collect(), version: env!("CARGO_PKG_VERSION") })
+pub(super) fn list(sources: &[Source], max_bytes: usize) -> Outcome {
+    let clusters = sources.iter().map(cluster).collect();
+    body::json(&Clusters { clusters, version: env!("CARGO_PKG_VERSION") }, max_bytes)
 }
 
 pub(super) fn status(request: &Request) -> Outcome {
-    Ok(json::line(&cluster(request.source)))
-}
-
-pub(super) fn alerts(sources: &[Source]) -> Vec<u8> {
-    let alerts = Vec::from_iter(sources.iter().flat_map(|it| it.board.view().health.alerts.to_vec()));
-    json::line(&Listing::of(&alerts))
+    body::json(&cluster(request.source), request.max_bytes)
 }

@@ -7,10 +7,11 @@ use lagline_engine::snapshot::{Snapshot, Status};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::request::{Page, Request};
-use super::{Outcome, Refusal};
+use super::query::{Page, Paged};
+use super::request::Request;
+use super::{Outcome, Refusal, body};
 use crate::json;
-use crate::views::{Group, InstanceDetail, Views};
+use crate::views::{Group, InstanceDetail, Views, Window};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Groups<'a> {
@@ -47,9 +48,9 @@ struct Sample {
 }
 
 pub(super) fn list(request: &Request) -> Outcome {
-    let sort = request.choice("sort", &["worst", "name", "lag", "lag_seconds", "catch_up_seconds", "members"])?;
+    let sort = request.query.choice("sort", &["worst", "name", "lag", "lag_seconds", "catch_up_seconds", "members"])?;
     let known = Status::ALL.map(Status::as_str);
-    let wanted = Vec::from_iter(request.parameter("status").into_iter().flat_map(|it| it.split(',')));
+    let wanted = Vec::from_iter(request.query.parameter("status").into_iter().flat_map(|it| it.split(',')));
     if wanted.iter().any(|it| !known.contains(it)) {
         return Err(Refusal::bad(format!("status: expected a list out of {}", known.join(", "))));
     }
@@ -67,8 +68,8 @@ pub(super) fn list(request: &Request) -> Outcome {
             "catch_up_seconds" => rows.sort_by_key(|&at| Reverse(group(at).trend.catch_up.map(|it| millis(it.into())))),
             _ => rows.sort_by_key(|&at| Reverse(group(at).member_count)),
         }
-        request.order(&mut rows, if sort == "name" { "asc" } else { "desc" })?;
-        let (page, rows) = request.page(&rows)?;
+        request.query.order(&mut rows, if sort == "name" { "asc" } else { "desc" })?;
+        let (page, rows) = request.query.page(&rows)?;
         dater.date(Groups { groups: rows.iter().map(|&at| views.group(at)).collect(), statuses, page })
     })
 }
@@ -77,10 +78,10 @@ pub(super) fn list(request: &Request) -> Outcome {
 fn matching(request: &Request, snapshot: &Snapshot) -> Vec<u32> {
     let topics_of = |group| snapshot.subscriptions[snapshot.subscriptions_of(group)].iter().map(|it| it.topic as usize);
     let mut rows = Vec::from_iter(0..snapshot.groups.len() as u32);
-    if let Some(topic) = request.parameter("topic") {
+    if let Some(topic) = request.query.parameter("topic") {
         rows.retain(|&at| topics_of(at).any(|at| &*snapshot.topics[at].name == topic));
     }
-    if let Some(holds) = request.search() {
+    if let Some(holds) = request.query.search() {
         let topic_matches = Vec::from_iter(snapshot.topics.iter().map(|it| holds(&it.name)));
         rows.retain(|&at| {
             let (group, members) = (&snapshot.groups[at as usize], &snapshot.members[snapshot.members_of(at)]);
@@ -93,10 +94,21 @@ fn matching(request: &Request, snapshot: &Snapshot) -> Vec<u32> {
 }
 
 pub(super) fn one(request: &Request) -> Outcome {
-    request.with_snapshot(|views, dater| dater.date(views.group_detail(request.group(views.snapshot)?)))
+    let paging = request.query.paging()?;
+    request.with_snapshot(|views, dater| {
+        let group = request.group(views.snapshot)?;
+        let mut counter = Window::page(0, 0);
+        views.group_page(group, &mut counter);
+        body::check_positions(paging.rows_of(counter.total()), request.max_bytes)?;
+
+        let mut window = paging.window();
+        let body = views.group_page(group, &mut window);
+        dater.date(Paged { body, page: paging.page(&window) })
+    })
 }
 
 pub(super) fn on_topic(request: &Request) -> Outcome {
+    let paging = request.query.paging()?;
     request.with_snapshot(|views, dater| {
         let (snapshot, group) = (views.snapshot, request.group(views.snapshot)?);
         let missing = || match snapshot.groups[group as usize].commits_read {
@@ -106,7 +118,11 @@ pub(super) fn on_topic(request: &Request) -> Outcome {
         let topic =
             request.topic(snapshot).map_err(|refusal| if refusal.shard.is_some() { missing() } else { refusal })?;
         let found = snapshot.subscriptions_of(group).find(|&at| snapshot.subscriptions[at].topic == topic);
-        dater.date(views.subscription_detail(found.ok_or_else(missing)?))
+        let subscription = found.ok_or_else(missing)?;
+        let mut window = paging.window();
+        let rows = window.take(snapshot.positions_of(subscription as u32).len());
+        body::check_positions(rows.len(), request.max_bytes)?;
+        dater.date(Paged { body: views.subscription_detail(subscription, rows), page: paging.page(&window) })
     })
 }
 
@@ -132,7 +148,8 @@ pub(super) fn instances(request: &Request) -> Outcome {
                 counted().try_fold(0.0, |worst, it| Some(it.lag_seconds?.max(worst))),
             ),
         };
-        let (page, rows) = request.page(&rows)?;
+        let (page, rows) = request.query.page(&rows)?;
+        body::check_positions(views.count_owned_positions(rows), request.max_bytes)?;
         dater.date(Instances { lag, lag_seconds, instances: views.instance_details(rows), page })
     })
 }
@@ -150,7 +167,7 @@ fn members_asked_for(request: &Request, views: &Views) -> Result<(Vec<usize>, bo
             snapshot.summary.listing_complete && snapshot.groups.iter().all(|it| it.member_count.is_some()),
         ),
     };
-    let by_field = ["member_id", "client_id", "instance_id", "host"].map(|name| request.parameter(name));
+    let by_field = ["member_id", "client_id", "instance_id", "host"].map(|name| request.query.parameter(name));
     let by_any = request.argument("instance");
     let rows = Vec::from_iter(rows.filter(|&at| {
         let it = views.instance(at);

@@ -1,8 +1,11 @@
 //! The JSON API, from a path and a query to an answer. It knows nothing of HTTP but the status codes.
 
+mod alerts;
+mod body;
 mod clusters;
 mod groups;
 mod openapi;
+mod query;
 mod request;
 mod routes;
 mod scale;
@@ -18,6 +21,7 @@ use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::query::Query;
 use self::request::Request;
 use self::routes::ROUTES;
 use crate::views::name_in;
@@ -75,23 +79,46 @@ impl Refusal {
     }
 }
 
-/// `path` is what follows [`PREFIX`]. It can take milliseconds.
-pub fn answer(sources: &[Source], path: &str, query: &str) -> Answer {
-    match route(sources, path, query) {
-        Ok(json) => Answer { status: StatusCode::OK, json },
-        Err(refusal) => Answer { status: refusal.status, json: json::line(&refusal) },
+impl Answer {
+    /// An error in the same form as those of the routes.
+    pub fn error(status: StatusCode, error: &str) -> Self {
+        Refusal::new(status, error).into()
     }
 }
 
-fn route(sources: &[Source], path: &str, query: &str) -> Outcome {
+impl From<Refusal> for Answer {
+    fn from(refusal: Refusal) -> Self {
+        Self { status: refusal.status, json: json::line(&refusal) }
+    }
+}
+
+/// `path` is what follows [`PREFIX`]. It can take milliseconds. A response of over `max_bytes` is refused.
+pub fn answer(sources: &[Source], path: &str, query: &str, max_bytes: usize) -> Answer {
+    match route(sources, path, query, max_bytes) {
+        Ok(json) => Answer { status: StatusCode::OK, json },
+        Err(refusal) => refusal.into(),
+    }
+}
+
+/// Whether `path`, which follows [`PREFIX`], is one of the routes for autoscalers. Their responses are small.
+pub fn is_scaling(path: &str) -> bool {
+    let mut segments = path.split('/');
+    let first = match segments.next() {
+        Some("clusters") => segments.nth(1),
+        first => first,
+    };
+    matches!(first, Some("scale" | "drain"))
+}
+
+fn route(sources: &[Source], path: &str, query: &str, max_bytes: usize) -> Outcome {
     let segments = path.strip_suffix('/').unwrap_or(path).split('/').map(|it| percent_decode_str(it).decode_utf8());
     let segments: Vec<Cow<str>> =
         segments.collect::<Result<_, _>>().map_err(|_| Refusal::bad("the path is not UTF-8"))?;
     let segments = Vec::from_iter(segments.iter().map(|it| &**it));
     let (source, rest) = match (&segments[..], sources) {
-        (["openapi.json"], _) => return Ok(json::line(&openapi::document())),
-        (["clusters"], _) => return Ok(clusters::list(sources)),
-        (["alerts"], _) => return Ok(clusters::alerts(sources)),
+        (["openapi.json"], _) => return body::json(&openapi::document(), max_bytes),
+        (["clusters"], _) => return clusters::list(sources, max_bytes),
+        (["alerts"], _) => return alerts::list(sources, &Query::parse(query, alerts::PARAMETERS)?, max_bytes),
         (["clusters", name, rest @ ..], _) => {
             let found = sources.iter().find(|it| it.name == name_in(name));
             (found.ok_or_else(|| Refusal::not_found("there is no such cluster: see /api/v1/clusters"))?, rest)
@@ -102,5 +129,5 @@ fn route(sources: &[Source], path: &str, query: &str) -> Outcome {
     let found = ROUTES.iter().find_map(|route| Some((route, route.arguments_in(rest)?)));
     let (route, arguments) =
         found.ok_or_else(|| Refusal::not_found("there is no such route: see /api/v1/openapi.json"))?;
-    (route.answer)(&Request::new(source, arguments, query, route.query)?)
+    (route.answer)(&Request { source, arguments, query: Query::parse(query, route.query)?, max_bytes })
 }

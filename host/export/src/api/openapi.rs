@@ -8,12 +8,13 @@ use super::{PREFIX, Refusal, clusters};
 
 const NAME: &str =
     "Percent-encoded. An empty name, `.` and `..` take a `~` in front. Lists give it ready to use, as `path`.";
-const ERRORS: [(&str, &str); 5] = [
+const ERRORS: [(&str, &str); 6] = [
     ("400", "A parameter is wrong"),
     ("404", "There is no such thing"),
     ("409", "A plugin gave several rows this name"),
     ("421", "Another shard has it"),
-    ("503", "The data is stale or incomplete"),
+    ("422", "The response would be too large: ask for a page with limit and offset"),
+    ("503", "The data is stale or incomplete, or the API is overloaded"),
 ];
 
 pub(super) fn document() -> Value {

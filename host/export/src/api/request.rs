@@ -1,30 +1,24 @@
-//! What the routes share: arguments, the query, paging, and finding a row.
+//! What the routes share: arguments, dating a response, and finding a row.
 
-use std::borrow::Cow;
+use std::time::Duration;
 
 use http::StatusCode;
 use lagline_engine::snapshot::Snapshot;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Outcome, Refusal, Source};
+use super::query::Query;
+use super::{Outcome, Refusal, Source, body};
 use crate::json;
 use crate::views::{Addressee, Views};
-
-const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 1_000;
-
-/// A query parameter's name and meaning.
-pub(super) type Parameter = (&'static str, &'static str);
-pub(super) const OFFSET: Parameter = ("offset", "How many rows to skip.");
-pub(super) const LIMIT: Parameter = ("limit", "How many rows to give: by default 100, and at most 1000.");
-pub(super) const ORDER: Parameter = ("order", "asc or desc. By default names go up, and all else goes down.");
 
 pub(super) struct Request<'a> {
     pub source: &'a Source,
     /// From the path, by the names in the route's pattern.
-    arguments: Vec<(&'static str, &'a str)>,
-    query: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    pub arguments: Vec<(&'static str, &'a str)>,
+    pub query: Query<'a>,
+    /// The size limit of the response.
+    pub max_bytes: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,74 +31,23 @@ pub(super) struct Dated<Body> {
     pub age_seconds: f64,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Page {
-    /// Rows that match, on all pages.
-    total: usize,
-    offset: usize,
-    limit: usize,
-}
-
 impl<'a> Request<'a> {
-    pub fn new(
-        source: &'a Source,
-        arguments: Vec<(&'static str, &'a str)>,
-        query: &'a str,
-        known: &[Parameter],
-    ) -> Result<Self, Refusal> {
-        // A route without parameters ignores its query, where a scaler may put its own.
-        let query = Vec::from_iter(form_urlencoded::parse(query.as_bytes()).filter(|_| !known.is_empty()));
-        if let Some((name, _)) = query.iter().find(|(name, _)| known.iter().all(|(it, _)| it != name)) {
-            let known = Vec::from_iter(known.iter().map(|&(name, _)| name)).join(", ");
-            return Err(Refusal::bad(format!("there is no parameter {name:?}: expected {known}")));
-        }
-        Ok(Self { source, arguments, query })
-    }
-
     pub fn argument(&self, name: &str) -> Option<&'a str> {
         self.arguments.iter().find(|&&(it, _)| it == name).map(|&(_, value)| value)
     }
 
-    /// An empty value counts as not given.
-    pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.query.iter().rfind(|(it, value)| it == name && !value.is_empty()).map(|(_, value)| &**value)
-    }
-
-    /// The first is the default.
-    pub fn choice(&self, name: &str, choices: &[&'static str]) -> Result<&'static str, Refusal> {
-        let chosen = choices.iter().copied().find(|choice| self.parameter(name).is_none_or(|it| it == *choice));
-        chosen.ok_or_else(|| Refusal::bad(format!("{name}: expected {}", choices.join(", "))))
-    }
-
-    /// Whether a text holds the parameter `search`, in any case of letters. `None` when there is no search.
-    pub fn search(&self) -> Option<impl Fn(&str) -> bool + use<>> {
-        let wanted = self.parameter("search")?.to_lowercase();
-        Some(move |text: &str| text.to_lowercase().contains(&wanted))
-    }
-
-    /// Turns `rows` round if `order` is not the way in which they are sorted.
-    pub fn order<Row>(&self, rows: &mut [Row], sorted: &'static str) -> Result<(), Refusal> {
-        if self.choice("order", &[sorted, if sorted == "asc" { "desc" } else { "asc" }])? != sorted {
-            rows.reverse();
-        }
-        Ok(())
-    }
-
-    pub fn page<'rows, Row>(&self, rows: &'rows [Row]) -> Result<(Page, &'rows [Row]), Refusal> {
-        let number = |name, default, most| {
-            let number = self.parameter(name).map_or(Some(default), |it| it.parse().ok().filter(|&it| it <= most));
-            number.ok_or_else(|| Refusal::bad(format!("{name}: expected a whole number from 0 to {most}")))
-        };
-        let (offset, limit) = (number("offset", 0, u32::MAX as usize)?, number("limit", DEFAULT_LIMIT, MAX_LIMIT)?);
-        let rest = rows.get(offset..).unwrap_or_default();
-        Ok((Page { total: rows.len(), offset, limit }, &rest[..rest.len().min(limit)]))
+    pub fn dater(&self, taken_at_unix_ms: u64, age: Duration) -> Dater {
+        Dater { taken_at_unix_ms, age, max_bytes: self.max_bytes }
     }
 
     /// Answers from the published snapshot, while it is fresh.
     pub fn with_snapshot(&self, answer: impl FnOnce(&Views, &Dater) -> Outcome) -> Outcome {
         let view = self.source.board.view();
         let snapshot = &view.fresh.as_ref().ok_or_else(Refusal::stale)?.snapshot;
-        answer(&Views::of(snapshot), &Dater(snapshot.taken_at_unix_ms, view.health.snapshot_age.unwrap_or_default()))
+        answer(
+            &Views::of(snapshot),
+            &self.dater(snapshot.taken_at_unix_ms, view.health.snapshot_age.unwrap_or_default()),
+        )
     }
 
     /// A group or a topic that is not here may be another shard's.
@@ -137,12 +80,17 @@ impl<'a> Request<'a> {
     }
 }
 
-/// When a snapshot was taken, in Unix milliseconds, and its age.
-pub(super) struct Dater(pub u64, pub std::time::Duration);
+/// Writes a response with the time and the age of its snapshot.
+pub(super) struct Dater {
+    taken_at_unix_ms: u64,
+    age: Duration,
+    max_bytes: usize,
+}
 
 impl Dater {
     pub fn date(&self, body: impl Serialize) -> Outcome {
-        Ok(json::line(&Dated { body, as_of: json::time(self.0), age_seconds: self.1.as_millis() as f64 / 1e3 }))
+        let age_seconds = self.age.as_millis() as f64 / 1e3;
+        body::json(&Dated { body, as_of: json::time(self.taken_at_unix_ms), age_seconds }, self.max_bytes)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use super::request::{Dated, LIMIT, OFFSET, ORDER, Parameter, Request};
-use super::{Outcome, clusters, groups, scale, topics};
+use super::query::{LIMIT, OFFSET, OPTIONAL_LIMIT, ORDER, Paged, Parameter};
+use super::request::{Dated, Request};
+use super::{Outcome, alerts, clusters, groups, scale, topics};
 use crate::views::{GroupDetail, SubscriptionDetail, TopicDetail, name_in};
 
 pub(super) struct Route {
@@ -20,6 +21,15 @@ const fn route<Body: JsonSchema>(
     answer: fn(&Request) -> Outcome,
 ) -> Route {
     Route { pattern, summary, query: &[], schema: SchemaGenerator::subschema_for::<Body>, answer }
+}
+
+/// A route that gives all rows of one group or topic, or a page of them on request.
+const fn detail<Body: JsonSchema>(
+    pattern: &'static str,
+    summary: &'static str,
+    answer: fn(&Request) -> Outcome,
+) -> Route {
+    Route { query: &[OFFSET, OPTIONAL_LIMIT], ..route::<Dated<Paged<Body>>>(pattern, summary, answer) }
 }
 
 const fn scaling(pattern: &'static str, summary: &'static str) -> Route {
@@ -44,9 +54,12 @@ pub(super) static ROUTES: &[Route] = &[
         "Whether the data is fresh, and each phase's and plugin's time and errors",
         clusters::status,
     ),
-    route::<crate::alerts::Listing>("alerts", "Pending and firing alerts", |it| {
-        Ok(clusters::alerts(std::slice::from_ref(it.source)))
-    }),
+    Route {
+        query: alerts::PARAMETERS,
+        ..route::<alerts::Alerts>("alerts", "Pending and firing alerts", |request| {
+            alerts::list(std::slice::from_ref(request.source), &request.query, request.max_bytes)
+        })
+    },
     Route {
         query: &[
             (
@@ -62,9 +75,9 @@ pub(super) static ROUTES: &[Route] = &[
         ],
         ..route::<Dated<groups::Groups>>("groups", "Groups, worst first", groups::list)
     },
-    route::<Dated<GroupDetail>>("groups/{group}", "One group, with its topics and instances", groups::one),
+    detail::<GroupDetail>("groups/{group}", "One group, with its topics and instances", groups::one),
     route::<Dated<groups::History>>("groups/{group}/history", "Its recent lag", groups::history),
-    route::<Dated<SubscriptionDetail>>("groups/{group}/topics/{topic}", "One group on one topic", groups::on_topic),
+    detail::<SubscriptionDetail>("groups/{group}/topics/{topic}", "One group on one topic", groups::on_topic),
     instances("groups/{group}/instances", "A group's instances, worst first"),
     instances("groups/{group}/instances/{instance}", "Those of them that go by a name"),
     instances("instances", "All groups' instances, worst first"),
@@ -82,7 +95,7 @@ pub(super) static ROUTES: &[Route] = &[
         ],
         ..route::<Dated<topics::Topics>>("topics", "Topics", topics::list)
     },
-    route::<Dated<TopicDetail>>("topics/{topic}", "One topic, with its partitions and groups", topics::one),
+    detail::<TopicDetail>("topics/{topic}", "One topic, with its partitions and groups", topics::one),
     scaling("scale/{group}", "A group's backlog, for an autoscaler"),
     scaling("scale/{group}/{topic}", "The same on one topic"),
     scaling("scale/{group}/{topic}/{reset}", "The same, counting partitions without a commit by a reset policy"),

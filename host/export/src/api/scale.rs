@@ -4,7 +4,7 @@ use lagline_engine::demand::{Need, Reset, Unanswerable};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::request::{Dater, Request};
+use super::request::Request;
 use super::{Outcome, Refusal};
 use crate::catalogue::rounded;
 
@@ -66,7 +66,7 @@ pub(super) fn answer(request: &Request) -> Outcome {
             }
         })?;
     let (lag_seconds, drain_seconds) = (lag_seconds.map(rounded), drain_time.as_secs_f64());
-    Dater(demand.taken_at_unix_ms, age).date(Scaling {
+    request.dater(demand.taken_at_unix_ms, age).date(Scaling {
         lag,
         lag_seconds,
         replicas,

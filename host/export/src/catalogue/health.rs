@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use lagline_engine::offsets_topic::RecordType;
 
 use super::{Names, OtlpName, Scheme, counter, end_to_end, gauge, kminion};
 use crate::Health;
+use crate::health::{DROPPED_LOG_LINES, EVICTED_CONNECTIONS};
 
 /// Each point's label values and value.
 pub(super) type Points<'a> = Vec<(Vec<Cow<'a, str>>, f64)>;
@@ -278,6 +280,21 @@ static HEALTH: &[HealthMetric] = &[
         "Points that the collector reported as rejected in requests that it accepted.",
         &[],
         |it| one(it.otlp.map(|otlp| otlp.rejected_points as f64)),
+    ),
+    of_process(
+        "lagline_log_lines_dropped_total",
+        "Log lines that were lost, because standard error was not read for too long or could not be written to.",
+        &[],
+        |_| one(Some(DROPPED_LOG_LINES.load(Ordering::Relaxed) as f64)),
+    ),
+    of_process(
+        "lagline_http_connections_evicted_total",
+        "Idle or slow HTTP connections that lagline closed to stay within a limit: connections or response_memory.",
+        &["limit"],
+        |_| {
+            let counts = EVICTED_CONNECTIONS.iter();
+            counts.map(|(limit, count)| (vec![(*limit).into()], count.load(Ordering::Relaxed) as f64)).collect()
+        },
     ),
     of_process("process_cpu_seconds_total", "User and system CPU time.", &[], |it| one(it.process.cpu_seconds)),
     of_process("process_resident_memory_bytes", "Resident memory.", &[], |it| one(it.process.resident_bytes)),

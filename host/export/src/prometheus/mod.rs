@@ -1,30 +1,34 @@
 //! The body of a scrape.
 //!
 //! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those
-//! bytes. Only the few lines about lagline's health are written anew.
+//! bytes. So is each list of alerts. Only the few lines about lagline's health are written anew.
 
 mod lines;
 mod parts;
+mod rendered;
 mod text;
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use lagline_engine::snapshot::Snapshot;
-use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 
 use self::parts::Part;
+pub(crate) use self::rendered::Rendered;
+use self::rendered::Rendering;
+pub use self::rendered::{AlertCache, SharedMemory};
 use self::text::Section;
-use crate::View;
 use crate::catalogue::Selection;
 use crate::process::ProcessFigures;
+use crate::{Health, View};
 
 /// Writing so many takes less than handing the work to another thread.
 const FEW_ALERTS: usize = 50;
-const MAX_RENDERINGS_AT_ONCE: usize = 2;
+const ALERT_FAMILY: &str = "lagline_alert";
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,23 +37,44 @@ pub enum Encoding {
     Gzip,
 }
 
-/// For each encoding.
-#[derive(Default)]
-pub(crate) struct Rendered([OnceLock<io::Result<Vec<Section>>>; 2]);
+/// The body of a scrape, in pieces.
+pub struct Scrape {
+    pieces: Vec<Bytes>,
+    /// The renderings that the pieces keep in memory.
+    pub shared: Vec<SharedMemory>,
+}
 
-/// The body for these clusters, in pieces. A cluster's selection must be the same in every call.
-pub async fn scrape(clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Vec<Bytes>> {
-    let is_quick = |(view, _): &(View, _)| {
-        view.health.alerts.len() <= FEW_ALERTS
-            && view.fresh.as_ref().is_none_or(|it| it.rendered.0[encoding as usize].get().is_some())
+impl Scrape {
+    pub fn body_bytes(&self) -> usize {
+        self.pieces.iter().map(Bytes::len).sum()
+    }
+
+    /// The memory that it takes beside [`Self::shared`].
+    pub fn own_bytes(&self) -> usize {
+        let shared = self.shared.iter().map(|memory| memory.bytes).sum();
+        self.body_bytes().saturating_sub(shared) + size_of_val(&self.pieces[..])
+    }
+}
+
+impl Deref for Scrape {
+    type Target = [Bytes];
+
+    fn deref(&self) -> &[Bytes] {
+        &self.pieces
+    }
+}
+
+/// The body for these clusters. A cluster's selection must be the same in every call.
+/// A call that has to render takes a thread, so the caller limits how many run at once.
+pub async fn scrape(clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Scrape> {
+    let is_quick = |(View { fresh, health }, _): &(View, _)| {
+        (health.alerts.len() <= FEW_ALERTS || health.rendered_alerts.of(&health.alerts).has(encoding))
+            && fresh.as_ref().is_none_or(|published| published.rendered.has(encoding))
     };
     if clusters.iter().all(is_quick) {
         return body(clusters, encoding);
     }
-    // Those that come meanwhile wait here, not on a thread each, and then find it rendered.
-    static TURNS: Semaphore = Semaphore::const_new(MAX_RENDERINGS_AT_ONCE);
-    let turn = TURNS.acquire().await;
-    spawn_blocking(move || (body(clusters, encoding), turn).0).await?
+    spawn_blocking(move || body(clusters, encoding)).await?
 }
 
 /// The lines about `snapshot` alone.
@@ -58,18 +83,40 @@ pub fn text_of(snapshot: &Snapshot, selection: &Selection) -> io::Result<String>
     String::from_utf8(parts::join(by_family(sections.iter()), Encoding::Plain).concat()).map_err(io::Error::other)
 }
 
-fn body(mut clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Vec<Bytes>> {
-    clusters.iter_mut().take(1).for_each(|(view, _)| view.health.process = ProcessFigures::read());
-    let (mut snapshots, mut health) = (Vec::new(), Vec::new());
-    for (at, (view, selection)) in clusters.iter().enumerate() {
+fn body(mut clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Result<Scrape> {
+    if let Some((first, _)) = clusters.first_mut() {
+        first.health.process = ProcessFigures::read();
+    }
+    let mut renderings: Vec<Arc<Rendering>> = Vec::new();
+    let mut health = Vec::new();
+    for (at, (view, selection)) in clusters.iter_mut().enumerate() {
+        if let Some(published) = &view.fresh {
+            let render = || text::snapshot(&published.snapshot, selection, encoding);
+            renderings.push(published.rendered.get_or_render(encoding, render)?);
+        }
+        let alerts = std::mem::take(&mut view.health.alerts);
+        let rendered_alerts = view.health.rendered_alerts.of(&alerts);
+        let only_alerts = Health { alerts, ..Health::default() };
+        renderings.push(rendered_alerts.get_or_render(encoding, || alert_sections(&only_alerts, selection, encoding))?);
         health.extend(text::health(&view.health, selection, at == 0)?);
-        let Some(published) = &view.fresh else { continue };
-        let render = || text::snapshot(&published.snapshot, selection, encoding);
-        let rendered = published.rendered.0[encoding as usize].get_or_init(render);
-        snapshots.extend(rendered.as_ref().map_err(|error| io::Error::other(error.to_string()))?);
     }
     let health = Part::of(parts::join(by_family(health.iter()), Encoding::Plain).concat(), encoding)?;
-    Ok(parts::join(by_family(snapshots.into_iter()).chain([&health]), encoding))
+    let sections = renderings.iter().flat_map(|rendering| &rendering.sections);
+    let pieces = parts::join(by_family(sections).chain([&health]), encoding);
+    Ok(Scrape { pieces, shared: renderings.iter().map(SharedMemory::of).collect() })
+}
+
+/// The family of alerts out of the health lines, in the scrape's encoding.
+fn alert_sections(health: &Health, selection: &Selection, encoding: Encoding) -> io::Result<Vec<Section>> {
+    let mut sections = text::health(health, selection, false)?;
+    sections.retain(|section| section.family == ALERT_FAMILY);
+    if encoding != Encoding::Plain {
+        for section in &mut sections {
+            section.heading = Part::of(section.heading.pieces.concat(), encoding)?;
+            section.lines = Part::of(section.lines.pieces.concat(), encoding)?;
+        }
+    }
+    Ok(sections)
 }
 
 /// The format wants a family's lines together, under one heading.

@@ -37,6 +37,11 @@ impl Part {
         let mut writer = PartWriter::new(encoding);
         writer.write(&text).and_then(|()| writer.take())
     }
+
+    /// The size of the pieces that [`join`] never copies.
+    pub fn shared_bytes(&self) -> usize {
+        self.pieces.iter().map(Bytes::len).filter(|&size| size >= SMALL_PIECE_BYTES).sum()
+    }
 }
 
 pub(super) struct PartWriter {

@@ -1,7 +1,8 @@
 //! Groups, and what is under them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use lagline_engine::cluster::GroupKind;
 use lagline_engine::snapshot::{self as own, Labels, Totals};
@@ -9,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::figures::finite;
-use super::{Figures, Views};
+use super::{Figures, Views, Window};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Group<'a> {
@@ -38,7 +39,7 @@ pub struct GroupDetail<'a> {
     #[serde(flatten)]
     pub group: Group<'a>,
     pub topics: Vec<SubscriptionDetail<'a>>,
-    /// Worst first. Null when the group could not be described.
+    /// Worst first, unless a page is asked for. Null when the group could not be described.
     pub instances: Option<Vec<InstanceDetail<'a>>>,
     /// Null when it is not known who holds what.
     pub unassigned: Option<Unassigned<'a>>,
@@ -116,6 +117,9 @@ pub struct Unassigned<'a> {
     pub partitions: Vec<Position<'a>>,
 }
 
+/// A member's index, or `None` for the partitions that no member owns.
+type Owner = Option<u32>;
+
 /// Sorts the worst last. A backlog that is not dated yet counts as old.
 fn badness(totals: &Totals, trend: &own::Trend) -> impl Ord + use<> {
     let undated = if totals.lag() > Some(0) { u64::MAX } else { 0 };
@@ -151,20 +155,51 @@ impl<'a> Views<'a> {
     }
 
     pub fn group_detail(&self, index: u32) -> GroupDetail<'a> {
-        let (it, rows) = (&self.snapshot.groups[index as usize], self.snapshot.members_of(index));
-        let mut by_owner = self.positions_by_owner(index);
-        let unheld = self.snapshot.members[rows.clone()].iter().fold(it.totals, |rest, it| rest.without(it.totals));
-        let all_are_shown = it.assigned_member_count.and(it.member_count) == Some(rows.len() as u32);
+        let mut whole = Window::WHOLE;
+        self.group_page(index, &mut whole)
+    }
+
+    /// A group's rows are the partitions of its topics, then those of its instances, then the unassigned ones.
+    pub fn group_page(&self, index: u32, window: &mut Window) -> GroupDetail<'a> {
+        let group = &self.snapshot.groups[index as usize];
+        let mut topics = Vec::new();
+        for at in self.snapshot.subscriptions_of(index) {
+            if let Some(rows) = window.take_nested(self.snapshot.positions_of(at as u32).len()) {
+                topics.push(self.subscription_detail(at, rows));
+            }
+        }
+
+        let all_members = self.snapshot.members_of(index);
+        let mut members = Vec::from_iter(all_members.clone());
+        // The worst change with every snapshot, so pages in that order would miss some instances and repeat others.
+        if window.is_whole() {
+            self.sort_members_worst_first(&mut members);
+        }
+        let counts = self.count_by_owner([index]);
+        let count_of = |owner| counts.get(&owner).copied().unwrap_or(0);
+        let mut wanted = BTreeMap::new();
+        for &at in &members {
+            let owner = Some(at as u32);
+            if let Some(rows) = window.take_nested(count_of(owner)) {
+                wanted.insert(owner, rows);
+            }
+        }
+        members.retain(|&at| wanted.contains_key(&Some(at as u32)));
+        let all_are_shown = group.assigned_member_count.and(group.member_count) == Some(all_members.len() as u32);
+        if all_are_shown {
+            wanted.insert(None, window.take(count_of(None)));
+        }
+
+        let mut by_owner = self.positions_by_owner([index], wanted);
+        let unheld = self.snapshot.members[all_members].iter().fold(group.totals, |rest, it| rest.without(it.totals));
         let unassigned = all_are_shown.then(|| Unassigned {
-            lag: (it.commits_read && unheld.complete()).then(|| unheld.lag().unwrap_or(0)),
+            lag: (group.commits_read && unheld.complete()).then(|| unheld.lag().unwrap_or(0)),
             partitions: by_owner.remove(&None).unwrap_or_default(),
         });
-        let mut members = Vec::from_iter(rows);
-        self.sort_members_worst_first(&mut members);
         GroupDetail {
             group: self.group(index),
-            topics: self.snapshot.subscriptions_of(index).map(|at| self.subscription_detail(at)).collect(),
-            instances: it.member_count.map(|_| self.instance_details(&members)),
+            topics,
+            instances: group.member_count.map(|_| self.with_positions(&members, by_owner)),
             unassigned,
         }
     }
@@ -183,8 +218,10 @@ impl<'a> Views<'a> {
         }
     }
 
-    pub fn subscription_detail(&self, index: usize) -> SubscriptionDetail<'a> {
-        let partitions = self.snapshot.positions_of(index as u32).map(|it| self.position(&it)).collect();
+    /// With those of its partitions that are at `rows` in their order.
+    pub fn subscription_detail(&self, index: usize, rows: Range<usize>) -> SubscriptionDetail<'a> {
+        let positions = self.snapshot.positions_of(index as u32).skip(rows.start).take(rows.len());
+        let partitions = positions.map(|position| self.position(&position)).collect();
         SubscriptionDetail { subscription: self.subscription(index), partitions }
     }
 
@@ -208,22 +245,60 @@ impl<'a> Views<'a> {
     }
 
     pub fn instance_details(&self, members: &[usize]) -> Vec<InstanceDetail<'a>> {
-        let mut by_group = BTreeMap::new();
-        let detail = |&at: &usize| {
-            let group = self.snapshot.members[at].group;
-            let by_owner = by_group.entry(group).or_insert_with(|| self.positions_by_owner(group));
-            InstanceDetail {
-                instance: self.instance(at),
-                partitions: by_owner.remove(&Some(at as u32)).unwrap_or_default(),
-            }
+        let wanted = members.iter().map(|&at| (Some(at as u32), 0..usize::MAX)).collect();
+        self.with_positions(members, self.positions_by_owner(self.groups_of(members), wanted))
+    }
+
+    /// How many partitions [`Self::instance_details`] would list for these members.
+    pub fn count_owned_positions(&self, members: &[usize]) -> usize {
+        let counts = self.count_by_owner(self.groups_of(members));
+        members.iter().filter_map(|&at| counts.get(&Some(at as u32))).sum()
+    }
+
+    fn groups_of(&self, members: &[usize]) -> BTreeSet<u32> {
+        members.iter().map(|&at| self.snapshot.members[at].group).collect()
+    }
+
+    fn with_positions(
+        &self,
+        members: &[usize],
+        mut by_owner: BTreeMap<Owner, Vec<Position<'a>>>,
+    ) -> Vec<InstanceDetail<'a>> {
+        let detail = |&at: &usize| InstanceDetail {
+            instance: self.instance(at),
+            partitions: by_owner.remove(&Some(at as u32)).unwrap_or_default(),
         };
         members.iter().map(detail).collect()
     }
 
-    fn positions_by_owner(&self, group: u32) -> BTreeMap<Option<u32>, Vec<Position<'a>>> {
+    fn positions_of_groups(&self, groups: impl IntoIterator<Item = u32>) -> impl Iterator<Item = own::Position> {
+        let subscriptions = groups.into_iter().flat_map(|group| self.snapshot.subscriptions_of(group));
+        subscriptions.flat_map(|at| self.snapshot.positions_of(at as u32))
+    }
+
+    fn count_by_owner(&self, groups: impl IntoIterator<Item = u32>) -> BTreeMap<Owner, usize> {
+        let mut counts = BTreeMap::new();
+        for position in self.positions_of_groups(groups) {
+            *counts.entry(position.member).or_default() += 1;
+        }
+        counts
+    }
+
+    /// `wanted` says which owners to list, and which of the positions of each.
+    fn positions_by_owner(
+        &self,
+        groups: impl IntoIterator<Item = u32>,
+        mut wanted: BTreeMap<Owner, Range<usize>>,
+    ) -> BTreeMap<Owner, Vec<Position<'a>>> {
         let mut by_owner = BTreeMap::<_, Vec<_>>::new();
-        let positions = self.snapshot.subscriptions_of(group).flat_map(|at| self.snapshot.positions_of(at as u32));
-        positions.for_each(|it| by_owner.entry(it.member).or_default().push(self.position(&it)));
+        for position in self.positions_of_groups(groups) {
+            let Some(rows) = wanted.get_mut(&position.member) else { continue };
+            if rows.contains(&0) {
+                by_owner.entry(position.member).or_default().push(self.position(&position));
+            }
+            // So that the owner's next position is at 0.
+            *rows = rows.start.saturating_sub(1)..rows.end.saturating_sub(1);
+        }
         by_owner
     }
 

@@ -4,6 +4,7 @@ mod figures;
 mod groups;
 mod paths;
 mod topics;
+mod window;
 
 use lagline_engine::snapshot::Snapshot;
 
@@ -12,6 +13,7 @@ pub use self::groups::{Group, GroupDetail, Instance, InstanceDetail, Position, S
 use self::paths::Paths;
 pub(crate) use self::paths::{Addressee, name_in, segment_for};
 pub use self::topics::{Topic, TopicDetail};
+pub use self::window::Window;
 
 pub struct Views<'a> {
     pub snapshot: &'a Snapshot,

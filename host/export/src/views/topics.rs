@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::figures::finite;
-use super::{Subscription, Views};
+use super::{Subscription, Views, Window};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Topic<'a> {
@@ -69,8 +69,10 @@ impl<'a> Views<'a> {
         }
     }
 
-    pub fn topic_detail(&self, index: u32) -> TopicDetail<'a> {
-        let partitions = self.snapshot.partitions_of(index).iter().map(|it| Partition {
+    /// Its rows are its partitions, and then its groups.
+    pub fn topic_detail(&self, index: u32, window: &mut Window) -> TopicDetail<'a> {
+        let partitions = self.snapshot.partitions_of(index);
+        let partitions = partitions[window.take(partitions.len())].iter().map(|it| Partition {
             partition: it.number,
             leader: it.leader.map(|it| it.broker),
             replicas: it.replicas,
@@ -80,11 +82,16 @@ impl<'a> Views<'a> {
             produced_per_second: finite(it.produce_rate),
         });
         let subscriptions = self.snapshot.subscriptions.iter().enumerate().filter(|(_, it)| it.topic == index);
+        let on_page = window.take(subscriptions.clone().count());
         TopicDetail {
             topic: self.topic(index),
             settings: self.snapshot.topics[index as usize].settings.as_ref().map(|it| &it.0),
             partitions: partitions.collect(),
-            groups: subscriptions.map(|(at, _)| self.subscription(at)).collect(),
+            groups: subscriptions
+                .skip(on_page.start)
+                .take(on_page.len())
+                .map(|(at, _)| self.subscription(at))
+                .collect(),
         }
     }
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
+use bytesize::ByteSize;
 use clap::{ArgAction, Args};
 use lagline_files::{NamedFile, Reloading, TlsFiles};
 
 use super::listen::ListenAddress;
 use super::security::{identity, secret};
-use super::values::{count, duration, duration_or_zero, flag};
-use crate::web::{self, FIXED_PATHS, Guard, Limits};
+use super::values::{count, duration, duration_or_zero, flag, size};
+use crate::web::{self, FIXED_PATHS, Guard, Limits, RouteSettings};
 
 #[derive(Args)]
 pub struct Listener {
@@ -19,10 +20,13 @@ pub struct Listener {
     pub address: ListenAddress,
     /// The path of the metrics
     #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics", value_parser = path)]
-    pub telemetry_path: String,
+    telemetry_path: String,
     /// Serve the web page at /
     #[arg(long = "web.page", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = flag)]
-    pub page: bool,
+    page: bool,
+    /// Serve the JSON API under /api/v1, with the routes for autoscalers. false also turns off the web page, which needs the API
+    #[arg(long = "web.api", value_name = "BOOL", default_value = "true", action = ArgAction::Set, value_parser = flag)]
+    api: bool,
     /// How far back a group's chart goes, in at most 60 samples. 0 keeps none, as does --web.page=false
     #[arg(id = "web.history", long = "web.history", value_name = "DURATION", default_value = "30m", value_parser = duration_or_zero)]
     history: Duration,
@@ -62,9 +66,19 @@ pub struct Listener {
     /// How long a client may take none of an answer
     #[arg(long = "web.write-timeout", value_name = "DURATION", default_value = "30s", value_parser = duration)]
     write_timeout: Duration,
-    /// Further connections wait
+    /// The most open HTTP connections. At the limit, a new connection replaces an idle or stalled one
     #[arg(long = "web.max-connections", value_name = "COUNT", default_value = "512", value_parser = count)]
     max_connections: u32,
+    /// The memory that unfinished API responses may hold together, and so the size of the largest one. Stalled scrapes may hold half as much beside that
+    #[arg(long = "web.max-response-memory", value_name = "SIZE", default_value = "16MiB", value_parser = response_memory)]
+    max_response_bytes: u32,
+}
+
+fn response_memory(text: &str) -> Result<u32, &'static str> {
+    match size(text) {
+        Ok(size) if (ByteSize::mib(1)..=ByteSize::gib(2)).contains(&size) => Ok(size.0 as u32),
+        _ => Err("expected a size from 1MiB to 2GiB, such as 64MiB"),
+    }
 }
 
 fn path(text: &str) -> Result<String, String> {
@@ -77,7 +91,20 @@ fn path(text: &str) -> Result<String, String> {
 
 impl Listener {
     pub fn history(&self) -> Duration {
-        if self.page { self.history } else { Duration::ZERO }
+        if self.serves_page() { self.history } else { Duration::ZERO }
+    }
+
+    fn serves_page(&self) -> bool {
+        self.page && self.api
+    }
+
+    pub fn route_settings(&self) -> RouteSettings {
+        RouteSettings {
+            telemetry_path: self.telemetry_path.clone(),
+            serves_api: self.api,
+            serves_page: self.serves_page(),
+            max_response_bytes: self.max_response_bytes,
+        }
     }
 
     pub fn build(&self) -> anyhow::Result<web::Listener> {

@@ -17,14 +17,19 @@ use lagline_files::Reloading;
 use rustls::ServerConfig;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
-use super::Guard;
+use super::connections::{Connection, Connections};
+use super::socket::Socket;
+use super::{Guard, descriptors};
 
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 /// No route reads a body.
 const MAX_BODY_BYTES: u64 = 64 * 1024;
+/// Of a response, what TLS keeps encrypted for a client that does not read. By default it is four times as much.
+const MAX_TLS_BUFFER_BYTES: usize = 16 * 1024;
+/// Connections that the kernel keeps until they are accepted. Past that, a client tries again only after a second.
+const BACKLOG: i32 = 4_096;
 /// Accepting fails at once, again and again, while file descriptors are used up.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
@@ -44,18 +49,25 @@ pub struct Listener {
 impl Listener {
     /// After `stop`, it ends when the requests under way have.
     pub async fn serve(self, socket: TcpListener, router: Router, stop: impl Future) {
-        let places = Arc::new(Semaphore::new(self.limits.connections as usize));
+        _ = socket2::SockRef::from(&socket).listen(BACKLOG);
+        let open = Connections::new(descriptors::allow_connections(self.limits.connections));
         let (listener, connections) = (Arc::new(self), GracefulShutdown::new());
         let accept = async {
-            while let Ok(place) = places.clone().acquire_owned().await {
+            loop {
                 let Ok((stream, _)) = socket.accept().await else {
                     tokio::time::sleep(PAUSE_AFTER_ERROR).await;
                     continue;
                 };
+                let slot = open.admit().await;
                 let (listener, router, watcher) = (listener.clone(), router.clone(), connections.watcher());
                 tokio::spawn(async move {
-                    listener.admit(stream, router, watcher).await;
-                    drop(place);
+                    tokio::select! {
+                        // A request that has arrived meanwhile still gets its response, if that is ready at once.
+                        biased;
+                        () = listener.admit(stream, slot.connection.clone(), router, watcher) => {}
+                        () = slot.connection.until_evicted() => {}
+                    }
+                    drop(slot);
                 });
             }
         };
@@ -67,15 +79,14 @@ impl Listener {
         connections.shutdown().await;
     }
 
-    async fn admit(self: Arc<Self>, stream: TcpStream, router: Router, watcher: Watcher) {
-        _ = stream.set_nodelay(true);
-        // The kernel ends a connection whose peer takes nothing for this long.
-        _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.limits.write_timeout));
-        let Some(tls) = &self.tls else { return self.answer(stream, false, router, watcher).await };
-        let handshake = TlsAcceptor::from(tls.current()).accept(stream);
+    async fn admit(self: Arc<Self>, stream: TcpStream, connection: Arc<Connection>, router: Router, watcher: Watcher) {
+        let stream = Socket::new(stream, connection.clone(), self.limits.write_timeout);
+        let Some(tls) = &self.tls else { return self.answer(stream, false, connection, router, watcher).await };
+        let handshake = TlsAcceptor::from(tls.current())
+            .accept_with(stream, |session| session.set_buffer_limit(Some(MAX_TLS_BUFFER_BYTES)));
         if let Ok(Ok(stream)) = tokio::time::timeout(self.limits.read_timeout, handshake).await {
             let has_certificate = stream.get_ref().1.peer_certificates().is_some();
-            self.answer(stream, has_certificate, router, watcher).await;
+            self.answer(stream, has_certificate, connection, router, watcher).await;
         }
     }
 
@@ -83,13 +94,16 @@ impl Listener {
         self: Arc<Self>,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         has_certificate: bool,
+        connection: Arc<Connection>,
         router: Router,
         watcher: Watcher,
     ) {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(self.limits.read_timeout).max_buf_size(MAX_HEAD_BYTES);
         let routes = TowerToHyperService::new(router);
-        let service = service_fn(move |request: Request<Incoming>| {
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            connection.note_request();
+            request.extensions_mut().insert(connection.clone());
             let too_large = request.body().size_hint().lower() > MAX_BODY_BYTES;
             let refusal = too_large.then(|| {
                 (StatusCode::PAYLOAD_TOO_LARGE, "no route takes a body, and one over 64 KiB is refused\n")

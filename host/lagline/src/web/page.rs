@@ -12,9 +12,9 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files! {
-    "alerts.js" "api.js" "chart.js" "dom.js" "figures.js" "format.js" "frame.js" "group.js" "groups.js" "heat-map.js"
-    "icon.svg" "index.html" "instances.js" "keys.js" "main.js" "partitions.js" "parts.js" "pipeline.js" "place.js"
-    "style.css" "table.js" "theme.js" "topics.js"
+    "alerts.js" "api.js" "chart.js" "detail.js" "dom.js" "figures.js" "format.js" "frame.js" "group.js" "groups.js"
+    "heat-map.js" "icon.svg" "index.html" "instances.js" "keys.js" "main.js" "partitions.js" "parts.js" "pipeline.js"
+    "place.js" "style.css" "table.js" "theme.js" "topics.js"
 };
 
 /// `/` is the page, and the rest is under `/page/`.
