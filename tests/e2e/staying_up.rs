@@ -1,5 +1,7 @@
 //! Kafka is down, goes away or hangs.
 
+mod full_outputs;
+
 use std::io::Write;
 use std::net::TcpListener;
 use std::time::{Duration, Instant};
@@ -19,7 +21,7 @@ fn kafka_is_down_at_start_comes_up_and_goes_away() {
     let mut case = Case::new("outage").topic(&[10]);
     let group = case.group("g", &[4]);
     case.line.rule(|_| Act::Cut);
-    let lagline = case.lagline(&["--collect.stale-after=6s"]);
+    let lagline = case.lagline(&["--collect.stale-after=6s", "--metrics.names=kafka_exporter,lagline,kminion"]);
     let scrape = lagline.fresh();
     assert_eq!((scrape.one("lagline_up"), scrape.one("lagline_snapshot_age_seconds")), (Some(0.0), None));
     assert_eq!(probes(&lagline), [200, 503, 503]);
@@ -44,7 +46,12 @@ fn kafka_is_down_at_start_comes_up_and_goes_away() {
         stale
     });
     assert!(served_while_down);
-    assert_eq!(probes(&lagline), [200, 200, 503]);
+    assert_eq!(probes(&lagline), [200, 503, 503]);
+    assert_eq!(lagline.status("/ready"), 503);
+
+    case.line.restore();
+    lagline.fresh();
+    assert_eq!((probes(&lagline), lagline.status("/ready")), ([200; 3], 200));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The log, on standard error.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lagline_export::otlp::{RejectionCounter, is_rejection};
@@ -10,6 +11,7 @@ use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 
 use crate::cli::{General, LogFormat};
+use crate::log_queue;
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
 
@@ -26,8 +28,10 @@ pub fn start(general: &General) {
     let level = if general.verbosity > 0 { Level::DEBUG } else { general.level };
     // Libraries stay silent at every level: their debug lines quote URLs and headers, which can hold secrets.
     let shown = filter_fn(move |it| *it.level() <= level && (it.target().starts_with("lagline") || is_rejection(it)));
-    let lines =
-        tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false).with_writer(std::io::stderr);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_writer(|| log_queue::Writer);
     let lines = match general.format {
         LogFormat::Text => lines.boxed(),
         LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
@@ -43,7 +47,24 @@ pub fn span_for(cluster: Option<&str>) -> Span {
     cluster.map_or_else(Span::none, |cluster| tracing::error_span!("kafka", cluster))
 }
 
-/// An error that ends lagline must then be JSON too.
-pub fn is_json() -> bool {
-    IS_JSON.load(Ordering::Relaxed)
+/// Writes an error that ends lagline or one of its threads. It also works before [`start`].
+pub fn report_error(text: &str) {
+    if IS_JSON.load(Ordering::Relaxed) {
+        tracing::error!("{text}");
+    } else {
+        log_queue::write_line(&format!("error: {text}"));
+    }
+}
+
+/// Sends a panic's message through the log's queue. Rust's own hook would block the thread on a full pipe.
+pub fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let thread = std::thread::current();
+        let mut text = format!("thread '{}' {panic}", thread.name().unwrap_or("unnamed"));
+        let backtrace = Backtrace::capture();
+        if backtrace.status() == BacktraceStatus::Captured {
+            text = format!("{text}\n{backtrace}");
+        }
+        report_error(&text);
+    }));
 }

@@ -10,6 +10,7 @@ mod clusters;
 mod journal;
 mod lag;
 mod lane;
+mod log_queue;
 mod logging;
 mod pace;
 mod playback;
@@ -19,41 +20,47 @@ mod record;
 mod recorder;
 mod schedule;
 mod serve;
+mod shutdown;
 mod state_file;
 mod web;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::Context;
 use lagline_engine::escape_controls;
 use tokio::runtime::Handle;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 use tracing::{Instrument, Span};
 
 use self::cli::{Cli, Command, Reading, Remarks};
 use self::clusters::Cluster;
+use self::shutdown::StopSignals;
 
 /// They only move bytes: the cycle, its errands, the OTLP push and rendering have other threads.
 const IO_THREADS: usize = 2;
+/// As Rust gives it.
+const STATUS_AFTER_PANIC: i32 = 101;
 
 fn main() {
     allocator::keep_little();
+    logging::log_panics();
     let Reading { clusters, mut remarks } = cli::read();
     let tickets = clusters::enter_kerberos(&clusters).unwrap_or_else(|error| {
         remarks.mistakes.push(format!("{error:#}"));
         None
     });
-    let status = match run_to_its_end(clusters, remarks) {
-        Ok(()) => 0,
-        Err(errors) => {
-            errors.iter().for_each(|error| match logging::is_json() {
-                true => tracing::error!("{error:#}"),
-                false => eprintln!("error: {error:#}"),
-            });
+    let status = match catch_unwind(AssertUnwindSafe(|| run_to_its_end(clusters, remarks))) {
+        Ok(Ok(())) => 0,
+        Ok(Err(errors)) => {
+            for error in &errors {
+                logging::report_error(&format!("{error:#}"));
+            }
             if errors.iter().any(anyhow::Error::is::<lag::OverLimit>) { 3 } else { 1 }
         }
+        Err(_) => STATUS_AFTER_PANIC,
     };
     drop(tickets);
-    lagline_kafka::exit(status)
+    shutdown::exit(status)
 }
 
 fn run_to_its_end(clusters: Vec<(Option<String>, Cli)>, remarks: Remarks) -> Result<(), Vec<anyhow::Error>> {
@@ -106,21 +113,6 @@ async fn run(read: Vec<(Option<String>, Cli)>, remarks: Remarks) -> anyhow::Resu
         None => {
             warn();
             serve::serve(clusters).await
-        }
-    }
-}
-
-struct StopSignals(Signal, Signal);
-
-impl StopSignals {
-    fn listen() -> std::io::Result<Self> {
-        Ok(Self(signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
-    }
-
-    async fn until_one(&mut self) {
-        tokio::select! {
-            _ = self.0.recv() => {}
-            _ = self.1.recv() => {}
         }
     }
 }

@@ -18,11 +18,11 @@ use tokio::time::{Instant, sleep_until};
 
 use self::limits::Limits;
 pub use self::limits::OverLimit;
-use crate::StopSignals;
 use crate::cli::{Lag, Pattern};
 use crate::journal::Journal;
 use crate::pace::Pace;
 use crate::schedule::{Cycle, Needs, Schedule};
+use crate::{StopSignals, log_queue};
 
 /// So long the first table waits for probes to date the records.
 const DATING_TIME: Duration = Duration::from_secs(10);
@@ -83,7 +83,7 @@ pub async fn run(mut lag: Lag) -> anyhow::Result<()> {
         last = Some(snapshot);
         match &verdict {
             _ if lag.watch => {}
-            Err(why) if deadline.is_some() => _ = writeln!(std::io::stderr(), "waiting: {why}"),
+            Err(why) if deadline.is_some() => log_queue::write_line(&format!("waiting: {why}")),
             _ => break,
         }
     }
