@@ -16,11 +16,22 @@ default LAGLINE_TOPIC_EXCLUDE "${KAFKA_EXPORTER_TOPIC_EXCLUDE_REGEX:-}"
 default LAGLINE_OFFSET_SHOW_ALL "${KAFKA_EXPORTER_OFFSET_SHOW_ALL:-}"
 default LAGLINE_VERBOSITY "${KAFKA_EXPORTER_LOGGING:-}"
 
+# The page and the API show consumers' hosts and client ids, which kafka_exporter does not, and in Strimzi any pod of
+# the Kubernetes cluster may be able to reach this port. Asking for the page also turns on the API, which it needs.
+export LAGLINE_WEB_PAGE="${LAGLINE_WEB_PAGE:-false}"
+export LAGLINE_WEB_API="${LAGLINE_WEB_API:-$LAGLINE_WEB_PAGE}"
+
 mounts=${KAFKA_EXPORTER_MOUNTS:-/etc/kafka-exporter}
 if [ -d "$mounts/cluster-ca-certs" ]; then
   default LAGLINE_TLS_ENABLED true
-  # The whole folder, which holds the old and the new authority while Strimzi renews it.
-  default LAGLINE_TLS_CA_FILE "$mounts/cluster-ca-certs"
+  if [ -e "$mounts/cluster-ca-certs/cluster-ca.crt" ] || [ -e "$mounts/cluster-ca-certs/clients-ca.crt" ]; then
+    # From Strimzi 0.51 on, the folder also has the CA that signs users' certificates, which must not pass for a
+    # broker's. This file has the old and the new cluster CA during a renewal.
+    default LAGLINE_TLS_CA_FILE "$mounts/cluster-ca-certs/cluster-ca.crt"
+  else
+    # Earlier versions mount only the cluster CA, with a second file for the old one during a renewal.
+    default LAGLINE_TLS_CA_FILE "$mounts/cluster-ca-certs"
+  fi
   if [ -d "$mounts/kafka-exporter-certs" ]; then
     default LAGLINE_TLS_CERT_FILE "$mounts/kafka-exporter-certs/kafka-exporter.crt"
     default LAGLINE_TLS_KEY_FILE "$mounts/kafka-exporter-certs/kafka-exporter.key"

@@ -3,6 +3,7 @@
 //! With `KAFKA_EXPORTER` set to that program's path, the golden file is first written anew from it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Lagline, Process, Scrape, built, free_address, http_get, wait_for};
@@ -128,7 +129,7 @@ fn strimzis_command_line_and_its_entry_point_work() {
     let (mut door, mounts) = (Door::new("strimzi"), tempfile::tempdir().unwrap());
     let left_out = door.0.group("console", &[0]);
     let files = [
-        ("stranger-ca.pem", "cluster-ca-certs/ca-old.crt"),
+        ("stranger-ca.pem", "cluster-ca-certs/clients-ca.crt"),
         ("broker-ca.pem", "cluster-ca-certs/cluster-ca.crt"),
         ("client.pem", "kafka-exporter-certs/kafka-exporter.crt"),
         ("client.key", "kafka-exporter-certs/kafka-exporter.key"),
@@ -166,6 +167,64 @@ fn strimzis_command_line_and_its_entry_point_work() {
         scrape.one("kafka_broker_info").map(|_| scrape)
     });
     assert_eq!([scrape.lags(&door.1), scrape.lags(&left_out)], [[Some(6.0)], [None]]);
+    let page = http_get(&format!("http://{address}/"), &[]).unwrap().into_body();
+    assert!(!String::from_utf8(page).unwrap().contains("<script"));
+    for path in ["api/v1/instances", &format!("api/v1/scale/{}", door.1), "api/v1/clusters/default/groups"] {
+        assert_eq!(http_get(&format!("http://{address}/{path}"), &[]).unwrap().status(), 404, "{path}");
+    }
     container.signal("TERM");
     assert!(container.wait().success() && container.log().contains("DEBUG") && !container.log().contains("WARN"));
+}
+
+/// Runs the script on the secured broker. `authorities` are the files of the CA folder, each with the CAs that it holds.
+fn start_in_strimzi(mounts: &Path, authorities: &[(&str, &[&str])], variables: &[(&str, &str)]) -> Lagline {
+    let identity = mounts.join("kafka-exporter-certs");
+    std::fs::create_dir(&identity).unwrap();
+    std::fs::copy(file("client.pem"), identity.join("kafka-exporter.crt")).unwrap();
+    std::fs::copy(file("client.key"), identity.join("kafka-exporter.key")).unwrap();
+    std::fs::create_dir(mounts.join("cluster-ca-certs")).unwrap();
+    for (name, held) in authorities {
+        mount_authorities(mounts, name, held);
+    }
+    let path = format!("{}:/usr/bin:/bin", built("lagline").parent().unwrap().display());
+    let environment = [
+        ("PATH", &*path),
+        ("KAFKA_EXPORTER_MOUNTS", mounts.to_str().unwrap()),
+        ("KAFKA_EXPORTER_KAFKA_SERVER", SECURED.kafka.listener("MUTUAL")),
+        ("KAFKA_EXPORTER_TOPIC_REGEX", "^none$"),
+        ("KAFKA_EXPORTER_GROUP_REGEX", "^none$"),
+    ];
+    let flags = ["--collect.interval=200ms"];
+    Lagline::start_from(Path::new(STRIMZI), free_address(), &flags, &[&environment[..], variables].concat())
+}
+
+fn mount_authorities(mounts: &Path, name: &str, held: &[&str]) {
+    let pems = Vec::from_iter(held.iter().map(|ca| std::fs::read_to_string(file(&format!("{ca}-ca.pem"))).unwrap()));
+    std::fs::write(mounts.join("cluster-ca-certs").join(name), pems.join("\n")).unwrap();
+}
+
+fn wait_until_up(lagline: &Lagline) {
+    lagline.scrape_until("a trusted broker", |scrape| scrape.one("lagline_up") == Some(1.0));
+}
+
+#[test]
+fn in_strimzi_only_the_cluster_ca_vouches_for_a_broker_and_its_renewal_is_followed() {
+    let mounts = tempfile::tempdir().unwrap();
+    let authorities: [(_, &[_]); 2] = [("cluster-ca.crt", &["stranger"]), ("clients-ca.crt", &["broker"])];
+    let lagline = start_in_strimzi(mounts.path(), &authorities, &[]);
+    lagline.wait_for_log("certificate");
+    assert_eq!(lagline.fresh().one("lagline_up"), Some(0.0));
+
+    mount_authorities(mounts.path(), "cluster-ca.crt", &["stranger", "broker"]);
+    wait_until_up(&lagline);
+}
+
+#[test]
+fn in_strimzi_before_0_51_the_old_cluster_ca_counts_too_and_the_page_can_be_asked_for() {
+    let mounts = tempfile::tempdir().unwrap();
+    let authorities: [(_, &[_]); 2] = [("ca.crt", &["stranger"]), ("ca-2026-01-01T00-00-00Z.crt", &["broker"])];
+    let lagline = start_in_strimzi(mounts.path(), &authorities, &[("LAGLINE_WEB_PAGE", "true")]);
+    wait_until_up(&lagline);
+    assert!(String::from_utf8(lagline.get("/", &[]).into_body()).unwrap().contains("<script"));
+    assert_eq!(lagline.api("instances").0, 200);
 }
