@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::sync::Mutex;
 
 use lagline_rig::scripted::{Scripted, Shape};
 use lagline_rig::{Lagline, wait_until};
@@ -13,6 +14,9 @@ const NO_TIMEOUTS: [&str; 2] = ["--web.read-timeout=1h", "--web.write-timeout=1h
 /// Its response has about 3 MB.
 const LARGE_GROUP: &str = "/api/v1/groups/service-00000";
 const ONE_LARGE_GROUP: Shape = Shape { brokers: 1, topics: 2, partitions: 3_000, groups: 1 };
+
+/// Held by each test that opens hundreds of sockets, since together they would pass the usual limit of 1,024 files.
+static MANY_SOCKETS: Mutex<()> = Mutex::new(());
 
 fn watch(shape: Shape, preamble: &str, flags: &[&str]) -> Lagline {
     let server = format!("--kafka.server={}", Scripted::start(shape).address());
@@ -57,6 +61,7 @@ fn assert_grew_by_under(lagline: &Lagline, before: f64, megabytes: f64) {
 
 #[test]
 fn stalled_readers_of_the_api_are_disconnected_and_delay_no_priority_route() {
+    let _alone = MANY_SOCKETS.lock();
     let lagline = watch(ONE_LARGE_GROUP, "", &["--collect.interval=1h"]);
     let whole = lagline.get(LARGE_GROUP, &[]).into_body().len();
     assert!(whole > 2_500_000);
@@ -107,6 +112,7 @@ fn stalled_scrapes_keep_only_a_few_old_snapshots_in_memory() {
 
 #[test]
 fn stalled_readers_of_many_alerts_take_little_memory() {
+    let _alone = MANY_SOCKETS.lock();
     let rule = plugin("alert", "rules: [{name: Behind, per: partition, offsets: {above: 0}, for: 1h}]");
     let lagline = watch(ONE_LARGE_GROUP, "", &["--collect.interval=1h", &rule.0]);
     assert_eq!(lagline.api("alerts?limit=0").1["total"], 6_000);
@@ -124,6 +130,7 @@ fn stalled_readers_of_many_alerts_take_little_memory() {
 
 #[test]
 fn idle_connections_make_way_and_leave_file_descriptors_for_kafka() {
+    let _alone = MANY_SOCKETS.lock();
     let cluster = Scripted::start(Shape { brokers: 3, topics: 2, partitions: 3, groups: 1 });
     let server = format!("--kafka.server={}", cluster.address());
     let flags = [&NO_TIMEOUTS[..], &[&server, "--collect.interval=100ms"]].concat();
