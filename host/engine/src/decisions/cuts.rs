@@ -34,7 +34,7 @@ impl Survivors {
             members: vec![true; snapshot.members.len()],
             subscriptions: vec![true; snapshot.subscriptions.len()],
             positions: vec![true; snapshot.positions.len()],
-            detailed: Vec::new(),
+            detailed: vec![true; snapshot.subscriptions.len()],
         };
         let mut detailed = Detailed {
             topics: kept.topics.clone(),
@@ -55,6 +55,25 @@ impl Survivors {
             kept.cascade(snapshot, &detailed);
         }
         Ok(kept)
+    }
+
+    /// For a position it tells only whether a cut named it: see [`Self::has_position_of`].
+    pub fn has(&self, Row(table, index): Row) -> bool {
+        let flags = match table {
+            Table::Broker => &self.brokers,
+            Table::Topic => &self.topics,
+            Table::Partition => &self.partitions,
+            Table::Group => &self.groups,
+            Table::Member => &self.members,
+            Table::Subscription => &self.subscriptions,
+            Table::Position => &self.positions,
+        };
+        flags[index as usize]
+    }
+
+    /// Whether the cuts of the rows above a position let it stay.
+    pub fn has_position_of(&self, subscription: u32, partition: u32) -> bool {
+        self.detailed[subscription as usize] && self.partitions[partition as usize]
     }
 
     fn table(&mut self, table: Table) -> &mut Vec<bool> {

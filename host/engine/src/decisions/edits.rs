@@ -23,24 +23,24 @@ pub(super) struct Naming {
 }
 
 impl Naming {
-    pub fn after(snapshot: &Snapshot, edits: Vec<Edit>) -> Result<Self, Refusal> {
+    pub fn after(snapshot: &Snapshot, edits: &[Edit]) -> Result<Self, Refusal> {
         let mut naming = Self {
             topics: snapshot.topics.iter().map(|row| (row.name.clone(), row.labels.clone())).collect(),
             groups: snapshot.groups.iter().map(|row| (row.name.clone(), row.labels.clone())).collect(),
             subscriptions: snapshot.subscriptions.iter().map(|row| row.labels.clone()).collect(),
             texts: Texts::default(),
         };
-        edits.into_iter().try_for_each(|edit| naming.edit(edit))?;
+        edits.iter().try_for_each(|edit| naming.edit(edit))?;
         Ok(naming)
     }
 
-    fn edit(&mut self, Edit { owners, change }: Edit) -> Result<(), Refusal> {
-        let mut owners = owners.into_iter();
+    fn edit(&mut self, Edit { owners, change }: &Edit) -> Result<(), Refusal> {
+        let mut owners = owners.iter().copied();
         match change {
             Change::Set { name, value } if !value.is_empty() => {
-                check_label_name(&name)?;
-                check_length("a label's value", &value, MAX_VALUE_BYTES)?;
-                let (name, value) = (self.texts.share(&name), self.texts.share(&value));
+                check_label_name(name)?;
+                check_length("a label's value", value, MAX_VALUE_BYTES)?;
+                let (name, value) = (self.texts.share(name), self.texts.share(value));
                 owners.try_for_each(|owner| {
                     let (_, labels) = self.row(owner)?;
                     labels.insert(name.clone(), value.clone());
@@ -49,12 +49,12 @@ impl Naming {
                 })
             }
             Change::Set { name, .. } | Change::Unset(name) => {
-                check_label_name(&name)?;
+                check_label_name(name)?;
                 owners.try_for_each(|owner| self.row(owner).map(|(_, labels)| _ = labels.remove(name.as_str())))
             }
             Change::Rename(name) => {
-                check_length("a new name", &name, MAX_VALUE_BYTES)?;
-                let name = Name::from(name);
+                check_length("a new name", name, MAX_VALUE_BYTES)?;
+                let name = Name::from(name.as_str());
                 owners.try_for_each(|owner| {
                     *self.row(owner)?.0.ok_or(Refusal::SubscriptionRenamed)? = name.clone();
                     Ok(())
@@ -74,9 +74,14 @@ impl Naming {
     }
 
     /// Two equal series would make Prometheus drop one, or the whole scrape.
-    pub fn check_distinct(&self, snapshot: &Snapshot, survivors: &Survivors) -> Result<(), Refusal> {
-        let topics_share_a_name = check_owners(Table::Topic, &self.topics, &survivors.topics)?;
-        let groups_share_a_name = check_owners(Table::Group, &self.groups, &survivors.groups)?;
+    pub fn check_distinct(
+        &self,
+        snapshot: &Snapshot,
+        survivors: &Survivors,
+        constants: &Labels,
+    ) -> Result<(), Refusal> {
+        let topics_share_a_name = check_owners(Table::Topic, &self.topics, &survivors.topics, constants)?;
+        let groups_share_a_name = check_owners(Table::Group, &self.groups, &survivors.groups, constants)?;
         if !topics_share_a_name && !groups_share_a_name {
             return Ok(());
         }
@@ -84,7 +89,7 @@ impl Naming {
         let rows = snapshot.subscriptions.iter().zip(&self.subscriptions);
         let identities = surviving(rows, &survivors.subscriptions).map(|(row, labels)| {
             let (topic, group) = (&self.topics[row.topic as usize], &self.groups[row.group as usize]);
-            (&group.0, &topic.0, inherit([&topic.1, &group.1, labels]))
+            (&group.0, &topic.0, without_constants(inherit([&topic.1, &group.1, labels]), constants))
         });
         match first_repeat(identities) {
             Some((group, topic, _)) => {
@@ -128,14 +133,26 @@ impl Naming {
 }
 
 /// Refuses two equal rows, and tells whether any two share a name.
-fn check_owners(table: Table, rows: &[(Name, Labels)], kept: &[bool]) -> Result<bool, Refusal> {
+fn check_owners(table: Table, rows: &[(Name, Labels)], kept: &[bool], constants: &Labels) -> Result<bool, Refusal> {
     if first_repeat(surviving(rows.iter(), kept).map(|(name, _)| name)).is_none() {
         return Ok(false);
     }
-    match first_repeat(surviving(rows.iter(), kept)) {
+    let identities = surviving(rows.iter(), kept).map(|(name, labels)| {
+        (name, without_constants(labels.iter().map(|(label, value)| (&**label, &**value)), constants))
+    });
+    match first_repeat(identities) {
         Some((name, _)) => Err(Refusal::Collision { table, name: name.to_string() }),
         None => Ok(true),
     }
+}
+
+/// A label that repeats a constant one does not tell its row from a row that lacks the label.
+fn without_constants<'a>(
+    labels: impl IntoIterator<Item = (&'a str, &'a str)>,
+    constants: &Labels,
+) -> Vec<(&'a str, &'a str)> {
+    let repeats_a_constant = |name: &str, value: &str| constants.get(name).is_some_and(|constant| **constant == *value);
+    labels.into_iter().filter(|(name, value)| !repeats_a_constant(name, value)).collect()
 }
 
 fn surviving<T>(rows: impl Iterator<Item = T>, kept: &[bool]) -> impl Iterator<Item = T> {

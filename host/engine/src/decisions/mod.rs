@@ -4,6 +4,8 @@ mod conditions;
 mod cuts;
 mod edits;
 mod gauges;
+mod kept;
+mod keys;
 mod texts;
 
 use std::fmt;
@@ -13,10 +15,12 @@ pub use self::conditions::Condition;
 use self::cuts::Survivors;
 use self::edits::Naming;
 pub use self::gauges::{NewGauge, check_gauge_name};
+pub use self::kept::{KeptDecisions, LeaveOut};
+pub use self::keys::RowKeys;
 pub(crate) use self::texts::label_bytes;
 pub use self::texts::{MAX_LABELS, Pairs, RESERVED_LABELS, check_label_name, check_well_formed};
 use crate::alerts::Raised;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Labels, Snapshot};
 
 /// One plugin's answer. All its indices refer to the snapshot that it was shown.
 #[derive(Clone, Debug, Default)]
@@ -64,7 +68,7 @@ pub enum Owner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row(pub Table, pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Table {
     Broker,
     Topic,
@@ -123,32 +127,49 @@ pub enum Refusal {
     NamelessAlert,
     #[error("a subscription has no name of its own: rename its group or its topic")]
     SubscriptionRenamed,
-    #[error("two {table}s would both be {name:?} with the same labels: keep their names apart, or add a label")]
+    #[error(
+        "two {table}s would both be {name:?} with the same labels, counting the cluster's constant labels: \
+         keep their names apart, or add a label"
+    )]
     Collision { table: Table, name: String },
 }
 
+/// Decisions that were checked and applied.
+#[derive(Debug)]
+pub struct Accepted {
+    pub raised: Vec<Raised>,
+    pub cuts: Vec<Cut>,
+    pub edits: Vec<Edit>,
+}
+
 impl Decisions {
-    /// Applies all of them and returns the conditions, or leaves the snapshot as it was.
-    /// A shared snapshot is copied only if it changes.
+    /// As [`Self::apply_with`], for a cluster without constant labels. Returns the conditions.
     pub fn apply(self, snapshot: &mut Arc<Snapshot>) -> Result<Vec<Raised>, Refusal> {
-        let raised = conditions::check(snapshot, self.conditions)?;
-        let gauges = gauges::check(&snapshot.gauges, self.gauges)?;
-        if self.cuts.is_empty() && self.edits.is_empty() && gauges.is_empty() {
-            return Ok(raised);
+        Ok(self.apply_with(snapshot, &Labels::new())?.raised)
+    }
+
+    /// Applies all of them, or leaves the snapshot as it was. A shared snapshot is copied only if it changes.
+    /// The outputs add `constant_labels` to each series that lacks them, and no two series may become equal by that.
+    pub fn apply_with(self, snapshot: &mut Arc<Snapshot>, constant_labels: &Labels) -> Result<Accepted, Refusal> {
+        let Self { cuts, edits, conditions, gauges } = self;
+        let raised = conditions::check(snapshot, conditions)?;
+        let gauges = gauges::check(&snapshot.gauges, gauges, constant_labels)?;
+        if cuts.is_empty() && edits.is_empty() && gauges.is_empty() {
+            return Ok(Accepted { raised, cuts, edits });
         }
-        let survivors = Survivors::after(snapshot, &self.cuts)?;
-        if !self.edits.is_empty() {
-            let naming = Naming::after(snapshot, self.edits)?;
+        let survivors = Survivors::after(snapshot, &cuts)?;
+        if !edits.is_empty() {
+            let naming = Naming::after(snapshot, &edits)?;
             // Size first: it bounds the text that the next check reads.
             naming.check_size(snapshot)?;
-            naming.check_distinct(snapshot, &survivors)?;
+            naming.check_distinct(snapshot, &survivors, constant_labels)?;
             naming.write_to(Arc::make_mut(snapshot));
         }
         let snapshot = Arc::make_mut(snapshot);
-        if !self.cuts.is_empty() {
+        if !cuts.is_empty() {
             survivors.keep_only(snapshot);
         }
         snapshot.gauges.extend(gauges);
-        Ok(raised)
+        Ok(Accepted { raised, cuts, edits })
     }
 }

@@ -1,11 +1,13 @@
 //! The largest table. It is stored packed, a subscription at a time, and a row is unpacked as it is read.
 
 mod row;
+mod runs;
 
 use std::cmp::Ordering;
 
 use self::row::COLUMNS;
 pub(crate) use self::row::{LagKind, Row};
+pub(crate) use self::runs::PositionRun;
 use crate::packed::{Packed, Rows};
 use crate::snapshot::{Bounds, CommitHistory, Lag, Partition, Snapshot, Totals, Trend, rows_of};
 

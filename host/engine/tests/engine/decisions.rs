@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use lagline_engine::decisions::{
-    Change, Condition, Cut, Decisions, Edit, MAX_LABELS, NewGauge, Owner, Pairs, Row, Table,
+    Change, Condition, Cut, Decisions, Edit, KeptDecisions, LeaveOut, MAX_LABELS, NewGauge, Owner, Pairs, Refusal, Row,
+    RowKeys, Table,
 };
 use lagline_engine::sim;
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::snapshot::{Labels, Snapshot};
 
 use crate::lags;
 
@@ -184,4 +185,98 @@ fn a_condition_shows_a_new_name_but_is_known_by_kafkas() {
     assert_eq!(plain.identity, edited.identity);
     let labels = r#"{consumergroup="a", partition="1", team="own", tier="1", topic="a"}"#;
     assert_eq!(lagline_engine::show_labels(&edited.labels), labels);
+}
+
+/// The sample's cluster later, with every index changed: it has a new topic `_`, a new group `f`, a third partition of
+/// `a`, a new member of `g` and a new subscription of `h`, and `g` has read on.
+fn grown() -> Arc<Snapshot> {
+    Arc::new(sim::snapshot(|world| {
+        world.topic("_", &[9]).topic("a", &[1, 2, 5]).topic("b", &[3]).commit("f", "a", 0, 0).commit("h", "_", 0, 0);
+        for group in ["g", "h"] {
+            world.commit(group, "a", 0, 0).commit(group, "a", 1, 0).commit(group, "a", 2, 0);
+            world.commit(group, "b", 0, 0).member(group, group, "b", &[0]);
+        }
+        world.member("g", "new", "a", &[2]).commit("g", "b", 0, 2);
+    }))
+}
+
+/// With how many rows were left out.
+fn kept(cuts: Vec<Cut>, edits: Vec<Edit>, leave_out: LeaveOut, mut later: Arc<Snapshot>) -> (Arc<Snapshot>, usize) {
+    let kept = KeptDecisions::new(RowKeys::of_all_rows(&sample()), cuts, edits);
+    let left_out = kept.apply(&mut later, leave_out, &Labels::new()).unwrap();
+    (later, left_out)
+}
+
+#[test]
+fn kept_cuts_follow_their_rows_names_and_no_new_row_is_shown() {
+    let rows = |snapshot: &Snapshot| {
+        let of_table = |table| (0..snapshot.count(table) as u32).map(move |index| Row(table, index));
+        let subjects = Table::ALL.into_iter().flat_map(of_table);
+        Vec::from_iter(subjects.map(|row| lagline_engine::alerts::Subject::of(snapshot, row)))
+    };
+    let drops = Table::ALL
+        .into_iter()
+        .flat_map(|table| (0..sample().count(table) as u32).map(move |index| Cut::Drop(Row(table, index))));
+    let collapses = [Owner::Topic(0), Owner::Group(1), Owner::Subscription(2)].map(Cut::Collapse);
+    for cut in drops.chain(collapses) {
+        let judged = after(vec![cut], vec![]);
+        let (later, left_out) = kept(vec![cut], vec![], LeaveOut::AllNewRows, grown());
+        assert_eq!(rows(&later), rows(&judged), "{cut:?}");
+        assert!(left_out > 0 && !later.summary.listing_complete);
+        assert_eq!(kept(vec![cut], vec![], LeaveOut::AllNewRows, sample()), (judged, 0), "{cut:?}");
+    }
+    let (later, _) = kept(vec![Cut::Drop(Row(Table::Group, 1))], vec![], LeaveOut::AllNewRows, grown());
+    assert_eq!(lags(&later), ["g a/0=1", "g a/1=2", "g b/0=1"]);
+}
+
+#[test]
+fn kept_cuts_find_positions_among_gaps_and_pass_over_rows_that_are_gone() {
+    let with_positions = |numbers: &[u32]| {
+        let mut snapshot = Arc::new(sim::snapshot(|world| _ = world.topic("a", &[1; 6]).commit("g", "a", 0, 0)));
+        let others = (0..6).filter(|number| !numbers.contains(number));
+        let cuts = others.map(|index| Cut::Drop(Row(Table::Position, index))).collect();
+        Decisions { cuts, ..Decisions::default() }.apply(&mut snapshot).unwrap();
+        snapshot
+    };
+    // Those on the partitions 2 and 5.
+    let cuts = [1, 3].map(|index| Cut::Drop(Row(Table::Position, index))).into();
+    let kept = KeptDecisions::new(RowKeys::of_all_rows(&with_positions(&[0, 2, 3, 5])), cuts, vec![]);
+    let mut later = with_positions(&[1, 2, 3, 4]);
+    assert_eq!(kept.apply(&mut later, LeaveOut::AllNewRows, &Labels::new()), Ok(2));
+    assert_eq!(lags(&later), ["g a/3=-"]);
+}
+
+#[test]
+fn a_new_row_under_a_dropped_or_collapsed_one_does_not_count_as_left_out() {
+    let later = Arc::new(sim::snapshot(|world| {
+        world.topic("a", &[1, 2, 3]).topic("b", &[3]).commit("g", "a", 2, 0).member("h", "new", "b", &[0]);
+    }));
+    let cuts = vec![Cut::Collapse(Owner::Topic(0)), Cut::Drop(Row(Table::Group, 1))];
+    let (later, left_out) = kept(cuts, vec![], LeaveOut::AllNewRows, later);
+    assert_eq!((left_out, later.summary.listing_complete, later.groups.len(), later.positions.len()), (0, true, 1, 0));
+}
+
+#[test]
+fn kept_edits_name_the_same_rows_and_new_rows_under_those_inherit_them() {
+    let edits =
+        vec![rename(Owner::Group(0), "f"), set(Owner::Topic(0), "tier", "gold"), set(Owner::Subscription(1), "x", "y")];
+    let (later, left_out) = kept(vec![], edits, LeaveOut::NewOwners, grown());
+    assert_eq!(lags(&later), ["f a/0=1", "f a/1=2", "f a/2=5", "f b/0=1", "h a/0=1", "h a/1=2", "h a/2=5", "h b/0=3"]);
+    let labels = [0, 1].map(|index| Vec::from_iter(later.inherited_labels(&later.subscriptions[index])));
+    assert_eq!(labels, [[("tier", "gold")], [("x", "y")]]);
+    // The topic `_`, the group that Kafka calls `f`, and a subscription of each.
+    assert_eq!((left_out, later.members.len()), (4, 3));
+}
+
+#[test]
+fn a_label_that_repeats_a_constant_one_does_not_keep_two_rows_apart() {
+    let outcome = |constant: &str| {
+        let edits = vec![rename(Owner::Group(0), "h"), set(Owner::Group(0), "team", "core")];
+        let constants = Labels::from([("team".into(), constant.into())]);
+        Decisions { edits, ..Decisions::default() }.apply_with(&mut sample(), &constants).err()
+    };
+    assert_eq!(
+        [outcome("core"), outcome("web")],
+        [Some(Refusal::Collision { table: Table::Group, name: "h".into() }), None]
+    );
 }
