@@ -211,3 +211,31 @@ fn mutual_tls_and_certificates_replaced_on_disk() {
         assert!(lagline.process.log().contains("OTLP keeps its old TLS files"));
     }
 }
+
+#[test]
+fn a_constant_label_and_a_rollup_by_that_label_give_no_series_twice() {
+    let mut case = Case::new("twice").topic(&[10]);
+    case.group("loose", &[9]);
+    let relabel = plugin("relabel", "groups: [match: '^twice-(?<team>core)']");
+    let rollup = plugin("rollup", "gauges: [{name: by_team, sum: offsets, by: team}]");
+    let alert = plugin("alert", "rules: [{name: Behind, offsets: {above: 0}}]");
+    let mut collector = Collector::start(Value::Null);
+    let flags = [&*relabel.0, &rollup.0, &alert.0, "--kafka.labels=team=core,zone=a"];
+    let lagline = pushing(&case, &collector, "grpc", &flags);
+    let totals = |scrape: &Scrape| {
+        Vec::from_iter(scrape.text.lines().filter(|line| line.starts_with("by_team")).map(String::from))
+    };
+    assert_eq!(totals(&lagline.fresh()), [r#"by_team{zone="a"} 1"#]);
+
+    case.group("core", &[4]);
+    let scrape = lagline.fresh();
+    assert_eq!(totals(&scrape), [r#"by_team{zone="a"} 1"#, r#"by_team{team="core",zone="a"} 6"#]);
+    assert_eq!(scrape.all("lagline_alert", &[("team", "core")]).len(), 2);
+    // A back end copies the resource's attributes onto each point.
+    let resource = lagline_rig::wait_for("both totals in one request", || {
+        let (resource, metrics) = collector.next_request();
+        let totals = metrics.iter().find(|metric| metric["name"] == "by_team")?;
+        (totals["gauge"]["dataPoints"].as_array()?.len() == 2).then_some(resource)
+    });
+    assert_eq!((resource.get("team"), &*resource["zone"]), (None, "a"));
+}

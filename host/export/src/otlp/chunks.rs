@@ -62,8 +62,8 @@ fn fill_from_families<'a>(meter: &Meter, points: impl Iterator<Item = (&'a Famil
             bytes += family.otlp.len() + family.help.len();
             (family.otlp, meter.f64_gauge(family.otlp.to_owned()).with_description(family.help.to_owned()).build())
         });
-        let attributes: Vec<_> =
-            labels.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())).collect();
+        let with_values = labels.iter().filter(|(_, value)| !value.is_empty());
+        let attributes: Vec<_> = with_values.map(|(name, value)| KeyValue::new(name.clone(), value.clone())).collect();
         gauge.record(value.clamp(f64::MIN, f64::MAX), &attributes);
         bytes += labels.iter().map(|(name, value)| name.len() + value.len() + ATTRIBUTE_OVERHEAD).sum::<usize>();
         if bytes >= MAX_ATTRIBUTE_BYTES {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use lagline_engine::Name;
+use lagline_engine::snapshot::Labels;
 use opentelemetry::metrics::{Meter, MeterProvider};
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::Resource;
@@ -21,11 +22,16 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// `OTEL_RESOURCE_ATTRIBUTES` beats lagline's own attributes, and `OTEL_SERVICE_NAME` beats both.
 pub(super) fn resource(cluster_id: Option<Name>, selection: &Selection) -> Resource {
+    resource_with(cluster_id, selection, &selection.labels)
+}
+
+/// As [`resource`], with `constants` in place of all the cluster's constant labels.
+pub(super) fn resource_with(cluster_id: Option<Name>, selection: &Selection, constants: &Labels) -> Resource {
     let service_name = std::env::var("OTEL_SERVICE_NAME").ok().filter(|name| !name.is_empty());
     Resource::builder_empty()
         .with_attributes([KeyValue::new("service.name", "lagline"), KeyValue::new("service.version", VERSION)])
         .with_attributes(cluster_id.map(|id| KeyValue::new("kafka.cluster.id", id)))
-        .with_attributes(selection.labels.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())))
+        .with_attributes(constants.iter().map(|(name, value)| KeyValue::new(name.clone(), value.clone())))
         .with_attributes(
             (!selection.shard.is_whole()).then(|| KeyValue::new("lagline.shard", i64::from(selection.shard.index()))),
         )

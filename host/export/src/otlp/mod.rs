@@ -97,8 +97,12 @@ impl Pusher {
         self.transport.send(&self.health.collect()?).await?;
         let mut families = Vec::from_iter(self.selection.alerts(&self.board.view().health));
         families.extend(snapshot.into_iter().flat_map(|snapshot| self.selection.derived(snapshot)));
-        for chunk in chunks::of_families(&families, meter::resource(self.cluster_id.clone(), &self.selection)) {
-            self.transport.send(&chunk?).await?;
+        // Back ends copy a resource's attributes onto its points, so each family goes with its own constant labels.
+        for families in families.chunk_by(|one, next| one.constants == next.constants) {
+            let resource = meter::resource_with(self.cluster_id.clone(), &self.selection, &families[0].constants);
+            for chunk in chunks::of_families(families, resource) {
+                self.transport.send(&chunk?).await?;
+            }
         }
         for chunk in snapshot.into_iter().flat_map(|snapshot| chunks::of(snapshot, &self.selection)) {
             self.transport.send(&chunk?).await?;

@@ -62,7 +62,7 @@ pub(super) fn snapshot(snapshot: &Snapshot, selection: &Selection, encoding: Enc
     })?;
     placed.sort_unstable_by_key(|&(place, _)| place);
     sections.done.extend(placed.into_iter().map(|(_, section)| section));
-    selection.derived(snapshot).try_for_each(|family| sections.add_family(&family, &selection.labels))?;
+    selection.derived(snapshot).try_for_each(|family| sections.add_family(&family))?;
     Ok(sections.done)
 }
 
@@ -82,7 +82,7 @@ pub(super) fn health(health: &Health, selection: &Selection, with_process: bool)
         }
         sections.end(metric.names.prometheus, metric.names.help, "histogram")?;
     }
-    selection.alerts(health).iter().try_for_each(|family| sections.add_family(family, &selection.labels))?;
+    selection.alerts(health).iter().try_for_each(|family| sections.add_family(family))?;
     Ok(sections.done)
 }
 
@@ -158,13 +158,10 @@ impl Sections {
         Ok(())
     }
 
-    fn add_family(
-        &mut self,
-        Family { prometheus: name, help, points, .. }: &Family,
-        constants: &Labels,
-    ) -> io::Result<()> {
+    fn add_family(&mut self, Family { prometheus: name, help, points, constants, .. }: &Family) -> io::Result<()> {
         for (labels, value) in points.iter() {
-            let labels = labels.iter().map(|(name, value)| (&**name, Cow::from(&**value))).collect();
+            let labels = labels.iter().filter(|(_, value)| !value.is_empty());
+            let labels = labels.map(|(name, value)| (&**name, Cow::from(&**value))).collect();
             write_line(self.line()?, name, &with_constants(labels, constants), *value);
         }
         self.end(name, &help.trim().replace('\\', r"\\").replace('\n', r"\n"), "gauge")
