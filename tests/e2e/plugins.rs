@@ -1,5 +1,7 @@
 //! Real guests in the running binary.
 
+mod failures;
+
 use std::path::PathBuf;
 
 use lagline_rig::Prometheus;
@@ -46,7 +48,7 @@ fn a_failing_plugin_is_started_anew_or_backs_off() {
     let mut case = Case::new("trap").topic(&[10]);
     let group = case.group("g", &[4]);
     let guests = ["trap-on-second-call", "trap"].map(|act| plugin(&unruly(), act));
-    let lagline = case.lagline(&[&guests[0].0, &guests[1].0]);
+    let lagline = case.lagline(&[&guests[0].0, &guests[1].0, "--plugin.on-failure=bypass"]);
     lagline.after_cycles(1);
 
     let mut worked_after_a_trap = false;

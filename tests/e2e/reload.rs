@@ -127,3 +127,35 @@ fn a_new_binary_is_swapped_in_only_if_it_passes_its_trial_and_its_pin() {
     let scrape = lagline.scrape_until("the new plugin's label", |scrape| scrape.text.contains("group_version=\"1\""));
     assert!(scrape.text.contains("calls=") && scrape.lags(&group) == [Some(6.0)]);
 }
+
+#[test]
+fn inline_settings_stay_with_their_cluster_and_plugin_when_the_file_is_rearranged() {
+    let mut case = Case::new("move").topic(&[10]);
+    let (a, b) = (case.group("a", &[4]), case.group("b", &[4]));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let cluster = |name: &str, hidden: &str, above: &str, team: &str| {
+        let filter = format!("filter: {{drop: {{groups: {{group: '^{hidden}$'}}}}}}");
+        format!("  - {{name: {name}, plugins: [{above}{filter}, relabel: {{groups: [set: {{team: {team}}}]}}]}}\n")
+    };
+    let write = |clusters: [String; 2]| fs::write(&file, format!("clusters:\n{}", clusters.concat())).unwrap();
+    write([cluster("one", &a, "", "first"), cluster("two", &b, "", "first")]);
+    let lagline = case.lagline(&[&format!("--config={}", file.path().display())]);
+    let wait_for_teams = |teams: [&str; 2]| {
+        lagline.scrape_until("the teams' labels", |scrape| {
+            let series =
+                |cluster, group| scrape.all("lagline_lag_offsets", &[("cluster", cluster), ("consumergroup", group)]);
+            assert!(series("one", &a).is_empty() && series("two", &b).is_empty(), "a hidden group is served");
+            let team = |cluster, group| series(cluster, group).first().map(|(labels, _)| labels["team"].as_str());
+            [team("one", &b), team("two", &a)] == teams.map(Some)
+        })
+    };
+    wait_for_teams(["first"; 2]);
+
+    write([cluster("two", &b, "alert: {}, ", "second"), cluster("one", &a, "", "second")]);
+    wait_for_teams(["second"; 2]);
+
+    write([cluster("two", &b, "filter: {budget: 9999}, ", "third"), cluster("uno", &a, "", "third")]);
+    lagline.wait_for_log("because several plugins are called \"filter\"");
+    lagline.wait_for_log("because the file no longer has exactly one cluster \"one\"");
+    wait_for_teams(["second", "third"]);
+}

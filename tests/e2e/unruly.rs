@@ -1,5 +1,7 @@
 //! Real guests that misbehave, in the running binary.
 
+mod compiling;
+
 use std::path::Path;
 
 use lagline_rig::{Process, built};
@@ -44,8 +46,13 @@ const ACTS: [(&str, Option<&str>, &str); 19] = [
 ];
 
 fn write_table_grower(path: &Path, version: &str) {
+    write_plugin(path, TABLE_GROWER, version);
+}
+
+/// `text` is a filter in WebAssembly's text format.
+fn write_plugin(path: &Path, text: &str, version: &str) {
     let (mut resolve, mut module) =
-        (wit_parser::Resolve::new(), wat::parse_str(TABLE_GROWER.replace("1.0.0", version)).unwrap());
+        (wit_parser::Resolve::new(), wat::parse_str(text.replace("1.0.0", version)).unwrap());
     let package = resolve.push_str("plugin.wit", &WIT.replace("1.0.0", version)).unwrap();
     let world = resolve.select_world(&[package], Some("filter-plugin")).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
@@ -66,6 +73,7 @@ fn each_misdeed_is_named_and_lag_stays_right() {
         flags.push(format!("--plugin={folder}/{act}.wasm={folder}/{act}.yaml"));
     }
     let limits = [
+        "on-failure=bypass",
         "timeout=1m",
         "timeout=spin=300ms",
         "timeout=sleep=300ms",

@@ -20,6 +20,7 @@ impl Cluster {
             flags.metrics.labels.push(("cluster".to_owned(), name.clone()));
             flags.metrics.cluster_name = Some(name.clone());
         }
+        flags.plugin.constant_labels = flags.selection().labels;
         Self { name, flags }
     }
 

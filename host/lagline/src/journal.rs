@@ -15,7 +15,7 @@ impl Journal {
         let troubles: BTreeSet<_> = troubles.into_iter().map(|text| escape_controls(&text)).collect();
         troubles.difference(&self.standing).for_each(|trouble| tracing::warn!("{trouble}"));
         if troubles.is_empty() && !self.standing.is_empty() {
-            tracing::info!("all that was warned of has passed");
+            tracing::info!("all earlier warnings have cleared");
         }
         self.standing = troubles;
     }

@@ -74,12 +74,13 @@ impl Publisher {
         }
         let plugins_began = Instant::now();
         self.pipeline.accept(&self.candidates);
-        let Passage { snapshot, is_stale, reports, events, troubles: more } = self.pipeline.pass(entry).await;
+        let Passage { snapshot, is_stale, reports, events, warnings } = self.pipeline.pass(entry).await;
         let plugins_ms = millis(plugins_began.elapsed());
 
         reports.iter().for_each(|report| self.note(report));
-        let troubles: Arc<[_]> = troubles.into_iter().chain(more).collect();
-        self.journal.update(troubles.iter().cloned());
+        self.journal.update(troubles.iter().chain(warnings.iter().map(|warning| &warning.for_the_log)).cloned());
+        let troubles: Arc<[_]> =
+            troubles.into_iter().chain(warnings.into_iter().map(|warning| warning.public)).collect();
         let alerts = self.pipeline.alerts().cloned().collect();
         self.board.record(|health| (health.alerts, health.troubles, health.trends_time) = (alerts, troubles, trends));
         self.sinks.outbox.send(&events);
@@ -120,7 +121,7 @@ impl Publisher {
         self.board.record(|health| {
             let health = health.plugins.entry(plugin.to_owned()).or_default();
             (health.last_time, health.memory_bytes) = (Some(turn.time), turn.memory.0);
-            health.failure = turn.outcome.as_ref().err().map(|failure| failure.to_string().into());
+            health.failure = turn.outcome.as_ref().err().map(|failure| plugins::public_cause(failure).into());
             health.reloads += u64::from(*is_trial);
             if let Err(failure) = &turn.outcome {
                 *health.failures_by_reason.entry(failure.kind.as_str()).or_default() += 1;

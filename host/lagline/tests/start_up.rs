@@ -61,7 +61,7 @@ fn a_mistake_stops_start_up() {
             &["--plugin=alert", "--plugin.timeout=alret=1s"],
             &["--plugin.timeout: no plugin is called", "expected alert"],
         ),
-        (&["--plugin=alert", "--plugin.on-failure=ignore"], &["expected bypass or withhold"]),
+        (&["--plugin=alert", "--plugin.on-failure=ignore"], &["expected keep, bypass or withhold"]),
         (&["--plugin=alert", "--plugin.sha256=alert=abc"], &["expected 64 hexadecimal digits"]),
         (&["--plugin=alert", &wrong_pin], &["--plugin alert: its SHA-256 is", "not that of --plugin.sha256"]),
         (&["--alerts.slack=hooks/secret-token"], &["--alerts.slack: expected an http:// or https:// URL"]),
@@ -81,6 +81,11 @@ fn a_mistake_stops_start_up() {
         (&["--sasl.enabled", "--sasl.mechanism=md5"], &["expected one of plain, scram-sha256"]),
         (&["--sasl.enabled", "--sasl.mechanism=gssapi", "--kafka.client=native"], &["native has no Kerberos"]),
         (&["-X", "sasl.pasword=secret-token"], &["-X sasl.pasword: No such configuration property"]),
+        (
+            &["--sasl.enabled", "--sasl.username=a", "--sasl.password=secret-token", "--tls.ca-file=typo.yaml"],
+            &["--tls.ca-file: it does nothing without --tls.enabled", "or --tls.enabled=false"],
+        ),
+        (&["--server.tls.mutual-auth-enabled"], &["it does nothing without --server.tls.enabled"]),
         (&["--server.tls.enabled"], &["give --server.tls.cert-file"]),
         (&["--log.format=json", "--web.telemetry-path=/x", "--server.tls.enabled"], &["\"level\":\"ERROR\""]),
         (&["--otlp.endpoint=collector:4317"], &["--otlp.endpoint: expected an http:// or https:// URL"]),
@@ -122,6 +127,7 @@ fn check_passes_the_example_and_reports_mistakes_of_every_kind_together() {
         "would be written twice",
         "cluster staging: --plugin missing.wasm",
         "cluster production: --tls.ca-file",
+        "FAIL  cluster staging: --tls.ca-file: it does nothing without --tls.enabled",
     ];
     assert!(!passed && parts.iter().all(|part| printed.contains(part)), "{printed}");
 }

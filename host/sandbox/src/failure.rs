@@ -11,6 +11,21 @@ pub struct Failure {
     pub message: String,
     /// The guest's functions, innermost first, if it was stopped while it ran.
     pub backtrace: Vec<String>,
+    pub known: KnownBeforeFailure,
+}
+
+/// What the calls that returned before a failure showed. A plugin built with the Rust SDK exports every interface, so
+/// only its answers tell whether it drops or changes rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct KnownBeforeFailure {
+    pub has_no_cuts: bool,
+    pub has_no_edits: bool,
+}
+
+impl KnownBeforeFailure {
+    pub fn changes_no_row(self) -> bool {
+        self.has_no_cuts && self.has_no_edits
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +53,20 @@ impl FailureKind {
         }
     }
 
+    /// For outputs other than the log. A failure's own message can quote a name that the plugin is there to hide.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Trap => "it crashed",
+            Self::Timeout => "it passed its time limit",
+            Self::Memory => "it passed its memory limit",
+            Self::Error => "it returned an error",
+            Self::Refused => "its answer was refused",
+        }
+    }
+
     pub(crate) fn because(self, message: impl AsRef<str>) -> Failure {
-        Failure { kind: self, message: one_line(message.as_ref()), backtrace: Vec::new() }
+        let message = one_line(message.as_ref());
+        Failure { kind: self, message, backtrace: Vec::new(), known: KnownBeforeFailure::default() }
     }
 }
 

@@ -2,20 +2,16 @@
 
 use std::borrow::Cow;
 use std::panic::catch_unwind;
-use std::path::Path;
 
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
-use wasmtime::{Cache, CacheConfig, Config, Engine, Module};
+use wasmtime::{Config, Engine, Module};
 
 use crate::bindings::{ALERT, DERIVE, FILTER, FullPlugin, PACKAGE, RELABEL, SETUP};
 use crate::bindings::{alert, derive, filter, relabel, setup};
 use crate::failure::one_line;
 use crate::host::Host;
-use crate::{Failure, wasi};
+use crate::{Failure, MachineCode, wasi};
 
-/// The cache deletes what it does not know, so it never gets the operator's own folder.
-const CACHE_FOLDER: &str = "compiled-plugins";
-const MAX_CACHE_BYTES: u64 = 512 << 20;
 const MAX_COMPILER_THREADS: usize = 4;
 const WASM_MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
@@ -28,6 +24,9 @@ pub enum LoadError {
     NotWasm,
     #[error("it is not a valid component, nor a core module built with wit-bindgen: {0}")]
     Invalid(String),
+    /// The whole message, from the process that compiled the plugin or about that process.
+    #[error("{0}")]
+    Compile(String),
     #[error("it exports {0}: expected {SETUP}, and any of filter, relabel, alert and derive of that version")]
     WrongExports(String),
     #[error("it needs more than this lagline's plugin.wit and WASI 0.2 without HTTP: {0}")]
@@ -53,31 +52,10 @@ pub struct Compiled {
     pub(crate) derive: Option<derive::GuestIndices>,
 }
 
-/// Machine code kept between runs. It may be read-only, and an entry that cannot be read is compiled again.
-#[derive(Clone)]
-pub struct CompileCache(Cache);
-
-impl CompileCache {
-    pub fn open(folder: &Path) -> Result<Self, String> {
-        let mut config = CacheConfig::new();
-        config.with_directory(std::path::absolute(folder.join(CACHE_FOLDER)).map_err(chain)?);
-        config.with_files_total_size_soft_limit(MAX_CACHE_BYTES);
-        // Recompressing would take a core for seconds, at some later start.
-        config.with_optimized_compression_usage_counter_threshold(u64::MAX);
-        Cache::new(config).map(Self).map_err(chain)
-    }
-
-    pub fn hits(&self) -> usize {
-        self.0.cache_hits()
-    }
-}
-
 impl Sandbox {
-    pub fn new(cache: Option<CompileCache>) -> Result<Self, LoadError> {
+    pub fn new() -> Result<Self, LoadError> {
         let link = || {
-            let mut config = Config::new();
-            config.epoch_interruption(true).cache(cache.map(|cache| cache.0));
-            let mut linker = Linker::new(&Engine::new(&config)?);
+            let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
             wasi::link(&mut linker)?;
             FullPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
             wasmtime::Result::<_>::Ok(Self { linker })
@@ -85,16 +63,25 @@ impl Sandbox {
         link().map_err(|error| LoadError::Sandbox(chain(error)))
     }
 
-    /// Blocks the calling thread, for seconds if the plugin holds an interpreter.
-    pub fn compile(&self, wasm: &[u8]) -> Result<Compiled, LoadError> {
-        let engine = self.linker.engine();
+    pub(crate) fn engine(&self) -> &Engine {
+        self.linker.engine()
+    }
+
+    /// Compiles in this process, with no limit on memory or time. [`compile_in_child`](crate::compile_in_child) has both.
+    pub fn compile(&self, wasm: &[u8]) -> Result<MachineCode, LoadError> {
+        let engine = self.engine();
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COMPILER_THREADS));
         // A pool of its own, so that the threads end with the work.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let component = pool.map_err(|error| LoadError::Sandbox(chain(error)))?.install(|| {
-            Component::new(engine, as_component(engine, wasm)?).map_err(|error| LoadError::Invalid(chain(error)))
+        let bytes = pool.map_err(|error| LoadError::Sandbox(chain(error)))?.install(|| {
+            engine.precompile_component(&as_component(engine, wasm)?).map_err(|error| LoadError::Invalid(chain(error)))
         });
-        self.link(&component?)
+        bytes.map(MachineCode)
+    }
+
+    pub fn load(&self, code: &MachineCode) -> Result<Compiled, LoadError> {
+        let component = code.to_component(self.engine()).map_err(|error| LoadError::Sandbox(chain(error)))?;
+        self.link(&component)
     }
 
     fn link(&self, component: &Component) -> Result<Compiled, LoadError> {
@@ -135,6 +122,6 @@ fn as_component<'a>(engine: &Engine, wasm: &'a [u8]) -> Result<Cow<'a, [u8]>, Lo
     wrapped.map(Cow::Owned).map_err(|error| LoadError::Invalid(chain(error)))
 }
 
-fn chain(error: impl std::fmt::Display) -> String {
+pub(crate) fn chain(error: impl std::fmt::Display) -> String {
     one_line(&format!("{error:#}"))
 }

@@ -5,25 +5,34 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use lagline_engine::alerts::{Alert, Raised};
-use lagline_engine::decisions::{Decisions, Table};
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::alerts::Alert;
+use lagline_engine::decisions::{Accepted, Decisions, Table};
+use lagline_engine::snapshot::{Labels, Snapshot};
 use wasmtime::component::Resource;
 use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{alert, derive, filter, relabel};
 use crate::host::Host;
 use crate::limits::Ticker;
-use crate::{Compiled, Failure, FailureKind, Limits, LoadError, LogLine, decisions};
+use crate::{Compiled, Failure, FailureKind, KnownBeforeFailure, Limits, LoadError, LogLine, decisions};
 
 /// What the host keeps for a plugin. It outlives instances.
 pub type State = Arc<[u8]>;
 
-/// What a plugin may ask beside the snapshot.
+/// What a plugin's turn needs beside the snapshot.
 #[derive(Clone, Debug, Default)]
 pub struct Context {
     pub firing: Vec<Arc<Alert>>,
     pub series_per_row: BTreeMap<Table, u32>,
+    /// The labels that the outputs add to every series of the cluster.
+    pub constant_labels: Labels,
+}
+
+/// How a plugin can change a snapshot's rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Abilities {
+    pub can_cut: bool,
+    pub can_edit: bool,
 }
 
 pub struct Turn<Outcome> {
@@ -68,41 +77,69 @@ impl Plugin {
         Turn { outcome, log, time: began.elapsed(), memory }
     }
 
+    /// Judged by the interfaces that it exports.
+    pub fn abilities(&self) -> Abilities {
+        Abilities { can_cut: self.compiled.filter.is_some(), can_edit: self.compiled.relabel.is_some() }
+    }
+
     /// Frees the instance. The next turn makes a new one, which sees the state of that time.
     pub fn stop(&mut self) {
         self.instance = None;
     }
 
-    /// Shows the plugin `snapshot`, applies its decisions and returns its conditions.
+    /// Shows the plugin `snapshot`, and applies and returns its decisions.
     /// After a failure `snapshot` and `state` are as they were.
     pub async fn run(
         &mut self,
         snapshot: &mut Arc<Snapshot>,
         state: &mut State,
         context: Context,
-    ) -> Turn<Result<Vec<Raised>, Failure>> {
+    ) -> Turn<Result<Accepted, Failure>> {
         let began = Instant::now();
         let (store, exports) = self.instance.take().unzip();
         let mut store = store.unwrap_or_else(|| self.new_store(state));
+        let constant_labels = context.constant_labels.clone();
         (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
+        let mut known = KnownBeforeFailure::default();
         let answer = limited(&mut store, async |store| {
             let exports = match exports {
                 Some(exports) => exports,
                 None => self.instantiate(store).await?,
             };
-            Ok((exports.decide(store).await?, exports))
+            Ok((exports.decide(store, &mut known).await?, exports))
         });
         let answer = answer.await;
         (store.data_mut().snapshot, store.data_mut().context) = Default::default();
 
         let (log, memory) = (store.data().log.take(), store.data().memory.used());
         let outcome = answer.and_then(|(decisions, exports)| {
-            let raised = decisions.apply(snapshot).map_err(|why| FailureKind::Refused.because(why.to_string()))?;
+            let accepted = decisions.apply_with(snapshot, &constant_labels);
+            let accepted = accepted.map_err(|why| FailureKind::Refused.because(why.to_string()))?;
             *state = store.data().state.clone();
             self.instance = Some((store, exports));
-            Ok(raised)
+            Ok(accepted)
         });
+        let outcome = outcome.map_err(|failure| Failure { known, ..failure });
         Turn { outcome, log, time: began.elapsed(), memory }
+    }
+
+    /// Asks a new instance only for its cuts and edits, and applies and saves nothing. It is for a plugin that fails
+    /// in its alerts or gauges and sits this snapshot out. If these calls fail too, less is known.
+    pub async fn ask_about_rows(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        state: &State,
+        context: Context,
+    ) -> KnownBeforeFailure {
+        let mut store = self.new_store(state);
+        (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
+        let mut known = KnownBeforeFailure::default();
+        let asked = limited(&mut store, async |store| {
+            let exports = self.instantiate(store).await?;
+            exports.decide_on_rows(store, &mut known).await
+        });
+        _ = asked.await;
+        known
     }
 
     fn new_store(&self, state: &State) -> Store<Host> {
@@ -146,15 +183,27 @@ async fn limited<T>(
 }
 
 impl Exports {
-    async fn decide(&self, store: &mut Store<Host>) -> wasmtime::Result<Decisions> {
+    async fn decide_on_rows(
+        &self,
+        store: &mut Store<Host>,
+        known: &mut KnownBeforeFailure,
+    ) -> wasmtime::Result<Decisions> {
         let snapshot = || Resource::new_borrow(0);
         let mut decided = Decisions::default();
         if let Some(filter) = &self.filter {
             decided.cuts = converted(filter.call_cuts(&mut *store, snapshot()).await?, decisions::cut)?;
         }
+        known.has_no_cuts = decided.cuts.is_empty();
         if let Some(relabel) = &self.relabel {
             decided.edits = converted(relabel.call_edits(&mut *store, snapshot()).await?, decisions::edit)?;
         }
+        known.has_no_edits = decided.edits.is_empty();
+        Ok(decided)
+    }
+
+    async fn decide(&self, store: &mut Store<Host>, known: &mut KnownBeforeFailure) -> wasmtime::Result<Decisions> {
+        let snapshot = || Resource::new_borrow(0);
+        let mut decided = self.decide_on_rows(store, known).await?;
         if let Some(alert) = &self.alert {
             decided.conditions =
                 converted(alert.call_conditions(&mut *store, snapshot()).await?, decisions::condition)?;

@@ -1,5 +1,7 @@
 //! Real guests in the sandbox. `RIG_PLUGINS` names a folder of fresh builds to use instead of the committed ones.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +11,7 @@ use lagline_engine::sim;
 use lagline_engine::snapshot::Snapshot;
 use lagline_engine::snapshot::{CommitHistory, RoundTrips};
 use lagline_engine::survey::{Intervals, Surveyor};
-use lagline_sandbox::{CompileCache, Context, Failure, Limits, LoadError, Plugin, Sandbox, State};
+use lagline_sandbox::{CacheError, CompileCache, Context, Failure, Limits, LoadError, Plugin, Sandbox, State};
 
 const LIMITS: Limits = Limits {
     time: Duration::from_secs(60),
@@ -27,7 +29,8 @@ fn wasm(name: &str) -> Vec<u8> {
 }
 
 async fn load(wasm: &[u8], settings: &str, limits: Limits) -> Result<Plugin, LoadError> {
-    let mut plugin = Plugin::new(Sandbox::new(None)?.compile(wasm)?, settings.to_owned(), limits);
+    let sandbox = Sandbox::new()?;
+    let mut plugin = Plugin::new(sandbox.load(&sandbox.compile(wasm)?)?, settings.to_owned(), limits);
     plugin.start(&State::default()).await.outcome.map(|()| plugin)
 }
 
@@ -119,23 +122,47 @@ async fn a_backtrace_names_the_guests_functions() {
 }
 
 #[test]
-fn the_cache_is_used_again_survives_damage_and_leaves_other_files_alone() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("mine"), "").unwrap();
-    let was_cached = || {
-        let cache = CompileCache::open(folder.path()).unwrap();
-        Sandbox::new(Some(cache.clone())).unwrap().compile(&wasm("unruly")).map(|_| cache.hits() > 0).unwrap()
-    };
-    assert_eq!([was_cached(), was_cached()], [false, true]);
+fn the_cache_is_private_and_gives_only_whole_entries_that_nobody_else_could_write() {
+    let (parent, sandbox, guest) = (tempfile::tempdir().unwrap(), Sandbox::new().unwrap(), wasm("unruly"));
+    let cache = CompileCache::open(parent.path(), &sandbox).unwrap();
+    let code = sandbox.compile(&guest).unwrap();
+    assert!(cache.read(&guest).unwrap().is_none());
+    cache.write(&guest, &code).unwrap();
+    assert!(sandbox.load(&cache.read(&guest).unwrap().unwrap()).is_ok());
+    assert!(cache.read(&wasm("echo")).unwrap().is_none());
 
-    let compiler = folder.path().join("compiled-plugins/modules").read_dir().unwrap().next().unwrap().unwrap();
-    for entry in compiler.path().read_dir().unwrap() {
-        // The cache's own thread may have renamed it meanwhile.
-        _ = std::fs::write(entry.unwrap().path(), "cut off");
+    let folder = parent.path().join("compiled-plugins");
+    let entry = folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    assert_eq!([&folder, &entry].map(|path| path.metadata().unwrap().permissions().mode() & 0o777), [0o700, 0o600]);
+    let mut damaged = std::fs::read(&entry).unwrap();
+    damaged[5_000] ^= 1;
+    for content in [&damaged[..], b"cut off", b""] {
+        std::fs::write(&entry, content).unwrap();
+        assert!(cache.read(&guest).unwrap().is_none());
     }
-    assert_eq!([was_cached(), was_cached()], [false, true]);
-    assert!(folder.path().join("mine").exists());
-    assert!(CompileCache::open(&folder.path().join("mine")).is_err());
+
+    cache.write(&guest, &code).unwrap();
+    std::fs::set_permissions(&entry, Permissions::from_mode(0o602)).unwrap();
+    assert!(matches!(cache.read(&guest), Err(CacheError::NotPrivate { .. })));
+    cache.write(&guest, &code).unwrap();
+    assert!(cache.read(&guest).unwrap().is_some());
+    std::fs::set_permissions(&folder, Permissions::from_mode(0o1777)).unwrap();
+    assert!(matches!(CompileCache::open(parent.path(), &sandbox), Err(CacheError::NotPrivate { .. })));
+    assert!(matches!(CompileCache::open(&entry, &sandbox), Err(CacheError::Io { .. })));
+}
+
+#[test]
+fn a_full_cache_deletes_its_oldest_entries_and_no_other_files() {
+    let (parent, sandbox, guest) = (tempfile::tempdir().unwrap(), Sandbox::new().unwrap(), wasm("unruly"));
+    let cache = CompileCache::open(parent.path(), &sandbox).unwrap();
+    let files = ["other", "old.cwasm", "new.cwasm"].map(|name| parent.path().join("compiled-plugins").join(name));
+    for (day, path) in (1..).zip(&files) {
+        let file = std::fs::File::create(path).unwrap();
+        file.set_len(300 << 20).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + Duration::from_secs(day * 86_400)).unwrap();
+    }
+    cache.write(&guest, &sandbox.compile(&guest).unwrap()).unwrap();
+    assert_eq!(files.map(|path| path.exists()), [true, false, true]);
 }
 
 #[tokio::test]

@@ -8,8 +8,9 @@ mod test;
 
 use std::io::Write;
 
+use bytesize::ByteSize;
 use clap::ValueEnum;
-use lagline_sandbox::BUNDLED;
+use lagline_sandbox::{BUNDLED, compile_for_parent};
 use serde::Deserialize;
 
 use crate::cli::PluginCommand;
@@ -35,6 +36,7 @@ pub async fn run(command: PluginCommand) -> anyhow::Result<()> {
         PluginCommand::New { name, lang, kind } => scaffold::write(&name, lang, kind),
         PluginCommand::Build { folder } => build::build(&folder),
         PluginCommand::Test(test) => test::run(*test).await,
+        PluginCommand::Compile { max_memory_bytes } => Ok(compile_for_parent(ByteSize(max_memory_bytes))?),
         PluginCommand::List => {
             BUNDLED.iter().for_each(|plugin| say(format!("{:<9}{}", plugin.name, plugin.about)));
             Ok(())

@@ -85,11 +85,7 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugin }
 fn this_project() -> anyhow::Result<PluginArgument> {
     let wasm = Project::read(Path::new("")).context("name a plugin to test")?.wasm_file();
     ensure!(wasm.exists(), "there is no {}: run `lagline plugin build`", wasm.display());
-    Ok(PluginArgument {
-        pointer: String::new(),
-        plugin: wasm.display().to_string(),
-        settings: Path::new(SETTINGS).exists().then(|| SETTINGS.into()),
-    })
+    Ok(PluginArgument::new(&wasm.display().to_string(), Path::new(SETTINGS).exists().then_some(SETTINGS)))
 }
 
 impl Run {

@@ -129,6 +129,9 @@ pub enum PluginCommand {
     Test(Box<Test>),
     /// Show the bundled plugins
     List,
+    /// Compile the Wasm on standard input to machine code on standard output. lagline runs this itself
+    #[command(hide = true)]
+    Compile { max_memory_bytes: u64 },
 }
 
 #[derive(Args)]

@@ -221,8 +221,8 @@ pub struct Time {
 
 #[derive(Args)]
 pub struct Metrics {
-    /// Labels for every series about the cluster, and for its alerts
-    #[arg(id = "kafka.labels", long = "kafka.labels", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = values::constant_label)]
+    /// Labels for every series about the cluster, and for its alerts. Commas separate them, except inside a YAML map or list
+    #[arg(id = "kafka.labels", long = "kafka.labels", value_name = "NAME=VALUE", value_parser = values::constant_label)]
     pub labels: Vec<(String, String)>,
     /// The naming schemes to serve, out of kafka_exporter, lagline, kminion, koffset and kafka-lag-exporter
     #[arg(

@@ -87,6 +87,16 @@ impl Cli {
         }
     }
 
+    /// `None` for a command that takes no plugins from the settings.
+    fn plugins_mut(&mut self) -> Option<&mut plugins::Plugins> {
+        match &mut self.command {
+            None => Some(&mut self.flags.plugin),
+            Some(Command::Check(check)) => Some(&mut check.flags.plugin),
+            Some(Command::Replay(replay)) => Some(&mut replay.flags.plugin),
+            Some(Command::Record(_) | Command::Lag(_) | Command::Plugin(_) | Command::Completions { .. }) => None,
+        }
+    }
+
     pub fn general(&self) -> Option<&General> {
         match &self.command {
             None => Some(&self.flags.general),

@@ -7,7 +7,8 @@ use anyhow::{Context, bail, ensure};
 use bytesize::ByteSize;
 use clap::Args;
 use lagline_engine::Name;
-use lagline_sandbox::Limits;
+use lagline_engine::snapshot::Labels;
+use lagline_sandbox::{CompileLimits, Limits};
 
 use super::values::{count, duration, sha256, size};
 use super::{Flags, user_cache_folder};
@@ -35,8 +36,14 @@ pub struct Plugins {
     /// How many lines a plugin may log on one snapshot
     #[arg(long = "plugin.max-log-lines", value_name = "[PLUGIN=]COUNT", default_value = "100", value_parser = each(count))]
     log_lines: Vec<For<u32>>,
-    /// While a plugin fails: bypass it, or withhold every new snapshot
-    #[arg(long = "plugin.on-failure", value_name = "[PLUGIN=]ACTION", default_value = "bypass", value_parser = each(str::parse::<OnFailure>))]
+    /// How long compiling a plugin's Wasm may take
+    #[arg(long = "plugin.compile-timeout", value_name = "[PLUGIN=]DURATION", default_value = "5m", value_parser = each(duration))]
+    compile_time: Vec<For<Duration>>,
+    /// How much memory the process that compiles a plugin's Wasm may take
+    #[arg(long = "plugin.compile-max-memory", value_name = "[PLUGIN=]SIZE", default_value = "768MiB", value_parser = each(size))]
+    compile_memory: Vec<For<ByteSize>>,
+    /// What to do while a plugin fails: keep its last decisions and leave out the rows that it has never seen, bypass it, or withhold every new snapshot
+    #[arg(long = "plugin.on-failure", value_name = "[PLUGIN=]ACTION", default_value = "keep", value_parser = each(str::parse::<OnFailure>))]
     on_failure: Vec<For<OnFailure>>,
     /// Load and reload a plugin only if its Wasm has this hash
     #[arg(long = "plugin.sha256", value_name = "[PLUGIN=]HEX", value_parser = each(sha256))]
@@ -44,6 +51,9 @@ pub struct Plugins {
     /// Where to keep compiled plugins. By default lagline's folder in $XDG_CACHE_HOME or ~/.cache. Empty turns it off
     #[arg(long = "plugin.cache-dir", value_name = "FOLDER")]
     cache_folder: Option<String>,
+    /// The cluster's constant labels, which a plugin's answer is checked against.
+    #[arg(skip)]
+    pub constant_labels: Labels,
 }
 
 /// A value for the named plugin, or for all.
@@ -83,6 +93,8 @@ impl Plugins {
         check_names("max-answer-size", &self.answer, &names)?;
         check_names("max-state-size", &self.state_size, &names)?;
         check_names("max-log-lines", &self.log_lines, &names)?;
+        check_names("compile-timeout", &self.compile_time, &names)?;
+        check_names("compile-max-memory", &self.compile_memory, &names)?;
         check_names("on-failure", &self.on_failure, &names)?;
         check_names("sha256", &self.sha256, &names)?;
 
@@ -95,8 +107,19 @@ impl Plugins {
                 state: self.value(&defaults, |it| &it.state_size, &name)?,
                 log_lines: self.value(&defaults, |it| &it.log_lines, &name)?,
             };
-            let on_failure = self.value(&defaults, |it| &it.on_failure, &name)?;
-            Ok(Spec { sha256: value_for(&self.sha256, &name), name, argument: argument.clone(), limits, on_failure })
+            let compile_limits = CompileLimits {
+                time: self.value(&defaults, |flags| &flags.compile_time, &name)?,
+                memory: self.value(&defaults, |flags| &flags.compile_memory, &name)?,
+            };
+            Ok(Spec {
+                argument: argument.clone(),
+                limits,
+                compile_limits,
+                on_failure: self.value(&defaults, |flags| &flags.on_failure, &name)?,
+                sha256: value_for(&self.sha256, &name),
+                constant_labels: self.constant_labels.clone(),
+                name,
+            })
         };
         names.into_iter().zip(&self.plugins).map(spec).collect()
     }

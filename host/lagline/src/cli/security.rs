@@ -13,7 +13,7 @@ use super::values;
 
 #[derive(Args)]
 pub struct Tls {
-    /// Use TLS to the brokers. Without it the other --tls flags do nothing
+    /// Use TLS to the brokers. The other --tls flags need it, or --tls.enabled=false to have them ignored
     #[arg(id = "tls.enabled", long = "tls.enabled")]
     enabled: bool,
     /// PEM certificates to trust instead of the system's, or a folder of .crt and .pem files
@@ -35,7 +35,7 @@ pub struct Tls {
 
 #[derive(Args)]
 pub struct Sasl {
-    /// Sign in to the brokers. Without it the other --sasl flags do nothing
+    /// Authenticate to the brokers. The other --sasl flags need it, or --sasl.enabled=false to have them ignored
     #[arg(id = "sasl.enabled", long = "sasl.enabled")]
     enabled: bool,
     /// plain, scram-sha256, scram-sha512, oauthbearer, awsiam or gssapi. Kafka's spellings work too
@@ -60,13 +60,13 @@ pub struct Sasl {
     #[arg(long = "sasl.oauthbearer-token-url", value_name = "URL")]
     token_url: Option<String>,
     /// The scopes to ask for
-    #[arg(long = "sasl.oauthbearer-scopes", value_name = "LIST", value_delimiter = ',')]
+    #[arg(long = "sasl.oauthbearer-scopes", value_name = "LIST")]
     scopes: Vec<String>,
     /// A file that holds a token. It beats the URL
     #[arg(long = "sasl.oauthbearer-token-file", value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Sent with the token, such as Confluent Cloud's logicalCluster and identityPoolId
-    #[arg(long = "sasl.oauthbearer-extensions", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = values::extension)]
+    #[arg(long = "sasl.oauthbearer-extensions", value_name = "NAME=VALUE", value_parser = values::extension)]
     extensions: Vec<(String, String)>,
     /// The cluster's region, for awsiam
     #[arg(long = "sasl.aws-region", value_name = "REGION")]

@@ -114,10 +114,10 @@ pub fn label(text: &str) -> Result<(String, String), String> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-/// As kafka_exporter reads one: an item without a value is no label, and a value ends at a second `=`.
+/// An item without a value is no label. kafka_exporter accepts one, so it draws only a warning.
 pub fn constant_label(text: &str) -> Result<(String, String), String> {
-    let mut parts = text.split('=');
-    let (name, value) = (parts.next().unwrap_or_default().trim(), parts.next().unwrap_or_default());
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    let name = name.trim();
     if !value.is_empty() {
         lagline_engine::decisions::check_well_formed(name).map_err(|why| why.to_string())?;
     }

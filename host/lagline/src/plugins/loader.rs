@@ -2,19 +2,19 @@
 
 use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use lagline_sandbox::{CompileCache, Compiled, LoadError, LogLine, Plugin, Sandbox, State, Turn};
+use lagline_sandbox::{Compiled, LoadError, LogLine, Plugin, State, Turn};
 
 use super::Spec;
+use super::compiler::Compiler;
 use super::files::Source;
 
 pub struct Loader {
     cache_folder: Option<PathBuf>,
     /// Made when it is first needed.
-    sandbox: Option<(Sandbox, Option<CompileCache>)>,
+    compiler: Option<Compiler>,
     pub(super) origins: Vec<Origin>,
 }
 
@@ -29,37 +29,51 @@ pub(super) struct Origin {
     compiled: Option<Compiled>,
 }
 
-/// They change when a file does, and when a link on the way to it is swapped.
-pub(super) type Marks = Vec<Result<[i64; 7], io::ErrorKind>>;
+/// It changes when the file does, and when a link on the way to it is swapped.
+pub type FileMark = Result<[i64; 7], io::ErrorKind>;
+/// One for each of a plugin's files.
+pub(super) type Marks = Vec<FileMark>;
+
+pub fn file_mark(path: &Path) -> FileMark {
+    let file = path.metadata().map_err(|error| error.kind())?;
+    // A pipe can be read only once.
+    if !file.is_file() {
+        return Err(io::ErrorKind::Unsupported);
+    }
+    Ok([
+        file.dev() as i64,
+        file.ino() as i64,
+        file.len() as i64,
+        file.mtime(),
+        file.mtime_nsec(),
+        file.ctime(),
+        file.ctime_nsec(),
+    ])
+}
 
 pub(super) fn marks(spec: &Spec) -> Marks {
-    let of = |it: std::fs::Metadata| {
-        // A pipe can be read only once.
-        let marks = [
-            it.dev() as i64,
-            it.ino() as i64,
-            it.len() as i64,
-            it.mtime(),
-            it.mtime_nsec(),
-            it.ctime(),
-            it.ctime_nsec(),
-        ];
-        if it.is_file() { Ok(marks) } else { Err(io::ErrorKind::Unsupported) }
-    };
-    spec.argument.files().map(|file| file.metadata().map_err(|error| error.kind()).and_then(of)).collect()
+    spec.argument.files().map(file_mark).collect()
 }
 
 impl Loader {
     /// Reads the files and compiles nothing yet, so that most mistakes show at once.
     pub fn read(specs: Vec<Spec>, cache_folder: Option<PathBuf>) -> anyhow::Result<Self> {
         let origin = |spec: Spec| {
-            let marks = marks(&spec);
+            let mut marks = marks(&spec);
+            // Inline settings were read earlier, and the file may have changed since.
+            if let (Some(inline), Some(settings_mark)) = (&spec.argument.inline, marks.last_mut()) {
+                *settings_mark = inline.mark();
+            }
             let source = spec.argument.read(spec.sha256.as_deref());
             let Source { wasm, sha256, settings_json } =
                 source.with_context(|| format!("--plugin {}", spec.argument))?;
             Ok(Origin { spec, marks, sha256, settings_json, wasm: Some(wasm), compiled: None })
         };
-        Ok(Self { cache_folder, sandbox: None, origins: specs.into_iter().map(origin).collect::<anyhow::Result<_>>()? })
+        Ok(Self {
+            cache_folder,
+            compiler: None,
+            origins: specs.into_iter().map(origin).collect::<anyhow::Result<_>>()?,
+        })
     }
 
     /// Only to learn whether each starts.
@@ -76,6 +90,9 @@ impl Loader {
         let origin = &mut self.origins[at];
         origin.marks = marks(&origin.spec);
         ensure!(!origin.marks.contains(&Err(io::ErrorKind::Unsupported)), "only a regular file can be read again");
+        if let Some(inline) = &mut origin.spec.argument.inline {
+            *inline = inline.read_again()?;
+        }
         let Source { wasm, sha256, settings_json } = origin.spec.argument.read(origin.spec.sha256.as_deref())?;
         ensure!(
             settings_json.is_some() || origin.settings_json.is_none(),
@@ -96,7 +113,7 @@ impl Loader {
         state: &State,
         show: impl FnOnce(&[LogLine], bool),
     ) -> Result<Plugin, LoadError> {
-        let compiled = self.compile(at)?;
+        let compiled = self.compile(at).await?;
         let Origin { spec, settings_json, .. } = &self.origins[at];
         let mut plugin = Plugin::new(compiled, settings_json.as_deref().unwrap_or("{}").to_owned(), spec.limits);
         let Turn { outcome, log, .. } = plugin.start(state).await;
@@ -104,29 +121,17 @@ impl Loader {
         outcome.map(|()| plugin)
     }
 
-    fn compile(&mut self, at: usize) -> Result<Compiled, LoadError> {
+    async fn compile(&mut self, at: usize) -> Result<Compiled, LoadError> {
         let origin = &mut self.origins[at];
         if let Some(compiled) = &origin.compiled {
             return Ok(compiled.clone());
         }
-        let (sandbox, cache) = match &mut self.sandbox {
+        let compiler = match &mut self.compiler {
             Some(made) => made,
-            unmade => {
-                let cache = self.cache_folder.as_deref().map(CompileCache::open).and_then(|cache| {
-                    cache
-                        .inspect_err(|why| {
-                            tracing::info!("plugins are compiled at every start: --plugin.cache-dir: {why}")
-                        })
-                        .ok()
-                });
-                unmade.insert((Sandbox::new(cache.clone())?, cache))
-            }
+            unmade => unmade.insert(Compiler::new(self.cache_folder.as_deref())?),
         };
-        let hits = || cache.as_ref().map(CompileCache::hits);
-        let (began, hits_before) = (Instant::now(), hits());
-        let compiled = sandbox.compile(&origin.wasm.take().unwrap_or_default())?;
-        let (plugin, took_ms, cached) = (&*origin.spec.name, began.elapsed().as_millis(), hits() > hits_before);
-        tracing::info!(plugin, took_ms, cached, sha256 = origin.sha256, "plugin compiled");
+        let wasm = origin.wasm.take().unwrap_or_default();
+        let compiled = compiler.compile(&origin.spec, &wasm, &origin.sha256).await?;
         Ok(origin.compiled.insert(compiled).clone())
     }
 }

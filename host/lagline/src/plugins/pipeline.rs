@@ -7,15 +7,16 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use lagline_engine::Name;
-use lagline_engine::alerts::{self, Alert, Book, Event, HOST, MAX_ALERTS};
+use lagline_engine::alerts::{self, Alert, Book, Event, HOST, MAX_ALERTS, Subject};
 use lagline_engine::decisions::Table;
 use lagline_engine::snapshot::Snapshot;
-use lagline_sandbox::{Context, LogLine};
+use lagline_sandbox::{Context, Failure, LogLine};
 use lagline_store::recording::Entry;
 use lagline_store::state::Saved;
 
+use super::fallback::Fallback;
 use super::slot::{Report, Slot};
-use super::{Candidates, Loader, OnFailure, own_alerts};
+use super::{Candidates, Loader, own_alerts};
 
 pub struct PipelineSettings {
     pub alerts: alerts::Settings,
@@ -35,14 +36,20 @@ pub struct Pipeline {
 /// What became of one cycle.
 #[derive(Default)]
 pub struct Passage {
-    /// `None` if the cycle gave none, or a plugin withholds it.
+    /// `None` if the cycle gave none, or a failing plugin keeps it from being published.
     pub snapshot: Option<Arc<Snapshot>>,
     /// By the cycles' own clock.
     pub is_stale: bool,
     pub reports: Vec<Report>,
     pub events: Vec<Event>,
     /// All that stand now.
-    pub troubles: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Warning {
+    /// For the API and the page. It holds no text from a plugin, which could quote a name that the plugin hides.
+    pub public: String,
+    pub for_the_log: String,
 }
 
 impl Pipeline {
@@ -96,26 +103,47 @@ impl Pipeline {
         }
 
         let mut all_have_worked = true;
+        // Set once rows are left out. A gauge that is derived after that could be a sum that lacks them.
+        let mut sound_gauge_count = None;
         for slot in &mut self.slots {
             let name = slot.spec.name.clone();
-            let mut raised = None;
-            if let Some(snapshot) = &mut passage.snapshot {
-                let firing = self.book.firing(&name).cloned().collect();
-                let context = Context { firing, series_per_row: self.series_per_row.clone() };
-                raised = slot.run(snapshot, context, &mut passage.reports).await;
-            }
-            let Some(raised) = raised else {
-                all_have_worked = false;
+            let Some(snapshot) = &mut passage.snapshot else {
                 self.book.hold(&name);
-                passage.snapshot.take_if(|_| slot.spec.on_failure == OnFailure::Withhold);
                 continue;
             };
+            let context = Context {
+                firing: self.book.firing(&name).cloned().collect(),
+                series_per_row: self.series_per_row.clone(),
+                constant_labels: slot.spec.constant_labels.clone(),
+            };
+            let mut raised = match slot.run(snapshot, context, &mut passage.reports).await {
+                Ok(raised) => raised,
+                Err(fallback) => {
+                    all_have_worked = false;
+                    self.book.hold(&name);
+                    if fallback == (Fallback::KeptDecisions { rows_left_out: true }) {
+                        sound_gauge_count.get_or_insert(snapshot.gauges.len());
+                    }
+                    if !fallback.is_published() {
+                        passage.snapshot = None;
+                    }
+                    continue;
+                }
+            };
+            if sound_gauge_count.is_some() {
+                // A condition without a row is about many rows, and may hold only because some are missing.
+                raised.retain(|condition| !matches!(condition.identity.subject, Subject::Labels(_)));
+            }
             if self.book.update(&name, raised, all_have_worked, now) > 0 {
                 let limits = format!("{MAX_ALERTS} alerts or 32 MiB of their text");
-                passage.troubles.push(format!("plugin {name} has reached {limits}: further ones are left out"));
+                let text = format!("plugin {name} has reached {limits}: further ones are left out");
+                passage.warnings.push(Warning { public: text.clone(), for_the_log: text });
             }
         }
-        passage.troubles.extend(self.slots.iter().filter_map(trouble_of));
+        if let (Some(snapshot), Some(count)) = (&mut passage.snapshot, sound_gauge_count) {
+            Arc::make_mut(snapshot).gauges.truncate(count);
+        }
+        passage.warnings.extend(self.slots.iter().filter_map(warning_about));
 
         let fresh_at = self.fresh_at_unix_ms.filter(|_| passage.snapshot.is_none()).unwrap_or(now);
         self.fresh_at_unix_ms = Some(fresh_at);
@@ -134,10 +162,13 @@ impl Pipeline {
     }
 }
 
-fn trouble_of(slot: &Slot) -> Option<String> {
-    let effect = match slot.spec.on_failure {
-        OnFailure::Bypass => "is bypassed",
-        OnFailure::Withhold => "withholds every snapshot",
-    };
-    Some(format!("plugin {} failed and {effect}: {}", slot.spec.name, slot.failure.as_ref()?))
+fn warning_about(slot: &Slot) -> Option<Warning> {
+    let failure = slot.failure.as_ref()?;
+    let start = format!("plugin {} failed and {}", slot.spec.name, slot.fallback?.description());
+    Some(Warning { public: format!("{start}: {}", public_cause(failure)), for_the_log: format!("{start}: {failure}") })
+}
+
+/// The kind of a failure, without the plugin's own text.
+pub fn public_cause(failure: &Failure) -> String {
+    format!("{} (reason \"{}\"), and lagline's log has the details", failure.kind.description(), failure.kind.as_str())
 }

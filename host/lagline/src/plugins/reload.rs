@@ -30,7 +30,7 @@ impl Candidates {
 }
 
 impl Loader {
-    /// Runs for ever. Compiling takes CPU, so it should have a thread of its own.
+    /// Runs for ever. Reading and starting plugins takes CPU, so it should have a thread of its own.
     pub async fn watch(mut self, mut hang_up: Signal, candidates: Candidates, board: Arc<Board>) {
         let mut last_poll: Vec<Marks> = self.origins.iter().map(|origin| origin.marks.clone()).collect();
         loop {

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use lagline_engine::Name;
 use lagline_engine::alerts::Raised;
+use lagline_engine::decisions::{Accepted, RowKeys};
 use lagline_engine::snapshot::Snapshot;
-use lagline_sandbox::{Context, Failure, Plugin, State, Turn};
+use lagline_sandbox::{Abilities, BUNDLED, Context, Failure, Plugin, State, Turn};
 
-use super::Spec;
+use super::fallback::{Fallback, Memory, keys_for};
+use super::{OnFailure, Spec};
 
 const LONGEST_BACKOFF_MS: u64 = 5 * 60 * 1000;
 
@@ -17,9 +19,12 @@ pub(super) struct Slot {
     pub candidate: Option<Plugin>,
     /// Of its last turn.
     pub failure: Option<Failure>,
+    /// What took its place on the last snapshot that reached it. `None` while it works.
+    pub fallback: Option<Fallback>,
     pub has_had_a_turn: bool,
     plugin: Plugin,
     backoff: Backoff,
+    memory: Memory,
 }
 
 /// One turn of one plugin.
@@ -53,34 +58,100 @@ impl Backoff {
 
 impl Slot {
     pub fn new(spec: Spec, plugin: Plugin, state: State) -> Self {
-        Self { spec, state, candidate: None, failure: None, has_had_a_turn: false, plugin, backoff: Backoff::default() }
+        Self {
+            spec,
+            state,
+            candidate: None,
+            failure: None,
+            fallback: None,
+            has_had_a_turn: false,
+            plugin,
+            backoff: Backoff::default(),
+            memory: Memory::default(),
+        }
     }
 
-    /// `None` if the plugin is failing, and `snapshot` is then as it was.
+    /// Returns the plugin's conditions, or, if it is failing, what was done to `snapshot` in its place.
     pub async fn run(
         &mut self,
         snapshot: &mut Arc<Snapshot>,
         context: Context,
         reports: &mut Vec<Report>,
-    ) -> Option<Vec<Raised>> {
+    ) -> Result<Vec<Raised>, Fallback> {
         let now = snapshot.taken_at_unix_ms;
         self.has_had_a_turn = true;
         // A failed turn has no effect, so the trial can be a real one, on just what the plugins before it left.
         if let Some(mut candidate) = self.candidate.take() {
+            let keys = self.keys_to_remember(&candidate, snapshot);
             let turn = candidate.run(snapshot, &mut self.state, context.clone()).await;
-            if let Ok(raised) = self.report(turn, true, reports) {
-                (self.plugin, self.failure, self.backoff) = (candidate, None, Backoff::default());
-                return Some(raised);
+            if let Ok(accepted) = self.report(turn, true, reports) {
+                self.plugin = candidate;
+                self.memory = Memory::default();
+                return Ok(self.accept(keys, accepted));
             }
         }
-        if self.backoff.sits_out(now) {
-            return None;
+        let sits_out = self.backoff.sits_out(now);
+        if !sits_out {
+            let keys = self.keys_to_remember(&self.plugin, snapshot);
+            let turn = self.plugin.run(snapshot, &mut self.state, context.clone()).await;
+            match self.report(turn, false, reports) {
+                Ok(accepted) => return Ok(self.accept(keys, accepted)),
+                Err(failure) => {
+                    self.failure = Some(failure);
+                    self.backoff = self.backoff.after_failure(now);
+                }
+            }
         }
-        let turn = self.plugin.run(snapshot, &mut self.state, context).await;
-        let outcome = self.report(turn, false, reports);
-        self.backoff = if outcome.is_ok() { Backoff::default() } else { self.backoff.after_failure(now) };
-        self.failure = outcome.as_ref().err().cloned();
-        outcome.ok()
+        let fallback = match self.spec.on_failure {
+            OnFailure::Keep => self.keep_last_decisions(snapshot, context, sits_out).await,
+            OnFailure::Bypass => Fallback::Bypassed,
+            OnFailure::Withhold => Fallback::Withheld,
+        };
+        self.fallback = Some(fallback);
+        Err(fallback)
+    }
+
+    fn abilities_of(&self, plugin: &Plugin) -> Abilities {
+        let bundled = BUNDLED.iter().find(|bundled| bundled.name == self.spec.argument.plugin);
+        bundled.map_or(plugin.abilities(), |bundled| bundled.abilities)
+    }
+
+    /// They are taken before the turn, because an accepted answer changes the snapshot in place.
+    fn keys_to_remember(&self, plugin: &Plugin, snapshot: &Snapshot) -> Option<RowKeys> {
+        if self.spec.on_failure == OnFailure::Keep { keys_for(self.abilities_of(plugin), snapshot) } else { None }
+    }
+
+    fn accept(&mut self, keys: Option<RowKeys>, Accepted { raised, cuts, edits }: Accepted) -> Vec<Raised> {
+        if let Some(keys) = keys {
+            self.memory.remember(keys, cuts, edits);
+        }
+        self.failure = None;
+        self.fallback = None;
+        self.backoff = Backoff::default();
+        raised
+    }
+
+    async fn keep_last_decisions(
+        &mut self,
+        snapshot: &mut Arc<Snapshot>,
+        context: Context,
+        sits_out: bool,
+    ) -> Fallback {
+        let abilities = self.abilities_of(&self.plugin);
+        if !abilities.can_cut && !abilities.can_edit {
+            return Fallback::ChangesNoRow;
+        }
+        let Some(failure) = &mut self.failure else { return Fallback::NothingToKeep };
+        if failure.known.changes_no_row() && !self.memory.has_ever_changed_rows() {
+            // It fails only in its alerts or gauges. That it hid nothing earlier says nothing about this snapshot.
+            if sits_out {
+                failure.known = self.plugin.ask_about_rows(snapshot, &self.state, context).await;
+            }
+            if failure.known.changes_no_row() {
+                return Fallback::ChangesNoRow;
+            }
+        }
+        self.memory.apply(snapshot, abilities, failure.known, &self.spec.constant_labels)
     }
 
     fn report<T>(

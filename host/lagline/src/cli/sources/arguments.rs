@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use bytesize::ByteSize;
 
-use super::catalogue::{Catalogue, find, is_switch, nearest, quotable, value_if_missing};
+use super::catalogue::{Catalogue, MAX_NAME_BYTES, excerpt, find, is_switch, nearest, quotable, value_if_missing};
 use super::{Given, Layer, Remarks};
 use crate::cli::values;
 
@@ -41,6 +41,9 @@ pub(super) fn read<'a>(
     let (mut layer, mut words) = (Layer::new(), Vec::new());
     let mut arguments = arguments.into_iter().peekable();
     while let Some(argument) = arguments.next() {
+        if remarks.has_too_many_mistakes() {
+            break;
+        }
         let text = argument.to_string_lossy();
         let (name, value) = match (text.strip_prefix("--"), text.strip_prefix("-X")) {
             (Some(""), _) => {
@@ -64,6 +67,9 @@ pub(super) fn read<'a>(
         let Some(flag) = find(&catalogue.flags, name).or(negated.filter(|_| value.is_none())) else {
             let (known, shown) = (catalogue.flags.iter().filter_map(|flag| flag.get_long()), quotable(name));
             remarks.mistakes.push(match nearest(known, shown) {
+                _ if shown.len() >= MAX_NAME_BYTES => {
+                    format!("--{shown}...: a flag's name is over the limit of {MAX_NAME_BYTES} bytes")
+                }
                 nearest if nearest == shown => format!("--{shown}: expected = between the flag and its value"),
                 nearest => format!("--{shown}: there is no such flag; the nearest is --{nearest}"),
             });
@@ -83,7 +89,7 @@ pub(super) fn read<'a>(
             None => next_if(|it| !it.starts_with("--")),
         };
         match value {
-            Some(value) => layer.push(Given { flag, value, origin: format!("--{name}") }),
+            Some(value) => layer.push(Given::new(flag, value, format!("--{name}"))),
             None => remarks.mistakes.push(format!("--{name}: expected a value, in UTF-8")),
         }
     }
@@ -91,7 +97,7 @@ pub(super) fn read<'a>(
     let expected = usize::from(catalogue.command.is_some()) + usize::from(catalogue.takes_one_cluster());
     if let Some(word) = words.get(expected) {
         let may_be_secret = !layer.is_empty() || catalogue.command.is_some() || word.to_string_lossy().contains('=');
-        let word = if may_be_secret { "a word among the flags".to_owned() } else { format!("{word:?}") };
+        let word = if may_be_secret { "a word among the flags".to_owned() } else { excerpt(&word.to_string_lossy()) };
         remarks.mistakes.push(format!("{word} is neither a flag nor a command that comes first: see --help"));
         words.truncate(expected);
     }

@@ -13,6 +13,13 @@ use crate::cli::{Cli, values};
 
 const COMMANDS_WITH_SETTINGS: [&str; 4] = ["check", "lag", "record", "replay"];
 const FLAGS_FOR_CLAP: [&str; 4] = ["-h", "--help", "-V", "--version"];
+/// For a flag, a key or a variable. The longest has about 40.
+pub(super) const MAX_NAME_BYTES: usize = 128;
+/// Among the flags, among the variables, or in one section of the file. Each cluster gets a copy of the shared ones.
+const MAX_VALUES: usize = 20_000;
+const MAX_QUOTED_BYTES: usize = 256;
+/// Lists whose items may hold a comma themselves. They are split here, because clap would split YAML's items too.
+const SPLIT_AT_COMMAS: [&str; 3] = ["kafka.labels", "sasl.oauthbearer-scopes", "sasl.oauthbearer-extensions"];
 
 pub struct Catalogue {
     /// What a variable or the file may hold: the flags for serving.
@@ -45,7 +52,7 @@ pub(super) fn find<'a>(flags: &'a [Arg], long: &str) -> Option<&'a Arg> {
 
 /// A wrong prefix is as likely as a slip of the finger, so the last word counts on its own too.
 pub(super) fn nearest<'a>(names: impl Iterator<Item = &'a str>, wrong: &str) -> &'a str {
-    let wrong = wrong.to_ascii_lowercase().replace('_', "-");
+    let wrong = wrong[..wrong.floor_char_boundary(MAX_NAME_BYTES)].to_ascii_lowercase().replace('_', "-");
     let last_word = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
     let likeness = |name: &str| {
         let words = strsim::jaro_winkler(&last_word(name), &last_word(&wrong));
@@ -75,22 +82,33 @@ impl Catalogue {
 
     /// Leaves out empty values, which count as not given, and those with a mistake, which it reports.
     pub(super) fn sound<'a>(&self, layer: Layer<'a>, remarks: &mut Remarks) -> Layer<'a> {
+        let layer = Vec::from_iter(layer.into_iter().flat_map(split_at_commas).take(MAX_VALUES + 1));
+        if let Some(Given { origin, .. }) = layer.get(MAX_VALUES) {
+            remarks
+                .mistakes
+                .push(format!("{origin}: the settings have more than the fixed limit of {MAX_VALUES} values"));
+            return Layer::new();
+        }
         let mut seen = BTreeSet::new();
         let is_sound = |given: &Given| {
+            if remarks.has_too_many_mistakes() {
+                return false;
+            }
             let is_repeated = !seen.insert(given.long().to_owned()) && !is_repeatable(given.flag);
             let mistake = if is_repeated { Some("it is given twice: keep one".to_owned()) } else { mistake_in(given) };
             remarks.mistakes.extend(mistake.as_ref().map(|why| format!("{}: {why}", given.origin)));
             mistake.is_none()
         };
         // An empty folder turns its cache off.
-        let stated =
-            layer.into_iter().filter(|it| !it.value.is_empty() || value_name(it.flag) == "FOLDER" || guards(it));
-        stated.filter(is_sound).collect()
+        let is_stated = |given: &Given| {
+            !given.value.is_empty() || value_name(given.flag) == "FOLDER" || given.guards_the_listener()
+        };
+        layer.into_iter().filter(is_stated).filter(is_sound).collect()
     }
 
-    /// `None` if this command has no such flag, or the value is a switch's default.
+    /// `None` if this command has no such flag, the value is a switch's default, or it is a plugin from the file.
     pub(super) fn as_argument(&self, given: &Given) -> Option<String> {
-        let flag = find(&self.flags, given.long())?;
+        let flag = find(&self.flags, given.long()).filter(|_| given.plugin.is_none())?;
         match flag.get_action() {
             ArgAction::SetTrue => (values::flag(&given.value) == Ok(true)).then(|| format!("--{}", given.long())),
             _ => Some(format!("--{}={}", given.long(), given.value)),
@@ -98,17 +116,31 @@ impl Catalogue {
     }
 }
 
-fn guards(given: &Given) -> bool {
-    given.long().starts_with("web.basic-auth.") || given.long().starts_with("web.bearer-token")
+fn split_at_commas(given: Given) -> Vec<Given> {
+    if given.is_one_item || !SPLIT_AT_COMMAS.contains(&given.long()) {
+        return vec![given];
+    }
+    let items = given.value.split(',').take(MAX_VALUES + 1);
+    items.map(|item| Given::new(given.flag, item.to_owned(), given.origin.clone())).collect()
+}
+
+/// The text in quotes, or its start if it is long.
+pub(super) fn excerpt(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)];
+    if start.len() < text.len() { format!("{start:?}...") } else { format!("{text:?}") }
 }
 
 /// Up to where it stops looking like a name: a secret may have run into it.
 pub(super) fn quotable(name: &str) -> &str {
+    let name = &name[..name.ceil_char_boundary(MAX_NAME_BYTES)];
     name.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it)).next().unwrap_or_default()
 }
 
 fn mistake_in(given: &Given) -> Option<String> {
-    if given.value.is_empty() && guards(given) {
+    if given.plugin.is_some() {
+        return None;
+    }
+    if given.value.is_empty() && given.guards_the_listener() {
         return Some("it is empty, which would leave the listener open: give a value, or leave it out".to_owned());
     }
     let why = match given.flag.get_action() {
@@ -126,5 +158,5 @@ fn mistake_in(given: &Given) -> Option<String> {
     };
     // A pair without its `=` may be all secret.
     let may_be_secret = value_name(given.flag) == "KEY=VALUE";
-    Some(if may_be_secret { why } else { format!("{:?}: {why}", given.value) })
+    Some(if may_be_secret { why } else { format!("{}: {why}", excerpt(&given.value)) })
 }

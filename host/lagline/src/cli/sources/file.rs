@@ -1,24 +1,58 @@
 //! The settings file. A key is a flag's name, whole or nested at its dots.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use bytesize::ByteSize;
 use clap::Arg;
 use lagline_sandbox::BUNDLED;
 
-use super::catalogue::{Catalogue, is_repeatable, nearest, quotable, value_name};
+use super::catalogue::{Catalogue, MAX_NAME_BYTES, is_repeatable, nearest, quotable, value_name};
 use super::yaml::{self, Node, Value};
 use super::{Given, Layer, Remarks};
 use crate::cli::PROCESS_HEADINGS;
+use crate::plugins::{FileMark, PluginArgument, SettingsFile, file_mark, settings_limits};
 
-const MAX_FILE: ByteSize = ByteSize::mib(4);
 const MAX_CLUSTERS: usize = 64;
 const NOT_IN_A_FILE: [&str; 2] = ["config", "cluster"];
 
 #[derive(Default)]
 pub(super) struct File<'a> {
     pub shared: Layer<'a>,
-    pub clusters: Vec<(String, Layer<'a>)>,
+    pub clusters: Vec<ClusterSection<'a>>,
+    /// `None` unless some plugin has inline settings, and they could be read.
+    for_plugins: Option<Arc<SettingsFile>>,
+}
+
+pub(super) struct ClusterSection<'a> {
+    pub name: String,
+    /// In the file's list.
+    index: usize,
+    pub keys: Layer<'a>,
+}
+
+/// An item of `plugins`.
+#[derive(Clone)]
+pub(super) struct ListedPlugin {
+    argument: PluginArgument,
+    /// Its index in the list, if its settings are inline.
+    inline_index: Option<usize>,
+}
+
+impl File<'_> {
+    /// `None` if its inline settings could not be read, which is among the mistakes.
+    pub fn argument_for(&self, plugin: &ListedPlugin, cluster: Option<&ClusterSection>) -> Option<PluginArgument> {
+        let mut argument = plugin.argument.clone();
+        if let Some(index) = plugin.inline_index {
+            let cluster = cluster.map(|cluster| cluster.index);
+            argument.inline = Some(self.for_plugins.as_ref()?.inline_settings(cluster, index));
+        }
+        Some(argument)
+    }
+
+    fn has_inline_settings(&self) -> bool {
+        let mut all = self.shared.iter().chain(self.clusters.iter().flat_map(|cluster| &cluster.keys));
+        all.any(|given| given.plugin.as_ref().is_some_and(|plugin| plugin.inline_index.is_some()))
+    }
 }
 
 struct Reader<'a, 'b> {
@@ -28,18 +62,15 @@ struct Reader<'a, 'b> {
 }
 
 pub(super) fn read<'a>(catalogue: &'a Catalogue, path: &Path, remarks: &mut Remarks) -> File<'a> {
-    let (mut file, mistakes_before) = (File::default(), remarks.mistakes.len());
-    let mut reader = Reader { catalogue, path, remarks };
-    match lagline_files::read_text(path, MAX_FILE).map(|text| yaml::parse(&text)) {
-        Err(error) => reader.remarks.mistakes.push(format!("--config: cannot read {}: {error}", path.display())),
-        Ok(Err((line, why))) => reader.refuse(line, &why),
-        Ok(Ok(root)) => {
-            let (clusters, shared) =
-                reader.entries(root).into_iter().partition::<Vec<_>, _>(|(key, _)| key == "clusters");
-            file.shared = reader.section(shared, "");
-            clusters.into_iter().for_each(|(_, list)| reader.clusters(list, &mut file.clusters));
+    let mistakes_before = remarks.mistakes.len();
+    let mark = file_mark(path);
+    let file = match lagline_files::read_text(path, settings_limits::MAX_FILE) {
+        Ok(text) => Reader { catalogue, path, remarks }.file(&text, mark),
+        Err(error) => {
+            remarks.mistakes.push(format!("--config: cannot read {}: {error}", path.display()));
+            File::default()
         }
-    }
+    };
     let prefix = format!("{}:", path.display());
     let line = |mistake: &String| mistake.strip_prefix(&prefix)?.split(':').next()?.parse::<usize>().ok();
     remarks.mistakes[mistakes_before..].sort_by_key(line);
@@ -47,8 +78,34 @@ pub(super) fn read<'a>(catalogue: &'a Catalogue, path: &Path, remarks: &mut Rema
 }
 
 impl<'a> Reader<'a, '_> {
+    fn file(&mut self, text: &str, mark: FileMark) -> File<'a> {
+        let mut file = File::default();
+        let root = match yaml::parse(text) {
+            Ok(root) => root,
+            Err((line, why)) => {
+                self.refuse(line, &why);
+                return file;
+            }
+        };
+        let (clusters, shared) = self.entries(root).into_iter().partition::<Vec<_>, _>(|(key, _)| key == "clusters");
+        file.shared = self.section(shared, "");
+        for (_, list) in clusters {
+            self.clusters(list, &mut file.clusters);
+        }
+        // From the same text, so that an edit during the start cannot give a plugin another's settings.
+        if file.has_inline_settings() {
+            match SettingsFile::new(self.path, mark, text) {
+                Ok(parsed) => file.for_plugins = Some(parsed),
+                Err(error) => self.remarks.mistakes.push(format!("{error:#}")),
+            }
+        }
+        file
+    }
+
     fn refuse(&mut self, line: usize, why: &str) {
-        self.remarks.mistakes.push(format!("{}:{line}: {why}", self.path.display()));
+        if !self.remarks.has_too_many_mistakes() {
+            self.remarks.mistakes.push(format!("{}:{line}: {why}", self.path.display()));
+        }
     }
 
     fn entries(&mut self, node: Node) -> Vec<(String, Node)> {
@@ -60,7 +117,7 @@ impl<'a> Reader<'a, '_> {
         Vec::new()
     }
 
-    fn clusters(&mut self, list: Node, clusters: &mut Vec<(String, Layer<'a>)>) {
+    fn clusters(&mut self, list: Node, clusters: &mut Vec<ClusterSection<'a>>) {
         let items = match list.value {
             Value::List(items) if clusters.is_empty() && (1..=MAX_CLUSTERS).contains(&items.len()) => items,
             _ => {
@@ -83,9 +140,9 @@ impl<'a> Reader<'a, '_> {
             }
             match &names[..] {
                 [(_, Node { value: Value::Text(name), .. })]
-                    if !name.is_empty() && clusters.iter().all(|it| it.0 != *name) =>
+                    if !name.is_empty() && clusters.iter().all(|other| other.name != *name) =>
                 {
-                    clusters.push((name.clone(), layer));
+                    clusters.push(ClusterSection { name: name.clone(), index: at, keys: layer });
                 }
                 _ => self.refuse(line, "each cluster needs one `name`, which no other has"),
             }
@@ -112,6 +169,13 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn key(&mut self, key: String, node: Node, layer: &mut Layer<'a>) {
+        if self.remarks.has_too_many_mistakes() {
+            return;
+        }
+        if quotable(&key).len() >= MAX_NAME_BYTES {
+            let why = format!("{}...: a key is over the limit of {MAX_NAME_BYTES} bytes", quotable(&key));
+            return self.refuse(node.line, &why);
+        }
         let has_keys_under =
             self.flags().any(|(long, _)| long.strip_prefix(&key).is_some_and(|it| it.starts_with('.')));
         match (self.flags().find(|&(long, _)| long == key && long != "plugin"), node.value) {
@@ -136,9 +200,13 @@ impl<'a> Reader<'a, '_> {
 
     fn values(&mut self, flag: &'a Arg, node: Node, layer: &mut Layer<'a>) {
         let (long, takes_pairs) = (flag.get_long().unwrap_or_default(), value_name(flag).contains('='));
+        let is_one_item = !matches!(node.value, Value::Text(_));
         let items = match node.value {
             Value::Text(_) => vec![(String::new(), node)],
             Value::List(items) if is_repeatable(flag) => items.into_iter().map(|it| (String::new(), it)).collect(),
+            Value::Map(pairs) if takes_pairs && pairs.iter().any(|(key, _)| key.contains('=')) => {
+                return self.refuse(node.line, &format!("{long}: a name in the map holds a `=`: write NAME: VALUE"));
+            }
             Value::Map(pairs) if takes_pairs => pairs.into_iter().map(|(key, it)| (key + "=", it)).collect(),
             _ => return self.refuse(node.line, &format!("{long}: expected {}", value_name(flag))),
         };
@@ -147,9 +215,13 @@ impl<'a> Reader<'a, '_> {
                 Value::Text(text) => {
                     // A block scalar ends in a line break.
                     let text = text.trim_end_matches(['\r', '\n']);
-                    let is_path = ["FILE", "FOLDER"].contains(&value_name(flag)) && !text.is_empty();
-                    let value = if is_path { self.beside(text) } else { prefix + text };
-                    layer.push(Given { flag, value, origin: format!("{}:{line}: {long}", self.path.display()) });
+                    let value = match (value_name(flag), text.strip_prefix('@')) {
+                        ("FILE" | "FOLDER", _) if !text.is_empty() => self.beside(text),
+                        ("URL", Some(file)) if long.starts_with("alerts.") => format!("@{}", self.beside(file)),
+                        _ => prefix + text,
+                    };
+                    let origin = format!("{}:{line}: {long}", self.path.display());
+                    layer.push(Given { is_one_item, ..Given::new(flag, value, origin) });
                 }
                 _ => self.refuse(line, &format!("{long}: expected {}", value_name(flag))),
             }
@@ -164,7 +236,7 @@ impl<'a> Reader<'a, '_> {
         };
         for (at, Node { line, value }) in items.into_iter().enumerate() {
             let (name, settings) = match value {
-                Value::Text(name) if !name.contains('=') => (name, Value::Text(String::new())),
+                Value::Text(name) if !name.is_empty() && !name.contains('=') => (name, Value::Text(String::new())),
                 Value::Map(mut entries) if entries.len() == 1 => {
                     let (name, settings) = entries.remove(0);
                     (name, settings.value)
@@ -174,21 +246,24 @@ impl<'a> Reader<'a, '_> {
                     continue;
                 }
             };
-            let settings = match settings {
-                Value::Text(file) if file.is_empty() => String::new(),
-                Value::Text(file) => format!("={}", self.beside(&file)),
-                _ => format!(
-                    "={}#{pointer}/plugins/{at}/{}",
-                    self.path.display(),
-                    name.replace('~', "~0").replace('/', "~1")
-                ),
-            };
-            let plugin = if BUNDLED.iter().any(|it| it.name == name) { name } else { self.beside(&name) };
-            layer.push(Given {
-                flag,
-                value: plugin + &settings,
-                origin: format!("{}:{line}: plugins", self.path.display()),
-            });
+            let plugin = if BUNDLED.iter().any(|it| it.name == name) { name.clone() } else { self.beside(&name) };
+            let mut listed = ListedPlugin { argument: PluginArgument::new(&plugin, None), inline_index: None };
+            match settings {
+                Value::Text(file) if file.is_empty() => {}
+                Value::Text(file) => {
+                    listed.argument = PluginArgument::new(&plugin, Some(&file));
+                    listed.argument.settings =
+                        listed.argument.settings.map(|file| self.path.with_file_name("").join(file));
+                }
+                _ => {
+                    listed.inline_index = Some(at);
+                    listed.argument.settings = Some(self.path.to_owned());
+                    // Only for messages.
+                    listed.argument.pointer = format!("{pointer}/plugins/{at}");
+                }
+            }
+            let origin = format!("{}:{line}: plugins", self.path.display());
+            layer.push(Given { plugin: Some(listed), ..Given::new(flag, plugin, origin) });
         }
     }
 

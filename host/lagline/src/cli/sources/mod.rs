@@ -6,6 +6,7 @@ mod arguments;
 mod catalogue;
 mod file;
 mod koffset;
+mod switches;
 #[cfg(test)]
 mod tests;
 mod variables;
@@ -16,14 +17,15 @@ use std::ffi::OsString;
 
 use clap::{Arg, Parser};
 
-use self::catalogue::Catalogue;
+use self::catalogue::{Catalogue, excerpt};
+use self::file::ListedPlugin;
 use self::variables::Environment;
 use super::{Cli, idle};
 
 /// A secret and its file are one setting, so that either can beat the other.
 const SECRETS: [&str; 3] = ["sasl.password", "web.basic-auth.password", "web.bearer-token"];
-/// Each is turned on by its `.enabled` flag.
-const SWITCHED: [&str; 3] = ["tls", "sasl", "server.tls"];
+/// Looking for the nearest right name takes time, and a file that is no settings file has a mistake on each line.
+const MAX_MISTAKES: usize = 100;
 
 /// One value for one flag.
 #[derive(Clone)]
@@ -32,6 +34,10 @@ struct Given<'a> {
     value: String,
     /// A flag, a variable, or a line of the file and its key.
     origin: String,
+    /// It is an item of a YAML list or map, so a comma in it is part of the value.
+    is_one_item: bool,
+    /// For an item of the file's `plugins`, whose paths may hold the characters that `--plugin` splits at.
+    plugin: Option<ListedPlugin>,
 }
 
 type Layer<'a> = Vec<Given<'a>>;
@@ -50,7 +56,28 @@ pub struct Remarks {
     pub idle_flags: BTreeSet<String>,
 }
 
-impl Given<'_> {
+impl Remarks {
+    fn has_too_many_mistakes(&self) -> bool {
+        self.mistakes.len() > MAX_MISTAKES
+    }
+
+    /// For a mistake in shared settings, which each cluster finds again.
+    fn refuse_once(&mut self, mistake: String) {
+        if !self.mistakes.contains(&mistake) {
+            self.mistakes.push(mistake);
+        }
+    }
+}
+
+impl<'a> Given<'a> {
+    fn new(flag: &'a Arg, value: String, origin: String) -> Self {
+        Self { flag, value, origin, is_one_item: false, plugin: None }
+    }
+
+    fn guards_the_listener(&self) -> bool {
+        self.long().starts_with("web.basic-auth.") || self.long().starts_with("web.bearer-token")
+    }
+
     fn long(&self) -> &str {
         self.flag.get_long().unwrap_or_default()
     }
@@ -76,27 +103,40 @@ pub fn read(arguments: Vec<OsString>, environment: &Environment) -> Result<Readi
     let file = path.map(|path| file::read(&catalogue, path.as_ref(), &mut remarks)).unwrap_or_default();
     let peers = catalogue.sound(variables::of_peers(&catalogue, environment, &mut remarks), &mut remarks);
 
-    let mut clusters: Vec<_> = file.clusters.into_iter().map(|(name, layer)| (Some(name), layer)).collect();
-    let names = Vec::from_iter(clusters.iter().filter_map(|(name, _)| name.as_deref())).join(", ");
-    clusters.retain(|(name, _)| chosen.is_none() || *name == chosen);
+    let mut clusters = Vec::from_iter(file.clusters.iter().map(Some));
+    let names = Vec::from_iter(file.clusters.iter().map(|cluster| cluster.name.as_str())).join(", ");
+    clusters.retain(|cluster| chosen.is_none() || cluster.map(|cluster| &cluster.name) == chosen.as_ref());
     if chosen.is_some() && clusters.is_empty() {
         remarks.mistakes.push(format!("--cluster: expected one of the file's clusters ({names})"));
     } else if clusters.len() > 1 && catalogue.takes_one_cluster() {
         remarks.mistakes.push(format!("this command takes one cluster: choose it with --cluster ({names})"));
     }
     if clusters.is_empty() {
-        clusters.push((None, Layer::new()));
+        clusters.push(None);
     }
 
     let mut read = Vec::new();
-    for (name, own) in clusters {
-        let stated = merge([&own, &flags, &own_variables, &file.shared]);
+    for cluster in clusters {
+        let name = cluster.map(|cluster| cluster.name.clone());
+        let no_keys = Layer::new();
+        let own = cluster.map_or(&no_keys, |cluster| &cluster.keys);
+        let stated = merge([own, &flags, &own_variables, &file.shared]);
         remark_on(&stated, &mut remarks);
+        switches::check(&catalogue, &stated, name.as_deref(), &mut remarks);
         let values = merge([&stated, &peers]).into_iter().filter_map(|given| catalogue.as_argument(&given));
         let (command, positionals) = words.split_at(words.len().min(1));
         let line = ["lagline".into()].into_iter().chain(command.to_vec()).chain(values.map(OsString::from));
         let positionals = positionals.iter().take(1).map(|_| "--".into()).chain(positionals.to_vec());
-        read.push((name, Cli::try_parse_from(line.chain(positionals))?));
+        let mut cli = Cli::try_parse_from(line.chain(positionals))?;
+        if let Some(plugins) = cli.plugins_mut() {
+            let listed = stated.iter().filter_map(|given| given.plugin.as_ref());
+            plugins.plugins.extend(listed.filter_map(|plugin| file.argument_for(plugin, cluster)));
+        }
+        read.push((name, cli));
+    }
+    if remarks.has_too_many_mistakes() {
+        remarks.mistakes.truncate(MAX_MISTAKES);
+        remarks.mistakes.push(format!("lagline stopped looking for mistakes in the settings after {MAX_MISTAKES}"));
     }
     Ok(Reading { clusters: read, remarks })
 }
@@ -114,12 +154,18 @@ fn merge<'a, const N: usize>(layers: [&Layer<'a>; N]) -> Layer<'a> {
 fn remark_on(stated: &Layer, remarks: &mut Remarks) {
     let idle = stated.iter().filter(|it| it.flag.get_help_heading() == Some(idle::HEADING));
     remarks.idle_flags.extend(idle.map(|it| format!("--{}", it.long())));
-    for group in SWITCHED {
-        let switch = format!("{group}.enabled");
-        let in_group = |it: &&Given| it.long().strip_prefix(group).is_some_and(|rest| rest.starts_with('.'));
-        let mut used = stated.iter().filter(in_group).filter(|it| it.flag.get_help_heading() != Some(idle::HEADING));
-        if stated.iter().all(|it| it.long() != switch) {
-            remarks.warnings.extend(used.next().map(|it| format!("--{} does nothing without --{switch}", it.long())));
+    let mut label_names = BTreeSet::new();
+    for given in stated.iter().filter(|given| ["kafka.labels", "alerts.label"].contains(&given.long())) {
+        let (name, value) = given.value.split_once('=').unwrap_or((&given.value, ""));
+        let (origin, shown) = (&given.origin, excerpt(name));
+        if value.is_empty() {
+            remarks.warnings.insert(format!(
+                "{origin}: {shown} has no value, so it adds no label: write NAME=VALUE, such as env=production"
+            ));
+        } else if !label_names.insert((given.long(), name.trim())) {
+            remarks
+                .warnings
+                .insert(format!("{origin}: the label {shown} is given twice, and only its last value is used"));
         }
     }
 }

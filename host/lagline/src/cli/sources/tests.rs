@@ -130,7 +130,7 @@ fn a_file_that_is_no_settings_file_is_refused_by_line() {
         ("verbosity: 1\n---\nverbosity: 2\n".to_owned(), "FILE:3: a second document"),
         ("verbosity: 1\nverbosity: 2\n".to_owned(), "FILE:2: verbosity: it is given twice"),
         ("[".repeat(99) + &"]".repeat(99), "it nests deeper"),
-        (format!("x-0: &a0 text\n{bomb}"), "its aliases make it over"),
+        (format!("x-0: &a0 text\n{bomb}"), "more than the fixed limit of 2000000 keys and values"),
     ];
     for (content, message) in cases {
         let mistakes = reading("--config=FILE", &[], content.as_bytes()).1;
@@ -173,4 +173,91 @@ fn no_slip_shows_a_secret_or_opens_the_listener() {
             "{mistakes}"
         );
     }
+}
+
+#[test]
+fn a_security_setting_without_its_switch_is_refused_unless_the_switch_is_off() {
+    let chart = "--server.tls.ca-file=a --server.tls.cert-file=b --server.tls.key-file=c --server.tls.mutual-auth-enabled=false";
+    let refused = [
+        ("--sasl.enabled --tls.ca-file=a", "tls.enabled"),
+        ("--tls.insecure-skip-tls-verify", "tls.enabled"),
+        ("--sasl.enabled -X ssl.ca.location=a", "tls.enabled"),
+        ("lag --tls.server-name=a", "tls.enabled"),
+        ("--tls.enabled --sasl.password=hunter2", "sasl.enabled"),
+        ("check --sasl.mechanism=awsiam", "sasl.enabled"),
+        ("--server.tls.mutual-auth-enabled", "server.tls.enabled"),
+        ("--server.tls.cert-file=a --server.tls.key-file=b", "server.tls.enabled"),
+        (&chart.replace("false", "true"), "server.tls.enabled"),
+        (&format!("{chart} --web.bearer-token=hunter2"), "server.tls.enabled"),
+        ("--server.tls.enabled --server.tls.ca-file=a", "server.tls.mutual-auth-enabled"),
+    ];
+    for (line, switch) in refused {
+        let mistakes = reading(line, &[], b"").1;
+        assert!(
+            mistakes.contains(&format!("without --{switch},")) && !mistakes.contains("hunter2"),
+            "{line}: {mistakes}"
+        );
+        assert_eq!(reading(&format!("{line} --no-{switch}"), &[], b"").1, "", "{line}");
+    }
+    let harmless = [
+        chart,
+        "--sasl.username= --sasl.mechanism=PLAIN --sasl.handshake=false --no-tls.insecure-skip-tls-verify --tls.ca-file=",
+        "-X ssl.ca.location=a -X security.protocol=ssl",
+        "replay recording.gz --tls.ca-file=a",
+    ];
+    for line in harmless {
+        assert_eq!(reading(line, &[("AWS_REGION", "eu-west-1"), ("SASL_USER_PASSWORD", "x")], b"").1, "", "{line}");
+    }
+    let file = b"tls.ca-file: a\nclusters: [{name: a, tls.enabled: true}, {name: b}, {name: c, tls.enabled: no}]";
+    let mistakes = reading("--config=FILE", &[], file).1;
+    assert!(mistakes.lines().count() == 1 && mistakes.starts_with("cluster b: FILE:1: tls.ca-file: "), "{mistakes}");
+}
+
+#[test]
+fn a_value_keeps_its_commas_in_a_yaml_map_or_list_and_its_equals_signs_everywhere() {
+    let labels = |line, content: &str| {
+        let labels = flags(line, &[], content.as_bytes()).metrics.labels;
+        Vec::from_iter(labels.into_iter().map(|(name, value)| format!("{name}:{value}"))).join(" ")
+    };
+    assert_eq!(labels("--config=FILE", r#"kafka.labels: {team: "a,b", q: "x=y"}"#), "team:a,b q:x=y");
+    assert_eq!(labels("--config=FILE", r#"kafka.labels: ["team=a,b", q=x=y]"#), "team:a,b q:x=y");
+    assert_eq!(labels("--config=FILE", "kafka.labels: team=a,q=x=y"), "team:a q:x=y");
+    assert_eq!(labels("--kafka.labels=team=a,q=x=y,", ""), "team:a q:x=y");
+
+    let file = br#"{alerts.label: {a: "b,c=d"}, kafka.property: {debug: "broker,topic"}, otlp.header: {a: "b,c=="},
+        sasl: {enabled: true, oauthbearer-extensions: {pool: "p,1"}}, kafka.server: ["a:1,b:2"]}"#;
+    let read = flags("--config=FILE", &[], file);
+    assert_eq!((&*read.alerts.labels[0].1, &*read.watch.kafka.properties[0].1), ("b,c=d", "broker,topic"));
+    assert_eq!((&*read.otlp.headers[0], read.watch.kafka.servers.len()), ("a=b,c==", 2));
+    assert!(reading("--config=FILE", &[], b"kafka.labels: {a=b: c}").1.contains("a name in the map holds a `=`"));
+}
+
+#[test]
+fn a_label_that_is_not_used_draws_a_warning() {
+    let cases = [
+        ("--kafka.labels=mycluster", "", "--kafka.labels: \"mycluster\" has no value, so it adds no label"),
+        ("--config=FILE", "kafka.labels: {team: }", "kafka.labels: \"team\" has no value"),
+        ("--alerts.label=team=", "", "--alerts.label: \"team\" has no value"),
+        ("--kafka.labels=a=1,a=2", "", "the label \"a\" is given twice"),
+    ];
+    for (line, content, message) in cases {
+        let warnings = Vec::from_iter(reading(line, &[], content.as_bytes()).0.remarks.warnings);
+        assert!(warnings.len() == 1 && warnings[0].contains(message), "{warnings:?}");
+    }
+}
+
+#[test]
+fn every_path_in_a_file_is_relative_to_that_file_whatever_its_folder_is_called() {
+    let folder = tempfile::Builder::new().prefix("env=prod,").suffix("#").tempdir().unwrap();
+    let file = folder.path().join("lagline.yaml");
+    let content =
+        "alerts: {slack: '@hook.txt', webhook: ['@/etc/hook', 'http://a/@b']}\nplugins: [mine.wasm: mine.yaml#/a]";
+    std::fs::write(&file, content).unwrap();
+    let mut reading = read(vec!["--config".into(), file.into()], &Environment::new()).unwrap();
+    let crate::cli::Flags { alerts, plugin, .. } = reading.clusters.remove(0).1.flags;
+    let beside = |name| folder.path().join(name);
+    assert_eq!(alerts.slack, [format!("@{}", beside("hook.txt").display())]);
+    assert_eq!(alerts.webhooks, ["@/etc/hook", "http://a/@b"]);
+    assert_eq!(Vec::from_iter(plugin.plugins[0].files()), [beside("mine.wasm"), beside("mine.yaml")]);
+    assert_eq!(plugin.plugins[0].pointer, "/a");
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::Arg;
 
-use super::catalogue::{Catalogue, find, is_repeatable, nearest};
+use super::catalogue::{Catalogue, MAX_NAME_BYTES, find, is_repeatable, nearest};
 use super::{Given, Layer, Remarks, koffset};
 
 pub type Environment = BTreeMap<String, String>;
@@ -32,7 +32,7 @@ fn values<'a>(flag: &'a Arg, name: &str, value: &str) -> Layer<'a> {
         _ if is_repeatable(flag) => value.lines().collect(),
         _ => vec![value],
     };
-    values.into_iter().map(|value| Given { flag, value: value.to_owned(), origin: name.to_owned() }).collect()
+    values.into_iter().map(|value| Given::new(flag, value.to_owned(), name.to_owned())).collect()
 }
 
 pub(super) fn own<'a>(catalogue: &'a Catalogue, environment: &Environment, remarks: &mut Remarks) -> Layer<'a> {
@@ -41,6 +41,12 @@ pub(super) fn own<'a>(catalogue: &'a Catalogue, environment: &Environment, remar
     for (name, value) in environment.iter().filter(|(name, _)| name.starts_with(PREFIX)) {
         match longs().find(|long| name_for(long) == *name).and_then(|long| find(&catalogue.settings, long)) {
             Some(flag) => layer.extend(values(flag, name, value)),
+            None if name.len() > MAX_NAME_BYTES => {
+                let start = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
+                remarks
+                    .mistakes
+                    .push(format!("{start}...: a variable's name is over the limit of {MAX_NAME_BYTES} bytes"));
+            }
             // Kubernetes makes these for a Service whose name starts with lagline.
             None if name.contains("_PORT") || name.ends_with("_SERVICE_HOST") => {}
             None => {

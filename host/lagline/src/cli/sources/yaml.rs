@@ -1,12 +1,10 @@
 //! YAML as a tree that keeps each line number, and each scalar as it was typed: `007` and `1.10` may be passwords.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
+use serde_saphyr::granit_parser::{self, ErrorKind, Event, Parser, ScalarStyle, ScanError, Span};
 
-const MAX_DEPTH: usize = 32;
-/// Aliases of aliases multiply.
-const MAX_BYTES: usize = 16 << 20;
+use crate::plugins::settings_limits as limits;
 
 #[derive(Clone)]
 pub struct Node {
@@ -27,7 +25,10 @@ pub enum Value {
 pub type Mistake = (usize, String);
 
 pub fn parse(text: &str) -> Result<Node, Mistake> {
-    let mut reader = Reader { events: Parser::new_from_str(text), anchors: BTreeMap::new(), bytes: 0 };
+    let options = granit_parser::options! { simple_key_max_lookahead: limits::MAX_KEY_BYTES };
+    let events = Parser::new_from_str_with_options(text, options);
+    let events = events.map(|event| event.map_err(|error| mistake_from(error, text)));
+    let mut reader = Reader { events, anchors: BTreeMap::new(), size: Size::default(), anchored: Size::default() };
     let root = reader.node(0)?.unwrap_or(Node { line: 1, value: Value::Text(String::new()) });
     match reader.node(0)? {
         None => Ok(root),
@@ -38,21 +39,55 @@ pub fn parse(text: &str) -> Result<Node, Mistake> {
 struct Reader<Events> {
     events: Events,
     /// Each with its size.
-    anchors: BTreeMap<usize, (Node, usize)>,
-    bytes: usize,
+    anchors: BTreeMap<usize, (Node, Size)>,
+    /// Of the tree so far. Aliases of aliases multiply.
+    size: Size,
+    /// Of the copies in `anchors`. An anchor inside another is copied for both.
+    anchored: Size,
 }
 
-impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<Events> {
+#[derive(Clone, Copy, Default)]
+struct Size {
+    nodes: usize,
+    text_bytes: usize,
+}
+
+impl Size {
+    fn add(&mut self, more: Self, line: usize) -> Result<(), Mistake> {
+        self.nodes += more.nodes;
+        self.text_bytes += more.text_bytes;
+        if self.nodes > limits::MAX_NODES {
+            Err((line, limits::too_many_nodes()))
+        } else if self.text_bytes as u64 > limits::MAX_TEXT.0 {
+            Err((line, limits::too_much_text()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn since(self, earlier: Self) -> Self {
+        Self { nodes: self.nodes - earlier.nodes, text_bytes: self.text_bytes - earlier.text_bytes }
+    }
+}
+
+fn mistake_from(error: ScanError, text: &str) -> Mistake {
+    let line = error.marker().line();
+    let why = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => limits::too_deep(),
+        _ => format!("it {}", limits::syntax_error(text, line, "YAML", &error.info())),
+    };
+    (line, why)
+}
+
+impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), Mistake>>> Reader<Events> {
     /// `None` at the end of a list, a map or the file.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Mistake> {
         loop {
-            let event = self.events.next().transpose();
-            let event =
-                event.map_err(|error| (error.marker().line(), format!("it is not valid YAML: {}", error.info())))?;
-            let Some((event, span)) = event else { return Ok(None) };
-            let (line, bytes_before) = (span.start.line(), self.bytes);
-            if depth > MAX_DEPTH || self.bytes > MAX_BYTES {
-                return Err((line, format!("it nests deeper than {MAX_DEPTH}, or its aliases make it over 16 MiB")));
+            let Some((event, span)) = self.events.next().transpose()? else { return Ok(None) };
+            let line = span.start.line();
+            let size_before = self.size;
+            if depth > limits::MAX_DEPTH {
+                return Err((line, limits::too_deep()));
             }
             let (value, anchor) = match event {
                 Event::Scalar { tag: Some(_), .. } => {
@@ -61,23 +96,27 @@ impl<'a, Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>> Reader<E
                 Event::Scalar { value, style, anchor_id, .. } => {
                     let is_null =
                         matches!(style, ScalarStyle::Plain { .. }) && ["~", "null", "Null", "NULL"].contains(&&*value);
-                    self.bytes += value.len();
+                    self.size.add(Size { nodes: 0, text_bytes: value.len() }, line)?;
                     (Value::Text(if is_null { String::new() } else { value.into_owned() }), anchor_id)
                 }
                 Event::SequenceStart { anchor_id, .. } => (Value::List(self.items(depth)?), anchor_id),
                 Event::MappingStart { anchor_id, .. } => (Value::Map(entries(self.items(depth)?)?), anchor_id),
                 Event::Alias { anchor_id, .. } => {
-                    let (node, bytes) =
+                    let (node, size) =
                         self.anchors.get(&anchor_id).ok_or((line, "an alias holds itself".to_owned()))?;
-                    self.bytes += bytes;
-                    (node.value.clone(), 0)
+                    self.size.add(*size, line)?;
+                    return Ok(Some(Node { line, value: node.value.clone() }));
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => return Ok(None),
                 _ => continue,
             };
-            self.bytes += size_of::<Node>();
+            self.size.add(Size { nodes: 1, text_bytes: 0 }, line)?;
             let node = Node { line, value };
-            self.anchors.extend((anchor != 0).then(|| (anchor, (node.clone(), self.bytes - bytes_before))));
+            if anchor != 0 {
+                let size = self.size.since(size_before);
+                self.anchored.add(size, line)?;
+                self.anchors.insert(anchor, (node.clone(), size));
+            }
             return Ok(Some(node));
         }
     }
@@ -97,6 +136,10 @@ fn entries(items: Vec<Node>) -> Result<Vec<(String, Node)>, Mistake> {
             _ => return Err((line, "expected a key that is text".to_owned())),
         }
     }
-    merged.retain(|(key, _)| own.iter().all(|(own_key, _)| own_key != key));
-    Ok([own, merged].concat())
+    if !merged.is_empty() {
+        let own_keys = BTreeSet::from_iter(own.iter().map(|(key, _)| key));
+        merged.retain(|(key, _)| !own_keys.contains(key));
+        own.append(&mut merged);
+    }
+    Ok(own)
 }
