@@ -16,7 +16,7 @@ use tokio::process::Command;
 use crate::failure::{MAX_MESSAGE_BYTES, one_line};
 use crate::{LoadError, MachineCode, Sandbox};
 
-/// A Python plugin of 19 MB compiles to about 40 MB.
+/// A Python plugin of 19 MB compiles to about 35 MB.
 pub(crate) const MAX_MACHINE_CODE: ByteSize = ByteSize::mib(256);
 const IS_MACHINE_CODE: u8 = b'C';
 const IS_REFUSAL: u8 = b'R';

@@ -22,7 +22,7 @@ pub use self::inline::SettingsFile;
 pub use self::loader::{FileMark, Loader, file_mark};
 pub use self::pipeline::{Passage, Pipeline, PipelineSettings, public_cause};
 pub use self::reload::{Candidates, refuse_reload};
-pub use self::settings_file::{limits as settings_limits, settings_value};
+pub use self::settings_file::{limits as settings_limits, settings_value, syntax_error};
 pub use self::slot::Report;
 
 /// All that the command line says about one plugin.

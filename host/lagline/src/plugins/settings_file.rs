@@ -23,18 +23,6 @@ pub mod limits {
     /// The parser looks this far for the colon after a key. A group id of Kafka's greatest length must fit.
     pub const MAX_KEY_BYTES: usize = 40_000;
 
-    /// The parser reports a key over the limit as a syntax error, so an error on a line that long names the limit too.
-    pub fn syntax_error(text: &str, line_number: usize, formats: &str, why: &str) -> String {
-        let line = text.lines().nth(line_number.saturating_sub(1)).unwrap_or_default();
-        if line.len() > MAX_KEY_BYTES {
-            format!(
-                "has a key over the fixed limit of {MAX_KEY_BYTES} bytes, or a syntax error on a line that long: {why}"
-            )
-        } else {
-            format!("is not valid {formats}: {why}")
-        }
-    }
-
     pub fn too_deep() -> String {
         format!("it nests deeper than the fixed limit of {MAX_DEPTH} levels")
     }
@@ -88,9 +76,30 @@ pub fn parse(text: &str, file: &Path) -> anyhow::Result<Option<Value>> {
         None => {
             let why = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let line = error.location().map_or(1, |location| location.line() as usize);
-            anyhow!("{} {}", file.display(), limits::syntax_error(text, line, "YAML or JSON", &shortened(&why)))
+            anyhow!("{} {}", file.display(), syntax_error(text, line, "YAML or JSON", &shortened(&why)))
         }
     })
+}
+
+/// Continues a sentence about the file, and names two causes that the parser's own message, `why`, does not show.
+pub fn syntax_error(text: &str, line_number: usize, formats: &str, why: &str) -> String {
+    let line = text.lines().nth(line_number.saturating_sub(1)).unwrap_or_default();
+    if line.len() > limits::MAX_KEY_BYTES {
+        let limit = limits::MAX_KEY_BYTES;
+        return format!(
+            "has a key over the fixed limit of {limit} bytes, or a syntax error on a line that long: {why}"
+        );
+    }
+    // Text that was copied from a web page often has them, and the parser may stumble only on a later line.
+    match text.lines().take(line_number).position(|line| line.contains('\u{a0}')) {
+        None => format!("is not valid {formats}: {why}"),
+        Some(index) => {
+            format!(
+                "is not valid {formats}: {why}; line {} has a no-break space, where YAML needs a plain one",
+                index + 1
+            )
+        }
+    }
 }
 
 fn passed_limit(error: &Error) -> Option<String> {
@@ -156,6 +165,8 @@ mod tests {
             let error = settings_from(bytes).unwrap_err().to_string();
             assert!(error.contains("is not valid YAML or JSON"), "{error}");
         }
+        let pasted = settings_from("a:\u{a0}1\nb: 2\n".as_bytes()).unwrap_err().to_string();
+        assert!(pasted.contains("line 1 has a no-break space"), "{pasted}");
         assert!(format!("{:#}", settings_from(b"a: caf\xe9\n").unwrap_err()).contains("save it as UTF-8"));
     }
 

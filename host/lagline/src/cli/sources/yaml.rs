@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_saphyr::granit_parser::{self, ErrorKind, Event, Parser, ScalarStyle, ScanError, Span};
 
-use crate::plugins::settings_limits as limits;
+use crate::plugins::{settings_limits as limits, syntax_error};
 
 #[derive(Clone)]
 pub struct Node {
@@ -74,7 +74,7 @@ fn mistake_from(error: ScanError, text: &str) -> Mistake {
     let line = error.marker().line();
     let why = match error.kind() {
         ErrorKind::RecursionLimitExceeded => limits::too_deep(),
-        _ => format!("it {}", limits::syntax_error(text, line, "YAML", &error.info())),
+        _ => format!("it {}", syntax_error(text, line, "YAML", &error.info())),
     };
     (line, why)
 }
