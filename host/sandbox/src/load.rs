@@ -73,7 +73,13 @@ impl Sandbox {
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COMPILER_THREADS));
         // A pool of its own, so that the threads end with the work.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let bytes = pool.map_err(|error| LoadError::Sandbox(chain(error)))?.install(|| {
+        let pool = pool.map_err(|error| {
+            LoadError::Compile(format!(
+                "the compiler cannot start its threads: {error}. Raise --plugin.compile-max-memory, \
+                 or the system's limit on threads"
+            ))
+        })?;
+        let bytes = pool.install(|| {
             engine.precompile_component(&as_component(engine, wasm)?).map_err(|error| LoadError::Invalid(chain(error)))
         });
         bytes.map(MachineCode)
