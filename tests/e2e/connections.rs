@@ -30,7 +30,7 @@ fn a_balancer_that_forgets_within_seconds_costs_only_the_cycles_that_show_it() {
     let (case, group) = behind_a_balancer("forgetful", Duration::from_secs(2));
     let lagline = case.lagline(&["--collect.interval=5s", "--kafka.timeout=4500ms", "--time-lag.probes=0"]);
     lagline.wait_for_log("no answer in time");
-    lagline.wait_for_log("all that was warned of has passed");
+    lagline.wait_for_log("all earlier warnings have cleared");
     for _ in 0..2 {
         let scrape = lagline.after_cycles(1);
         assert_eq!((scrape.lags(&group), scrape.one("lagline_up")), ([Some(9.0); 3], Some(1.0)));

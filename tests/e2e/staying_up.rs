@@ -146,3 +146,34 @@ fn a_real_broker_freezes_and_then_stops() {
     kafka.restart_broker(2);
     assert_eq!(lagline.scrape_until("recovery from the stop", is_whole).lags::<2>(&on_failing)[live], Some(lag));
 }
+
+/// A cycle takes at least four round trips of 400 ms, so a snapshot is over 3 s old when the next is ready.
+#[test]
+fn cycles_that_are_too_slow_for_stale_after_are_warned_of_and_not_up() {
+    let mut case = Case::new("slow-cycles").topic(&[10]);
+    let group = case.group("g", &[4]);
+    case.line.rule(|_| Act::Delay(Duration::from_millis(400)));
+    let lagline = case.lagline(&["--collect.stale-after=2500ms"]);
+    lagline.wait_for_log("each snapshot goes stale before the next is ready");
+    let mut seen = [false; 2];
+    lagline.scrape_until("a fresh and a stale snapshot", |scrape| {
+        let has_lag = scrape.lags(&group) == [Some(6.0)];
+        assert_eq!(scrape.one("lagline_up"), Some(f64::from(has_lag)));
+        seen[usize::from(has_lag)] = true;
+        seen == [true; 2]
+    });
+}
+
+#[test]
+fn a_client_quota_that_throttles_lagline_is_counted_and_warned_of() {
+    let mut case = Case::new("throttled").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let lagline = case.lagline(&[]);
+    assert_eq!(lagline.fresh().one("lagline_kafka_throttled_seconds_total"), Some(0.0));
+
+    case.admin.set_client_quota("throttled", "request_percentage", 0.001);
+    lagline.wait_for_log("brokers throttle lagline's requests: raise the request_percentage quota");
+    let scrape = lagline.fresh();
+    assert!(scrape.one("lagline_kafka_throttled_seconds_total") > Some(0.0));
+    assert_eq!(scrape.lags(&group), [Some(6.0)]);
+}

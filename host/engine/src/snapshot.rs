@@ -60,7 +60,8 @@ pub struct Summary {
     pub imprecise_positions: u32,
 }
 
-/// Labels added by plugins, by name. No value is empty.
+/// Labels added by plugins, by name. No value is empty, except on a derived gauge, where an empty one keeps off
+/// the constant label of that name.
 pub type Labels = BTreeMap<Name, Name>;
 
 #[derive(Clone, Debug, PartialEq)]

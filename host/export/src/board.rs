@@ -32,6 +32,8 @@ struct State {
     published: Option<Arc<Published>>,
     /// The snapshot is stale by another clock than this machine's.
     withdrawn: bool,
+    /// Of the last cycle that ended, failed or not.
+    last_cycle_began: Option<Instant>,
     /// With when its cycle began.
     demand: Option<(Arc<Demand>, Instant)>,
     wishes: Wishes,
@@ -63,6 +65,10 @@ pub struct CycleEnd {
 impl Board {
     pub fn new(stale_after: Duration) -> Self {
         Self { stale_after, state: Mutex::default(), history: Mutex::default(), cycle_ends: watch::Sender::new(None) }
+    }
+
+    pub fn stale_after(&self) -> Duration {
+        self.stale_after
     }
 
     /// By default none is kept.
@@ -130,6 +136,7 @@ impl Board {
         let took = began.elapsed();
         let replaced = state.published.replace(published);
         state.withdrawn = false;
+        state.last_cycle_began = Some(began);
         state.health.up = true;
         state.health.cycles += 1;
         state.health.cycle_time = Some(took);
@@ -145,6 +152,7 @@ impl Board {
 
     /// Ends a cycle that gave none. The last snapshot is served until it is stale.
     pub fn fail(&self, began: Instant, some_broker_answered: bool) {
+        self.state().last_cycle_began = Some(began);
         self.record(|health| {
             (health.up, health.all_was_read) = (some_broker_answered, false);
             health.cycles += 1;
@@ -168,7 +176,10 @@ impl Board {
         let snapshot_age = state.published.as_ref().map(|published| now.saturating_duration_since(published.began));
         let is_fresh = !state.withdrawn && snapshot_age.is_some_and(|age| age <= self.stale_after);
         let fresh = state.published.clone().filter(|_| is_fresh);
-        View { fresh, health: Health { snapshot_age, ..state.health.clone() } }
+        // What a cycle found long ago says nothing about Kafka now.
+        let is_recent = |began| now.saturating_duration_since(began) <= self.stale_after;
+        let up = state.health.up && state.last_cycle_began.is_some_and(is_recent);
+        View { fresh, health: Health { snapshot_age, up, ..state.health.clone() } }
     }
 
     /// Each change is the end of a cycle. One that ended before this call counts as a change too.

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lagline_engine::alerts::Alert;
 use lagline_engine::cycle::PhaseTimes;
@@ -13,7 +13,7 @@ use crate::prometheus::AlertCache;
 /// lagline's own figures. Every map is keyed by a closed set, so it stays small.
 #[derive(Clone, Debug, Default)]
 pub struct Health {
-    /// Some broker answered in the last cycle.
+    /// Some broker answered in the last cycle. In a [`View`](crate::View), that cycle is also recent.
     pub up: bool,
     pub all_was_read: bool,
     pub cycles: u64,
@@ -36,6 +36,9 @@ pub struct Health {
     pub answers: u64,
     pub sent_bytes: u64,
     pub received_bytes: u64,
+    /// The sum of the throttle times in the brokers' responses.
+    pub throttled: Duration,
+    pub last_throttled_at: Option<Instant>,
     /// `None` unless it is followed.
     pub offsets_topic: Option<offsets_topic::Progress>,
     /// `None` when the probe is off.

@@ -140,6 +140,16 @@ async fn a_stale_snapshot_leaves_only_its_age() {
 }
 
 #[tokio::test]
+async fn lagline_is_not_up_while_its_only_news_of_kafka_is_stale() {
+    let began = Instant::now();
+    let board = board_with(sim::snapshot(half_committed), began);
+    for (age, up) in [(STALE_AFTER, 1), (STALE_AFTER + Duration::from_secs(1), 0)] {
+        let scrape = text(board.view_at(began + age), false).await;
+        assert!(scrape.contains(&format!("\nlagline_up {up}\n")), "{scrape}");
+    }
+}
+
+#[tokio::test]
 async fn gzip_is_one_member_with_the_plain_text() {
     let began = Instant::now();
     let board = board_with(sim::snapshot(|world| _ = world.topic("wide", &[7; 2000])), began);

@@ -20,6 +20,9 @@ use crate::state_file::StateFile;
 /// In one cycle. The rest are counted.
 const MAX_EVENTS_LOGGED: usize = 1_000;
 
+/// A quota throttles now and then. Its warning stands this long, so that it is not logged anew each time.
+const THROTTLING_WARNED_FOR: Duration = Duration::from_secs(300);
+
 /// Where a cycle's outcome goes beside the board.
 #[derive(Clone)]
 pub struct Sinks {
@@ -34,6 +37,8 @@ pub struct Publisher {
     sinks: Sinks,
     board: Arc<Board>,
     journal: Journal,
+    /// When the last cycle began, if it gave a snapshot.
+    last_snapshot_began: Option<Instant>,
     /// With the rate window. `None` when the scaling routes are off.
     demand: Option<(Arc<Demand>, Duration)>,
 }
@@ -61,10 +66,10 @@ impl Publisher {
             pipeline.names().enumerate().map(|(place, it)| (it.to_string(), PluginHealth { place, ..unused.clone() }));
         board.record(|health| health.plugins = plugins.collect());
         let demand = scaling_rate_window.map(|window| (Arc::default(), window));
-        Self { pipeline, candidates, sinks, board, journal: Journal::default(), demand }
+        Self { pipeline, candidates, sinks, board, journal: Journal::default(), last_snapshot_began: None, demand }
     }
 
-    pub async fn publish(&mut self, Cycle { began, entry, phases, trends, troubles }: Cycle) {
+    pub async fn publish(&mut self, Cycle { began, entry, phases, trends, mut troubles }: Cycle) {
         self.sinks.recorder.iter().for_each(|recorder| recorder.offer(entry.clone()));
         let some_broker_answered = !matches!(entry, Entry::Failure { some_broker_answered: false, .. });
         let has_failed = matches!(entry, Entry::Failure { .. });
@@ -78,6 +83,9 @@ impl Publisher {
         let plugins_ms = millis(plugins_began.elapsed());
 
         reports.iter().for_each(|report| self.note(report));
+        troubles.extend(self.throttling_warning());
+        troubles.extend(snapshot.as_ref().and_then(|_| self.slowness_warning(began)));
+        self.last_snapshot_began = snapshot.as_ref().map(|_| began);
         self.journal.update(troubles.iter().chain(warnings.iter().map(|warning| &warning.for_the_log)).cloned());
         let troubles: Arc<[_]> =
             troubles.into_iter().chain(warnings.into_iter().map(|warning| warning.public)).collect();
@@ -101,6 +109,25 @@ impl Publisher {
         let [offsets_ms, groups_ms, refresh_ms, trends_ms] =
             phases.map_or([None; 4], |it| [it.offsets, it.groups, it.refresh, trends].map(|time| Some(millis(time))));
         tracing::info!(total_ms, offsets_ms, groups_ms, refresh_ms, trends_ms, plugins_ms, positions, "cycle done");
+    }
+
+    fn throttling_warning(&self) -> Option<String> {
+        let is_throttled = self.board.view().health.last_throttled_at?.elapsed() < THROTTLING_WARNED_FOR;
+        let warning = "brokers throttle lagline's requests: raise the request_percentage quota of its user or client \
+                       id, or raise --collect.interval";
+        is_throttled.then(|| warning.to_owned())
+    }
+
+    /// Warns if scrapes found no snapshot only because the cycles take so long.
+    fn slowness_warning(&self, began: Instant) -> Option<String> {
+        let stale_after = self.board.stale_after();
+        (self.last_snapshot_began.unwrap_or(began).elapsed() > stale_after).then(|| {
+            format!(
+                "cycles take so long that each snapshot goes stale before the next is ready, and scrapes in between \
+                 have no lag: raise --collect.stale-after ({}) to three times lagline_cycle_duration_seconds",
+                humantime::format_duration(stale_after)
+            )
+        })
     }
 
     fn note(&self, Report { plugin, is_trial, turn }: &Report) {

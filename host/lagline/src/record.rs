@@ -16,7 +16,7 @@ use crate::schedule::{Cycle, Needs, Schedule};
 
 pub async fn run(Record { file, duration, snapshots: wanted, watch, .. }: Record) -> anyhow::Result<()> {
     let (board, mut signals) = (Arc::new(Board::new(Duration::MAX)), StopSignals::listen()?);
-    let pace = Arc::new(Pace::new(watch.collect.cadence()?, false, board.clone()));
+    let pace = Arc::new(Pace::new(watch.cadence()?, false, board.clone()));
     // With newest stamps, so that a replay can serve any names and detail.
     let mut schedule = Schedule::start(
         &watch,

@@ -51,7 +51,7 @@ struct Prepared {
 pub async fn serve(clusters: Vec<Cluster>) -> anyhow::Result<()> {
     clusters::check_own_files(&clusters)?;
     let prepare = |cluster: Cluster| {
-        let board = Arc::new(Board::new(cluster.flags.watch.collect.stale_after()?));
+        let board = Arc::new(Board::new(cluster.flags.watch.stale_after()?));
         let plan = cluster.flags.end_to_end.plan()?.filter(|_| cluster.flags.watch.collect.shard.is_first());
         board.record(|health| health.end_to_end = plan.as_ref().map(|it| Arc::new(Figures::new(it.timeouts))));
         let kafka = cluster.flags.watch.connection(Some(board.clone()), plan.is_some())?;
@@ -116,7 +116,7 @@ async fn run(prepared: Vec<Prepared>) -> anyhow::Result<()> {
 impl Prepared {
     fn new(cluster: Cluster, source: Source, board: Arc<Board>) -> anyhow::Result<Self> {
         let flags = &cluster.flags;
-        let pace = Arc::new(Pace::new(flags.watch.collect.cadence()?, flags.watch.collect.align, board.clone()));
+        let pace = Arc::new(Pace::new(flags.watch.cadence()?, flags.watch.collect.align, board.clone()));
         let selection = Arc::new(flags.selection());
         board.keep_history(flags.listener.history());
         let for_api = api::Source {

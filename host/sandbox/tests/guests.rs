@@ -210,7 +210,7 @@ async fn the_facts_beside_lag_reach_a_plugin() {
         [
             "[1]",
             "[false, 100, 999900, 1000000, 3600000, 1, 2, 3, 0.5]",
-            r#"[300, 30, 1, 0, 2, 1, {"min.insync.replicas": "2"}, false]"#,
+            r#"[300, 30, 1, 0, 0, 1, {"min.insync.replicas": "2"}, false]"#,
             r#"["consumer", "range", 1, 0, 1, true, 3, 77]"#,
             "[1, 45]",
             "[1, 1, 3]",

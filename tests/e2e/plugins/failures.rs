@@ -39,12 +39,15 @@ fn a_failing_filter_hides_what_it_hid_and_what_it_never_saw() {
     assert!(scrape.label("kafka_topic_partitions", &[], "calls").is_some(), "the plugin's label is gone");
     assert_eq!([scrape.one("lag_before"), scrape.one("lag_after")], [Some(11.0 + 5.0 + 15.0), None]);
     assert_eq!([&shown, &poison].map(|group| lagline.api(&format!("groups/{group}")).0), [200, 503]);
+    let (status, refusal) = lagline.api("topics/keep-unseen");
+    assert!(status == 503 && refusal.to_string().contains("a failing plugin has left rows out"), "{refusal}");
     assert_eq!((lagline.status("/readyz"), webhook.states("Behind").len()), (200, 1));
 
     case.admin.delete_group(&poison);
     retry(&lagline);
     lagline.scrape_until("the plugin's new decisions", |scrape| scrape.one("lag_after") == Some(16.0));
     assert_eq!(lagline.api(&format!("groups/{poison}")).0, 404);
+    assert_eq!(lagline.api("topics/keep-unseen").0, 404);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
+use kafka_protocol::messages::alter_client_quotas_request::{EntityData, EntryData, OpData};
 use kafka_protocol::messages::alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic};
 use kafka_protocol::messages::create_topics_request::{
     CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
@@ -138,6 +139,15 @@ impl Admin {
                     .all(|&(key, value)| held.iter().any(|it| &*it.name == key && it.value.as_deref() == Some(value)))
             });
         }
+    }
+
+    /// The brokers apply it a moment later.
+    pub fn set_client_quota(&mut self, client_id: &str, key: &str, value: f64) {
+        let client = EntityData::default().with_entity_type(text("client-id")).with_entity_name(Some(text(client_id)));
+        let quota = OpData::default().with_key(text(key)).with_value(value);
+        let entry = EntryData::default().with_entity(vec![client]).with_ops(vec![quota]);
+        let request = AlterClientQuotasRequest::default().with_entries(vec![entry]);
+        assert_eq!(self.controller().call(1, &request).entries[0].error_code, 0);
     }
 
     /// Each partition's leader, in order.

@@ -112,6 +112,7 @@ pub(super) fn on_topic(request: &Request) -> Outcome {
     request.with_snapshot(|views, dater| {
         let (snapshot, group) = (views.snapshot, request.group(views.snapshot)?);
         let missing = || match snapshot.groups[group as usize].commits_read {
+            true if request.are_rows_left_out(snapshot) => Refusal::left_out("commit or assignment on that topic"),
             true => Refusal::not_found("the group has neither a commit nor an assignment on that topic"),
             false => Refusal::unavailable("the group's commits could not be read"),
         };
@@ -161,7 +162,7 @@ fn members_asked_for(request: &Request, views: &Views) -> Result<(Vec<usize>, bo
         Some(group) if snapshot.groups[group as usize].member_count.is_none() => {
             return Err(Refusal::unavailable("the group's members could not be read"));
         }
-        Some(group) => (snapshot.members_of(group), true),
+        Some(group) => (snapshot.members_of(group), !request.are_rows_left_out(snapshot)),
         None => (
             0..snapshot.members.len(),
             snapshot.summary.listing_complete && snapshot.groups.iter().all(|it| it.member_count.is_some()),

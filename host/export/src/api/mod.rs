@@ -74,6 +74,10 @@ impl Refusal {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
     }
 
+    fn left_out(row: impl std::fmt::Display) -> Self {
+        Self::unavailable(format!("no {row} is known, but a failing plugin has left rows out"))
+    }
+
     fn stale() -> Self {
         Self::unavailable("there is no fresh snapshot: /api/v1/clusters says why")
     }

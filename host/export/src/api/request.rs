@@ -66,6 +66,7 @@ impl<'a> Request<'a> {
         find(&snapshot.groups, name)?.ok_or_else(|| match self.check_shard(name) {
             Err(elsewhere) => elsewhere,
             Ok(()) if snapshot.summary.listing_complete => Refusal::not_found(format!("there is no group {name:?}")),
+            Ok(()) if self.are_rows_left_out(snapshot) => Refusal::left_out(format!("group {name:?}")),
             Ok(()) => {
                 Refusal::unavailable(format!("no group {name:?} is known, but a coordinator did not list its groups"))
             }
@@ -74,9 +75,17 @@ impl<'a> Request<'a> {
 
     pub fn topic(&self, snapshot: &Snapshot) -> Result<u32, Refusal> {
         let name = self.argument("topic").unwrap_or_default();
-        let missing =
-            || self.check_shard(name).err().unwrap_or(Refusal::not_found(format!("there is no topic {name:?}")));
-        find(&snapshot.topics, name)?.ok_or_else(missing)
+        find(&snapshot.topics, name)?.ok_or_else(|| match self.check_shard(name) {
+            Err(elsewhere) => elsewhere,
+            Ok(()) if self.are_rows_left_out(snapshot) => Refusal::left_out(format!("topic {name:?}")),
+            Ok(()) => Refusal::not_found(format!("there is no topic {name:?}")),
+        })
+    }
+
+    /// Whether the snapshot may lack rows that a failing plugin has never judged.
+    pub fn are_rows_left_out(&self, snapshot: &Snapshot) -> bool {
+        !snapshot.summary.listing_complete
+            && self.source.board.view().health.plugins.values().any(|plugin| plugin.failure.is_some())
     }
 }
 

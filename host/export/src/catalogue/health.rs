@@ -66,9 +66,13 @@ pub(super) fn all() -> impl Iterator<Item = &'static HealthMetric> {
 }
 
 static HEALTH: &[HealthMetric] = &[
-    metric("lagline_up", gauge("lagline.up", ""), "1 if some broker answered in the last cycle, else 0.", &[], |it| {
-        one(Some(u8::from(it.up).into()))
-    }),
+    metric(
+        "lagline_up",
+        gauge("lagline.up", ""),
+        "1 if some broker answered in the last cycle, and that cycle began within --collect.stale-after. Else 0.",
+        &[],
+        |it| one(Some(u8::from(it.up).into())),
+    ),
     metric(
         "lagline_snapshot_age_seconds",
         gauge("lagline.snapshot.age", "s"),
@@ -116,6 +120,14 @@ static HEALTH: &[HealthMetric] = &[
         "Requests sent to Kafka.",
         &["api"],
         |it| it.requests_by_api.iter().map(|(&api, &count)| (vec![api.into()], count as f64)).collect(),
+    ),
+    metric(
+        "lagline_kafka_throttled_seconds_total",
+        counter("lagline.kafka.throttled", "s"),
+        "Time for which a client quota made brokers hold back lagline's requests. Absent with librdkafka.",
+        &[],
+        // Only the native client counts responses.
+        |it| one((it.answers > 0).then(|| seconds(it.throttled))),
     ),
     metric(
         "lagline_probes_total",
@@ -197,13 +209,9 @@ static HEALTH: &[HealthMetric] = &[
             failures.map(|(name, (&reason, &count))| (vec![name.into(), reason.into()], count as f64)).collect()
         },
     ),
-    metric(
-        "lagline_plugin_up",
-        gauge("lagline.plugin.up", ""),
-        "1 unless the plugin is failing, and so is bypassed or withholds snapshots.",
-        &["plugin"],
-        |it| each(&it.plugins, |it| it.failure.is_none().into()),
-    ),
+    metric("lagline_plugin_up", gauge("lagline.plugin.up", ""), "1 unless the plugin is failing.", &["plugin"], |it| {
+        each(&it.plugins, |it| it.failure.is_none().into())
+    }),
     metric(
         "lagline_plugin_memory_bytes",
         gauge("lagline.plugin.memory", "By"),

@@ -134,7 +134,7 @@ pub(super) fn others() -> Vec<SnapshotMetric> {
         metric(
             "lagline_group_listing_complete",
             gauge("lagline.group_listing_complete", ""),
-            "1 if every coordinator listed all its groups. At 0, groups that lagline has never seen may be missing.",
+            "1 if every coordinator listed all its groups, and no failing plugin left rows out. At 0, groups may be missing.",
             Rows::Shard(|it| int(it.summary.listing_complete)),
         ),
     ]

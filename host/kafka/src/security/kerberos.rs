@@ -42,11 +42,19 @@ impl KerberosSettings {
     /// Kerberos's libraries take their settings from the environment, so call this before any thread starts.
     /// The folder holds lagline's own ticket cache, which leaves the user's alone.
     pub fn enter(&self) -> io::Result<Option<TempDir>> {
-        let own_cache = (self.proof != Proof::TicketCache).then(|| TempDir::with_prefix("lagline-")).transpose()?;
+        let own_cache = (self.proof != Proof::TicketCache).then(ticket_folder).transpose()?;
         let cache = own_cache.iter().map(|folder| ("KRB5CCNAME", folder.path().join("tickets").into()));
         let config = self.config.iter().map(|path| ("KRB5_CONFIG", OsString::from(path)));
         set_variables(cache.chain(config))?;
         Ok(own_cache)
+    }
+}
+
+/// In memory where Linux offers that, so that a full disk does not prevent a login.
+fn ticket_folder() -> io::Result<TempDir> {
+    match std::env::var_os("TMPDIR") {
+        Some(_) => TempDir::with_prefix("lagline-"),
+        None => TempDir::with_prefix_in("lagline-", "/dev/shm").or_else(|_| TempDir::with_prefix("lagline-")),
     }
 }
 

@@ -168,7 +168,7 @@ pub struct Collect {
     /// The time before the first cycle
     #[arg(long = "collect.initial-delay", value_name = "DURATION", default_value = "0s", value_parser = duration_or_zero)]
     pub initial_delay: Duration,
-    /// The age at which a snapshot is no longer served. By default the longest of 60s, three intervals and three minimum intervals
+    /// The age at which a snapshot is no longer served. By default three times the longest of --collect.interval, --collect.min-interval and --kafka.timeout, and at least 60s
     #[arg(long = "collect.stale-after", value_name = "DURATION", value_parser = duration)]
     pub stale_after: Option<Duration>,
     /// With more positions (pairs of a group and a partition) than this, a cycle fails

@@ -30,7 +30,7 @@ pub struct Listener {
     /// How far back a group's chart goes, in at most 60 samples. 0 keeps none, as does --web.page=false
     #[arg(id = "web.history", long = "web.history", value_name = "DURATION", default_value = "30m", value_parser = duration_or_zero)]
     history: Duration,
-    /// Serve HTTPS. Without it the other --server.tls flags do nothing
+    /// Serve HTTPS. The other --server.tls flags need it, or --server.tls.enabled=false to have them ignored
     #[arg(long = "server.tls.enabled")]
     tls_enabled: bool,
     /// The listener's PEM certificate

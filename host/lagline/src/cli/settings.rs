@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use bytesize::ByteSize;
@@ -16,7 +16,7 @@ use lagline_kafka::security::{Security, SignIn, Tls};
 use lagline_kafka::{ClientKind, Traffic};
 use regex::Regex;
 
-use super::flags::{Alerts, ClientChoice, Collect, Flags, Isolation, Kafka, Otlp, Watch};
+use super::flags::{Alerts, ClientChoice, Flags, Isolation, Kafka, Otlp, Watch};
 use super::values::Pattern;
 use crate::plugins::PipelineSettings;
 
@@ -33,7 +33,11 @@ fn count(traffic: Traffic, health: &mut Health) {
             *health.requests_by_api.entry(api).or_default() += 1;
             health.sent_bytes += bytes;
         }
-        Traffic::Answer { bytes, .. } => {
+        Traffic::Answer { bytes, throttled } => {
+            if !throttled.is_zero() {
+                health.throttled += throttled;
+                health.last_throttled_at = Some(Instant::now());
+            }
             health.answers += 1;
             health.received_bytes += bytes;
         }
@@ -76,7 +80,7 @@ impl Flags {
             // A status takes a window to show, and `falling-behind` somewhat more.
             warm_up: 2 * self.watch.time.status_window.max(self.watch.collect.interval),
         };
-        let (series_per_row, stale_after) = (selection.series_per_row(), self.watch.collect.stale_after()?);
+        let (series_per_row, stale_after) = (selection.series_per_row(), self.watch.stale_after()?);
         Ok(PipelineSettings { alerts, series_per_row, stale_after })
     }
 }
@@ -162,22 +166,16 @@ impl Watch {
             within: self.kafka.timeout / 3,
         }
     }
-}
 
-impl Kafka {
-    pub fn read_committed(&self) -> bool {
-        self.isolation == Isolation::ReadCommitted
-    }
-}
-
-impl Collect {
+    /// A snapshot must outlast its own cycle and the next, each of which may take all of `--kafka.timeout`.
     pub fn stale_after(&self) -> anyhow::Result<Duration> {
+        let longest_cycle = self.collect.interval.max(self.collect.min_interval).max(self.kafka.timeout);
         let stale_after =
-            self.stale_after.unwrap_or(Duration::from_secs(60).max(self.interval.max(self.min_interval) * 3));
+            self.collect.stale_after.unwrap_or(Duration::from_secs(60).max(longest_cycle.saturating_mul(3)));
         ensure!(
-            stale_after > self.interval,
+            stale_after > self.collect.interval,
             "--collect.stale-after must be longer than --collect.interval ({:?}), or series would come and go",
-            self.interval
+            self.collect.interval
         );
         Ok(stale_after)
     }
@@ -186,12 +184,18 @@ impl Collect {
         // A minimum that let the snapshot go stale would cost series.
         let max_interval = self.stale_after()? / 2;
         Ok(cadence::Settings {
-            interval: self.interval,
-            min_interval: self.min_interval.min(max_interval),
+            interval: self.collect.interval,
+            min_interval: self.collect.min_interval.min(max_interval),
             max_interval,
-            samples: self.align_samples.into(),
-            tolerance: self.align_tolerance,
+            samples: self.collect.align_samples.into(),
+            tolerance: self.collect.align_tolerance,
         })
+    }
+}
+
+impl Kafka {
+    pub fn read_committed(&self) -> bool {
+        self.isolation == Isolation::ReadCommitted
     }
 }
 
@@ -236,13 +240,14 @@ impl Otlp {
 }
 
 #[test]
-fn the_minimum_interval_never_lets_a_snapshot_go_stale() {
-    for (stale_after, seconds) in [(None, (120, 360)), (Some("--collect.stale-after=1m"), (30, 60))] {
-        let arguments = ["lagline", "--collect.min-interval=2m"].into_iter().chain(stale_after);
-        let collect = <super::Cli as clap::Parser>::parse_from(arguments).flags.watch.collect;
-        assert_eq!(
-            (collect.cadence().unwrap().min_interval.as_secs(), collect.stale_after().unwrap().as_secs()),
-            seconds
-        );
+fn neither_a_minimum_interval_nor_a_slow_cycle_lets_a_snapshot_go_stale() {
+    for (flags, seconds) in [
+        (&[][..], (2, 60)),
+        (&["--kafka.timeout=50s"], (2, 150)),
+        (&["--collect.min-interval=2m"], (120, 360)),
+        (&["--collect.min-interval=2m", "--collect.stale-after=1m"], (30, 60)),
+    ] {
+        let watch = <super::Cli as clap::Parser>::parse_from(["lagline"].iter().chain(flags)).flags.watch;
+        assert_eq!((watch.cadence().unwrap().min_interval.as_secs(), watch.stale_after().unwrap().as_secs()), seconds);
     }
 }

@@ -43,7 +43,7 @@ pub async fn run(mut lag: Lag) -> anyhow::Result<()> {
     }
     lag.kafka.facts.keep_to_lag();
     let board = Arc::new(Board::new(Duration::MAX));
-    let pace = Arc::new(Pace::new(lag.kafka.collect.cadence()?, false, board.clone()));
+    let pace = Arc::new(Pace::new(lag.kafka.cadence()?, false, board.clone()));
     let (kafka, needs) = (lag.kafka.connection(None, false)?, Needs { newest_stamps: false, sizes: false });
     let mut schedule = Schedule::start(&lag.kafka, kafka, needs, pace, board)?;
 
