@@ -136,14 +136,19 @@ fn watching_changes_nothing_and_describe_is_enough() {
     assert!(refusals.iter().all(|refusal| log.matches(refusal).count() == 1), "{log}");
 
     // Each lagline may learn from one denial that it lacks an ACL which Kafka cannot report otherwise.
-    let mut denials = kafka.log().denials();
-    // The test's own consumers are denied Read.
-    denials.retain(|denial, _| !denials_before.contains_key(denial) && !denial.contains(":LITERAL:acl"));
     let denied_once = [
         "DESCRIBE Topic:LITERAL:__consumer_offsets",
         "DESCRIBE Topic:LITERAL:lagline-end-to-end",
         "DESCRIBE_CONFIGS Cluster:LITERAL:kafka-cluster",
     ];
+    let mut denials = kafka.log().denials();
+    for (denial, count) in &mut denials {
+        *count -= denials_before.get(denial).unwrap_or(&0);
+    }
+    // The test's own consumers are denied Read, and each lagline is denied Describe on the cluster once.
+    let on_the_cluster = denials.remove("DESCRIBE Cluster:LITERAL:kafka-cluster");
+    assert!(on_the_cluster <= Some(3), "{on_the_cluster:?}");
+    denials.retain(|denial, count| *count > 0 && !denial.contains(":LITERAL:acl"));
     assert_eq!(denials, denied_once.map(|denial| (denial.to_owned(), 1)).into());
     assert_eq!(kafka.log().errors_caused_by("wishful"), [""; 0]);
 

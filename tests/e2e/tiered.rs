@@ -88,10 +88,24 @@ fn every_lag_gets_its_seconds_and_the_broker_logs_no_error_though_it_pauses_and_
         assert!(times.iter().all(|&time| time > now - 6 * HOUR_MS), "{request:?}");
     }
 
+    // A slow remote tier does not keep a topic that is not tiered waiting. Tiered lookups have their own connection.
+    let is_dated = |scrape: &Scrape, group| scrape.of_group("lagline_lag_seconds", group).is_some();
+    let (mut first_connection, extras) = (None, kafka.tap.line("slow-extras"));
+    extras.rule(move |request| match request.api {
+        ApiKey::ListOffsets if *first_connection.get_or_insert(request.connected_at) != request.connected_at => {
+            Act::Hold
+        }
+        _ => Act::Pass,
+    });
+    let slow = start(&case, &["--kafka.client-id=slow", "--cluster-info.interval=0"]);
+    let scrape = slow.scrape_until("the topic that is not tiered", |scrape| is_dated(scrape, "tiered-not-g"));
+    assert!(scrape.one("lagline_cycles_total") <= Some(3.0) && !is_dated(&scrape, "tiered-g"));
+    extras.restore();
+    drop(slow);
+
     let lookups = watch_lookups(&kafka, "other");
     let librdkafka = start(&case, &[CLIENTS[1], "--kafka.client-id=other"]);
     librdkafka.wait_for_log("librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4");
-    let is_dated = |scrape: &Scrape, group| scrape.of_group("lagline_lag_seconds", group).is_some();
     let scrape = librdkafka.scrape_until("the topic that is not tiered", |scrape| is_dated(scrape, "tiered-not-g"));
     assert_dated(&scrape, TOPICS[2], now);
     assert!(!is_dated(&scrape, "tiered-g") && lookups.lock().unwrap().iter().all(|it| tiered_times(it).is_empty()));

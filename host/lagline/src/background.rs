@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lagline_engine::cycle::Problem;
-use lagline_engine::extras::{Errands, Findings};
+use lagline_engine::extras::{Errands, Findings, TieredLookups, TieredPauses};
 use lagline_engine::survey::{Results, Survey};
 use lagline_engine::{FaultKind, Name, Resource};
 use lagline_export::Board;
@@ -33,7 +33,8 @@ pub fn describe(problem: &Problem) -> String {
 /// The names are left out, since the operator has chosen not to show them.
 pub fn describe_denied(groups: &[Name]) -> String {
     format!(
-        "groups that lagline's principal may not describe are left out, and tried again in an hour: {} found",
+        "groups that lagline's principal may not describe are left out, or unknown if they could be read \
+         before, and are tried again within an hour: {} found",
         groups.len()
     )
 }
@@ -51,6 +52,24 @@ pub fn errands(watch: &Watch, settings: Settings, board: Arc<Board>) -> io::Resu
             board.record(|health| health.probes += findings.probes_sent);
             let reading_fault = findings.reading_fault.iter().map(|fault| format!("--kafka.read-records: {fault}"));
             findings.problems.iter().map(describe).chain(reading_fault).for_each(|it| warnings.give(it));
+            findings
+        }
+    })
+}
+
+pub fn tiered_lookups(
+    watch: &Watch,
+    settings: Settings,
+    board: Arc<Board>,
+) -> io::Result<Lane<TieredLookups, Findings>> {
+    let budget = watch.budget();
+    Lane::start("tiered lookups", move || {
+        let (client, mut warnings) = (ExtrasClient::new(&settings, false, &[]), Warnings::default());
+        let mut pauses = TieredPauses::default();
+        async move |lookups: TieredLookups| {
+            let findings = lookups.run(&client, &SystemClock, budget, &mut pauses).await;
+            board.record(|health| health.probes += findings.probes_sent);
+            findings.problems.iter().map(describe).for_each(|it| warnings.give(it));
             findings
         }
     })

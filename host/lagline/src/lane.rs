@@ -36,11 +36,11 @@ impl<Job: Send + 'static, Outcome: Send + 'static> Lane<Job, Outcome> {
     }
 
     /// Waits for the lot that is running, if one is. Its outcome is still there to take.
-    pub async fn until_done(&mut self) -> Option<&Outcome> {
+    pub async fn until_done(&mut self) -> Option<&mut Outcome> {
         if self.busy && self.arrived.is_none() {
             self.arrived = self.outcomes.recv().await;
         }
-        self.arrived.as_ref()
+        self.arrived.as_mut()
     }
 
     pub fn take(&mut self) -> anyhow::Result<Option<Outcome>> {

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use futures_util::future::OptionFuture;
 use lagline_engine::FaultKind;
 use lagline_engine::cycle::{Clock, Collected, Collector, CycleError, PhaseTimes};
-use lagline_engine::extras::Errands;
+use lagline_engine::extras::{Errands, Findings, TieredLookups};
 use lagline_engine::survey::{Results, Survey, Surveyor};
 use lagline_engine::trends::{Timing, Tracker};
 use lagline_export::Board;
@@ -48,6 +48,7 @@ pub struct Schedule {
     collector: Collector,
     tracker: Tracker,
     errands: ErrandLane,
+    tiered_lookups: Lane<TieredLookups, Findings>,
     surveyor: Surveyor,
     surveys: Lane<Survey, Results>,
     pace: Arc<Pace>,
@@ -76,6 +77,7 @@ impl Schedule {
             collector: Collector::new(watch.cycle_settings()),
             tracker: Tracker::new(watch.trend_settings(needs.newest_stamps)),
             errands: background::errands(watch, kafka.clone(), board.clone())?,
+            tiered_lookups: background::tiered_lookups(watch, kafka.clone(), board.clone())?,
             surveyor: Surveyor::new(watch.facts.intervals(needs.sizes)),
             surveys: background::surveys(watch, kafka)?,
             pace,
@@ -92,7 +94,11 @@ impl Schedule {
         let (began, began_by_clock, interval) = (Instant::now(), SystemClock.now(), self.pace.interval());
         let follows = self.follower.as_mut().is_none_or(|(_, thread)| thread.try_recv() == Err(TryRecvError::Empty));
         ensure!(follows, "the offsets topic's thread crashed");
-        self.errands.take()?.into_iter().for_each(|findings| self.tracker.learn(findings));
+        if let Some(mut findings) = self.errands.take()? {
+            findings.left_to_do.take().into_iter().for_each(|lookups| self.tiered_lookups.offer(lookups));
+            self.tracker.learn(findings);
+        }
+        self.tiered_lookups.take()?.into_iter().for_each(|findings| self.tracker.learn(findings));
         self.surveys.take()?.into_iter().for_each(|results| self.surveyor.learn(results));
         self.collector.also_read = self.board.wished_topics();
         let collected = match self.collector.collect(&self.client, &SystemClock).await {
@@ -126,18 +132,28 @@ impl Schedule {
             SystemClock.pause(self.initial_delay).await;
             return drop(tokio::time::timeout(USUAL_CATCH_UP, caught_up).await);
         };
-        let was_first_snapshot = errands.is_some() && self.snapshots == 1;
+        let snapshot_number = errands.as_ref().map(|_| self.snapshots);
         // Only now, so that they do not compete with the plugins for a core.
         if let Some(errands) = errands.filter(|it| !it.is_empty()) {
             // So that the findings are usually in before the next cycle.
             self.errands.offer((errands, self.pace.interval() * 3 / 4));
         }
         self.pace.note_cycle(SystemClock.now() - began);
-        let probes_have_answered = async { self.errands.until_done().await.is_some_and(|it| it.probes_sent > 0) };
+        // The first snapshot has no lag in seconds yet, so the next does not wait for its turn once lookups have ended.
+        // Those on tiered topics can end after the second snapshot, and then bring the third forward.
+        let first_lookups_have_ended = async {
+            if let Some(findings) = self.errands.until_done().await {
+                let are_worth_a_snapshot = findings.are_worth_a_snapshot();
+                findings.left_to_do.take().into_iter().for_each(|lookups| self.tiered_lookups.offer(lookups));
+                if are_worth_a_snapshot && snapshot_number == Some(1) {
+                    return true;
+                }
+            }
+            self.tiered_lookups.until_done().await.is_some() && matches!(snapshot_number, Some(1 | 2))
+        };
         tokio::select! {
             () = self.pace.until_next_cycle(began) => {}
-            // The first snapshot has no lag in seconds yet, so the second does not wait for its turn.
-            true = probes_have_answered, if was_first_snapshot => {}
+            true = first_lookups_have_ended => {}
             Some(()) = caught_up => {}
         }
     }

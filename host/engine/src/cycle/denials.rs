@@ -2,27 +2,58 @@
 //!
 //! With Describe on the cluster, ListGroups returns every group. Each request for one without an ACL adds a line to the
 //! broker's authorizer log, so such a group is left out, as Kafka itself does without Describe on the cluster.
+//!
+//! A group that could be read before is unknown for an hour first. Its ACL may be missing by mistake, and leaving it
+//! out would resolve its alerts and tell autoscalers that it is new.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::groups::Census;
+use super::roster::Roster;
 use crate::{DENIAL_PAUSE, Name};
 
-/// With when each was denied, on the monotonic clock.
+/// For a group that could be read before. Tools replace an ACL by deleting it and creating it again.
+const FIRST_RETRY: Duration = Duration::from_secs(60);
+
 #[derive(Debug, Default)]
-pub(super) struct DeniedGroups(BTreeMap<Name, Duration>);
+pub(super) struct DeniedGroups {
+    groups: BTreeMap<Name, Denial>,
+    /// When this cycle began, on the monotonic clock.
+    now: Duration,
+}
+
+#[derive(Debug)]
+struct Denial {
+    first_at: Duration,
+    retry_at: Duration,
+}
 
 impl DeniedGroups {
+    /// Whether this cycle must not ask about the group.
     pub fn contains(&self, group: &str) -> bool {
-        self.0.contains_key(group)
+        self.groups.get(group).is_some_and(|denial| self.now < denial.retry_at)
     }
 
-    pub fn add(&mut self, groups: &[Name], now: Duration) {
-        self.0.extend(groups.iter().map(|group| (group.clone(), now)));
+    pub fn begin_cycle(&mut self, now: Duration) {
+        self.now = now;
+        // Such a group was not asked about when it was due, so it is gone.
+        self.groups.retain(|_, denial| now < denial.retry_at + DENIAL_PAUSE);
     }
 
-    /// Lets the cycle try again the groups that were denied long enough ago.
-    pub fn expire(&mut self, now: Duration) {
-        self.0.retain(|_, denied_at| now - *denied_at < DENIAL_PAUSE);
+    /// Takes the groups that are to be left out off the roster.
+    pub fn learn(&mut self, census: &Census, roster: &mut Roster) {
+        let now = self.now;
+        self.groups.retain(|group, _| census.readings.get(group).is_none_or(|reading| reading.commits.is_err()));
+        for group in &census.denied {
+            let earlier = self.groups.get(group).map(|denial| denial.first_at);
+            let was_read = roster.has_commits_of(group);
+            let pause = if earlier.is_none() && was_read { FIRST_RETRY } else { DENIAL_PAUSE };
+            let first_at = earlier.unwrap_or(now);
+            self.groups.insert(group.clone(), Denial { first_at, retry_at: now + pause });
+            if !was_read || now - first_at >= DENIAL_PAUSE {
+                roster.remove(group);
+            }
+        }
     }
 }

@@ -107,7 +107,11 @@ pub(super) async fn read(
 
     let mut doubtful = Vec::new();
     for (name, coordinator) in roster.coordinators() {
-        if census.readings.contains_key(name) || unread.contains(name) || census.denied.contains(name) {
+        if census.readings.contains_key(name)
+            || unread.contains(name)
+            || denied.contains(name)
+            || census.denied.contains(name)
+        {
             continue;
         }
         // A dead broker drops out of the layout, so a listing can look whole and lack its groups.

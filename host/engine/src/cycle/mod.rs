@@ -76,7 +76,7 @@ pub struct Collected {
     /// Kafka showed no topic at all, before any filter. Missing rights look like this.
     pub saw_no_topics: bool,
     pub saw_no_groups: bool,
-    /// Groups that this cycle found the principal may not describe. They are left out, and tried again in an hour.
+    /// Groups that this cycle found the principal may not describe.
     pub denied_groups: Vec<Name>,
 }
 
@@ -125,7 +125,7 @@ impl Collector {
             self.roster = Roster::default();
             self.denied = DeniedGroups::default();
         }
-        self.denied.expire(began);
+        self.denied.begin_cycle(began);
         let saw_no_topics = layout.topics.is_empty();
         let all_coordinators_live = groups::all_coordinators_live(&layout.topics);
         let shard = self.settings.shard;
@@ -144,7 +144,7 @@ impl Collector {
         let census =
             groups::read(&round, &broker_ids, all_coordinators_live, &self.settings, &self.roster, &self.denied).await;
         let denied_groups = census.denied.clone();
-        self.denied.add(&denied_groups, clock.now());
+        self.denied.learn(&census, &mut self.roster);
         // Kafka went away in mid-cycle: the last snapshot says more than one in which all is unknown.
         if let Some(fault) = round.lost_all(&broker_ids) {
             return Err(CycleError::Kafka(fault));

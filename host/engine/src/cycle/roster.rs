@@ -40,6 +40,14 @@ impl Roster {
         self.0.iter().map(|(name, entry)| (name, entry.coordinator))
     }
 
+    pub fn has_commits_of(&self, group: &str) -> bool {
+        self.0.get(group).is_some_and(|entry| !entry.seen.is_empty())
+    }
+
+    pub fn remove(&mut self, group: &str) {
+        self.0.remove(group);
+    }
+
     /// Adds the groups that are new, and forgets those that are gone.
     pub fn update(&mut self, census: &Census) {
         let mut known = 0;
@@ -57,9 +65,6 @@ impl Roster {
                 entry.note(reading);
                 entry
             });
-        }
-        for name in &census.denied {
-            self.0.remove(name);
         }
         for name in &census.absent {
             let Some(entry) = self.0.get_mut(name) else { continue };

@@ -3,16 +3,17 @@
 //! [`Errands`] and [`Findings`] are plain data, so that the binary can run them beside the cycle, on other connections.
 
 mod probes;
+mod tiered;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::tiered::{TieredLookups, TieredPauses};
 use crate::cluster::{Batch, Leader, PartitionRef};
 use crate::cycle::{Clock, Problem};
 use crate::snapshot::{Broker, TopicSettings};
 use crate::trends::Millis;
-use crate::trends::backoff::Backoff;
 use crate::trends::stamps::{Stamps, Tolerance};
 use crate::trends::timeline::Bracket;
 use crate::{BrokerId, Fault, FaultKind, Name};
@@ -99,7 +100,7 @@ pub enum Peeked {
 }
 
 /// The brackets to narrow on one partition.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Search {
     pub log: LogRef,
     pub start: u64,
@@ -117,6 +118,8 @@ pub(crate) struct Search {
     /// How many lookups the broker has answered.
     pub lookups: u32,
     pub has_failed: bool,
+    /// A lookup by time was answered. That for the newest timestamp works even when the remote tier does not.
+    pub has_succeeded: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -134,8 +137,6 @@ pub(crate) struct Wanted {
 pub struct Errands {
     brokers: Vec<Broker>,
     tolerance: Tolerance,
-    /// For the lookups on each broker's tiered topics.
-    pub(crate) backoffs: BTreeMap<BrokerId, Backoff>,
     pub(crate) topic_settings: Vec<Name>,
     pub(crate) searches: Vec<Search>,
     pub(crate) peeks: Vec<Peek>,
@@ -155,24 +156,24 @@ pub struct Findings {
     pub(crate) topic_settings: Vec<(Name, Option<Arc<TopicSettings>>)>,
     pub(crate) searches: Vec<Search>,
     pub(crate) peeks: Vec<(Peek, Peeked)>,
-    /// Whether each broker that was sent lookups on tiered topics answered all of them.
-    pub(crate) tiered_outcomes: Vec<(BrokerId, bool)>,
+    /// For the caller to run next. Learn what they find after these findings.
+    pub left_to_do: Option<TieredLookups>,
     pub probes_sent: u64,
     /// The first of each kind from each broker.
     pub problems: Vec<Problem>,
     pub reading_fault: Option<Fault>,
 }
 
+impl Findings {
+    /// Whether the next snapshot gains from these, without waiting for what is left to do.
+    pub fn are_worth_a_snapshot(&self) -> bool {
+        self.searches.iter().any(|search| search.has_succeeded) || (self.probes_sent > 0 && self.left_to_do.is_none())
+    }
+}
+
 impl Errands {
     pub(crate) fn new(brokers: Vec<Broker>, tolerance: Tolerance) -> Self {
-        Self {
-            brokers,
-            tolerance,
-            backoffs: BTreeMap::new(),
-            topic_settings: Vec::new(),
-            searches: Vec::new(),
-            peeks: Vec::new(),
-        }
+        Self { brokers, tolerance, topic_settings: Vec::new(), searches: Vec::new(), peeks: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -192,7 +193,11 @@ impl Errands {
         kafka.use_brokers(&self.brokers);
         self.read_settings(kafka, budget.within, &mut findings).await;
         let in_time = || clock.now() < deadline;
-        probes::run(kafka, self.searches, &self.backoffs, &self.tolerance, &budget, in_time, &mut findings).await;
+        let by_leader = probes::run(kafka, self.searches, &self.tolerance, &budget, in_time, &mut findings).await;
+        if !by_leader.is_empty() {
+            let (brokers, tolerance) = (self.brokers, self.tolerance);
+            findings.left_to_do = Some(TieredLookups { brokers, tolerance, by_leader, deadline });
+        }
         if !self.peeks.is_empty() {
             let peeked;
             (peeked, findings.reading_fault) = kafka.peek(&self.peeks, budget.reading_time).await;

@@ -1,8 +1,7 @@
 //! Searches partitions for the timestamps at their commits, with ListOffsets lookups by timestamp.
 //!
 //! A broker answers a lookup on a local topic from an index, so one request carries a lookup for every partition that
-//! it leads. On a tiered topic each lookup takes one of the broker's remote reader threads, even for local data. Those
-//! threads also serve consumers, and each lookup that overflows their queue is logged as an error.
+//! it leads. Lookups that need a remote reader are left to [`super::tiered`].
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,61 +11,78 @@ use futures_util::future::join_all;
 use super::{Budget, Extras, Findings, Probe, Search, Stamped};
 use crate::cluster::PartitionRef;
 use crate::cycle::Problem;
-use crate::trends::backoff::Backoff;
 use crate::trends::stamps::Tolerance;
 use crate::{BrokerId, Fault, FaultKind};
 
 /// Leaves at least a 256th of the partitions in a request.
 const MAX_HALVINGS: u8 = 8;
-/// Kafka's default pool has 10 remote readers, so two lagline replicas together still leave some free.
-const MAX_TIERED_LOOKUPS: usize = 4;
-/// The shortest wait for lookups on tiered topics. Reading from an object store can take many seconds.
-const TIERED_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Returns each broker's searches that must go on with lookups on tiered topics.
 pub(super) async fn run(
     kafka: &impl Extras,
     searches: Vec<Search>,
-    backoffs: &BTreeMap<BrokerId, Backoff>,
     tolerance: &Tolerance,
     budget: &Budget,
     in_time: impl Fn() -> bool,
     findings: &mut Findings,
-) {
+) -> BTreeMap<BrokerId, Vec<Search>> {
     let mut by_leader = BTreeMap::<BrokerId, Vec<Search>>::new();
     for mut search in searches {
         search.wanted.sort_by_key(|wanted| wanted.live);
         by_leader.entry(search.log.leader.broker).or_default().push(search);
     }
     let leaders = by_leader.iter_mut().map(async |(&leader, searches)| {
-        let mut lookups = Lookups { kafka, leader, tolerance, budget, in_time: &in_time, sent: 0, first_error: None };
-        let backoff = backoffs.get(&leader).copied().unwrap_or_default();
-        let tiered_succeeded = lookups.search(searches, backoff).await;
-        (lookups, tiered_succeeded)
+        let mut lookups = Lookups::new(kafka, leader, tolerance, budget, &in_time);
+        let tiered = lookups.search(searches).await;
+        (lookups, tiered)
     });
-    for (lookups, tiered_succeeded) in join_all(leaders).await {
-        let broker = lookups.leader;
-        findings.probes_sent += lookups.sent;
-        findings.problems.extend(lookups.first_error.map(|fault| Problem { broker, subject: "timestamps", fault }));
-        findings.tiered_outcomes.extend(tiered_succeeded.map(|succeeded| (broker, succeeded)));
+    let mut tiered_by_leader = BTreeMap::new();
+    for (lookups, tiered) in join_all(leaders).await {
+        if !tiered.is_empty() {
+            tiered_by_leader.insert(lookups.leader, tiered);
+        }
+        lookups.report(findings);
     }
-    findings.searches.extend(by_leader.into_values().flatten());
+    // One that has learnt nothing could overwrite what tiered lookups have found meanwhile.
+    let has_news = |search: &Search| !search.may_be_tiered || search.lookups > 0 || search.has_failed;
+    findings.searches.extend(by_leader.into_values().flatten().filter(has_news));
+    tiered_by_leader
 }
 
 /// The lookups at one broker between two cycles. They are sent one request at a time.
-struct Lookups<'a, Kafka, InTime> {
+pub(super) struct Lookups<'a, Kafka, InTime> {
     kafka: &'a Kafka,
     leader: BrokerId,
-    tolerance: &'a Tolerance,
-    budget: &'a Budget,
-    in_time: &'a InTime,
+    pub tolerance: &'a Tolerance,
+    pub budget: &'a Budget,
+    pub in_time: &'a InTime,
     /// Requests.
     sent: u64,
     first_error: Option<Fault>,
 }
 
-impl<Kafka: Extras, InTime: Fn() -> bool> Lookups<'_, Kafka, InTime> {
-    /// Returns whether all lookups on tiered topics succeeded, or `None` if none was sent.
-    async fn search(&mut self, searches: &mut [Search], backoff: Backoff) -> Option<bool> {
+impl<'a, Kafka: Extras, InTime: Fn() -> bool> Lookups<'a, Kafka, InTime> {
+    pub fn new(
+        kafka: &'a Kafka,
+        leader: BrokerId,
+        tolerance: &'a Tolerance,
+        budget: &'a Budget,
+        in_time: &'a InTime,
+    ) -> Self {
+        Self { kafka, leader, tolerance, budget, in_time, sent: 0, first_error: None }
+    }
+
+    pub fn report(self, findings: &mut Findings) {
+        findings.probes_sent += self.sent;
+        findings.problems.extend(self.first_error.map(|fault| Problem {
+            broker: self.leader,
+            subject: "timestamps",
+            fault,
+        }));
+    }
+
+    /// Returns the searches that must go on with lookups on tiered topics.
+    async fn search(&mut self, searches: &mut [Search]) -> Vec<Search> {
         let mut may_send_tiered = Ok(true);
         if searches.iter().any(Search::needs_tiered_lookup) {
             may_send_tiered = self.kafka.supports_tiering(self.leader, self.budget.within).await;
@@ -79,16 +95,14 @@ impl<Kafka: Extras, InTime: Fn() -> bool> Lookups<'_, Kafka, InTime> {
             }
         }
         let broker_responds = self.search_local(searches).await;
-        if !broker_responds || backoff.is_paused() || !searches.iter().any(Search::needs_tiered_lookup) {
-            return None;
+        if !broker_responds || !searches.iter().any(Search::needs_tiered_lookup) {
+            return Vec::new();
         }
-        match may_send_tiered {
-            Ok(_) => self.search_tiered(searches, backoff).await,
-            Err(error) => {
-                self.first_error.get_or_insert(error);
-                None
-            }
+        if let Err(error) = may_send_tiered {
+            self.first_error.get_or_insert(error);
+            return Vec::new();
         }
+        searches.iter().filter(|search| search.needs_tiered_lookup()).cloned().collect()
     }
 
     /// Sends every lookup that needs no remote reader. Returns false if a whole request failed.
@@ -118,39 +132,8 @@ impl<Kafka: Extras, InTime: Fn() -> bool> Lookups<'_, Kafka, InTime> {
         outcome.is_ok()
     }
 
-    /// Stops at the first error, which the broker has probably logged.
-    async fn search_tiered(&mut self, searches: &mut [Search], backoff: Backoff) -> Option<bool> {
-        let at_once = (MAX_TIERED_LOOKUPS >> backoff.failures().min(MAX_HALVINGS)).max(1);
-        let (timeout, most) = (self.budget.within.max(TIERED_TIMEOUT), self.budget.probes);
-        let mut waiting = Vec::from_iter(searches.iter_mut().filter(|search| search.needs_tiered_lookup()));
-        // The time may not do for all, so those that have waited longest go first, and of those the live groups.
-        waiting.sort_by_key(|search| {
-            (search.failed_before, search.last_searched_at, !search.wanted.iter().any(|wanted| wanted.live))
-        });
-        let (mut waiting, mut open) = (waiting.into_iter(), Vec::new());
-        let mut succeeded = None;
-        while succeeded.is_none() || (self.in_time)() {
-            let next =
-                |search: &mut Search| search.next_tiered_lookup(self.tolerance).filter(|_| search.lookups < most);
-            let batch = next_batch(open, &mut waiting, at_once, next);
-            let (count, sound) = (batch.len(), batch.iter().filter(|(search, _)| !search.failed_before).count());
-            if count == 0 {
-                break;
-            }
-            let outcome;
-            (open, outcome) = self.send(batch, timeout).await;
-            if open.len() < count {
-                // A partition that keeps failing has a pause of its own, and must not hold up the broker's others.
-                let is_news = outcome.is_err() || open.iter().filter(|search| !search.failed_before).count() < sound;
-                return if is_news { Some(false) } else { succeeded };
-            }
-            succeeded = Some(true);
-        }
-        succeeded
-    }
-
     /// Returns the searches that can go on, and the kind of error if the whole request failed.
-    async fn send<'s>(
+    pub async fn send<'s>(
         &mut self,
         batch: Vec<(&'s mut Search, Probe)>,
         timeout: Duration,
@@ -187,7 +170,7 @@ impl<Kafka: Extras, InTime: Fn() -> bool> Lookups<'_, Kafka, InTime> {
 }
 
 /// Up to `size` searches with their next lookups, in the order of their partitions. Open searches are finished first.
-fn next_batch<'s>(
+pub(super) fn next_batch<'s>(
     open: Vec<&'s mut Search>,
     waiting: &mut impl Iterator<Item = &'s mut Search>,
     size: usize,
@@ -218,7 +201,7 @@ impl Search {
         self.ask_newest.then_some(Probe::Newest)
     }
 
-    fn next_tiered_lookup(&mut self, tolerance: &Tolerance) -> Option<Probe> {
+    pub(super) fn next_tiered_lookup(&mut self, tolerance: &Tolerance) -> Option<Probe> {
         let time = self.next_time(tolerance)?;
         let wanted = self.wanted.last()?;
         // Time 0 would open the oldest segment in the remote tier, however little the group is behind.
@@ -239,7 +222,10 @@ impl Search {
 
     fn learn(&mut self, probe: Probe, answer: Result<Option<Stamped>, Fault>) -> Result<(), Fault> {
         match probe {
-            Probe::From(time) => self.stamps.learn(time, answer?, self.end),
+            Probe::From(time) => {
+                self.stamps.learn(time, answer?, self.end);
+                self.has_succeeded = true;
+            }
             Probe::Newest => {
                 let found =
                     answer.or_else(|fault| if fault.kind == FaultKind::Unsupported { Ok(None) } else { Err(fault) })?;

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 
 use crate::cluster::{DescribedMember, GroupKind, TopicId};
 use crate::cycle::{Clock, Collected, Collector, CycleError, Settings};
-use crate::extras::Budget;
+use crate::extras::{Budget, TieredPauses};
 use crate::snapshot::{CommitHistory, Snapshot, TopicSettings};
 use crate::survey::{Intervals, Surveyor};
 use crate::trends::{self, Timing, Tracker};
@@ -201,6 +201,7 @@ pub struct Monitor {
     pub budget: Budget,
     pub probes_sent: u64,
     pub collector: Collector,
+    tiered_pauses: TieredPauses,
 }
 
 impl Monitor {
@@ -216,6 +217,7 @@ impl Monitor {
             budget,
             probes_sent: 0,
             collector: Collector::new(settings()),
+            tiered_pauses: TieredPauses::default(),
         }
     }
 
@@ -225,10 +227,16 @@ impl Monitor {
         let mut snapshot = self.sim.cycle(&mut self.collector).expect("the cycle failed").snapshot;
         let errands =
             self.tracker.update(&mut snapshot, Timing { began, ended: self.sim.now(), interval: Self::INTERVAL });
-        let findings =
+        let mut findings =
             errands.run(&self.sim, &self.sim, self.budget, Self::INTERVAL).now_or_never().expect("nothing here waits");
-        self.probes_sent += findings.probes_sent;
-        self.tracker.learn(findings);
+        let tiered = findings.left_to_do.take().map(|lookups| {
+            let run = lookups.run(&self.sim, &self.sim, self.budget, &mut self.tiered_pauses);
+            run.now_or_never().expect("nothing here waits")
+        });
+        for findings in [findings].into_iter().chain(tiered) {
+            self.probes_sent += findings.probes_sent;
+            self.tracker.learn(findings);
+        }
         if let Some(survey) = self.surveyor.update(&mut snapshot, began, Self::INTERVAL) {
             self.surveyor.learn(survey.run(&self.sim, Self::INTERVAL).now_or_never().expect("nothing here waits"));
         }

@@ -1,4 +1,4 @@
-//! Pauses timestamp lookups after they have failed, because a broker logs an error for each failure.
+//! Pauses a partition's timestamp lookups after they have failed, because a broker logs an error for each failure.
 
 /// At the default interval this is about ten minutes.
 const MAX_DOUBLINGS: u8 = 6;
@@ -11,7 +11,7 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
-    /// A success takes back only one failure, so that a broker which fails every other time is not asked at full pace.
+    /// A success takes back only one failure, so that a partition which fails every other time is not asked at full pace.
     pub fn record(&mut self, succeeded: bool) {
         if succeeded {
             self.failures = self.failures.saturating_sub(1);

@@ -70,7 +70,7 @@ impl LogHistory {
     }
 
     pub fn learn_search(&mut self, search: Search, now: Millis) {
-        if search.lookups > 0 {
+        if search.has_failed || search.has_succeeded {
             self.backoff.record(!search.has_failed);
         }
         // A search that ran out of time keeps its place in the queue.
@@ -80,7 +80,11 @@ impl LogHistory {
         if !self.stamps.contradictory {
             self.stamps_learnt_at = now;
         }
-        self.stamps = search.stamps;
+        let earlier = std::mem::replace(&mut self.stamps, search.stamps);
+        // Lookups on a tiered topic can take several cycles, in which the newest timestamp was read again.
+        if earlier.newest_asked_at > self.stamps.newest_asked_at {
+            (self.stamps.newest, self.stamps.newest_asked_at) = (earlier.newest, earlier.newest_asked_at);
+        }
     }
 
     pub fn learn_peek(&mut self, commit: u64, peeked: Peeked, now: Millis) {

@@ -2,7 +2,7 @@
 //!
 //! All that lagline sees itself is timed by the monotonic clock. The wall clock is used only against records' stamps.
 
-pub(crate) mod backoff;
+mod backoff;
 mod groups;
 mod logs;
 mod pass;
@@ -13,18 +13,16 @@ mod rhythm;
 pub(crate) mod stamps;
 pub(crate) mod timeline;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use self::backoff::Backoff;
 use self::groups::GroupHistory;
 use self::logs::{LogHistory, TopicHistory};
 use self::pass::Pass;
+use crate::Name;
 use crate::extras::{Errands, Findings, LogRef};
 use crate::snapshot::Snapshot;
-use crate::{BrokerId, Name};
 
 pub(crate) type Millis = i64;
 
@@ -71,21 +69,12 @@ pub struct Tracker {
     cluster_id: Option<Name>,
     topics: HashMap<Name, TopicHistory>,
     groups: HashMap<Name, GroupHistory>,
-    /// For the timestamp lookups on each broker's tiered topics.
-    backoffs: BTreeMap<BrokerId, Backoff>,
     now: Millis,
 }
 
 impl Tracker {
     pub fn new(settings: Settings) -> Self {
-        Self {
-            settings,
-            cluster_id: None,
-            topics: HashMap::default(),
-            groups: HashMap::default(),
-            backoffs: BTreeMap::new(),
-            now: 0,
-        }
+        Self { settings, cluster_id: None, topics: HashMap::default(), groups: HashMap::default(), now: 0 }
     }
 
     /// Fills in the trends of a snapshot fresh from the cycle, and returns what would make the next one's better.
@@ -100,11 +89,8 @@ impl Tracker {
         let mut pass =
             Pass::begin(&self.settings, moment, millis(timing.interval), snapshot, std::mem::take(&mut self.topics));
         self.groups = pass.follow_groups(snapshot, std::mem::take(&mut self.groups));
-        let mut errands;
+        let errands;
         (self.topics, errands) = pass.finish(snapshot);
-        self.backoffs.retain(|_, backoff| backoff.failures() > 0);
-        self.backoffs.values_mut().for_each(Backoff::count_cycle);
-        errands.backoffs = self.backoffs.clone();
         errands
     }
 
@@ -120,9 +106,6 @@ impl Tracker {
             if let Some(log) = self.log(&search.log) {
                 log.learn_search(search, now);
             }
-        }
-        for (broker, succeeded) in findings.tiered_outcomes {
-            self.backoffs.entry(broker).or_default().record(succeeded);
         }
         for (peek, peeked) in findings.peeks {
             if let Some(log) = self.log(&peek.log) {

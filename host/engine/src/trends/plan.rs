@@ -41,13 +41,16 @@ impl Pass<'_> {
                 commits.dedup();
                 errands.peeks.extend(commits.into_iter().map(|(commit, _)| Peek { log: log_ref(), commit, readable }));
 
+                if log.backoff.is_paused() {
+                    wanted.clear();
+                }
                 wanted.sort_unstable_by_key(|it| (it.offset, it.soon_seen, !it.live));
                 wanted.dedup_by_key(|it| it.offset);
                 wanted.shrink_to_fit();
                 let unbounded = wanted.last().is_some_and(|highest| !log.stamps.has_fact_above(highest.offset));
                 let ask_newest =
                     (settings.newest_stamps || unbounded) && start < end && log.stamps.newest_asked_at != Some(end);
-                if settings.probes && !log.backoff.is_paused() && (ask_newest || !wanted.is_empty()) {
+                if settings.probes && (ask_newest || !wanted.is_empty()) {
                     needs_lookups |= !wanted.is_empty();
                     errands.searches.push(Search {
                         log: log_ref(),
@@ -63,6 +66,7 @@ impl Pass<'_> {
                         failed_before: log.backoff.failures() > 0,
                         lookups: 0,
                         has_failed: false,
+                        has_succeeded: false,
                     });
                 }
             }

@@ -157,3 +157,30 @@ fn the_newest_timestamps_of_a_tiered_topic_take_one_request() {
     assert_eq!(story.0.sim.asked().iter().filter(|&&request| request == Question::Probe(1)).count(), 1);
     assert!(story.0.cycle().partitions.iter().all(|partition| partition.newest_stamp_ms.is_some()));
 }
+
+#[test]
+fn a_remote_tier_that_hangs_is_asked_again_after_one_two_and_four_hours() {
+    let mut story = Story::new().tiered(Some("true")).with_backlog(1);
+    story.0.cycle();
+    story.world().commit("other", "t", 0, 100).lookups.clear();
+    story.0.sim.probe_time.set(Duration::from_secs(60));
+    story.world().max_probes_at_once = Some(0);
+    for (hours, requests) in [(0.9, 1), (2.0, 2), (4.0, 3)] {
+        story.run((hours * 360.0) as _, 0, 0);
+        assert_eq!(story.world().lookups.len(), requests);
+    }
+}
+
+#[test]
+fn a_partition_whose_remote_lookups_fail_keeps_its_newest_timestamp_current() {
+    let settings = Settings { newest_stamps: true, ..sim::trend_settings() };
+    let mut story = Story::with(settings).tiered(Some("true")).with_backlog(1);
+    story.world().log("t", 0).fails_lookups = true;
+    for _ in 0..60 {
+        let now = story.0.sim.true_unix_ms();
+        story.world().log("t", 0).append([now]);
+        story.0.cycle();
+        assert_eq!(story.0.cycle().partitions[0].newest_stamp_ms, Some(now as u64));
+    }
+    assert!(story.world().lookups.len() <= 7, "{:?}", story.world().lookups);
+}

@@ -9,7 +9,7 @@ use lagline_engine::cluster::{
     TopicId,
 };
 use lagline_engine::offsets_topic::NAME;
-use lagline_engine::{BrokerId, Fault, FaultKind, Name};
+use lagline_engine::{BrokerId, Fault, FaultKind, Name, Resource};
 use lagline_formats::offsets::{ClassicGroup, Group, Member, partition_for};
 
 use super::Follower;
@@ -139,6 +139,8 @@ impl Cluster for FollowingClient {
         let mut answers = answers.unwrap_or_else(|fault| vec![Err(fault); asked.len()]);
         self.look_up(asked, |at, group| match answers.get_mut(at) {
             Some(Ok(description)) => add_session_timeouts(description, group),
+            // The cycle must see a denial, or it would cause another each time.
+            Some(Err(error)) if error.kind == FaultKind::Denied(Resource::Group) => {}
             Some(failed) => self.recorded(asked[at], group).into_iter().for_each(|it| *failed = Ok(it)),
             None => {}
         });

@@ -27,6 +27,9 @@ pub struct Placement {
     pub replicas: Vec<BrokerId>,
 }
 
+/// The whole call can fail, and so can each topic.
+type ByTopic<T> = Result<Vec<(Name, Result<T, Fault>)>, Fault>;
+
 /// Unlike `rd_kafka_metadata`, it leaves librdkafka with no topic that it would go on asking about.
 /// Without `broker`, librdkafka chooses one.
 pub fn describe_topics(
@@ -34,7 +37,7 @@ pub fn describe_topics(
     broker: Option<BrokerId>,
     topics: &[Name],
     deadline: Instant,
-) -> Result<Vec<(Name, Result<DescribedTopic, Fault>)>, Fault> {
+) -> ByTopic<DescribedTopic> {
     // SAFETY: the names outlive the calls, which copy them.
     let submit = |topics: &&[Name], client, options, queue| unsafe {
         let names = Vec::from_iter(topics.iter().map(|topic| c_name(topic)));
@@ -93,7 +96,7 @@ pub fn topic_configs(
     topics: &[Name],
     keys: &[Name],
     deadline: Instant,
-) -> Result<Vec<(Name, Result<TopicSettings, Fault>)>, Fault> {
+) -> ByTopic<TopicSettings> {
     // SAFETY: the resources outlive the call, which copies them. librdkafka makes none for an empty name.
     let submit = |topics: &&[Name], client, options: *mut _, queue| unsafe {
         let new = |topic: &Name| {
