@@ -123,23 +123,25 @@ impl Plugin {
         Turn { outcome, log, time: began.elapsed(), memory }
     }
 
-    /// Asks a new instance only for its cuts and edits, and applies and saves nothing. It is for a plugin that fails
-    /// in its alerts or gauges and sits this snapshot out. If these calls fail too, less is known.
+    /// Asks a new instance only for its cuts, and for its edits if `with_edits`, and applies and saves nothing. It is
+    /// for a plugin that fails in a later call and sits this snapshot out. If these calls fail too, less is known.
     pub async fn ask_about_rows(
         &self,
         snapshot: &Arc<Snapshot>,
         state: &State,
         context: Context,
+        with_edits: bool,
     ) -> KnownBeforeFailure {
         let mut store = self.new_store(state);
         (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
         let mut known = KnownBeforeFailure::default();
         let asked = limited(&mut store, async |store| {
-            let exports = self.instantiate(store).await?;
+            let mut exports = self.instantiate(store).await?;
+            exports.relabel.take_if(|_| !with_edits);
             exports.decide_on_rows(store, &mut known).await
         });
         _ = asked.await;
-        known
+        KnownBeforeFailure { has_no_edits: known.has_no_edits && with_edits, ..known }
     }
 
     fn new_store(&self, state: &State) -> Store<Host> {

@@ -166,7 +166,9 @@ fn a_small_file_that_would_take_much_memory_is_refused_and_names_the_limit() {
     let bomb = |from: &str, to: String| [header.clone(), edited(&bytes, from, &to)].concat();
     // Each of these rows has 11 bytes of text, and takes 64 in memory.
     let directories = r#"["",0,0,0],"#.repeat(600_000);
+    let topics = r#"["",[0,0],false,0,null,null,{"":""}],"#.repeat(100_000);
     let cases = [
+        (bomb(r#""topics":["#, format!(r#""topics":[{topics}"#)), "its rows need more memory"),
         (bomb("{", format!("{}{{", " ".repeat(30 << 20))), "200 times its size in the file"),
         (bomb(r#""name":"a"#, format!(r#""name":"{}"#, "a".repeat(5 << 20))), "a row is longer than"),
         (bomb(r#""summary""#, format!(r#""unknown":{}"#, "[".repeat(5 << 20))), "a row is longer than"),

@@ -64,6 +64,10 @@ impl Memory {
         self.last = Some(KeptDecisions::new(keys, cuts, edits));
     }
 
+    pub fn has_ever_cut(&self) -> bool {
+        self.has_ever_cut
+    }
+
     pub fn has_ever_changed_rows(&self) -> bool {
         self.has_ever_cut || self.has_ever_edited
     }

@@ -142,14 +142,13 @@ impl Slot {
             return Fallback::ChangesNoRow;
         }
         let Some(failure) = &mut self.failure else { return Fallback::NothingToKeep };
+        // It fails only after its cuts. That it hid nothing earlier says nothing about this snapshot.
+        if sits_out && failure.known.has_no_cuts && !self.memory.has_ever_cut() {
+            let with_edits = failure.known.has_no_edits && !self.memory.has_ever_changed_rows();
+            failure.known = self.plugin.ask_about_rows(snapshot, &self.state, context, with_edits).await;
+        }
         if failure.known.changes_no_row() && !self.memory.has_ever_changed_rows() {
-            // It fails only in its alerts or gauges. That it hid nothing earlier says nothing about this snapshot.
-            if sits_out {
-                failure.known = self.plugin.ask_about_rows(snapshot, &self.state, context).await;
-            }
-            if failure.known.changes_no_row() {
-                return Fallback::ChangesNoRow;
-            }
+            return Fallback::ChangesNoRow;
         }
         self.memory.apply(snapshot, abilities, failure.known, &self.spec.constant_labels)
     }

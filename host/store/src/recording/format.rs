@@ -9,7 +9,7 @@ use lagline_engine::{Name, cluster, snapshot as own};
 use serde::de::{Error, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::limits::rows;
+use super::limits::{configs, rows};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -118,6 +118,7 @@ pub(super) struct Topic {
     pub partition_count: u32,
     pub produce_rate: Option<f32>,
     pub size_bytes: Option<u64>,
+    #[serde(default, deserialize_with = "configs")]
     pub settings: Option<BTreeMap<Name, Name>>,
 }
 

@@ -3,11 +3,13 @@
 //! gzip expands up to 1,000 times, and a short row of JSON can stand for a much larger row in memory.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Read};
 use std::marker::PhantomData;
 
 use bytesize::ByteSize;
+use lagline_engine::Name;
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
 
 /// For one gzip member, unpacked. It is room for the most positions that lagline collects by default.
@@ -18,6 +20,9 @@ pub(super) const MAX_EXPANSION: u64 = 200;
 const ALWAYS_ALLOWED: ByteSize = ByteSize::mib(16);
 /// The longest real rows are topics whose configs list thousands of throttled replicas.
 const MAX_ROW: ByteSize = ByteSize::mib(4);
+/// Roughly what a map takes, and each entry in it, beside their text.
+const MAP_BYTES: usize = 256;
+const ENTRY_BYTES: usize = 48;
 
 // serde's derived code cannot pass state to the deserializer of a field, so these two belong to the parsing thread.
 thread_local! {
@@ -57,6 +62,23 @@ pub(super) fn rows<'de, D: Deserializer<'de>, Row: Deserialize<'de>>(deserialize
     deserializer.deserialize_seq(Rows(PhantomData))
 }
 
+/// Deserializes a topic's configs, whose map takes many times the memory of the topic's row.
+pub(super) fn configs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<BTreeMap<Name, Name>>, D::Error> {
+    let configs = Option::<BTreeMap<Name, Name>>::deserialize(deserializer)?;
+    take_memory(configs.as_ref().map_or(0, |configs| MAP_BYTES + configs.len() * ENTRY_BYTES))?;
+    Ok(configs)
+}
+
+fn take_memory<E: Error>(bytes: usize) -> Result<(), E> {
+    let left = MEMORY_LEFT.get().checked_sub(bytes as u64).ok_or_else(|| {
+        E::custom(format!(
+            "its rows need more memory than the fixed limit of {MAX_EXPANSION} times their size in the file"
+        ))
+    })?;
+    MEMORY_LEFT.set(left);
+    Ok(())
+}
+
 struct Rows<Row>(PhantomData<Row>);
 
 impl<'de, Row: Deserialize<'de>> Visitor<'de> for Rows<Row> {
@@ -69,12 +91,7 @@ impl<'de, Row: Deserialize<'de>> Visitor<'de> for Rows<Row> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Vec<Row>, A::Error> {
         let mut rows = Vec::new();
         while let Some(row) = sequence.next_element()? {
-            let Some(left) = MEMORY_LEFT.get().checked_sub(size_of::<Row>() as u64) else {
-                return Err(A::Error::custom(format!(
-                    "its rows need more memory than the fixed limit of {MAX_EXPANSION} times their size in the file"
-                )));
-            };
-            MEMORY_LEFT.set(left);
+            take_memory(size_of::<Row>())?;
             ROW_TEXT.set(0);
             rows.push(row);
         }

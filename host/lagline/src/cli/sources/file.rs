@@ -201,13 +201,17 @@ impl<'a> Reader<'a, '_> {
     fn values(&mut self, flag: &'a Arg, node: Node, layer: &mut Layer<'a>) {
         let (long, takes_pairs) = (flag.get_long().unwrap_or_default(), value_name(flag).contains('='));
         let is_one_item = !matches!(node.value, Value::Text(_));
+        let is_empty = |node: &Node| matches!(&node.value, Value::Text(text) if text.is_empty());
         let items = match node.value {
             Value::Text(_) => vec![(String::new(), node)],
             Value::List(items) if is_repeatable(flag) => items.into_iter().map(|it| (String::new(), it)).collect(),
-            Value::Map(pairs) if takes_pairs && pairs.iter().any(|(key, _)| key.contains('=')) => {
+            Value::Map(pairs) if takes_pairs && pairs.iter().any(|(key, it)| key.contains('=') && !is_empty(it)) => {
                 return self.refuse(node.line, &format!("{long}: a name in the map holds a `=`: write NAME: VALUE"));
             }
-            Value::Map(pairs) if takes_pairs => pairs.into_iter().map(|(key, it)| (key + "=", it)).collect(),
+            Value::Map(pairs) if takes_pairs => {
+                // YAML reads `{env=prod}` as a key without a value.
+                pairs.into_iter().map(|(key, it)| (if key.contains('=') { key } else { key + "=" }, it)).collect()
+            }
             _ => return self.refuse(node.line, &format!("{long}: expected {}", value_name(flag))),
         };
         for (prefix, Node { line, value }) in items {

@@ -222,6 +222,7 @@ fn a_value_keeps_its_commas_in_a_yaml_map_or_list_and_its_equals_signs_everywher
     assert_eq!(labels("--config=FILE", r#"kafka.labels: {team: "a,b", q: "x=y"}"#), "team:a,b q:x=y");
     assert_eq!(labels("--config=FILE", r#"kafka.labels: ["team=a,b", q=x=y]"#), "team:a,b q:x=y");
     assert_eq!(labels("--config=FILE", "kafka.labels: team=a,q=x=y"), "team:a q:x=y");
+    assert_eq!(labels("--config=FILE", "kafka.labels: {team=a, q: b}"), "team:a q:b");
     assert_eq!(labels("--kafka.labels=team=a,q=x=y,", ""), "team:a q:x=y");
 
     let file = br#"{alerts.label: {a: "b,c=d"}, kafka.property: {debug: "broker,topic"}, otlp.header: {a: "b,c=="},
