@@ -27,11 +27,10 @@ pub fn run(kafka: &Kafka) {
     let settings = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&settings, reference::RELABEL_SETTINGS).unwrap();
     let relabel = format!("--plugin=relabel={}", settings.path().display());
-    let (mut dated, [mut usual, mut relabelled]) = (Vec::new(), [(); 2].map(|()| Samples::default()));
+    let [mut usual, mut relabelled] = [(); 2].map(|()| Samples::default());
     for _ in 0..ROUNDS {
         measure(kafka, &[], &mut usual);
         measure(kafka, &[&relabel], &mut relabelled);
-        dated.push(until_dated(kafka));
     }
 
     println!("\n| Time | Median | Worst | Samples |\n|---|---|---|---|");
@@ -41,7 +40,6 @@ pub fn run(kafka: &Kafka) {
     print_times("With `relabel` labelling every group and topic", &relabelled.cycles);
     print_times("Its first cycle, which connects and refreshes every partition", &usual.first_cycles);
     print_times("First gzip scrape of a snapshot", &usual.first_scrapes);
-    print_times("From start until every lag in seconds is within the tolerance", &dated);
     println!("\nA cycle takes {:.2} times the bare protocol.", median_ms(usual.cycles) / median_ms(usual.bare));
     println!("Peak memory: {:.0} MB, and {:.0} MB with the plugin.", usual.peak_megabytes, relabelled.peak_megabytes);
 }
@@ -70,16 +68,6 @@ fn measure(kafka: &Kafka, flags: &[&str], samples: &mut Samples) {
     );
     assert_eq!(lags.iter().map(|&(_, lag)| lag as i64).sum::<i64>(), reference::TOTAL_LAG);
     assert!(!lagline.process.log().contains("WARN"));
-}
-
-fn until_dated(kafka: &Kafka) -> Duration {
-    let began = Instant::now();
-    let lagline = Lagline::start(&[format!("--kafka.server={}", kafka.address(1))], &[]);
-    let complete = |cycle| {
-        _ = logged_cycle(&lagline, cycle);
-        Some(began.elapsed()).filter(|_| lagline.scrape().one("lagline_imprecise_positions") == Some(0.0))
-    };
-    (1..30).find_map(complete).expect("lag in seconds never became complete")
 }
 
 fn print_times(what: &str, times: &[Duration]) {

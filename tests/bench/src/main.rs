@@ -13,6 +13,7 @@ mod peers;
 mod plugins;
 mod reference;
 mod scrapes;
+mod start;
 
 use clap::{Parser, Subcommand};
 
@@ -36,6 +37,8 @@ enum Benchmark {
     Growth,
     /// Only the scrapes
     Scrapes,
+    /// The time from a start until every lag in seconds is known, with and without topics' configs
+    Start,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
     Million(million::Options),
     /// Memory, threads and descriptors while topics, groups and members come and go
@@ -65,6 +68,7 @@ fn main() {
         Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
         Some(Benchmark::Growth) => growth::run(&reference::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
+        Some(Benchmark::Start) => start::run(&reference::start()),
         Some(Benchmark::Million(options)) => million::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
