@@ -68,7 +68,7 @@ fn main() {
         Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
         Some(Benchmark::Growth) => growth::run(&reference::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
-        Some(Benchmark::Start) => start::run(&reference::start()),
+        Some(Benchmark::Start) => start::run(),
         Some(Benchmark::Million(options)) => million::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),

@@ -2,17 +2,24 @@
 
 use std::time::{Duration, Instant};
 
-use lagline_rig::{Kafka, Lagline};
+use lagline_rig::backlog::{HOUR_MS, unix_ms};
+use lagline_rig::traffic::Producer;
+use lagline_rig::{Kafka, KafkaOptions, Lagline};
 
 use crate::measure::logged_cycle;
 
+const TOPICS: usize = 250;
+const PARTITIONS: usize = 12;
+/// On each partition, spread evenly over the last two hours.
+const RECORDS: i64 = 240;
 const STARTS: usize = 3;
 const MAX_CYCLES: usize = 60;
 
 /// Without topics' configs, lagline treats every topic as tiered, just as when DescribeConfigs is denied.
 const CASES: [(&str, &[&str]); 2] = [("Read", &[]), ("Not read", &["--topic-settings.interval=0"])];
 
-pub fn run(kafka: &Kafka) {
+pub fn run() {
+    let kafka = &cluster_with_backlog();
     println!("\n| Round trip | Topics' configs | Time | Cycles | Lookup requests |\n|---|---|---|---|---|");
     for round_trip in [0, 10].map(Duration::from_millis) {
         kafka.tap.delay_all(round_trip);
@@ -24,6 +31,21 @@ pub fn run(kafka: &Kafka) {
             println!("| {round_trip} ms | {configs} | {time:.1} s | {cycles} | {requests} |");
         }
     }
+}
+
+/// Each topic has a group that is an hour behind on every partition.
+fn cluster_with_backlog() -> Kafka {
+    eprintln!("==> Writing two hours of records to {} partitions", TOPICS * PARTITIONS);
+    let kafka = Kafka::start(KafkaOptions { brokers: 3, full_speed: true, ..KafkaOptions::default() });
+    let (mut admin, producer, now) = (kafka.admin(), Producer::new(kafka.address(1)), unix_ms());
+    let timestamps = Vec::from_iter((0..RECORDS).map(|offset| now - 2 * HOUR_MS * (RECORDS - offset) / RECORDS));
+    let topics = Vec::from_iter((0..TOPICS).map(|number| format!("topic-{number}")));
+    admin.create_topics(&Vec::from_iter(topics.iter().map(String::as_str)), PARTITIONS as i32);
+    for topic in &topics {
+        (0..PARTITIONS).for_each(|partition| producer.send_stamped(topic, partition as i32, &timestamps));
+        admin.commit(topic, topic, &[RECORDS / 2; PARTITIONS]);
+    }
+    kafka
 }
 
 /// The time, the cycles and the lookup requests that it took.
