@@ -210,3 +210,22 @@ fn a_listed_group_without_an_acl_is_hidden_and_nothing_is_denied_twice() {
         assert_eq!(kafka.log().denials(), denied.map(|denial| (denial.to_owned(), run)).into(), "{client}");
     }
 }
+
+#[test]
+fn the_offsets_topic_does_not_stand_in_for_a_group_that_may_not_be_described() {
+    let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
+    let mut case = Case::on(&kafka, "followed").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let _member = consume(&case.direct, &group, "followed", Protocol::Classic, Pace::Stuck);
+    let lagline = case.lagline(&["--offsets.source=topic"]);
+    lagline.scrape_until("the member", |scrape| {
+        scrape.one("lagline_offsets_topic_in_use") == Some(1.0)
+            && scrape.of_group("kafka_consumergroup_members", &group) == Some(1.0)
+    });
+
+    create_acls(&mut case, vec![allow("User:other", DESCRIBE, GROUP, &group)]);
+    lagline.scrape_until("the denial", |scrape| scrape.one("lagline_unknown_groups") == Some(1.0));
+    lagline.after_cycles(10);
+    let log = kafka.log().0;
+    assert_eq!(log.lines().filter(|line| line.contains("Denied") && line.contains("= DescribeGroups")).count(), 1);
+}

@@ -234,3 +234,14 @@ async fn a_file_that_is_no_plugin_is_refused_with_what_is_expected() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_plugin_that_sits_out_can_be_asked_for_its_cuts_alone() {
+    let (guest, state) = (unruly("", LIMITS).await, State::default());
+    let behind = Arc::new(sim::snapshot(|world| _ = world.topic("orders", &[10]).commit("pay-api", "orders", 0, 4)));
+    // The guest drops groups that are caught up.
+    for (snapshot, has_no_cuts) in [(behind, true), (sample(), false)] {
+        let known = guest.ask_about_rows(&snapshot, &state, Context::default(), false).await;
+        assert_eq!((known.has_no_cuts, known.has_no_edits), (has_no_cuts, false));
+    }
+}
