@@ -1,5 +1,6 @@
 //! Faults in a seeded order, under traffic, with every scrape judged. `FAULT_SEED` and `FAULT_ROUNDS` give the long form.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ const PARTITIONS: usize = 3;
 const BEHIND: i64 = 20;
 const IDLE_COMMIT: i64 = 5;
 const STEP: i64 = 2;
+/// What 50 scrapes with both groups hold.
+const MIN_LAGS_JUDGED: usize = 50 * 2 * PARTITIONS;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -58,13 +61,15 @@ fn start_traffic(bootstrap: &str, written: Written) -> Repeating {
 }
 
 /// A lag may be absent. One that is there must be true of some moment since its snapshot began.
-fn judge(lagline: &Lagline, written: &Written) {
+/// Returns how many lags it judged.
+fn judge(lagline: &Lagline, written: &Written) -> usize {
     let (asked_at, scrape) = (Instant::now(), lagline.scrape());
     let began = asked_at - Duration::from_secs_f64(scrape.one("lagline_snapshot_age_seconds").unwrap());
     let written = written.lock().unwrap().clone();
     let (least, most) =
         (written.iter().rfind(|(at, _)| *at < began).map_or(0, |it| it.1), written.last().unwrap().1 + STEP);
-    for (labels, lag) in scrape.all("kafka_consumergroup_lag", &[("topic", TOPIC)]) {
+    let lags = scrape.all("kafka_consumergroup_lag", &[("topic", TOPIC)]);
+    for &(labels, lag) in &lags {
         let (lag, commit) = (lag as i64, scrape.series["kafka_consumergroup_current_offset"][labels] as i64);
         let fits_its_group = match &*labels["consumergroup"] {
             "storm-busy" => lag >= BEHIND,
@@ -80,6 +85,7 @@ fn judge(lagline: &Lagline, written: &Written) {
         let (status, need) = lagline.api(&format!("scale/{group}"));
         assert!(status == 503 || need["lag"].as_i64() >= Some(BEHIND * PARTITIONS as i64), "{status} {need}");
     }
+    lags.len()
 }
 
 fn is_whole(scrape: &Scrape) -> bool {
@@ -228,10 +234,13 @@ fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
 
     let written = Written::new(Mutex::new(vec![(Instant::now(), 30)]));
     let _traffic = start_traffic(&[1, 2, 3].map(|id| kafka.address(id)).join(","), written.clone());
-    let judged = lagline.clone();
-    let _judge = Repeating::start(move || {
-        judge(&judged, &written);
-        std::thread::sleep(Duration::from_millis(200));
+    let lags_judged = Arc::new(AtomicUsize::new(0));
+    let _judge = Repeating::start({
+        let (lagline, lags_judged) = (lagline.clone(), lags_judged.clone());
+        move || {
+            lags_judged.fetch_add(judge(&lagline, &written), Ordering::Relaxed);
+            std::thread::sleep(Duration::from_millis(200));
+        }
     });
     let alertmanager = (address.clone(), Some(Alertmanager::start(&address, &receiver.url)));
     let mut storm = Storm {
@@ -250,6 +259,10 @@ fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
     }
     assert!(about_idle().iter().all(|alert| alert["state"] == "firing"), "{:?}", about_idle());
     drop((_judge, _traffic));
+    // An absent lag passes, so without this a lagline that served none would pass too.
+    let lags_judged = lags_judged.load(Ordering::Relaxed);
+    println!("{lags_judged} lags were judged");
+    assert!(lags_judged >= MIN_LAGS_JUDGED, "only {lags_judged} lags were judged");
     assert_eq!(storm.kafka.log().errors_caused_by(TOPIC), [""; 0]);
 }
 
