@@ -8,7 +8,7 @@ use std::time::Duration;
 use lagline_engine::cycle::Problem;
 use lagline_engine::extras::{Errands, Findings, TieredLookups, TieredPauses};
 use lagline_engine::survey::{Results, Survey};
-use lagline_engine::{FaultKind, Name, Resource};
+use lagline_engine::{FaultKind, Resource};
 use lagline_export::Board;
 use lagline_kafka::end_to_end::{self, Plan};
 use lagline_kafka::offsets_topic::Follower;
@@ -31,11 +31,10 @@ pub fn describe(problem: &Problem) -> String {
 }
 
 /// The names are left out, since the operator has chosen not to show them.
-pub fn describe_denied(groups: &[Name]) -> String {
+pub fn describe_denied(count: usize) -> String {
     format!(
-        "groups that lagline's principal may not describe are left out, or unknown if they could be read \
-         before, and are tried again within an hour: {} found",
-        groups.len()
+        "groups that lagline's principal may not describe are left out ({count} found): allow Describe on them to see \
+         them. A group that lagline could read before is shown as unknown for an hour first"
     )
 }
 

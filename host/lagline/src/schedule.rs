@@ -112,8 +112,8 @@ impl Schedule {
                 return Ok(Cycle { began, entry, phases: None, trends: Duration::ZERO, troubles });
             }
         };
-        if !collected.denied_groups.is_empty() {
-            tracing::warn!("{}", background::describe_denied(&collected.denied_groups));
+        if collected.denied_groups > 0 {
+            tracing::warn!("{}", background::describe_denied(collected.denied_groups));
         }
         let troubles = troubles_of(&collected);
         let (Collected { mut snapshot, phases, .. }, ended) = (collected, SystemClock.now());

@@ -76,8 +76,8 @@ pub struct Collected {
     /// Kafka showed no topic at all, before any filter. Missing rights look like this.
     pub saw_no_topics: bool,
     pub saw_no_groups: bool,
-    /// Groups that this cycle found the principal may not describe.
-    pub denied_groups: Vec<Name>,
+    /// How many groups this cycle found that the principal may not describe.
+    pub denied_groups: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -143,7 +143,7 @@ impl Collector {
         let broker_ids: Vec<_> = broker_layouts.iter().map(|broker| broker.id).collect();
         let census =
             groups::read(&round, &broker_ids, all_coordinators_live, &self.settings, &self.roster, &self.denied).await;
-        let denied_groups = census.denied.clone();
+        let denied_groups = census.denied.len();
         self.denied.learn(&census, &mut self.roster);
         // Kafka went away in mid-cycle: the last snapshot says more than one in which all is unknown.
         if let Some(fault) = round.lost_all(&broker_ids) {

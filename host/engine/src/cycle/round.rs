@@ -112,7 +112,7 @@ impl<'a, C: Cluster, K: Clock> Round<'a, C, K> {
     }
 
     pub fn note(&self, broker: BrokerId, subject: &'static str, fault: &Fault) {
-        // Such a group is left out, so it is no part of the snapshot that could not be read.
+        // Denied groups have a warning of their own.
         if fault.kind == FaultKind::Denied(Resource::Group) {
             return;
         }

@@ -34,7 +34,7 @@ pub trait Extras {
     fn supports_tiering(&self, broker: BrokerId, within: Duration) -> impl Future<Output = Result<bool, Fault>>;
 
     /// One probe for each partition, ordered as for [`Cluster::offsets`](crate::cluster::Cluster::offsets).
-    /// It fails without sending them while the broker is still working on a request that timed out.
+    /// The native client refuses to send them while the broker has yet to respond to a request that timed out.
     fn probe(
         &self,
         leader: BrokerId,

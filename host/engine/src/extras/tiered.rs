@@ -62,7 +62,11 @@ impl Pause {
         let (count, first_pause) = match outcome {
             Outcome::Nothing => return,
             // It takes back only one error, so that a broker which fails every other time is not asked at full pace.
-            Outcome::Answered => return (self.errors, self.hangs) = (self.errors.saturating_sub(1), 0),
+            Outcome::Answered => {
+                self.errors = self.errors.saturating_sub(1);
+                self.hangs = 0;
+                return;
+            }
             Outcome::Error => (&mut self.errors, PAUSE_AFTER_ERROR),
             Outcome::Hung => (&mut self.hangs, PAUSE_AFTER_HANG),
         };

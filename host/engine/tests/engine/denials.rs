@@ -20,7 +20,7 @@ fn a_denied_group_of_any_type_is_hidden_and_costs_one_denial_an_hour() {
             let summary = collected.snapshot.summary;
             assert_eq!(lags(&collected.snapshot), HEALTHY);
             assert!(summary.listing_complete && summary.unknown_groups == 0 && collected.problems.is_empty());
-            assert_eq!(collected.denied_groups.len(), usize::from(minute % 60 == 0));
+            assert_eq!(collected.denied_groups, usize::from(minute % 60 == 0));
             watch.sim.advance(Duration::from_secs(60));
         }
         assert_eq!(watch.sim.world().denials, 2);

@@ -22,13 +22,12 @@ pub(crate) use self::rendered::Rendered;
 use self::rendered::Rendering;
 pub use self::rendered::{AlertCache, SharedMemory};
 use self::text::Section;
+use crate::View;
 use crate::catalogue::Selection;
 use crate::process::ProcessFigures;
-use crate::{Health, View};
 
 /// Writing so many takes less than handing the work to another thread.
 const FEW_ALERTS: usize = 50;
-const ALERT_FAMILY: &str = "lagline_alert";
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,34 +88,19 @@ fn body(mut clusters: Vec<(View, Arc<Selection>)>, encoding: Encoding) -> io::Re
     }
     let mut renderings: Vec<Arc<Rendering>> = Vec::new();
     let mut health = Vec::new();
-    for (at, (view, selection)) in clusters.iter_mut().enumerate() {
+    for (at, (view, selection)) in clusters.iter().enumerate() {
         if let Some(published) = &view.fresh {
             let render = || text::snapshot(&published.snapshot, selection, encoding);
             renderings.push(published.rendered.get_or_render(encoding, render)?);
         }
-        let alerts = std::mem::take(&mut view.health.alerts);
-        let rendered_alerts = view.health.rendered_alerts.of(&alerts);
-        let only_alerts = Health { alerts, ..Health::default() };
-        renderings.push(rendered_alerts.get_or_render(encoding, || alert_sections(&only_alerts, selection, encoding))?);
+        let rendered_alerts = view.health.rendered_alerts.of(&view.health.alerts);
+        renderings.push(rendered_alerts.get_or_render(encoding, || text::alerts(&view.health, selection, encoding))?);
         health.extend(text::health(&view.health, selection, at == 0)?);
     }
     let health = Part::of(parts::join(by_family(health.iter()), Encoding::Plain).concat(), encoding)?;
     let sections = renderings.iter().flat_map(|rendering| &rendering.sections);
     let pieces = parts::join(by_family(sections).chain([&health]), encoding);
     Ok(Scrape { pieces, shared: renderings.iter().map(SharedMemory::of).collect() })
-}
-
-/// The family of alerts out of the health lines, in the scrape's encoding.
-fn alert_sections(health: &Health, selection: &Selection, encoding: Encoding) -> io::Result<Vec<Section>> {
-    let mut sections = text::health(health, selection, false)?;
-    sections.retain(|section| section.family == ALERT_FAMILY);
-    if encoding != Encoding::Plain {
-        for section in &mut sections {
-            section.heading = Part::of(section.heading.pieces.concat(), encoding)?;
-            section.lines = Part::of(section.lines.pieces.concat(), encoding)?;
-        }
-    }
-    Ok(sections)
 }
 
 /// The format wants a family's lines together, under one heading.

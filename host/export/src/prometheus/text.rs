@@ -82,7 +82,14 @@ pub(super) fn health(health: &Health, selection: &Selection, with_process: bool)
         }
         sections.end(metric.names.prometheus, metric.names.help, "histogram")?;
     }
-    selection.alerts(health).iter().try_for_each(|family| sections.add_family(family))?;
+    Ok(sections.done)
+}
+
+pub(super) fn alerts(health: &Health, selection: &Selection, encoding: Encoding) -> io::Result<Vec<Section>> {
+    let mut sections = Sections::new(encoding);
+    if let Some(family) = selection.alerts(health) {
+        sections.add_family(&family)?;
+    }
     Ok(sections.done)
 }
 

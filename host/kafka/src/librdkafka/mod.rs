@@ -169,7 +169,7 @@ impl LibrdkafkaClient {
             ffi::list_offsets(handle, &Vec::from_iter(timed.chunks(PARTITIONS_PER_CALL)), read_committed, deadline)
         });
         let mut answers = errors::unanswered(asked.len());
-        for found in batches.await?.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+        for found in batches.await?? {
             if let Ok(at) = asked.binary_search_by_key(&(&*found.topic, found.number), |it| (it.topic, it.number)) {
                 answers[at] = found.answer;
             }

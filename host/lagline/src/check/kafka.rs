@@ -67,8 +67,8 @@ fn cycle(
     Collected { snapshot, problems, saw_no_topics, saw_no_groups, denied_groups, .. }: &Collected,
     report: &mut Report,
 ) {
-    if !denied_groups.is_empty() {
-        report.remark(describe_denied(denied_groups));
+    if *denied_groups > 0 {
+        report.remark(describe_denied(*denied_groups));
     }
     problems.iter().for_each(|problem| report.fails(problem));
     let seen = [("topic", snapshot.topics.len(), *saw_no_topics), ("group", snapshot.groups.len(), *saw_no_groups)];

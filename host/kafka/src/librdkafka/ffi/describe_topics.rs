@@ -8,7 +8,7 @@ use lagline_engine::{BrokerId, Fault, Name};
 use rdkafka::bindings::rd_kafka_admin_op_t::*;
 use rdkafka::bindings::*;
 
-use super::{Code, Guard, Handle, c_name, call_each, check, check_error, counted, items, name, text};
+use super::{Code, Guard, Handle, c_name, call_each, check, check_error, counted, flatten, items, name, text};
 use crate::acls::Operations;
 
 /// A response holds every config of each topic, and librdkafka matches it to the request in quadratic time.
@@ -123,8 +123,4 @@ pub fn topic_configs(
     };
     let batches = Vec::from_iter(topics.chunks(TOPICS_PER_CALL));
     flatten(call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, Some(broker), deadline), &batches, submit, read))
-}
-
-fn flatten<T>(batches: Vec<Result<Vec<T>, Fault>>) -> Result<Vec<T>, Fault> {
-    Ok(batches.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }

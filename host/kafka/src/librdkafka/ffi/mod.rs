@@ -116,6 +116,11 @@ fn millis_until(deadline: Instant) -> c_int {
     deadline.saturating_duration_since(Instant::now()).as_millis().clamp(1, 3_600_000) as c_int
 }
 
+/// The results of several calls as one list, or the first error.
+fn flatten<T>(batches: Vec<Result<Vec<T>, Fault>>) -> Result<Vec<T>, Fault> {
+    Ok(batches.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+}
+
 /// Makes one admin call for each of `asked`, a window at a time, and reads each event that is not an error.
 /// Without a broker, librdkafka routes the call.
 fn call_each<A, T>(

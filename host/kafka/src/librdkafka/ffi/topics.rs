@@ -11,7 +11,9 @@ use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::{Code, Guard, Handle, call_each, check, code_in, counted, items, millis_until, name, no_answer, text};
+use super::{
+    Code, Guard, Handle, call_each, check, code_in, counted, flatten, items, millis_until, name, no_answer, text,
+};
 use crate::Address;
 
 pub struct Metadata {
@@ -76,7 +78,7 @@ pub fn list_offsets(
     batches: &[&[(Name, i32, i64)]],
     read_committed: bool,
     deadline: Instant,
-) -> Vec<Result<Vec<Found>, Fault>> {
+) -> Result<Vec<Found>, Fault> {
     let submit = |batch: &&[(Name, i32, i64)], client, options, queue| unsafe {
         let mut list = TopicPartitionList::with_capacity(batch.len());
         for (topic, number, time) in *batch {
@@ -101,5 +103,5 @@ pub fn list_offsets(
         });
         Ok(found.collect())
     };
-    call_each(handle, (RD_KAFKA_ADMIN_OP_LISTOFFSETS, None, deadline), batches, submit, read)
+    flatten(call_each(handle, (RD_KAFKA_ADMIN_OP_LISTOFFSETS, None, deadline), batches, submit, read))
 }
