@@ -18,7 +18,7 @@ use crate::security::{Backoff, is_sign_in_failure};
 const GRACE: Duration = Duration::from_millis(250);
 /// A load balancer may silently forget an idle connection, so one that was idle for this long is pinged before use.
 const PING_AFTER: Duration = Duration::from_secs(15);
-/// The same before a request that is never repeated, and the least that a link lowers [`PING_AFTER`] to.
+/// The same before a request that is never repeated, and on a link that has lost an idle connection.
 const EARLIEST_PING: Duration = Duration::from_secs(1);
 /// How long a ping may take, unless connecting takes longer.
 const PING_TIMEOUT: Duration = Duration::from_secs(1);
@@ -36,8 +36,8 @@ struct State {
     idle: Option<Connection>,
     attempt: Option<Attempt>,
     timed_out: bool,
-    /// The idle time after which a request got no response.
-    forgotten_after: Option<Duration>,
+    /// A request on a connection that had been idle got no response.
+    has_lost_idle_connection: bool,
     /// The connection of a request from [`Link::without_overlap`] that timed out.
     abandoned: Option<Connection>,
     last_handshake: Duration,
@@ -77,13 +77,11 @@ impl Link {
         let deadline = Instant::now() + within;
         let mut state = self.state.lock().await;
         let mut outcome = None;
-        let ping_after = state.forgotten_after.map_or(PING_AFTER, |idle| (idle / 2).clamp(EARLIEST_PING, PING_AFTER));
+        let ping_after = if state.has_lost_idle_connection { EARLIEST_PING } else { PING_AFTER };
         if let Some(kept) = state.take_idle(ping_after, deadline).await {
             let idle_time = kept.idle_time();
             let (result, _) = state.run(kept, deadline, &work).await;
-            if state.timed_out && idle_time >= EARLIEST_PING {
-                state.forgotten_after = Some(idle_time);
-            }
+            state.has_lost_idle_connection |= state.timed_out && idle_time >= EARLIEST_PING;
             // Brokers close idle connections and restart, and only using the connection tells.
             let was_closed = !state.timed_out && result.as_ref().is_err_and(|it| it.kind == FaultKind::Unreachable);
             outcome = (!was_closed).then_some(result);
