@@ -177,6 +177,10 @@ fn a_failing_receiver_loses_nothing_and_names_stay_text() {
     assert!(text.contains("[FIRING] Behind: hook-&lt;!channel&gt;0 on hook") && !text.contains('<'), "{text}");
     assert_eq!((text.lines().count(), text.lines().last()), (21, Some("and 6 more fired, and 0 more were resolved")));
     let log = lagline.process.log();
-    assert!(log.contains("cannot deliver alerts: it answered 503") && !log.contains("secret-token"), "{log}");
+    assert!(
+        log.contains("cannot deliver alerts to webhook: the receiver responded with 503")
+            && !log.contains("secret-token"),
+        "{log}"
+    );
     assert!(log.lines().all(|line| line.starts_with("20")) && !log.contains('\u{1b}'));
 }

@@ -69,7 +69,7 @@ impl Author {
     fn refuses_a_wrong_key(&self) {
         self.fails_with(
             &format!("echo 'typo: 1' > typo.yaml; lagline plugin test {}.wasm=typo.yaml", self.name),
-            &["refuses its settings: typo"],
+            &["rejected its settings: typo"],
         );
     }
 }
@@ -155,7 +155,7 @@ fn a_missing_tool_or_a_slip_is_named_with_its_fix() {
         ("lagline plugin new 'My Plugin'".to_owned(), "is not a plugin's name"),
         ("lagline plugin build".to_owned(), "run this in a project that `lagline plugin new` made"),
         ("cd js; lagline plugin test".to_owned(), "there is no js.wasm: run `lagline plugin build`"),
-        ("lagline plugin test alert --recording js/plugin.js".to_owned(), "it is not a recording"),
+        ("lagline plugin test alert --recording js/plugin.js".to_owned(), "the file is not a lagline recording"),
     ];
     for (script, message) in cases {
         let (succeeded, printed) = shell(home.path(), &home, &script);

@@ -112,7 +112,7 @@ fn librdkafka_survives_thousands_of_groups_a_restart_and_a_link_too_slow_for_its
 
     kafka.tap.delay_all(Duration::from_millis(300));
     let hurried = case.lagline(&[&flags[..], &["--kafka.timeout=3s", "--group.name=many-unlisted"]].concat());
-    hurried.wait_for_log("no answer in time");
+    hurried.wait_for_log("the request timed out");
     has_all(&hurried.after_cycles(6));
     assert_eq!(kafka.log().errors_caused_by("many"), [""; 0]);
 }

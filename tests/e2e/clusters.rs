@@ -114,7 +114,7 @@ fn check_says_what_works_or_why_not() {
     let password = format!("--sasl.password={PASSWORD}");
     for client in CLIENTS {
         let works = [
-            "answers, with TLS and PLAIN, and names 1 broker",
+            "responds, with TLS and PLAIN, and names 1 broker",
             "ok    broker 1 answers",
             "ok    lag on 1 position",
             "ok    probes",
@@ -127,8 +127,8 @@ fn check_says_what_works_or_why_not() {
             &["FAIL  --kafka.server 127.0.0.1:", "check --sasl.username", "1 check failed"],
         );
     }
-    expect(with(&[&password]), false, &["give that one in --tls.ca-file"]);
-    expect(with(&[&password, "--offline"]), true, &["no mistakes"]);
+    expect(with(&[&password]), false, &["give the authority's certificate in --tls.ca-file"]);
+    expect(with(&[&password, "--offline"]), true, &["no errors"]);
 
     let (case, nowhere) = (Case::new("advertised"), free_address());
     let port = nowhere.rsplit(':').next().unwrap().parse().unwrap();

@@ -29,7 +29,7 @@ fn a_connection_that_was_forgotten_after_a_long_idle_time_costs_nothing() {
 fn a_balancer_that_forgets_within_seconds_costs_only_the_cycles_that_show_it() {
     let (case, group) = behind_a_balancer("forgetful", Duration::from_secs(2));
     let lagline = case.lagline(&["--collect.interval=5s", "--kafka.timeout=4500ms", "--time-lag.probes=0"]);
-    lagline.wait_for_log("no answer in time");
+    lagline.wait_for_log("the request timed out");
     lagline.wait_for_log("all earlier warnings have cleared");
     for _ in 0..2 {
         let scrape = lagline.after_cycles(1);

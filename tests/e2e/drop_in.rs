@@ -75,10 +75,7 @@ fn the_series_are_kafka_exporters_but_for_the_listed_differences() {
     let ours = |more: &[&str]| {
         let lagline = Lagline::start(&[&flags, more].concat(), &[]);
         let scrape = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
-        assert_eq!(
-            lagline.process.log().matches("nothing left to do: --refresh.metadata, --topic.workers\n").count(),
-            1
-        );
+        assert_eq!(lagline.process.log().matches("have no effect: --refresh.metadata, --topic.workers\n").count(), 1);
         comparable(&scrape.text, &case.direct)
     };
 

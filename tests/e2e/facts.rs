@@ -76,7 +76,12 @@ fn sizes_equal_kafkas_tool_and_a_stopped_broker_shows_for_itself_alone() {
     expect(
         check(&all_on),
         true,
-        &["ok    sizes", "ok    the controller", "ok    brokers' settings", "ok    reading the offsets topic"],
+        &[
+            "ok    reading sizes",
+            "ok    reading the controller",
+            "ok    reading broker configs",
+            "ok    reading the offsets topic",
+        ],
     );
 
     let probe =

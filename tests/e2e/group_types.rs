@@ -107,6 +107,6 @@ fn state_members_and_lag_equal_kafkas_tools_for_every_type() {
     let impatient = case.lagline(&["--group.filter=.*", "--kafka.timeout=18s"]);
     let unheld = impatient.after_cycles(3);
     assert_eq!(["classic", "share"].map(|group| lag(&unheld, group)), [lag(&scrape, "classic"), None]);
-    assert!(impatient.process.log().contains("it is asked less often"));
+    assert!(impatient.process.log().contains("it is sent less often"));
     case.line.restore();
 }

@@ -63,7 +63,7 @@ fn a_failing_plugin_is_started_anew_or_backs_off() {
     assert!(failures(&scrape, "unruly-2") <= scrape.one("lagline_cycles_total").unwrap().log2() + 2.0);
     assert_eq!(scrape.get("lagline_plugin_up", &[("plugin", "unruly-2")]), Some(0.0));
     assert_eq!(scrape.one("lagline_cycle_failures_total"), Some(0.0));
-    assert_eq!(lagline.process.log().matches("plugin unruly-2 failed and is bypassed: it crashed").count(), 1);
+    assert_eq!(lagline.process.log().matches("plugin unruly-2 failed and is bypassed: the plugin crashed").count(), 1);
 }
 
 #[test]

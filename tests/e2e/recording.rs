@@ -44,7 +44,7 @@ fn what_is_recorded_is_served_again_up_to_a_cut() {
 
     std::fs::write(&file, &bytes[..bytes.len() - 10]).unwrap();
     let cut_off = replay(&file, &[]);
-    assert!(cut_off.process.log().contains("it is cut off after 2 cycles"));
+    assert!(cut_off.process.log().contains("the recording is truncated after 2 cycles"));
     assert_eq!(of_kafka(&cut_off.scrape()), of_kafka(&live));
 }
 

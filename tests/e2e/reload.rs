@@ -77,7 +77,7 @@ fn a_reload_under_constant_scraping_loses_no_scrape_and_fires_nothing_again() {
         assert_eq!(has(wait_for_count(&lagline, "lagline_plugin_reloads_total", "alert", 1.0), "b"), Some(6.0));
         assert_eq!(lagline.alerts()[0]["annotations"]["summary"], "changed");
 
-        let mistakes = [("groups: [mtach: x]", "groups[0].mtach: unknown field"), ("", "its settings file is empty")];
+        let mistakes = [("groups: [mtach: x]", "groups[0].mtach: unknown field"), ("", "settings file is empty")];
         for (count, (settings, message)) in (1..).zip(mistakes) {
             volume.swap_in(&[("relabel", settings), ("alert", changed)]);
             let scrape = wait_for_count(&lagline, "lagline_plugin_reload_failures_total", "relabel", count.into());
@@ -123,7 +123,7 @@ fn a_new_binary_is_swapped_in_only_if_it_passes_its_trial_and_its_pin() {
 
     fs::write(&settings, "{}").unwrap();
     install(&unruly().replace("unruly.wasm", "relabel.wasm"));
-    lagline.wait_for_log("plugin pinned is not reloaded, and goes on as it was: its SHA-256 is");
+    lagline.wait_for_log("plugin pinned is not reloaded, and goes on as it was: the plugin's SHA-256 is");
     let scrape = lagline.scrape_until("the new plugin's label", |scrape| scrape.text.contains("group_version=\"1\""));
     assert!(scrape.text.contains("calls=") && scrape.lags(&group) == [Some(6.0)]);
 }

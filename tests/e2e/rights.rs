@@ -116,7 +116,7 @@ fn watching_changes_nothing_and_describe_is_enough() {
         false,
         &[
             "ok    lag on 2 positions",
-            "note  cannot read topic settings: lagline's principal needs DescribeConfigs",
+            "note  cannot read topic configs: lagline's principal needs DescribeConfigs",
             "needs Read on the topics",
         ],
     );
@@ -125,10 +125,10 @@ fn watching_changes_nothing_and_describe_is_enough() {
         ["--offsets.source=topic", "--end-to-end.enabled", "--sizes.interval=1s", "--broker-settings.interval=1s"];
     let wishful = case.lagline(&[&extras[..], &["--kafka.client-id=wishful"]].concat());
     let refusals = [
-        "it needs Describe and Read on __consumer_offsets",
+        "needs Describe and Read on __consumer_offsets",
         "it needs Create, Write and Read on the topic lagline-end-to-end",
         "cannot read sizes",
-        "cannot read brokers' settings",
+        "cannot read broker configs",
     ];
     refusals.iter().for_each(|refusal| wishful.wait_for_log(refusal));
     let (scrape, log) = (wishful.after_cycles(12), wishful.process.log());

@@ -40,8 +40,8 @@ fn tls_checks_the_brokers_certificate_and_name() {
     door.expect_lag(&door.enter("TLS", &["--tls.server-name=broker.test"], &[]));
     door.expect_lag(&door.enter("TLS", &[&format!("--tls.ca-file={}", file("broker.pem"))], &[]));
     let refusals = [
-        (&[&*wrong_ca][..], "not signed by a trusted authority: give that one in --tls.ca-file"),
-        (&["--tls.server-name=other.test"], "connect by one of its names, or set --tls.server-name"),
+        (&[&*wrong_ca][..], "not signed by a trusted authority; give the authority's certificate in --tls.ca-file"),
+        (&["--tls.server-name=other.test"], "connect by a name in the broker's certificate, or set --tls.server-name"),
         (&["--tls.enabled=false"], "For TLS, add --tls.enabled"),
         (&[&wrong_ca, CLIENTS[1], "--kafka.timeout=6s"], "certificate verify failed"),
     ];
@@ -64,7 +64,7 @@ fn a_client_certificate_swapped_on_disk_is_taken_up() {
         lagline.wait_for_log("no snapshot");
 
         install("client.pem", "cert");
-        lagline.wait_for_log("it is not the key of the certificate; the certificates from before stay in use");
+        lagline.wait_for_log("the private key does not match the certificate; the previous certificates stay in use");
         install("client.key", "key");
         door.expect_lag(&lagline);
 
@@ -112,7 +112,7 @@ fn a_wrong_password_gives_one_line_and_backs_off_until_its_file_is_right() {
         let flags =
             [client, &from_file, "--sasl.enabled", "--sasl.username=alice", "--kafka.timeout=9s", "--verbosity=2"];
         let lagline = door.enter("SASL", &flags, &[]);
-        lagline.wait_for_log("cannot sign in");
+        lagline.wait_for_log("cannot authenticate");
         lagline.after_cycles(if client == CLIENTS[0] { 20 } else { 2 });
         let warnings = warnings(&lagline);
         let line = "Invalid username or password: check --sasl.username, --sasl.password and --sasl.mechanism";
@@ -130,8 +130,8 @@ fn sasl_on_the_wrong_listener_is_named() {
     let account = ["--sasl.enabled", "--sasl.username=alice", "--sasl.password=x"];
     door.enter("TLS", &account, &[]).wait_for_log("this listener has no SASL");
     door.enter("SASL", &[], &[]).wait_for_log("if this listener has SASL, add --sasl.enabled");
-    door.enter("KERBEROS", &account, &[]).wait_for_log("it offers GSSAPI, not PLAIN: set --sasl.mechanism");
-    door.enter("KERBEROS", &["--tls.enabled"], &[]).wait_for_log("is this a TLS listener?");
+    door.enter("KERBEROS", &account, &[]).wait_for_log("the broker offers GSSAPI, not PLAIN; set --sasl.mechanism");
+    door.enter("KERBEROS", &["--tls.enabled"], &[]).wait_for_log("leave out --tls.enabled");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn oauth_renews_its_token_and_reads_a_token_file() {
     };
     let both = [enter(CLIENTS[0], "--sasl.username=in-header"), enter(CLIENTS[1], "--sasl.username=in-body")];
     for client in CLIENTS {
-        enter(client, "--sasl.username=nobody").wait_for_log("the token endpoint answered 401 with invalid_client");
+        enter(client, "--sasl.username=nobody").wait_for_log("the token endpoint responded 401 with invalid_client");
     }
 
     let token_file = tempfile::NamedTempFile::new().unwrap();
@@ -221,7 +221,7 @@ fn a_slow_refusal_after_a_timeout_is_still_heard() {
     case.line.rule(|_| Act::Hold);
     let flags = ["--sasl.enabled", "--sasl.username=a", "--sasl.password=b", "--kafka.timeout=9s"];
     let lagline = case.lagline(&flags);
-    lagline.wait_for_log("no answer in time");
+    lagline.wait_for_log("the request timed out");
     case.line.rule(|_| Act::Delay(Duration::from_millis(400)));
     lagline.wait_for_log("this listener has no SASL");
 }

@@ -72,7 +72,7 @@ fn an_address_that_is_not_kafka_is_named() {
     let lagline = Lagline::start(&[format!("--kafka.server={address}")], &[]);
     let (mut client, _) = web_server.accept().unwrap();
     client.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
-    let message = format!("{address}: the answer is not Kafka's; is this a plaintext Kafka listener?");
+    let message = format!("{address}: the response is not in Kafka's protocol; is this a plaintext Kafka listener?");
     wait_until("the warning", || lagline.process.log().contains(&message));
     assert_eq!(probes(&lagline), [200, 503, 503]);
 }

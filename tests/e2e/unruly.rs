@@ -24,14 +24,18 @@ const TABLE_GROWER: &str = r#"(module
 
 /// Each act, the failure that it counts as, and what is said of it.
 const ACTS: [(&str, Option<&str>, &str); 19] = [
-    ("spin", Some("timeout"), "it ran for more than 300ms, the limit of --plugin.timeout"),
-    ("sleep", Some("timeout"), "it ran for more than 300ms, the limit of --plugin.timeout"),
-    ("hoard", Some("memory"), "in all, over 32.0 MiB, the limit of --plugin.max-memory"),
-    ("recurse", Some("trap"), "it recursed until its stack was full"),
-    ("trap", Some("trap"), "it crashed"),
+    ("spin", Some("timeout"), "the plugin ran for more than 300ms, the limit of --plugin.timeout"),
+    ("sleep", Some("timeout"), "the plugin ran for more than 300ms, the limit of --plugin.timeout"),
+    ("hoard", Some("memory"), "in total, over 32.0 MiB, the limit of --plugin.max-memory"),
+    ("recurse", Some("trap"), "the plugin overflowed its stack"),
+    ("trap", Some("trap"), "the plugin crashed"),
     ("give-up", Some("error"), r"gave up\non purpose"),
-    ("flood", Some("refused"), "its answer is over 2.0 MiB, the limit of --plugin.max-answer-size"),
-    ("save-much", Some("refused"), "its state of 2.0 MiB is over 1.0 MiB, the limit of --plugin.max-state-size"),
+    ("flood", Some("refused"), "the plugin's response is over 2.0 MiB, the limit of --plugin.max-answer-size"),
+    (
+        "save-much",
+        Some("refused"),
+        "the plugin's state of 2.0 MiB is over 1.0 MiB, the limit of --plugin.max-state-size",
+    ),
     ("bloat", Some("refused"), "its labels and names would add"),
     ("bad-index", Some("refused"), "there is no group with index 4294967295"),
     ("bad-target", Some("refused"), "there is no position with index 4294967295"),
@@ -39,10 +43,10 @@ const ACTS: [(&str, Option<&str>, &str); 19] = [
     ("reserved-label", Some("refused"), "the label \"topic\" is reserved"),
     ("collide", Some("refused"), "two groups would both be \"same\""),
     ("forge", Some("refused"), "the gauge name \"kafka_consumergroup_lag\" is reserved"),
-    ("babble", None, "it logged over 100 lines, the limit of --plugin.max-log-lines"),
-    ("files", None, "it asked for files, and a plugin gets none"),
-    ("socket", None, "it asked for a socket, and a plugin gets none"),
-    ("environment", None, "it asked for environment variables, and a plugin gets none"),
+    ("babble", None, "the plugin logged over 100 lines, the limit of --plugin.max-log-lines"),
+    ("files", None, "the plugin requested files, which the sandbox does not provide"),
+    ("socket", None, "the plugin requested a socket, which the sandbox does not provide"),
+    ("environment", None, "the plugin requested environment variables, which the sandbox does not provide"),
 ];
 
 fn write_table_grower(path: &Path, version: &str) {
@@ -94,7 +98,7 @@ fn each_misdeed_is_named_and_lag_stays_right() {
     assert_eq!(scrape.get("kafka_topic_partitions", &found), Some(2.0));
 
     let log = lagline.process.log();
-    for (act, reason, message) in ACTS.into_iter().chain([("tables", Some("memory"), "it grew a table to")]) {
+    for (act, reason, message) in ACTS.into_iter().chain([("tables", Some("memory"), "the plugin grew a table to")]) {
         let name = if reason.is_some() { format!("plugin {act} failed") } else { format!("plugin=\"{act}\"") };
         assert!(log.lines().any(|line| line.contains(&name) && line.contains(message)), "{act}");
         let failures = scrape.all("lagline_plugin_failures_total", &[("plugin", act)]);
@@ -111,7 +115,7 @@ fn a_file_that_is_no_plugin_of_this_version_is_named_at_the_start() {
     std::fs::write(folder.path().join("page.wasm"), "<html>404</html>").unwrap();
     let cases = [
         ("newer.wasm", "lagline:plugin/setup@2.0.0: expected lagline:plugin/setup@1.0.0"),
-        ("page.wasm", "it is not WebAssembly"),
+        ("page.wasm", "the file is not WebAssembly"),
     ];
     for (file, message) in cases {
         let mut lagline = Process::start(built("lagline"), |it| {

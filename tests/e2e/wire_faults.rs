@@ -117,7 +117,7 @@ fn a_garbled_answer_makes_its_part_unknown() {
         case.line.rule(move |request| if request.api == api { garble() } else { Act::Pass });
         let scrape = lagline.fresh();
         assert!(is_unknown(&scrape, &group), "{api:?}: {}", scrape.text);
-        assert!(lagline.process.log().contains(&format!("{api:?} answer is garbled")));
+        assert!(lagline.process.log().contains(&format!("{api:?} response is malformed")));
     }
     case.line.restore();
     assert_eq!(lagline.fresh().lags(&group), LAGS);
@@ -127,7 +127,7 @@ fn a_garbled_answer_makes_its_part_unknown() {
 fn a_limit_refuses_by_name_and_cuts_nothing() {
     let (case, _) = arranged("limits");
     for (limit, message) in [
-        ("--kafka.max-response-size=200", "over the limit of 200 bytes: raise --kafka.max-response-size"),
+        ("--kafka.max-response-size=200", "over the limit of 200 bytes; raise --kafka.max-response-size"),
         ("--collect.max-positions=2", "more than 2 positions: raise --collect.max-positions"),
     ] {
         let lagline = case.lagline(&[limit]);

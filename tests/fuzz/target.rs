@@ -4,7 +4,7 @@
 mod guarantees;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    guarantees::check_answer(bytes);
+    guarantees::check_response(bytes);
     if let Some((&key_size, rest)) = bytes.split_first() {
         let (key, value) = rest.split_at(rest.len().min(key_size.into()));
         guarantees::check_record(key, value);

@@ -40,7 +40,8 @@ export function snapshot(groups, { second = 0, partitions = 1 } = {}) {
   sorted.forEach(({ name, clients = [], lag = 5, ...course }, group) => {
     const figures = { totals: totals(lag, partitions), trend: trend(course) };
     const counts = { member_count: clients.length, assigned_member_count: clients.length };
-    rows.groups.push({ name, kind: "classic", state: "Stable", commits_read: true, ...counts, ...figures });
+    const facts = { kind: "classic", state: "Stable", commits_read: true, has_lag: true };
+    rows.groups.push({ name, ...facts, ...counts, ...figures });
     rows.subscriptions.push({ group, topic: 0, ...figures });
     const members = clients.map(({ id, host = "/10.0.0.1", ...own }, at) => {
       const held = Math.ceil((partitions - at) / clients.length);

@@ -208,7 +208,7 @@ test("a failing plugin's error is on the pipeline view", async (t) => {
   await visit(url, {}, async (page) => {
     await page.getByRole("link", { name: /^Pipeline \d+ failing/ }).click();
     const plugins = card(page, "Plugins");
-    await shows(column(plugins, "Plugin"), /^unruly.*it returned an error/);
+    await shows(column(plugins, "Plugin"), /^unruly.*the plugin returned an error/);
     await shows(column(plugins, "State"), "Failing");
     await shows(column(plugins, "Failures"), "1");
   });

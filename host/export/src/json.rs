@@ -1,28 +1,29 @@
-//! JSON that is safe to print: no name in it can drive a terminal.
+//! Writes JSON that is safe to print: no name in the output can send control sequences to a terminal.
 
 use std::io::{self, Write};
 use std::time::{Duration, UNIX_EPOCH};
 
-use lagline_engine::{MAX_UNIX_MS, is_control};
+use lagline_engine::model::{MAX_UNIX_MS, is_control};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-/// JSON itself escapes only the controls below U+0020.
-struct Escaping;
+/// Escapes every control character. JSON itself escapes only the ones below U+0020.
+struct ControlEscaper;
 
-impl Formatter for Escaping {
+impl Formatter for ControlEscaper {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, mut text: &str) -> io::Result<()> {
-        while let Some((at, control)) = text.char_indices().find(|&(_, it)| is_control(it)) {
-            write!(writer, "{}\\u{:04x}", &text[..at], u32::from(control))?;
-            text = &text[at + control.len_utf8()..];
+        while let Some((index, control)) = text.char_indices().find(|&(_, character)| is_control(character)) {
+            write!(writer, "{}\\u{:04x}", &text[..index], u32::from(control))?;
+            text = &text[index + control.len_utf8()..];
         }
         writer.write_all(text.as_bytes())
     }
 }
 
-/// Appends one line. Writing to memory fails only for maps whose keys are not text, and no view has one.
+/// Appends the value as one line.
 pub fn write_line(out: &mut Vec<u8>, value: &impl Serialize) {
-    _ = value.serialize(&mut Serializer::with_formatter(&mut *out, Escaping));
+    // Writing to memory fails only for a map whose keys are not strings, and no view has such a map.
+    _ = value.serialize(&mut Serializer::with_formatter(&mut *out, ControlEscaper));
     out.push(b'\n');
 }
 
@@ -32,7 +33,7 @@ pub fn line(value: &impl Serialize) -> Vec<u8> {
     out
 }
 
-/// RFC 3339, in UTC.
-pub(crate) fn time(unix_ms: u64) -> String {
+/// Formats a time as RFC 3339, in UTC.
+pub fn time(unix_ms: u64) -> String {
     humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms.min(MAX_UNIX_MS))).to_string()
 }

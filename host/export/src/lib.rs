@@ -1,22 +1,20 @@
-//! lagline's outputs. They read what the cycle put on the [`Board`], and never talk to Kafka or run a plugin.
+//! What lagline's outputs share: the [`Published`] value, the metrics, the JSON views and the Prometheus text.
+//!
+//! Nothing in this crate talks to Kafka, runs a plugin or opens a socket.
 
-pub mod alerts;
-pub mod api;
-mod board;
 pub mod catalogue;
-pub mod events;
-mod health;
+mod encoded_text;
 mod history;
-mod http;
+pub mod instruments;
 pub mod json;
-pub mod otlp;
-mod process;
+pub mod manual_meter;
 pub mod prometheus;
+mod published;
+mod render_cache;
+pub mod self_metrics;
+mod status;
 pub mod views;
-mod wishes;
 
-pub use board::{Board, CycleEnd, Published, View};
-pub use health::{
-    DeliveryHealth, Health, HttpLimit, OtlpHealth, PluginHealth, count_dropped_log_line, count_evicted_connection,
-    count_log_line,
-};
+pub use self::history::{History, HistoryPoint};
+pub use self::published::{Feed, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
+pub use self::status::{CycleStatus, PluginStatus};

@@ -4,36 +4,62 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lagline_engine::cycle::PhaseTimes;
+use lagline_engine::analyze::AnalyzerSettings;
+use lagline_engine::collect::PhaseTimes;
 use lagline_engine::decisions::{Change, Decisions, Edit, NewGauge, Owner};
+use lagline_engine::model::Snapshot;
 use lagline_engine::sim::{self, Monitor, World};
-use lagline_engine::snapshot::Snapshot;
 use lagline_export::catalogue::{Detail, Scheme, Selection};
-use lagline_export::prometheus::{Encoding, scrape};
-use lagline_export::{Board, View};
+use lagline_export::instruments::Instruments;
+use lagline_export::prometheus::{Encoding, ScrapedCluster, scrape};
+use lagline_export::{CycleStatus, Published, PublishedSnapshot};
 
 const STALE_AFTER: Duration = Duration::from_secs(60);
 
-fn board_with(snapshot: Snapshot, began: Instant) -> Board {
-    let board = Board::new(STALE_AFTER);
-    board.publish(began, Arc::new(snapshot), Some(PhaseTimes::default()));
-    board
+/// The published value after one successful cycle.
+fn publish(snapshot: Snapshot, began: Instant) -> Published {
+    let status = CycleStatus {
+        cycles: 1,
+        last_cycle_began: Some(began),
+        some_broker_responded: true,
+        cycle_time: Some(Duration::ZERO),
+        phase_times: Some(PhaseTimes::default()),
+        collected_at_unix: Some(Duration::from_millis(snapshot.taken_at_unix_ms + snapshot.collected_in_ms)),
+        ..CycleStatus::default()
+    };
+    let snapshot = Some(PublishedSnapshot::new(Arc::new(snapshot), began));
+    Published { snapshot, status, ..Published::empty(STALE_AFTER) }
 }
 
-/// Without the figures that change from one scrape to the next.
+/// Leaves out the metrics that change from one scrape to the next.
 fn steady() -> Selection {
     Selection { exclude: regex::Regex::new("^process_").ok(), ..Selection::default() }
 }
 
-async fn text(view: View, markers: bool) -> String {
-    String::from_utf8(
-        scrape(vec![(view, Arc::new(Selection { markers, ..steady() }))], Encoding::Plain).await.unwrap().concat(),
-    )
-    .unwrap()
+async fn body(published: &Published, now: Instant, selection: Selection, encoding: Encoding) -> Vec<u8> {
+    let cluster = ScrapedCluster {
+        published: Arc::new(published.clone()),
+        instruments: Instruments::new(),
+        selection: Arc::new(selection),
+        now,
+    };
+    scrape(vec![cluster], encoding).await.unwrap().concat()
+}
+
+async fn text(published: &Published, now: Instant, markers: bool) -> String {
+    String::from_utf8(body(published, now, Selection { markers, ..steady() }, Encoding::Plain).await).unwrap()
+}
+
+async fn decompressed_text(published: &Published, now: Instant) -> String {
+    let compressed = body(published, now, steady(), Encoding::Gzip).await;
+    let mut text = String::new();
+    flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut text).unwrap();
+    text
 }
 
 async fn lines_with(part: &str, snapshot: Snapshot, markers: bool) -> Vec<String> {
-    let text = text(board_with(snapshot, Instant::now()).view(), markers).await;
+    let now = Instant::now();
+    let text = text(&publish(snapshot, now), now, markers).await;
     text.split('\n').filter(|line| line.contains(part)).map(str::to_owned).collect()
 }
 
@@ -62,7 +88,7 @@ async fn an_uncommitted_partition_has_no_series() {
 }
 
 #[tokio::test]
-async fn markers_are_kafka_exporters() {
+async fn markers_are_written_as_kafka_exporter_writes_them() {
     let snapshot = sim::snapshot(|world| {
         half_committed(world);
         world.topic("never-committed", &[5]).member("g", "m", "never-committed", &[0]);
@@ -97,7 +123,7 @@ async fn an_unknown_lag_is_never_zero() {
 }
 
 #[tokio::test]
-async fn names_and_labels_stay_text() {
+async fn special_characters_in_names_and_labels_are_escaped() {
     let mut snapshot = Arc::new(sim::snapshot(|world| _ = world.topic("t", &[10]).commit("a\"b\\c\nd} 1", "t", 0, 4)));
     let set = |name: &str| Edit {
         owners: vec![Owner::Topic(0)],
@@ -122,7 +148,7 @@ async fn the_help_says_that_lag_counts_offsets() {
     let help = lines_with("# HELP", sim::snapshot(half_committed), false).await;
     let about_lag: Vec<_> = help
         .iter()
-        .filter(|line| line.split(' ').nth(2).is_some_and(|it| it.contains("_lag") && !it.contains("seconds")))
+        .filter(|line| line.split(' ').nth(2).is_some_and(|name| name.contains("_lag") && !name.contains("seconds")))
         .collect();
     assert_eq!(about_lag.len(), 4);
     assert!(about_lag.iter().all(|line| line.contains("offsets") && line.contains("records")), "{about_lag:?}");
@@ -131,20 +157,20 @@ async fn the_help_says_that_lag_counts_offsets() {
 #[tokio::test]
 async fn a_stale_snapshot_leaves_only_its_age() {
     let began = Instant::now();
-    let board = board_with(sim::snapshot(half_committed), began);
-    board.fail(began, false);
-    let last_fresh = text(board.view_at(began + STALE_AFTER), false).await;
+    let mut published = publish(sim::snapshot(half_committed), began);
+    published.status.some_broker_responded = false;
+    let last_fresh = text(&published, began + STALE_AFTER, false).await;
     assert!(last_fresh.contains("kafka_consumergroup_lag{") && last_fresh.contains("\nlagline_up 0\n"));
-    let stale = text(board.view_at(began + STALE_AFTER + Duration::from_secs(1)), false).await;
+    let stale = text(&published, began + STALE_AFTER + Duration::from_secs(1), false).await;
     assert!(!stale.contains("topic=") && stale.contains("\nlagline_snapshot_age_seconds 61\n"), "{stale}");
 }
 
 #[tokio::test]
-async fn lagline_is_not_up_while_its_only_news_of_kafka_is_stale() {
+async fn lagline_up_is_zero_once_the_last_cycle_is_stale() {
     let began = Instant::now();
-    let board = board_with(sim::snapshot(half_committed), began);
+    let published = publish(sim::snapshot(half_committed), began);
     for (age, up) in [(STALE_AFTER, 1), (STALE_AFTER + Duration::from_secs(1), 0)] {
-        let scrape = text(board.view_at(began + age), false).await;
+        let scrape = text(&published, began + age, false).await;
         assert!(scrape.contains(&format!("\nlagline_up {up}\n")), "{scrape}");
     }
 }
@@ -152,20 +178,17 @@ async fn lagline_is_not_up_while_its_only_news_of_kafka_is_stale() {
 #[tokio::test]
 async fn gzip_is_one_member_with_the_plain_text() {
     let began = Instant::now();
-    let board = board_with(sim::snapshot(|world| _ = world.topic("wide", &[7; 2000])), began);
+    let published = publish(sim::snapshot(|world| _ = world.topic("wide", &[7; 2000])), began);
     for age in [1, 2, 61] {
-        let view = || board.view_at(began + Duration::from_secs(age));
-        let compressed = scrape(vec![(view(), Arc::new(steady()))], Encoding::Gzip).await.unwrap().concat();
-        let mut unpacked = String::new();
-        flate2::read::GzDecoder::new(&compressed[..]).read_to_string(&mut unpacked).unwrap();
-        assert_eq!(unpacked, text(view(), false).await);
+        let now = began + Duration::from_secs(age);
+        assert_eq!(decompressed_text(&published, now).await, text(&published, now, false).await);
     }
 }
 
 /// Two cycles of a group whose member gains on a backlog that is two hours old.
 fn catching_up() -> Snapshot {
-    let mut monitor = Monitor::new(lagline_engine::trends::Settings { newest_stamps: true, ..sim::trend_settings() });
-    let stamp = monitor.sim.true_unix_ms() - 7_200_000;
+    let mut monitor = Monitor::new(AnalyzerSettings { newest_timestamps: true, ..sim::analyzer_settings() });
+    let timestamp = monitor.sim.true_unix_ms() - 7_200_000;
     monitor
         .sim
         .world()
@@ -173,17 +196,16 @@ fn catching_up() -> Snapshot {
         .commit("g", "t", 0, 0)
         .member("g", "m", "t", &[0])
         .log("t", 0)
-        .append([stamp; 100]);
+        .append([timestamp; 100]);
     monitor.cycle();
     monitor.sim.world().commit("g", "t", 0, 20);
     monitor.cycle()
 }
 
 async fn series_of(selection: Selection) -> Vec<String> {
-    let body = scrape(vec![(board_with(catching_up(), Instant::now()).view(), Arc::new(selection))], Encoding::Plain)
-        .await
-        .unwrap();
-    String::from_utf8(body.concat()).unwrap().lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
+    let now = Instant::now();
+    let text = String::from_utf8(body(&publish(catching_up(), now), now, selection, Encoding::Plain).await).unwrap();
+    text.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
 }
 
 #[tokio::test]
@@ -213,9 +235,9 @@ async fn each_level_has_every_figure_and_detail_chooses_the_levels() {
             {
                 assert_eq!(series.contains(&figure), least <= detail, "{figure}");
             }
-            let status = series
-                .iter()
-                .filter(|it| it.starts_with(&format!("lagline_{level}status{{")) && it.contains(r#"status="ok""#));
+            let status = series.iter().filter(|line| {
+                line.starts_with(&format!("lagline_{level}status{{")) && line.contains(r#"status="ok""#)
+            });
             assert_eq!(status.count(), usize::from(least <= detail));
         }
     }
@@ -251,13 +273,13 @@ koffset_refreshed_ts 1800000010"#
 
 #[tokio::test]
 async fn the_kafka_lag_exporter_scheme() {
-    let held = r#"{client_id="m",cluster_name="sim",consumer_id="m",group="g",member_host="/127.0.0.1",partition="0",topic="t"}"#;
+    let position = r#"{client_id="m",cluster_name="sim",consumer_id="m",group="g",member_host="/127.0.0.1",partition="0",topic="t"}"#;
     let expected = format!(
         r#"kafka_partition_latest_offset{{cluster_name="sim",partition="0",topic="t"}} 100
 kafka_partition_earliest_offset{{cluster_name="sim",partition="0",topic="t"}} 0
-kafka_consumergroup_group_offset{held} 20
-kafka_consumergroup_group_lag{held} 80
-kafka_consumergroup_group_lag_seconds{held} 7210
+kafka_consumergroup_group_offset{position} 20
+kafka_consumergroup_group_lag{position} 80
+kafka_consumergroup_group_lag_seconds{position} 7210
 kafka_consumergroup_group_max_lag{{cluster_name="sim",group="g"}} 80
 kafka_consumergroup_group_max_lag_seconds{{cluster_name="sim",group="g"}} 7210
 kafka_consumergroup_group_sum_lag{{cluster_name="sim",group="g"}} 80
@@ -274,7 +296,7 @@ kafka_consumergroup_poll_time_ms{{cluster_name="sim"}} 0"#
 
 #[test]
 fn no_plugin_can_take_the_name_of_a_metric_in_the_catalogue() {
-    let reference = lagline_export::catalogue::reference();
+    let reference = lagline_export::catalogue::reference(&[]);
     let names: Vec<_> = reference.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
     assert!(names.len() > 50);
     for name in names {
@@ -287,17 +309,18 @@ async fn a_snapshot_large_enough_for_several_threads_has_every_line_and_the_same
     let of_partitions = |count| {
         sim::snapshot(|world| {
             world.topic("t", &vec![10_000; count as usize]);
-            (0..count).for_each(|number| _ = world.commit("g", "t", number, number.into()));
+            for number in 0..count {
+                world.commit("g", "t", number, number.into());
+            }
         })
     };
-    let board = board_with(of_partitions(5_000), Instant::now());
-    let (view, mut large) = (board.view(), String::new());
-    let body = scrape(vec![(view, Arc::new(steady()))], Encoding::Gzip).await.unwrap().concat();
-    flate2::read::GzDecoder::new(&body[..]).read_to_string(&mut large).unwrap();
+    let now = Instant::now();
+    let large = decompressed_text(&publish(of_partitions(5_000), now), now).await;
 
     let starting = |start| Vec::from_iter(large.lines().filter(|line| line.starts_with(start)));
     assert_eq!(starting("# TYPE "), lines_with("# TYPE ", of_partitions(2), false).await);
-    let lag =
-        |at| format!(r#"kafka_consumergroup_lag{{consumergroup="g",partition="{at}",topic="t"}} {}"#, 10_000 - at);
+    let lag = |number| {
+        format!(r#"kafka_consumergroup_lag{{consumergroup="g",partition="{number}",topic="t"}} {}"#, 10_000 - number)
+    };
     assert_eq!(starting("kafka_consumergroup_lag{"), Vec::from_iter((0..5_000).map(lag)));
 }

@@ -1,8 +1,9 @@
-//! The answer to Metadata.
+//! Decodes the Metadata response.
 
 use std::ops::RangeInclusive;
 
-use lagline_engine::cluster::{Leader, PartitionLayout, TopicLayout};
+use lagline_engine::collect::{PartitionMetadata, TopicMetadata};
+use lagline_engine::model::Leader;
 use lagline_engine::{BrokerId, Name};
 
 use crate::reader::Reader;
@@ -12,13 +13,14 @@ pub const VERSIONS: RangeInclusive<i16> = 4..=13;
 const FIRST_FLEXIBLE: i16 = 9;
 
 #[derive(Debug, Default)]
-pub struct Metadata {
+pub struct MetadataResponse {
     pub brokers: Vec<Broker>,
     pub cluster_id: Option<Name>,
     pub controller: BrokerId,
-    /// Each with its error code.
-    pub topics: Vec<(TopicLayout, i16)>,
-    /// A bit for each ACL operation that the principal may do on a topic. Empty unless the request asks for them.
+    /// Each topic with its error code.
+    pub topics: Vec<(TopicMetadata, i16)>,
+    /// Each topic's authorized operations, with a bit for each ACL operation that the principal is allowed. The list is
+    /// empty unless the request included `include_topic_authorized_operations`.
     pub topic_operations: Vec<(Name, i32)>,
     pub error_code: i16,
 }
@@ -31,41 +33,65 @@ pub struct Broker {
     pub rack: Option<Name>,
 }
 
-pub fn decode(answer: &[u8], version: i16) -> Option<Metadata> {
-    Reader::new(answer, version >= FIRST_FLEXIBLE).whole(|it| {
-        let (_throttle_time, brokers) = (it.i32()?, it.structs(broker)?);
-        let (cluster_id, controller) = (it.nullable_text()?.map(Name::from), it.i32()?);
+pub fn decode(response: &[u8], version: i16) -> Option<MetadataResponse> {
+    Reader::new(response, version >= FIRST_FLEXIBLE).structure(|reader| {
+        let _throttle_time = reader.i32()?;
+        let brokers = reader.struct_array(broker)?;
+        let cluster_id = reader.nullable_string()?.map(Name::from);
+        let controller = reader.i32()?;
         let mut topic_operations = Vec::new();
-        let topics = it.structs(|it| topic(it, version, &mut topic_operations))?.into_iter().flatten().collect();
-        let _authorized_operations = it.i32_if((8..=10).contains(&version))?;
-        let error_code = if version >= 13 { it.i16()? } else { 0 };
-        Some(Metadata { brokers, cluster_id, controller, topics, topic_operations, error_code })
+        let topics = reader.struct_array(|reader| topic(reader, version, &mut topic_operations))?;
+        if (8..=10).contains(&version) {
+            let _cluster_authorized_operations = reader.i32()?;
+        }
+        let error_code = if version >= 13 { reader.i16()? } else { 0 };
+        let topics = topics.into_iter().flatten().collect();
+        Some(MetadataResponse { brokers, cluster_id, controller, topics, topic_operations, error_code })
     })
 }
 
-fn broker(it: &mut Reader) -> Option<Broker> {
-    Some(Broker { id: it.i32()?, host: it.text()?.into(), port: it.i32()?, rack: it.nullable_text()?.map(Name::from) })
+fn broker(reader: &mut Reader) -> Option<Broker> {
+    let id = reader.i32()?;
+    let host = reader.string()?.into();
+    let port = reader.i32()?;
+    let rack = reader.nullable_string()?.map(Name::from);
+    Some(Broker { id, host, port, rack })
 }
 
-/// The inner `None` is one without a name.
-fn topic(it: &mut Reader, version: i16, operations: &mut Vec<(Name, i32)>) -> Option<Option<(TopicLayout, i16)>> {
-    let (error_code, name) = (it.i16()?, it.nullable_text()?);
-    let (id, internal) = (if version >= 10 { it.uuid()? } else { 0 }, it.i8()? != 0);
-    let partitions = it.structs(|it| partition(it, version))?;
-    let (name, authorized) = (name.map(Name::from), it.i32_if(version >= 8)?.filter(|&bits| bits > 0));
-    operations.extend(authorized.and_then(|bits| Some((name.clone()?, bits))));
-    Some(name.map(|name| (TopicLayout { name, id, internal, partitions }, error_code)))
+/// Returns `Some(None)` for a topic without a name.
+fn topic(
+    reader: &mut Reader,
+    version: i16,
+    topic_operations: &mut Vec<(Name, i32)>,
+) -> Option<Option<(TopicMetadata, i16)>> {
+    let error_code = reader.i16()?;
+    let name = reader.nullable_string()?;
+    let id = if version >= 10 { reader.uuid()? } else { 0 };
+    let internal = reader.i8()? != 0;
+    let partitions = reader.struct_array(|reader| partition(reader, version))?;
+    let authorized_operations = if version >= 8 { reader.i32()? } else { 0 };
+
+    let Some(name) = name.map(Name::from) else { return Some(None) };
+    if authorized_operations > 0 {
+        topic_operations.push((name.clone(), authorized_operations));
+    }
+    Some(Some((TopicMetadata { name, id, internal, partitions }, error_code)))
 }
 
-fn partition(it: &mut Reader, version: i16) -> Option<PartitionLayout> {
-    let (_error_code, number, broker) = (it.i16()?, it.i32()?, it.i32()?);
-    let epoch = it.i32_if(version >= 7)?.unwrap_or(-1);
-    let (replicas, in_sync) = (it.i32s()?, it.i32s()?);
-    let _offline = if version >= 5 { it.i32s()? } else { &[] };
-    let preferred = replicas.first() == Some(&broker.to_be_bytes());
-    Some(PartitionLayout {
+fn partition(reader: &mut Reader, version: i16) -> Option<PartitionMetadata> {
+    let _error_code = reader.i16()?;
+    let number = reader.i32()?;
+    let leader = reader.i32()?;
+    let epoch = if version >= 7 { reader.i32()? } else { -1 };
+    let replicas = reader.raw_i32_array()?;
+    let in_sync = reader.raw_i32_array()?;
+    if version >= 5 {
+        let _offline_replicas = reader.raw_i32_array()?;
+    }
+    let preferred = replicas.first() == Some(&leader.to_be_bytes());
+    Some(PartitionMetadata {
         number,
-        leader: (broker >= 0).then_some(Leader { broker, epoch, preferred }),
+        leader: (leader >= 0).then_some(Leader { broker: leader, epoch, preferred }),
         replicas: replicas.len() as u32,
         in_sync: in_sync.len() as u32,
     })

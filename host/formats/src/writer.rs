@@ -1,19 +1,19 @@
-//! The little that the requests of this crate need. Both are flexible.
+//! Writes the few primitive types that this crate's requests need. Both requests have flexible versions.
 
-pub(crate) const NO_TAGS: u8 = 0;
-pub(crate) const NULL: u8 = 0;
+pub(crate) const NO_TAGGED_FIELDS: u8 = 0;
+pub(crate) const NULL_ARRAY: u8 = 0;
 
-/// Of a text or a list.
-pub(crate) fn put_length(out: &mut Vec<u8>, length: usize) {
+/// Writes the length of a string or an array, as an unsigned varint of one more than the length.
+pub(crate) fn put_compact_length(output: &mut Vec<u8>, length: usize) {
     let mut rest = length + 1;
     while rest >= 0x80 {
-        out.push(rest as u8 | 0x80);
+        output.push(rest as u8 | 0x80);
         rest >>= 7;
     }
-    out.push(rest as u8);
+    output.push(rest as u8);
 }
 
-pub(crate) fn put_text(out: &mut Vec<u8>, text: &str) {
-    put_length(out, text.len());
-    out.extend_from_slice(text.as_bytes());
+pub(crate) fn put_compact_string(output: &mut Vec<u8>, string: &str) {
+    put_compact_length(output, string.len());
+    output.extend_from_slice(string.as_bytes());
 }

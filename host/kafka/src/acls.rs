@@ -1,10 +1,11 @@
-//! What the principal may do, so that optional requests do not fill the brokers' authorizer logs with denials.
+//! Tracks which ACLs the principal lacks, so that optional requests do not fill the brokers' authorizer logs.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use lagline_engine::{DENIAL_PAUSE, Fault, FaultKind, Name, Resource};
+use lagline_engine::Name;
+use lagline_engine::model::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
 
 /// An ACL operation, with Kafka's code for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,54 +18,62 @@ pub enum Operation {
 
 impl Operation {
     /// The error for a request that needs this operation on `resource`.
-    pub fn denied_on(self, resource: Resource) -> Fault {
+    pub fn denied_on(self, resource: Resource) -> KafkaError {
         let noun = match resource {
             Resource::Cluster => "cluster",
             Resource::Group => "groups",
             Resource::Topic => "topics",
         };
-        FaultKind::Denied(resource).because(format!("lagline's principal needs {self:?} on the {noun}"))
+        KafkaErrorKind::Denied(resource).because(format!("lagline's principal needs {self:?} on the {noun}"))
     }
 }
 
 /// The authorized operations on one resource, as Kafka reports them: one bit for each operation's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Operations(pub i32);
+pub struct AuthorizedOperations(pub i32);
 
-impl Operations {
+impl AuthorizedOperations {
     pub const UNKNOWN: Self = Self(i32::MIN);
     pub const NONE: Self = Self(0);
 
-    /// Kafka reports them only to a principal that has Describe. Without that bit, they say nothing about the others.
+    /// Whether the principal is known to lack `operation`. Kafka reports the operations only to a principal that has
+    /// Describe, so without that bit the others mean nothing.
     pub fn rule_out(self, operation: Operation) -> bool {
-        let has = |operation: Operation| self.0 & (1 << operation as i32) != 0;
-        has(Operation::Describe) && !has(operation)
+        self.contains(Operation::Describe) && !self.contains(operation)
+    }
+
+    fn contains(self, operation: Operation) -> bool {
+        self.0 & (1 << operation as i32) != 0
     }
 }
 
-/// The denials of the last hour, for one kind of resource. They stand in where a broker reports no operations.
+/// The denials of the last hour on one type of resource, for brokers that report no authorized operations.
 #[derive(Default)]
-pub struct Denials(RefCell<BTreeMap<(Name, Operation), Instant>>);
+pub struct RecentDenials {
+    denied_at: RefCell<BTreeMap<(Name, Operation), Instant>>,
+}
 
-impl Denials {
-    pub fn has(&self, resource: &Name, operation: Operation) -> bool {
-        self.0.borrow().get(&(resource.clone(), operation)).is_some_and(|at| at.elapsed() < DENIAL_PAUSE)
+impl RecentDenials {
+    pub fn contains(&self, resource: &Name, operation: Operation) -> bool {
+        let denied_at = self.denied_at.borrow();
+        denied_at.get(&(resource.clone(), operation)).is_some_and(|time| time.elapsed() < DENIAL_PAUSE)
     }
 
-    pub fn add<'a>(&self, resources: impl IntoIterator<Item = &'a Name>, operation: Operation) {
-        let mut denials = self.0.borrow_mut();
-        denials.retain(|_, at| at.elapsed() < DENIAL_PAUSE);
-        denials.extend(resources.into_iter().map(|resource| ((resource.clone(), operation), Instant::now())));
+    pub fn record<'a>(&self, resources: impl IntoIterator<Item = &'a Name>, operation: Operation) {
+        let mut denied_at = self.denied_at.borrow_mut();
+        denied_at.retain(|_, time| time.elapsed() < DENIAL_PAUSE);
+        for resource in resources {
+            denied_at.insert((resource.clone(), operation), Instant::now());
+        }
     }
 }
 
 #[test]
 fn only_operations_that_include_describe_rule_anything_out() {
-    let (describe, read) = (1 << 8, 1 << 3);
-    assert!(Operations(describe).rule_out(Operation::Read));
-    assert!(
-        ![Operations(describe | read), Operations::NONE, Operations::UNKNOWN]
-            .iter()
-            .any(|it| it.rule_out(Operation::Read))
-    );
+    let describe = 1 << 8;
+    let read = 1 << 3;
+    assert!(AuthorizedOperations(describe).rule_out(Operation::Read));
+    assert!(!AuthorizedOperations(describe | read).rule_out(Operation::Read));
+    assert!(!AuthorizedOperations::NONE.rule_out(Operation::Read));
+    assert!(!AuthorizedOperations::UNKNOWN.rule_out(Operation::Read));
 }

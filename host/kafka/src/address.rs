@@ -1,8 +1,10 @@
+//! A broker's host and port.
+
 use std::fmt;
 use std::net::Ipv6Addr;
 use std::str::FromStr;
 
-/// Where a broker listens. The host is looked up anew for each connection.
+/// Where a broker listens. The host is resolved again for each connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     pub(crate) host: String,
@@ -11,23 +13,32 @@ pub struct Address {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}; expected HOST:PORT, such as kafka:9092 or [::1]:9092")]
-pub struct BadAddress(&'static str);
+pub struct InvalidAddress(&'static str);
+
+impl Address {
+    /// The address that a broker advertises, or `None` if its port is out of range.
+    pub(crate) fn advertised(host: &str, port: i32) -> Option<Self> {
+        Some(Self { host: host.to_owned(), port: port.try_into().ok()? })
+    }
+}
 
 impl FromStr for Address {
-    type Err = BadAddress;
+    type Err = InvalidAddress;
 
-    fn from_str(text: &str) -> Result<Self, BadAddress> {
+    fn from_str(text: &str) -> Result<Self, InvalidAddress> {
         if text.contains("://") {
-            return Err(BadAddress("an address has no scheme"));
+            return Err(InvalidAddress("an address has no scheme"));
         }
-        let (host, port) = text.trim().rsplit_once(':').ok_or(BadAddress("the port is missing"))?;
-        let port = port.parse().ok().filter(|&port| port != 0).ok_or(BadAddress("the port is not from 1 to 65535"))?;
+        let (host, port) = text.trim().rsplit_once(':').ok_or(InvalidAddress("the port is missing"))?;
+        let Ok(port @ 1..) = port.parse::<u16>() else {
+            return Err(InvalidAddress("the port is not from 1 to 65535"));
+        };
         let is_name = |host: &str| host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
         let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(inner) if inner.parse::<Ipv6Addr>().is_ok() => inner,
-            None if host.is_empty() => return Err(BadAddress("the host is missing")),
+            Some(bracketed) if bracketed.parse::<Ipv6Addr>().is_ok() => bracketed,
+            None if host.is_empty() => return Err(InvalidAddress("the host is missing")),
             None if is_name(host) => host,
-            _ => return Err(BadAddress("the host is neither a name nor an IP address")),
+            _ => return Err(InvalidAddress("the host is neither a name nor an IP address")),
         };
         Ok(Self { host: host.to_owned(), port })
     }
@@ -45,14 +56,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn good_addresses_read_back() {
+    fn valid_addresses_print_as_they_were_written() {
         for text in ["kafka:9092", "my_kafka-0.svc.local:1", "127.0.0.1:65535", "[::1]:9092"] {
             assert_eq!(text.parse::<Address>().unwrap().to_string(), text);
         }
     }
 
     #[test]
-    fn bad_addresses_say_what_is_wrong() {
+    fn invalid_addresses_say_what_is_wrong() {
         let cases = [
             ("kafka", "port is missing"),
             ("kafka:0", "1 to 65535"),

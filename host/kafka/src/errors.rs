@@ -1,14 +1,18 @@
-//! Kafka's error codes, and what else both clients meet, as the engine's faults.
+//! Builds the errors that both clients return, from Kafka's error codes and otherwise.
+
+use std::fmt::Display;
 
 use kafka_protocol::ResponseError;
-use lagline_engine::{Fault, FaultKind, Resource};
+use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, Resource};
 
+/// Turns a response's error code into a result.
 #[inline]
-pub fn check(code: i16) -> Result<(), Fault> {
-    if code == 0 { Ok(()) } else { explain(code) }
+pub fn check(code: i16) -> Result<(), KafkaError> {
+    if code == 0 { Ok(()) } else { check_nonzero(code) }
 }
 
-fn explain(code: i16) -> Result<(), Fault> {
+fn check_nonzero(code: i16) -> Result<(), KafkaError> {
+    use KafkaErrorKind::{Denied, Moved, Refused, Unsupported};
     use ResponseError::*;
     let Some(error) = ResponseError::try_from_code(code) else { return Ok(()) };
     let (kind, advice) = match error {
@@ -22,39 +26,67 @@ fn explain(code: i16) -> Result<(), Fault> {
         | OffsetNotAvailable
         | CoordinatorLoadInProgress
         | CoordinatorNotAvailable
-        | NotCoordinator => (FaultKind::Moved, ""),
-        TopicAuthorizationFailed => (FaultKind::Denied(Resource::Topic), ": allow Describe on the topics"),
-        GroupAuthorizationFailed => (FaultKind::Denied(Resource::Group), ": allow Describe on the groups"),
-        ClusterAuthorizationFailed => (FaultKind::Denied(Resource::Cluster), ": allow Describe on the cluster"),
-        UnsupportedVersion => (FaultKind::Unsupported, ""),
-        _ => (FaultKind::Refused, ""),
+        | NotCoordinator => (Moved, ""),
+        TopicAuthorizationFailed => (Denied(Resource::Topic), ": allow Describe on the topics"),
+        GroupAuthorizationFailed => (Denied(Resource::Group), ": allow Describe on the groups"),
+        ClusterAuthorizationFailed => (Denied(Resource::Cluster), ": allow Describe on the cluster"),
+        UnsupportedVersion => (Unsupported, ""),
+        _ => (Refused, ""),
     };
-    Err(kind.because(format!("Kafka answered {error} (code {code}){advice}")))
+    Err(kind.because(format!("Kafka responded with {error} (code {code}){advice}")))
 }
 
-/// `count` answers, to be overwritten by those that arrive.
-pub fn unanswered<T>(count: usize) -> Vec<Result<T, Fault>> {
-    or_left_out(std::iter::repeat_with(|| None).take(count).collect())
+/// `count` errors, to be overwritten by the results that the response has.
+pub fn all_missing<T>(count: usize) -> Vec<Result<T, KafkaError>> {
+    let missing = missing_from_response();
+    (0..count).map(|_| Err(missing.clone())).collect()
 }
 
-pub fn or_left_out<T>(answers: Vec<Option<Result<T, Fault>>>) -> Vec<Result<T, Fault>> {
-    let fault = FaultKind::Refused.because("the answer left it out");
-    answers.into_iter().map(|answer| answer.unwrap_or_else(|| Err(fault.clone()))).collect()
+/// Turns each result that the response did not have into an error.
+pub fn or_missing<T>(results: Vec<Option<Result<T, KafkaError>>>) -> Vec<Result<T, KafkaError>> {
+    let missing = missing_from_response();
+    results.into_iter().map(|result| result.unwrap_or_else(|| Err(missing.clone()))).collect()
 }
 
-/// Kafka writes "none" as a negative number.
-pub fn offset(number: i64) -> Result<u64, Fault> {
-    number.try_into().map_err(|_| FaultKind::Refused.because("Kafka answered with no offset"))
+fn missing_from_response() -> KafkaError {
+    KafkaErrorKind::Refused.because("Kafka's response left out a requested group, topic or partition")
 }
 
-pub fn no_answer() -> Fault {
-    FaultKind::Unreachable.because("no answer in time (see --kafka.timeout)")
+/// Rejects a negative offset, which is how Kafka writes "none".
+pub fn offset(offset: i64) -> Result<u64, KafkaError> {
+    offset.try_into().map_err(|_| KafkaErrorKind::Refused.because("Kafka responded with no offset"))
 }
 
-pub fn no_broker(reasons: &str) -> Fault {
-    FaultKind::Unreachable.because(format!("cannot use any broker at its bootstrap or advertised address: {reasons}"))
+pub fn timed_out() -> KafkaError {
+    KafkaErrorKind::Unreachable.because("the request timed out").with_cause(Cause::Timeout)
 }
 
-pub fn group_has_changed() -> Fault {
-    FaultKind::Refused.because("a group was deleted or changed its type after it was listed")
+/// Combines the errors of several brokers, and keeps their causes.
+pub fn no_usable_broker(errors: &[KafkaError]) -> KafkaError {
+    let messages = Vec::from_iter(errors.iter().map(|error| &*error.message)).join("; ");
+    let combined = KafkaErrorKind::Unreachable
+        .because(format!("cannot use any broker at its bootstrap or advertised address: {messages}"));
+    errors.iter().flat_map(KafkaError::causes).fold(combined, KafkaError::with_cause)
+}
+
+pub fn group_has_changed() -> KafkaError {
+    KafkaErrorKind::Refused.because("a group was deleted or changed its type after it was listed")
+}
+
+/// The kind is `Unreachable`, because a broker that rejects the client is as unusable as one that is down.
+pub fn authentication_failed(reason: impl Display) -> KafkaError {
+    let error = KafkaErrorKind::Unreachable.because(format!("cannot authenticate: {reason}"));
+    error.with_cause(Cause::AuthenticationFailed)
+}
+
+/// Shortens a message from another program to what an error needs to quote.
+pub fn excerpt(text: &str) -> &str {
+    const MAX_BYTES: usize = 300;
+    text[..text.floor_char_boundary(MAX_BYTES)].trim()
+}
+
+#[test]
+fn a_combined_error_keeps_the_causes_of_its_parts() {
+    let combined = no_usable_broker(&[timed_out().context("a:1"), authentication_failed("no").context("b:1")]);
+    assert_eq!(Vec::from_iter(combined.causes()), [Cause::Timeout, Cause::AuthenticationFailed]);
 }

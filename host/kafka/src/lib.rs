@@ -1,22 +1,24 @@
-//! Kafka behind the engine's [`Cluster`](lagline_engine::cluster::Cluster) and
-//! [`Extras`](lagline_engine::extras::Extras) traits. No Kafka type leaves this crate.
+//! Implements the engine's Kafka traits with a native client or librdkafka. No type of a Kafka library leaves this
+//! crate.
 
 mod acls;
 mod address;
-mod answers;
+mod background;
+mod batch;
 mod client;
 pub mod end_to_end;
 mod errors;
-mod extras;
 mod librdkafka;
-mod marks;
+mod list_offsets;
 mod native;
 pub mod offsets_topic;
+mod process;
+mod retry;
 pub mod security;
-mod warnings;
+mod settings;
 
-pub use address::{Address, BadAddress};
-pub use client::{Client, ClientKind, Settings, Traffic};
-pub use extras::ExtrasClient;
-pub use librdkafka::exit;
-pub use warnings::Warnings;
+pub use self::address::{Address, InvalidAddress};
+pub use self::background::KafkaBackgroundClient;
+pub use self::client::{Client, check_librdkafka_settings, list_brokers};
+pub use self::process::exit;
+pub use self::settings::{ClientKind, Settings, Traffic};

@@ -1,5 +1,7 @@
-//! Small blocks come from mimalloc, which is several times faster with a snapshot's names and labels. The rest come
-//! from the system's allocator, which holds on to far less of a table or an answer once it is freed.
+//! The global allocator, which chooses by size. `docs/performance.md` has what it saves.
+//!
+//! Small blocks come from mimalloc, which is several times faster with a snapshot's names and labels. Large ones come
+//! from the system's allocator, which keeps far less memory once a table or a response has been freed.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -20,21 +22,28 @@ fn is_small(size: usize) -> bool {
 // SAFETY: callers give a block's present size, so it always goes back to the allocator that it came from.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's guarantees about `layout` are passed on unchanged.
         unsafe { if is_small(layout.size()) { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's guarantees about `layout` are passed on unchanged.
         unsafe { if is_small(layout.size()) { MiMalloc.alloc_zeroed(layout) } else { System.alloc_zeroed(layout) } }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `layout` has the block's current size, which chose the allocator that the block came from.
         unsafe { if is_small(layout.size()) { MiMalloc.dealloc(block, layout) } else { System.dealloc(block, layout) } }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         match (is_small(layout.size()), is_small(size)) {
+            // SAFETY: the block is small, so it came from mimalloc, and it stays small.
             (true, true) => unsafe { MiMalloc.realloc(block, layout, size) },
+            // SAFETY: the block is large, so it came from the system's allocator, and it stays large.
             (false, false) => unsafe { System.realloc(block, layout, size) },
+            // SAFETY: the caller guarantees that `size` is valid for the alignment. The new block is distinct from the old
+            // one, and both hold the number of bytes that is copied.
             _ => unsafe {
                 let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
                 if !moved.is_null() {
@@ -49,8 +58,8 @@ unsafe impl GlobalAlloc for BySize {
 
 /// By default glibc keeps an arena for each thread, each at its own peak, and soon stops giving large blocks back.
 /// Giving all back is no better: taking the pages again costs a sixth of a cycle's CPU, and the peak is the same.
-/// Call it before any thread starts.
-pub fn keep_little() {
+/// Call this before any thread starts.
+pub fn limit_glibc_arenas() {
     #[cfg(target_env = "gnu")]
     {
         use std::ffi::c_int;
@@ -67,7 +76,7 @@ pub fn keep_little() {
 }
 
 #[test]
-fn a_block_keeps_its_bytes_as_it_grows_and_shrinks_past_the_line() {
+fn a_block_keeps_its_bytes_as_it_grows_and_shrinks_between_allocators() {
     let mut bytes = Vec::new();
     for byte in (0..=u8::MAX).cycle().take(4 * SMALL_BYTES) {
         bytes.reserve_exact(1);

@@ -45,11 +45,11 @@ fn a_huge_name_or_a_flood_of_mistakes_is_refused_at_once() {
         ("--config=file", format!("{huge}: 1\n"), "has a key over the fixed limit of 40000 bytes"),
         ("--config=file", format!("kafka.labels: {}\n", "a=1,".repeat(500_000)), "the fixed limit of 20000 values"),
         ("--config=file", format!("kafka.timeout: {huge}\n"), "expected a duration"),
-        ("--config=file", many_keys, "stopped looking for mistakes in the settings after 100"),
+        ("--config=file", many_keys, "stopped looking for errors in the settings after 100"),
         ("--config=file", merged_keys, "the nearest is kafka.server"),
         ("--config=file", format!("group.name: [{}]", "g,".repeat(30_000)), "the fixed limit of 20000 values"),
         ("@file", format!("--{huge}\n"), "a flag's name is over the limit of 128 bytes"),
-        ("@file", "--wrong\n".repeat(100_000), "stopped looking for mistakes in the settings after 100"),
+        ("@file", "--wrong\n".repeat(100_000), "stopped looking for errors in the settings after 100"),
     ];
     let folder = tempfile::tempdir().unwrap();
     for (argument, content, message) in cases {

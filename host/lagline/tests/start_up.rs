@@ -25,7 +25,7 @@ fn a_mistake_stops_start_up() {
 
     let cases: &[(&[&str], &[&str])] = &[
         (&["--kafka.sever=a:1"], &["--kafka.sever: there is no such flag; the nearest is --kafka.server"]),
-        (&["stray"], &["neither a flag nor a command", "--help"]),
+        (&["stray"], &["unexpected argument at position 2", "--help"]),
         (&["--kafka.server=kafka"], &["\"kafka\"", "--kafka.server", "the port is missing; expected HOST:PORT"]),
         (&["--kafka.server=PLAINTEXT://a:1"], &["no scheme; expected HOST:PORT"]),
         (&["--kafka.isolation=dirty"], &["--kafka.isolation", "read_uncommitted, read_committed"]),
@@ -48,11 +48,11 @@ fn a_mistake_stops_start_up() {
             &["--plugin=relable"],
             &["--plugin relable: cannot read", "a .wasm file or a bundled plugin: filter, relabel"],
         ),
-        (&["--plugin=script.wasm"], &["--plugin script.wasm: it is not WebAssembly: expected a component"]),
+        (&["--plugin=script.wasm"], &["--plugin script.wasm: the file is not WebAssembly: expected a component"]),
         (&["--plugin=empty.wasm"], &["--plugin empty.wasm", "expected lagline:plugin/setup@1.0.0"]),
         (&["--plugin=relabel=missing.yaml"], &["cannot read missing.yaml"]),
         (&["--plugin=relabel=broken.yaml"], &["broken.yaml is not valid YAML or JSON", "line 2"]),
-        (&["--plugin=relabel=huge.yaml"], &["huge.yaml: it is over the fixed limit of 4.0 MiB"]),
+        (&["--plugin=relabel=huge.yaml"], &["huge.yaml: the file is over the fixed limit of 4.0 MiB"]),
         (&["--plugin=relabel=typo.yaml"], &["relabel=typo.yaml", "groups[0].mtach", "expected one of `match`"]),
         (&["--plugin=relabel=regex.yaml"], &["topics[0].match: \"(?<team>\" is not a regex"]),
         (&["--plugin=relabel=reserved.yaml"], &["groups[0].set.job: the label \"job\" is reserved"]),
@@ -63,14 +63,14 @@ fn a_mistake_stops_start_up() {
         ),
         (&["--plugin=alert", "--plugin.on-failure=ignore"], &["expected keep, bypass or withhold"]),
         (&["--plugin=alert", "--plugin.sha256=alert=abc"], &["expected 64 hexadecimal digits"]),
-        (&["--plugin=alert", &wrong_pin], &["--plugin alert: its SHA-256 is", "not that of --plugin.sha256"]),
+        (&["--plugin=alert", &wrong_pin], &["--plugin alert: the plugin's SHA-256 is", "not that of --plugin.sha256"]),
         (&["--alerts.slack=hooks/secret-token"], &["--alerts.slack: expected an http:// or https:// URL"]),
         (&["--alerts.webhook=@missing"], &["--alerts.webhook: cannot read missing"]),
         (&["--alerts.label=alertname=x"], &["--alerts.label", "is reserved"]),
-        (&["--state.file=typo.yaml"], &["--state.file typo.yaml: it is not a sound state file", "move it away"]),
+        (&["--state.file=typo.yaml"], &["--state.file typo.yaml: the file is not a valid state file", "move it away"]),
         (&["--state.file=newer.json"], &["format version 99", "use a newer lagline"]),
-        (&["--state.file=missing/state"], &["its folder must exist and be writable"]),
-        (&["--record.file=typo.yaml"], &["--record.file typo.yaml: it is not a recording"]),
+        (&["--state.file=missing/state"], &["folder must exist and be writable"]),
+        (&["--record.file=typo.yaml"], &["--record.file typo.yaml: the file is not a lagline recording"]),
         (&["--use.consumelag.zookeeper"], &["does not read offsets kept in ZooKeeper"]),
         (&["--config=missing.yaml"], &["--config: cannot read missing.yaml"]),
         (&["--kafka.labels=topic=x"], &["already have the label"]),
@@ -80,12 +80,12 @@ fn a_mistake_stops_start_up() {
         (&["--sasl.enabled", "--sasl.password-file=missing"], &["--sasl.password-file: missing: No such file"]),
         (&["--sasl.enabled", "--sasl.mechanism=md5"], &["expected one of plain, scram-sha256"]),
         (&["--sasl.enabled", "--sasl.mechanism=gssapi", "--kafka.client=native"], &["native has no Kerberos"]),
-        (&["-X", "sasl.pasword=secret-token"], &["-X sasl.pasword: No such configuration property"]),
+        (&["-X", "sasl.pasword=secret-token"], &["librdkafka property sasl.pasword: No such configuration property"]),
         (
             &["--sasl.enabled", "--sasl.username=a", "--sasl.password=secret-token", "--tls.ca-file=typo.yaml"],
-            &["--tls.ca-file: it does nothing without --tls.enabled", "or --tls.enabled=false"],
+            &["--tls.ca-file: this setting does nothing without --tls.enabled", "or --tls.enabled=false"],
         ),
-        (&["--server.tls.mutual-auth-enabled"], &["it does nothing without --server.tls.enabled"]),
+        (&["--server.tls.mutual-auth-enabled"], &["this setting does nothing without --server.tls.enabled"]),
         (&["--server.tls.enabled"], &["give --server.tls.cert-file"]),
         (&["--log.format=json", "--web.telemetry-path=/x", "--server.tls.enabled"], &["\"level\":\"ERROR\""]),
         (&["--otlp.endpoint=collector:4317"], &["--otlp.endpoint: expected an http:// or https:// URL"]),
@@ -120,14 +120,14 @@ fn check_passes_the_example_and_reports_mistakes_of_every_kind_together() {
         let output = lagline.args(flags).output().unwrap();
         (output.status.success(), String::from_utf8(output.stdout).unwrap())
     };
-    assert_eq!(check(&[]), (true, "Settings\n  ok    no mistakes\n".to_owned()));
+    assert_eq!(check(&[]), (true, "Settings\n  ok    no errors\n".to_owned()));
     let (passed, printed) = check(&["--typo", "--plugin=missing.wasm", "--tls.ca-file=missing", "--state.file=shared"]);
     let parts = [
         "--typo: there is no",
         "would be written twice",
         "cluster staging: --plugin missing.wasm",
         "cluster production: --tls.ca-file",
-        "FAIL  cluster staging: --tls.ca-file: it does nothing without --tls.enabled",
+        "FAIL  cluster staging: --tls.ca-file: this setting does nothing without --tls.enabled",
     ];
     assert!(!passed && parts.iter().all(|part| printed.contains(part)), "{printed}");
 }

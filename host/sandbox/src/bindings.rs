@@ -1,4 +1,6 @@
-//! Generated from `wit/`. The world that exports everything serves for any plugin: exports are looked up one by one.
+//! The Rust bindings that wasmtime generates from `wit/`.
+//!
+//! The world that exports every interface fits any plugin, because exports are looked up one by one.
 
 wasmtime::component::bindgen!({
     path: "wit",

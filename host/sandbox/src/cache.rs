@@ -1,7 +1,7 @@
-//! Machine code kept between runs.
+//! The compile cache, which keeps plugins' machine code between runs.
 //!
-//! lagline runs that code outside the sandbox's checks, so it uses only a folder and files that no other user can
-//! write. It checks each after opening it, and reaches files only through the open folder, so that nothing can be
+//! Cached machine code runs without validation, so the cache uses only a folder and files that no other user can write.
+//! Permissions are checked after opening, and files are opened only through the open folder, so that nothing can be
 //! swapped in after the check.
 
 use std::ffi::CString;
@@ -15,10 +15,10 @@ use std::time::SystemTime;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags};
 use sha2::{Digest, Sha256};
 
-use crate::compile::MAX_MACHINE_CODE;
-use crate::{MachineCode, Sandbox};
+use crate::load::Sandbox;
+use crate::machine_code::{MAX_MACHINE_CODE, MachineCode};
 
-/// The cache deletes its oldest files, so it never gets the operator's own folder.
+/// The cache deletes its oldest files, so it uses a subfolder of the folder that the operator names.
 const FOLDER: &str = "compiled-plugins";
 const MAX_BYTES: u64 = 512 << 20;
 const EXTENSION: &str = ".cwasm";
@@ -37,11 +37,11 @@ pub enum CacheError {
     NotPrivate { path: PathBuf, owner: u32, mode: u32 },
 }
 
-/// It may be read-only. Each entry is the machine code, followed by a checksum of the entry's name and that code.
+/// The cache may be read-only. Each entry is machine code, followed by a checksum of the entry's name and that code.
 pub struct CompileCache {
     path: PathBuf,
     folder: File,
-    /// Changes with the compiler's version and settings, and with the processor's features.
+    /// This hash changes with the compiler's version and settings, and with the processor's features.
     compiler_hash: u64,
 }
 
@@ -56,9 +56,9 @@ impl CompileCache {
         Ok(Self { path, folder, compiler_hash: hasher.finish() })
     }
 
-    /// `None` if there is no entry for this Wasm, or a damaged one.
+    /// Returns `None` if there is no entry for this Wasm, or if the entry is corrupt.
     pub fn read(&self, wasm: &[u8]) -> Result<Option<MachineCode>, CacheError> {
-        let name = self.name_for(wasm);
+        let name = self.entry_name(wasm);
         let path = self.path.join(&name);
         let file = match self.open_entry(&name, OFlags::RDONLY) {
             Ok(file) => file,
@@ -73,26 +73,30 @@ impl CompileCache {
         if stored_checksum != checksum(&name, &bytes) {
             return Ok(None);
         }
-        // The entries that were used longest ago are deleted first. In a read-only cache none is.
+        // Eviction goes by modification time. Setting it fails in a read-only cache, which evicts nothing.
         _ = file.set_modified(SystemTime::now());
         Ok(Some(MachineCode(bytes)))
     }
 
     /// After an error, such as a full disk, no part of the entry is left behind.
     pub fn write(&self, wasm: &[u8], code: &MachineCode) -> Result<(), CacheError> {
-        let name = self.name_for(wasm);
-        let write = || {
-            self.make_room(code.0.len() as u64)?;
-            // A new file, since the old one may have the wrong owner. A reader that comes early finds no checksum.
-            self.remove(&name);
-            let mut file = self.open_entry(&name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
-            let written = file.write_all(&code.0).and_then(|()| file.write_all(&checksum(&name, &code.0)));
-            written.inspect_err(|_| self.remove(&name))
-        };
-        write().map_err(|error| CacheError::Io { path: self.path.clone(), error })
+        self.write_entry(&self.entry_name(wasm), &code.0)
+            .map_err(|error| CacheError::Io { path: self.path.clone(), error })
     }
 
-    fn name_for(&self, wasm: &[u8]) -> String {
+    fn write_entry(&self, name: &str, code: &[u8]) -> io::Result<()> {
+        self.evict_to_fit(code.len() as u64)?;
+        // An existing file may have the wrong owner, so it is not reused. A concurrent reader finds no valid checksum.
+        self.remove(name);
+        let mut file = self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        let result = file.write_all(code).and_then(|()| file.write_all(&checksum(name, code)));
+        if result.is_err() {
+            self.remove(name);
+        }
+        result
+    }
+
+    fn entry_name(&self, wasm: &[u8]) -> String {
         format!("{:x}-{:016x}{EXTENSION}", Sha256::digest(wasm), self.compiler_hash)
     }
 
@@ -105,11 +109,11 @@ impl CompileCache {
         _ = rustix::fs::unlinkat(&self.folder, name, AtFlags::empty());
     }
 
-    fn make_room(&self, new_bytes: u64) -> io::Result<()> {
+    fn evict_to_fit(&self, new_bytes: u64) -> io::Result<()> {
         let mut entries = Vec::new();
         for entry in Dir::read_from(&self.folder)? {
             let name = CString::from(entry?.file_name());
-            // Another lagline may have deleted it meanwhile.
+            // Another lagline may have deleted the entry since it was listed.
             if name.to_bytes().ends_with(EXTENSION.as_bytes())
                 && let Ok(status) = rustix::fs::statat(&self.folder, &name, AtFlags::SYMLINK_NOFOLLOW)
             {
@@ -132,7 +136,7 @@ fn checksum(name: &str, code: &[u8]) -> [u8; CHECKSUM_BYTES] {
     Sha256::new().chain_update(name).chain_update(code).finalize().into()
 }
 
-/// Root may own it too, as in an image that was built with a filled cache.
+/// The owner must be this user or root. Root owns the cache in a container image that was built with a filled one.
 fn check_private(opened: &File, path: &Path) -> Result<(), CacheError> {
     let metadata = opened.metadata().map_err(|error| CacheError::Io { path: path.to_owned(), error })?;
     let owner = metadata.uid();

@@ -1,30 +1,34 @@
-//! The snapshot a column at a time. A list of numbers crosses into a guest as one copy, while each row costs a walk
-//! over its fields and each text an allocation on both sides.
+//! Gives a plugin the snapshot one column at a time.
+//!
+//! A list of numbers crosses into a guest as one copy. A row costs a walk over its fields, and each string in it costs
+//! an allocation on both sides.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lagline_engine::decisions::Table;
-use lagline_engine::snapshot::{Broker, CommitHistory, Labels, LogDirectory, Snapshot, Subscription, Totals, Trend};
+use lagline_engine::model::{
+    Broker, CommitHistory, Labels, LogDirectory, Snapshot, Status, Subscription, Table, Totals, Trend,
+};
 
-use crate::bindings::data::TextColumn;
-use crate::tables::status;
+use crate::bindings::data::{self, TextColumn};
 
+/// How an integer column represents a missing value.
 const NONE: i64 = -1;
 
-/// Cut to fit an integer column. Plugins store keys, so this never changes.
+/// Hashes a name to 63 bits, which fit an integer column. Plugins store keys, so this function must never change.
 pub(crate) fn key(kafka_name: &str) -> u64 {
     key_of(kafka_name.bytes())
 }
 
 pub(crate) fn subscription_key(snapshot: &Snapshot, row: &Subscription) -> u64 {
-    let (group, topic) = (&snapshot.groups[row.group as usize], &snapshot.topics[row.topic as usize]);
-    // 0xff is in no UTF-8 text.
+    let group = &snapshot.groups[row.group as usize];
+    let topic = &snapshot.topics[row.topic as usize];
+    // The byte 0xff never occurs in UTF-8, so it separates the two names unambiguously.
     key_of(group.kafka_name.bytes().chain([0xff]).chain(topic.kafka_name.bytes()))
 }
 
 fn key_of(bytes: impl Iterator<Item = u8>) -> u64 {
-    lagline_engine::stable_hash(bytes) >> 1
+    lagline_engine::model::stable_hash(bytes) >> 1
 }
 
 fn integer(value: Option<impl Into<i128>>) -> i64 {
@@ -45,8 +49,8 @@ fn maybe<Row, Value: Into<i128>>(
     Some(rows.into_iter().map(|row| integer(value(row))).collect())
 }
 
-/// One whose free space is not known comes first.
-fn fullest(broker: &Broker) -> Option<&LogDirectory> {
+/// The log directory with the least free space. A directory whose free space is unknown counts as the fullest.
+fn fullest_directory(broker: &Broker) -> Option<&LogDirectory> {
     broker.directories.iter().min_by_key(|directory| directory.free_bytes)
 }
 
@@ -67,13 +71,13 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
     };
     match (table, column) {
         (Table::Broker, "id") => always(brokers, |row| row.id),
-        (Table::Broker, "answering") => always(brokers, |row| row.answering),
+        (Table::Broker, "answering") => always(brokers, |row| row.responding),
         (Table::Broker, "fenced") => always(brokers, |row| row.fenced),
         (Table::Broker, "size-bytes") => maybe(brokers, Broker::size_bytes),
-        (Table::Broker, "free-bytes") => maybe(brokers, |row| fullest(row)?.free_bytes),
-        (Table::Broker, "capacity-bytes") => maybe(brokers, |row| fullest(row)?.capacity_bytes),
+        (Table::Broker, "free-bytes") => maybe(brokers, |row| fullest_directory(row)?.free_bytes),
+        (Table::Broker, "capacity-bytes") => maybe(brokers, |row| fullest_directory(row)?.capacity_bytes),
         (Table::Broker, "retention-ms") => {
-            maybe(brokers, |row| row.retention_ms.map(|it| if it < 0 { i64::MAX } else { it }))
+            maybe(brokers, |row| row.retention_ms.map(|millis| if millis < 0 { i64::MAX } else { millis }))
         }
         (Table::Broker, "failed") => maybe(brokers, |row| Some(row.round_trips?.failed)),
         (Table::Broker, "received") => maybe(brokers, |row| Some(row.round_trips?.received)),
@@ -95,7 +99,7 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         (Table::Partition, "in-sync") => always(partitions, |row| row.in_sync),
         (Table::Partition, "start") => maybe(partitions, |row| row.bounds.start),
         (Table::Partition, "end") => maybe(partitions, |row| row.bounds.end),
-        (Table::Partition, "newest-stamp-unix-ms") => maybe(partitions, |row| row.newest_stamp_ms),
+        (Table::Partition, "newest-stamp-unix-ms") => maybe(partitions, |row| row.newest_timestamp_ms),
         (Table::Group, "key") => always(groups, |row| key(&row.kafka_name)),
         (Table::Group, "members") => maybe(groups, |row| row.member_count),
         (Table::Group, "complete") => always(groups, |row| row.complete()),
@@ -115,14 +119,14 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
         (Table::Position, "partition") => always(snapshot.positions(), |row| row.partition),
         (Table::Position, "member") => maybe(snapshot.positions(), |row| row.member),
         (Table::Position, "commit") => maybe(snapshot.positions(), |row| row.commit),
-        (_, "commit-count") => of_history(|it| it.count.get()),
-        (_, "last-commit-unix-ms") => of_history(|it| it.last_unix_ms),
+        (_, "commit-count") => of_history(|history| history.count.get()),
+        (_, "last-commit-unix-ms") => of_history(|history| history.last_unix_ms),
         (_, "status") => of_trends(snapshot, table, |trend| status(trend.status) as i64),
         (_, "complete") => of_totals(|totals| Some(totals.complete().into())),
-        (_, "offsets") => of_totals(Totals::lag_of_those_read),
+        (_, "offsets") => of_totals(Totals::partial_lag),
         (_, "lost") => of_totals(Totals::lost),
         (_, "ahead") => of_totals(Totals::ahead),
-        (_, "commits") => of_totals(Totals::commits_of_those_read),
+        (_, "commits") => of_totals(Totals::partial_commit_sum),
         _ => None,
     }
 }
@@ -130,22 +134,22 @@ pub(crate) fn integers(snapshot: &Snapshot, table: Table, column: &str) -> Optio
 pub(crate) fn floats(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<f64>> {
     let float = |value: Option<f32>| value.map_or(f64::NAN, f64::from);
     match (table, column) {
-        (Table::Broker, "round-trip-seconds") => {
-            Some(snapshot.brokers.iter().map(|row| float(row.round_trips.and_then(|it| it.last_seconds))).collect())
-        }
+        (Table::Broker, "round-trip-seconds") => Some(
+            snapshot.brokers.iter().map(|row| float(row.round_trips.and_then(|trips| trips.last_seconds))).collect(),
+        ),
         (Table::Topic, "produce-rate") => Some(snapshot.topics.iter().map(|row| float(row.produce_rate)).collect()),
         (Table::Partition, "produce-rate") => {
             Some(snapshot.partitions.iter().map(|row| float(row.produce_rate)).collect())
         }
-        (_, "seconds") => of_trends(snapshot, table, |it| it.time_lag.map_or(f64::NAN, |lag| lag.seconds)),
+        (_, "seconds") => of_trends(snapshot, table, |trend| trend.time_lag.map_or(f64::NAN, |lag| lag.seconds)),
         (_, "uncertainty-seconds") => {
-            of_trends(snapshot, table, |it| it.time_lag.map_or(f64::NAN, |lag| lag.uncertainty()))
+            of_trends(snapshot, table, |trend| trend.time_lag.map_or(f64::NAN, |lag| lag.uncertainty()))
         }
-        (_, "stalled-seconds") => of_trends(snapshot, table, |it| float(it.stalled)),
-        (_, "consume-rate") => of_trends(snapshot, table, |it| float(it.consume_rate)),
-        (_, "produce-rate") => of_trends(snapshot, table, |it| float(it.produce_rate)),
-        (_, "catch-up-seconds") => of_trends(snapshot, table, |it| float(it.catch_up)),
-        (_, "retention-headroom-seconds") => of_trends(snapshot, table, |it| float(it.retention_headroom)),
+        (_, "stalled-seconds") => of_trends(snapshot, table, |trend| float(trend.stalled)),
+        (_, "consume-rate") => of_trends(snapshot, table, |trend| float(trend.consume_rate)),
+        (_, "produce-rate") => of_trends(snapshot, table, |trend| float(trend.produce_rate)),
+        (_, "catch-up-seconds") => of_trends(snapshot, table, |trend| float(trend.catch_up)),
+        (_, "retention-headroom-seconds") => of_trends(snapshot, table, |trend| float(trend.retention_headroom)),
         _ => None,
     }
 }
@@ -167,7 +171,7 @@ pub(crate) fn texts(snapshot: &Snapshot, table: Table, column: &str) -> Option<T
         (Table::Broker, "rack") => text_column(brokers.iter().map(|row| row.rack.as_deref())),
         (Table::Topic, "name") => text_column(topics.iter().map(|row| Some(&*row.name))),
         (Table::Group, "name") => text_column(groups.iter().map(|row| Some(&*row.name))),
-        (Table::Group, "kind") => text_column(groups.iter().map(|row| Some(row.kind.as_str()))),
+        (Table::Group, "kind") => text_column(groups.iter().map(|row| Some(row.group_type.as_str()))),
         (Table::Group, "state") => text_column(groups.iter().map(|row| row.state.as_deref())),
         (Table::Group, "protocol") => text_column(groups.iter().map(|row| row.protocol.as_deref())),
         (Table::Group, "protocol-type") => text_column(groups.iter().map(|row| row.protocol_type.as_deref())),
@@ -180,9 +184,10 @@ pub(crate) fn texts(snapshot: &Snapshot, table: Table, column: &str) -> Option<T
 }
 
 pub(crate) fn label_names(snapshot: &Snapshot, table: Table) -> Vec<String> {
-    let (mut names, mut previous) = (BTreeSet::new(), &Labels::new());
+    let mut names = BTreeSet::new();
+    let mut previous = &Labels::new();
     for labels in own_labels(snapshot, table).flatten() {
-        // Neighbours mostly share their names' very text, which compares without being read.
+        // Neighbouring rows usually share the allocations of their label names, and comparing pointers is cheap.
         if !labels.keys().map(Arc::as_ptr).eq(previous.keys().map(Arc::as_ptr)) {
             names.extend(labels.keys());
             previous = labels;
@@ -196,10 +201,10 @@ pub(crate) fn label_values(snapshot: &Snapshot, table: Table, name: &str) -> Tex
 }
 
 fn own_labels(snapshot: &Snapshot, table: Table) -> impl Iterator<Item = Option<&Labels>> {
-    (0..snapshot.count(table)).map(move |at| match table {
-        Table::Topic => Some(&snapshot.topics[at].labels),
-        Table::Group => Some(&snapshot.groups[at].labels),
-        Table::Subscription => Some(&snapshot.subscriptions[at].labels),
+    (0..snapshot.count(table)).map(move |index| match table {
+        Table::Topic => Some(&snapshot.topics[index].labels),
+        Table::Group => Some(&snapshot.groups[index].labels),
+        Table::Subscription => Some(&snapshot.subscriptions[index].labels),
         Table::Broker | Table::Partition | Table::Member | Table::Position => None,
     })
 }
@@ -208,9 +213,22 @@ fn text_column<'a>(texts: impl Iterator<Item = Option<&'a str>>) -> TextColumn {
     let mut utf8 = Vec::new();
     let append = |text: Option<&str>| {
         utf8.extend_from_slice(text.unwrap_or_default().as_bytes());
-        // No guest has the memory for more.
+        // A column over 4 GiB cannot fit in a guest, so the saturated value is never read.
         utf8.len().try_into().unwrap_or(u32::MAX)
     };
     let ends = texts.map(append).collect();
     TextColumn { utf8, ends }
+}
+
+pub(crate) fn status(status: Status) -> data::Status {
+    match status {
+        Status::Ok => data::Status::Ok,
+        Status::Unknown => data::Status::Unknown,
+        Status::Abandoned => data::Status::Abandoned,
+        Status::FallingBehind => data::Status::FallingBehind,
+        Status::Stalled => data::Status::Stalled,
+        Status::Stopped => data::Status::Stopped,
+        Status::Rewound => data::Status::Rewound,
+        Status::LosingData => data::Status::LosingData,
+    }
 }

@@ -1,13 +1,14 @@
-//! A guest's answers in the engine's terms. The engine checks them.
+//! Converts a plugin's responses from WIT types to the engine's decisions, which the engine then validates.
 
-use lagline_engine::decisions::{Change, Condition, Cut, Edit, NewGauge, Owner, Pairs, Row, Table};
+use lagline_engine::decisions::{Change, Condition, Cut, Edit, NewGauge, Owner, Pairs};
+use lagline_engine::model::{Row, Table};
 
 use crate::bindings::{alert, data, derive, filter, relabel};
 
 pub(crate) fn cut(cut: filter::Cut) -> Cut {
     match cut {
         filter::Cut::Drop(target) => Cut::Drop(row(target)),
-        filter::Cut::Collapse(it) => Cut::Collapse(owner(it)),
+        filter::Cut::Collapse(collapsed) => Cut::Collapse(owner(collapsed)),
     }
 }
 

@@ -1,20 +1,21 @@
-//! All that the host holds for one instance, and the host interface.
+//! The host's data for one plugin instance, and the functions of the WIT interface `host`.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use bytesize::ByteSize;
 use lagline_engine::decisions::{check_gauge_name, check_label_name};
-use lagline_engine::snapshot::Snapshot;
+use lagline_engine::model::Snapshot;
 
 use crate::bindings::host::{self, Level};
-use crate::limits::MemoryBudget;
+use crate::context::{Context, State};
+use crate::failure::{ExceededLimit, Failure};
+use crate::limits::Limits;
 use crate::log::Log;
-use crate::wasi::Wasi;
-use crate::{Context, FailureKind, Limits, State};
+use crate::memory_budget::MemoryBudget;
+use crate::wasi_context::WasiContext;
 
 pub(crate) struct Host {
-    /// Empty between turns, so that the snapshot can be changed in place.
     pub snapshot: Arc<Snapshot>,
     pub context: Context,
     pub state: State,
@@ -22,7 +23,7 @@ pub(crate) struct Host {
     pub deadline: Instant,
     pub memory: MemoryBudget,
     pub log: Log,
-    pub wasi: Wasi,
+    pub wasi: WasiContext,
 }
 
 impl Host {
@@ -35,9 +36,20 @@ impl Host {
             limits,
             deadline: Instant::now(),
             memory: MemoryBudget::new(limits.memory),
-            wasi: Wasi::new(&log),
+            wasi: WasiContext::new(&log),
             log,
         }
+    }
+
+    pub fn set_input(&mut self, snapshot: &Arc<Snapshot>, context: Context) {
+        self.snapshot = snapshot.clone();
+        self.context = context;
+    }
+
+    /// Releases the snapshot after an invocation, so that its owner can change it in place without a copy.
+    pub fn clear_input(&mut self) {
+        self.snapshot = Arc::default();
+        self.context = Context::default();
     }
 }
 
@@ -51,20 +63,19 @@ impl host::Host for Host {
     }
 
     fn save_state(&mut self, state: Vec<u8>) -> wasmtime::Result<()> {
-        let (size, limit) = (ByteSize(state.len() as u64), self.limits.state);
-        if size > limit {
-            let message = format!("its state of {size} is over {limit}, the limit of --plugin.max-state-size");
-            return Err(FailureKind::Refused.because(message).into());
+        let size = ByteSize(state.len() as u64);
+        if size > self.limits.state {
+            return Err(Failure::from(ExceededLimit::State { size, limit: self.limits.state }).into());
         }
         self.state = state.into();
         Ok(())
     }
 
     fn check_label_name(&mut self, name: String) -> Result<(), String> {
-        check_label_name(&name).map_err(|refusal| refusal.to_string())
+        check_label_name(&name).map_err(|error| error.to_string())
     }
 
     fn check_gauge_name(&mut self, name: String) -> Result<(), String> {
-        check_gauge_name(&name).map_err(|refusal| refusal.to_string())
+        check_gauge_name(&name).map_err(|error| error.to_string())
     }
 }

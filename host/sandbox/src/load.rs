@@ -1,4 +1,4 @@
-//! From a file's bytes to a linked component whose exports are known.
+//! Compiles a plugin's Wasm, checks its exports, and links it to the host.
 
 use std::borrow::Cow;
 use std::panic::catch_unwind;
@@ -8,40 +8,21 @@ use wasmtime::{Config, Engine, Module};
 
 use crate::bindings::{ALERT, DERIVE, FILTER, FullPlugin, PACKAGE, RELABEL, SETUP};
 use crate::bindings::{alert, derive, filter, relabel, setup};
-use crate::failure::one_line;
+use crate::guest_text::{error_chain, one_line};
 use crate::host::Host;
-use crate::{Failure, MachineCode, wasi};
+use crate::load_error::{CompileError, LoadError};
+use crate::machine_code::MachineCode;
+use crate::wasi_imports;
 
 const MAX_COMPILER_THREADS: usize = 4;
 const WASM_MAGIC: &[u8] = b"\0asm";
 const CORE_MODULE_HEADER: &[u8] = b"\0asm\x01\0\0\0";
 
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("cannot set up the sandbox: {0}")]
-    Sandbox(String),
-    #[error("it is not WebAssembly: expected a component, or a core module built with wit-bindgen")]
-    NotWasm,
-    #[error("it is not a valid component, nor a core module built with wit-bindgen: {0}")]
-    Invalid(String),
-    /// The whole message, from the process that compiled the plugin or about that process.
-    #[error("{0}")]
-    Compile(String),
-    #[error("it exports {0}: expected {SETUP}, and any of filter, relabel, alert and derive of that version")]
-    WrongExports(String),
-    #[error("it needs more than this lagline's plugin.wit and WASI 0.2 without HTTP: {0}")]
-    Mismatch(String),
-    #[error("it refuses its settings: {0}")]
-    Settings(String),
-    #[error("it failed to start: {0}")]
-    Start(Failure),
-}
-
 pub struct Sandbox {
     linker: Linker<Host>,
 }
 
-/// Compiled and linked once; instantiated again after every failure.
+/// A plugin that is compiled and linked. It is instantiated again after every failure.
 #[derive(Clone)]
 pub struct Compiled {
     pub(crate) component: InstancePre<Host>,
@@ -54,13 +35,8 @@ pub struct Compiled {
 
 impl Sandbox {
     pub fn new() -> Result<Self, LoadError> {
-        let link = || {
-            let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
-            wasi::link(&mut linker)?;
-            FullPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
-            wasmtime::Result::<_>::Ok(Self { linker })
-        };
-        link().map_err(|error| LoadError::Sandbox(chain(error)))
+        let linker = new_linker().map_err(|error| LoadError::Sandbox(error_chain(error)))?;
+        Ok(Self { linker })
     }
 
     pub(crate) fn engine(&self) -> &Engine {
@@ -71,49 +47,59 @@ impl Sandbox {
     pub fn compile(&self, wasm: &[u8]) -> Result<MachineCode, LoadError> {
         let engine = self.engine();
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_COMPILER_THREADS));
-        // A pool of its own, so that the threads end with the work.
+        // The global pool's threads would stay alive after the compilation.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|error| {
-            LoadError::Compile(format!(
-                "the compiler cannot start its threads: {error}. Raise --plugin.compile-max-memory, \
-                 or the system's limit on threads"
-            ))
-        })?;
+        let pool = pool.map_err(|error| CompileError::Threads(error.to_string()))?;
         let bytes = pool.install(|| {
-            engine.precompile_component(&as_component(engine, wasm)?).map_err(|error| LoadError::Invalid(chain(error)))
-        });
-        bytes.map(MachineCode)
+            let component = as_component(engine, wasm)?;
+            engine.precompile_component(&component).map_err(|error| LoadError::Invalid(error_chain(error)))
+        })?;
+        Ok(MachineCode(bytes))
     }
 
     pub fn load(&self, code: &MachineCode) -> Result<Compiled, LoadError> {
-        let component = code.to_component(self.engine()).map_err(|error| LoadError::Sandbox(chain(error)))?;
-        self.link(&component)
+        let component = code.to_component(self.engine()).map_err(|error| LoadError::Sandbox(error_chain(error)))?;
+        let component_type = component.component_type();
+        let exports = component_type.exports(self.engine()).map(|(name, _)| name);
+        let interfaces: Vec<&str> = exports.filter(|name| name.starts_with(PACKAGE)).collect();
+        check_interfaces(&interfaces)?;
+        self.link(&component, &interfaces).map_err(|error| LoadError::Mismatch(error_chain(error)))
     }
 
-    fn link(&self, component: &Component) -> Result<Compiled, LoadError> {
-        let component_type = component.component_type();
-        let exports = component_type.exports(self.linker.engine()).map(|(name, _)| name);
-        let ours: Vec<_> = exports.filter(|name| name.starts_with(PACKAGE)).collect();
-        let all_known = ours.iter().all(|name| [SETUP, FILTER, RELABEL, ALERT, DERIVE].contains(name));
-        if !(all_known && ours.contains(&SETUP) && ours.len() > 1) {
-            let found = if ours.is_empty() { "none of lagline's interfaces".to_owned() } else { ours.join(", ") };
-            return Err(LoadError::WrongExports(one_line(&found)));
-        }
-        let link = || {
-            let component = self.linker.instantiate_pre(component)?;
-            wasmtime::Result::<_>::Ok(Compiled {
-                setup: setup::GuestIndices::new(&component)?,
-                filter: ours.contains(&FILTER).then(|| filter::GuestIndices::new(&component)).transpose()?,
-                relabel: ours.contains(&RELABEL).then(|| relabel::GuestIndices::new(&component)).transpose()?,
-                alert: ours.contains(&ALERT).then(|| alert::GuestIndices::new(&component)).transpose()?,
-                derive: ours.contains(&DERIVE).then(|| derive::GuestIndices::new(&component)).transpose()?,
-                component,
-            })
-        };
-        link().map_err(|error| LoadError::Mismatch(chain(error)))
+    fn link(&self, component: &Component, interfaces: &[&str]) -> wasmtime::Result<Compiled> {
+        let component = self.linker.instantiate_pre(component)?;
+        let exports = |interface| interfaces.contains(&interface);
+        Ok(Compiled {
+            setup: setup::GuestIndices::new(&component)?,
+            filter: if exports(FILTER) { Some(filter::GuestIndices::new(&component)?) } else { None },
+            relabel: if exports(RELABEL) { Some(relabel::GuestIndices::new(&component)?) } else { None },
+            alert: if exports(ALERT) { Some(alert::GuestIndices::new(&component)?) } else { None },
+            derive: if exports(DERIVE) { Some(derive::GuestIndices::new(&component)?) } else { None },
+            component,
+        })
     }
 }
 
+fn new_linker() -> wasmtime::Result<Linker<Host>> {
+    let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
+    wasi_imports::link(&mut linker)?;
+    FullPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
+    Ok(linker)
+}
+
+/// A plugin must export `setup` and at least one other interface, all of this lagline's version.
+fn check_interfaces(interfaces: &[&str]) -> Result<(), LoadError> {
+    if interfaces.is_empty() {
+        return Err(LoadError::WrongExports("none of lagline's interfaces".to_owned()));
+    }
+    let all_known = interfaces.iter().all(|name| [SETUP, FILTER, RELABEL, ALERT, DERIVE].contains(name));
+    if all_known && interfaces.contains(&SETUP) && interfaces.len() > 1 {
+        return Ok(());
+    }
+    Err(LoadError::WrongExports(one_line(&interfaces.join(", "))))
+}
+
+/// Wraps a core module in a component. A component is returned unchanged.
 fn as_component<'a>(engine: &Engine, wasm: &'a [u8]) -> Result<Cow<'a, [u8]>, LoadError> {
     if !wasm.starts_with(WASM_MAGIC) {
         return Err(LoadError::NotWasm);
@@ -121,13 +107,9 @@ fn as_component<'a>(engine: &Engine, wasm: &'a [u8]) -> Result<Cow<'a, [u8]>, Lo
     if !wasm.starts_with(CORE_MODULE_HEADER) {
         return Ok(wasm.into());
     }
-    // The encoder takes a sound module for granted, and panics on one that is cut off.
-    Module::validate(engine, wasm).map_err(|error| LoadError::Invalid(chain(error)))?;
+    // The encoder assumes a valid module, and panics on a truncated one.
+    Module::validate(engine, wasm).map_err(|error| LoadError::Invalid(error_chain(error)))?;
     let wrapped = catch_unwind(|| wit_component::ComponentEncoder::default().module(wasm)?.encode())
-        .map_err(|_| LoadError::Invalid("its type information is damaged".to_owned()))?;
-    wrapped.map(Cow::Owned).map_err(|error| LoadError::Invalid(chain(error)))
-}
-
-pub(crate) fn chain(error: impl std::fmt::Display) -> String {
-    one_line(&format!("{error:#}"))
+        .map_err(|_| LoadError::Invalid("the module's type information is corrupt".to_owned()))?;
+    wrapped.map(Cow::Owned).map_err(|error| LoadError::Invalid(error_chain(error)))
 }

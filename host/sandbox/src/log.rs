@@ -1,4 +1,4 @@
-//! What a guest says, through the host interface or on its standard streams.
+//! Collects what a plugin logs through the host interface or writes to its standard streams.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -8,15 +8,17 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 pub use crate::bindings::host::Level;
-use crate::failure::{MAX_MESSAGE_BYTES, one_line};
+use crate::guest_text::{MAX_MESSAGE_BYTES, one_line};
 
 const WRITE_PERMIT_BYTES: usize = 64 << 10;
 
-/// Bounded, and free of control characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogLine {
     pub level: Level,
+    /// The text has a limited length, and no control characters.
     pub text: String,
+    /// The sandbox added this line to report that it dropped lines over [`Limits::log_lines`](crate::Limits::log_lines).
+    pub reports_line_limit: bool,
 }
 
 #[derive(Clone)]
@@ -25,20 +27,21 @@ pub(crate) struct Log(Arc<Mutex<Lines>>);
 struct Lines {
     limit: usize,
     kept: Vec<LogLine>,
-    left_out: u64,
+    is_over_limit: bool,
     /// The unfinished line of each stream.
     unfinished: [Vec<u8>; 2],
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Stream {
-    Out,
-    Error,
+    Stdout,
+    Stderr,
 }
 
 impl Log {
     pub fn new(limit: u32) -> Self {
-        let lines = Lines { limit: limit as usize, kept: Vec::new(), left_out: 0, unfinished: Default::default() };
+        let lines =
+            Lines { limit: limit as usize, kept: Vec::new(), is_over_limit: false, unfinished: Default::default() };
         Self(Arc::new(Mutex::new(lines)))
     }
 
@@ -54,17 +57,14 @@ impl Log {
         Output { log: self.clone(), stream }
     }
 
-    /// Ends a turn.
+    /// Returns the lines of one invocation, including unfinished ones, and resets the limit.
     pub fn take(&self) -> Vec<LogLine> {
         let mut lines = self.lines();
-        lines.end_line(Stream::Out);
-        lines.end_line(Stream::Error);
-        if std::mem::take(&mut lines.left_out) > 0 {
-            let text = format!(
-                "it logged over {} lines, the limit of --plugin.max-log-lines: the rest are left out",
-                lines.limit
-            );
-            lines.kept.push(LogLine { level: Level::Warn, text });
+        lines.end_line(Stream::Stdout);
+        lines.end_line(Stream::Stderr);
+        if std::mem::take(&mut lines.is_over_limit) {
+            let text = format!("the plugin logged over {} lines", lines.limit);
+            lines.kept.push(LogLine { level: Level::Warn, text, reports_line_limit: true });
         }
         std::mem::take(&mut lines.kept)
     }
@@ -73,15 +73,22 @@ impl Log {
 impl Lines {
     fn add(&mut self, level: Level, text: &[u8]) {
         if self.kept.len() < self.limit {
-            self.kept.push(LogLine { level, text: one_line(&String::from_utf8_lossy(text)) });
+            self.kept.push(LogLine {
+                level,
+                text: one_line(&String::from_utf8_lossy(text)),
+                reports_line_limit: false,
+            });
         } else {
-            self.left_out += 1;
+            self.is_over_limit = true;
         }
     }
 
     fn end_line(&mut self, stream: Stream) {
         let line = std::mem::take(&mut self.unfinished[stream as usize]);
-        let level = if matches!(stream, Stream::Out) { Level::Info } else { Level::Warn };
+        let level = match stream {
+            Stream::Stdout => Level::Info,
+            Stream::Stderr => Level::Warn,
+        };
         if !line.trim_ascii().is_empty() {
             self.add(level, line.trim_ascii_end());
         }
@@ -96,7 +103,7 @@ pub(crate) struct Output {
 
 impl IsTerminal for Output {
     fn is_terminal(&self) -> bool {
-        // So that language runtimes flush each line. A plugin never exits, so a larger buffer might never be.
+        // Language runtimes flush each line to a terminal. A plugin never exits, so a larger buffer might never be flushed.
         true
     }
 }
@@ -106,7 +113,7 @@ impl StdoutStream for Output {
         Box::new(self.clone())
     }
 
-    /// For WASI 0.3, which is not linked.
+    /// Only WASI 0.3 uses this stream, and the sandbox does not link that version.
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
         Box::new(tokio::io::sink())
     }
@@ -122,7 +129,7 @@ impl OutputStream for Output {
         let mut lines = self.log.lines();
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             let line = &mut lines.unfinished[self.stream as usize];
-            // One byte more than is shown, so that the cut is marked.
+            // Keep one byte over the limit, so that `one_line` marks the line as truncated.
             line.extend(piece.iter().take((MAX_MESSAGE_BYTES + 1).saturating_sub(line.len())));
             if piece.ends_with(b"\n") {
                 lines.end_line(self.stream);

@@ -1,32 +1,24 @@
-//! A plugin with its settings, and its turn on each snapshot.
+//! Instantiates a plugin with its settings, and invokes it on each snapshot.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use lagline_engine::alerts::Alert;
-use lagline_engine::decisions::{Accepted, Decisions, Table};
-use lagline_engine::snapshot::{Labels, Snapshot};
+use lagline_engine::decisions::{Accepted, Decisions};
+use lagline_engine::model::Snapshot;
 use wasmtime::component::Resource;
 use wasmtime::{Store, UpdateDeadline};
 
-use crate::bindings::{alert, derive, filter, relabel};
+use crate::bindings::{alert, data, derive, filter, relabel};
+use crate::context::{Context, State};
+use crate::decisions;
+use crate::failure::{Failure, FailureKind, KnownBeforeFailure};
 use crate::host::Host;
-use crate::limits::Ticker;
-use crate::{Compiled, Failure, FailureKind, KnownBeforeFailure, Limits, LoadError, LogLine, decisions};
-
-/// What the host keeps for a plugin. It outlives instances.
-pub type State = Arc<[u8]>;
-
-/// What a plugin's turn needs beside the snapshot.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    pub firing: Vec<Arc<Alert>>,
-    pub series_per_row: BTreeMap<Table, u32>,
-    /// The labels that the outputs add to every series of the cluster.
-    pub constant_labels: Labels,
-}
+use crate::limits::Limits;
+use crate::load::Compiled;
+use crate::load_error::LoadError;
+use crate::log::LogLine;
+use crate::ticker::Ticker;
 
 /// How a plugin can change a snapshot's rows.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +27,8 @@ pub struct Abilities {
     pub can_edit: bool,
 }
 
-pub struct Turn<Outcome> {
+/// The outcome and the cost of starting a plugin, or of running it on one snapshot.
+pub struct Invocation<Outcome> {
     pub outcome: Outcome,
     pub log: Vec<LogLine>,
     pub time: Duration,
@@ -46,7 +39,7 @@ pub struct Plugin {
     compiled: Compiled,
     settings_json: String,
     limits: Limits,
-    /// `None` after a failure: a trapped instance refuses calls, and an interrupted one is in no known state.
+    /// `None` after a failure: a trapped instance rejects calls, and an interrupted one is in an unknown state.
     instance: Option<(Store<Host>, Exports)>,
 }
 
@@ -62,70 +55,80 @@ impl Plugin {
         Self { compiled, settings_json, limits, instance: None }
     }
 
-    /// Makes and configures an instance now, to learn of bad settings before the first snapshot.
-    pub async fn start(&mut self, state: &State) -> Turn<Result<(), LoadError>> {
-        let (began, mut store) = (Instant::now(), self.new_store(state));
-        let exports = limited(&mut store, async |store| self.instantiate(store).await).await;
-        let (log, memory) = (store.data().log.take(), store.data().memory.used());
-        let outcome = exports.map(|exports| self.instance = Some((store, exports))).map_err(|failure| {
-            if failure.kind == FailureKind::Error {
-                LoadError::Settings(failure.message)
-            } else {
-                LoadError::Start(failure)
+    /// Creates and configures an instance, so that invalid settings show before the first snapshot.
+    pub async fn start(&mut self, state: &State) -> Invocation<Result<(), LoadError>> {
+        let started_at = Instant::now();
+        let mut store = self.new_store(state);
+        let result = with_time_limit(&mut store, async |store| self.instantiate(store).await).await;
+        let log = store.data().log.take();
+        let memory = store.data().memory.used();
+        let outcome = match result {
+            Ok(exports) => {
+                self.instance = Some((store, exports));
+                Ok(())
             }
-        });
-        Turn { outcome, log, time: began.elapsed(), memory }
+            Err(failure) if failure.kind == FailureKind::Error => Err(LoadError::Settings(failure.message)),
+            Err(failure) => Err(LoadError::Start(failure)),
+        };
+        Invocation { outcome, log, time: started_at.elapsed(), memory }
     }
 
-    /// Judged by the interfaces that it exports.
+    /// What the plugin can do, judging by the interfaces that it exports.
     pub fn abilities(&self) -> Abilities {
         Abilities { can_cut: self.compiled.filter.is_some(), can_edit: self.compiled.relabel.is_some() }
     }
 
-    /// Frees the instance. The next turn makes a new one, which sees the state of that time.
+    /// Frees the instance. The next invocation creates a new one, with the state that it is given.
     pub fn stop(&mut self) {
         self.instance = None;
     }
 
-    /// Shows the plugin `snapshot`, and applies and returns its decisions.
-    /// After a failure `snapshot` and `state` are as they were.
+    /// Invokes the plugin on `snapshot`, and applies and returns its decisions.
+    /// After a failure, `snapshot` and `state` are unchanged.
     pub async fn run(
         &mut self,
         snapshot: &mut Arc<Snapshot>,
         state: &mut State,
         context: Context,
-    ) -> Turn<Result<Accepted, Failure>> {
-        let began = Instant::now();
-        let (store, exports) = self.instance.take().unzip();
-        let mut store = store.unwrap_or_else(|| self.new_store(state));
+    ) -> Invocation<Result<Accepted, Failure>> {
+        let started_at = Instant::now();
+        let (mut store, exports) = match self.instance.take() {
+            Some((store, exports)) => (store, Some(exports)),
+            None => (self.new_store(state), None),
+        };
         let constant_labels = context.constant_labels.clone();
-        (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
         let mut known = KnownBeforeFailure::default();
-        let answer = limited(&mut store, async |store| {
+
+        store.data_mut().set_input(snapshot, context);
+        let response = with_time_limit(&mut store, async |store| {
             let exports = match exports {
                 Some(exports) => exports,
                 None => self.instantiate(store).await?,
             };
-            Ok((exports.decide(store, &mut known).await?, exports))
-        });
-        let answer = answer.await;
-        (store.data_mut().snapshot, store.data_mut().context) = Default::default();
+            let decisions = exports.all_decisions(store, &mut known).await?;
+            Ok((decisions, exports))
+        })
+        .await;
+        store.data_mut().clear_input();
 
-        let (log, memory) = (store.data().log.take(), store.data().memory.used());
-        let outcome = answer.and_then(|(decisions, exports)| {
-            let accepted = decisions.apply_with(snapshot, &constant_labels);
-            let accepted = accepted.map_err(|why| FailureKind::Refused.because(why.to_string()))?;
+        let log = store.data().log.take();
+        let memory = store.data().memory.used();
+        let outcome = response.and_then(|(decisions, exports)| {
+            let accepted = decisions
+                .apply_with(snapshot, &constant_labels)
+                .map_err(|error| Failure::new(FailureKind::Refused, error.to_string()))?;
             *state = store.data().state.clone();
             self.instance = Some((store, exports));
             Ok(accepted)
         });
         let outcome = outcome.map_err(|failure| Failure { known, ..failure });
-        Turn { outcome, log, time: began.elapsed(), memory }
+        Invocation { outcome, log, time: started_at.elapsed(), memory }
     }
 
-    /// Asks a new instance only for its cuts, and for its edits if `with_edits`, and applies and saves nothing. It is
-    /// for a plugin that fails in a later call and sits this snapshot out. If these calls fail too, less is known.
-    pub async fn ask_about_rows(
+    /// Calls a new instance only for its cuts, and for its edits if `with_edits`. Applies and saves nothing.
+    ///
+    /// This tells whether a plugin that is backing off after a failure in a later call would change any row.
+    pub async fn dry_run_row_decisions(
         &self,
         snapshot: &Arc<Snapshot>,
         state: &State,
@@ -133,24 +136,30 @@ impl Plugin {
         with_edits: bool,
     ) -> KnownBeforeFailure {
         let mut store = self.new_store(state);
-        (store.data_mut().snapshot, store.data_mut().context) = (snapshot.clone(), context);
+        store.data_mut().set_input(snapshot, context);
         let mut known = KnownBeforeFailure::default();
-        let asked = limited(&mut store, async |store| {
+        // A failure needs no handling, because `known` holds only what the successful calls showed.
+        _ = with_time_limit(&mut store, async |store| {
             let mut exports = self.instantiate(store).await?;
-            exports.relabel.take_if(|_| !with_edits);
-            exports.decide_on_rows(store, &mut known).await
-        });
-        _ = asked.await;
+            if !with_edits {
+                exports.relabel = None;
+            }
+            exports.row_decisions(store, &mut known).await
+        })
+        .await;
         KnownBeforeFailure { has_no_edits: known.has_no_edits && with_edits, ..known }
     }
 
     fn new_store(&self, state: &State) -> Store<Host> {
         let mut store = Store::new(self.compiled.component.engine(), Host::new(self.limits, state.clone()));
         store.limiter(|host| &mut host.memory);
-        store.set_hostcall_fuel(self.limits.answer.0.try_into().unwrap_or(usize::MAX));
-        store.epoch_deadline_callback(|store| match store.data() {
-            host if Instant::now() < host.deadline => Ok(UpdateDeadline::Continue(1)),
-            host => Err(host.limits.out_of_time().into()),
+        store.set_hostcall_fuel(self.limits.response.0.try_into().unwrap_or(usize::MAX));
+        store.epoch_deadline_callback(|store| {
+            let host = store.data();
+            if Instant::now() >= host.deadline {
+                return Err(host.limits.timeout_failure().into());
+            }
+            Ok(UpdateDeadline::Continue(1))
         });
         store
     }
@@ -159,10 +168,10 @@ impl Plugin {
         let Compiled { component, setup, filter, relabel, alert, derive } = &self.compiled;
         let instance = component.instantiate_async(&mut *store).await?;
         let exports = Exports {
-            filter: filter.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
-            relabel: relabel.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
-            alert: alert.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
-            derive: derive.as_ref().map(|it| it.load(&mut *store, &instance)).transpose()?,
+            filter: filter.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
+            relabel: relabel.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
+            alert: alert.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
+            derive: derive.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
         };
         let setup = setup.load(&mut *store, &instance)?;
         setup.call_configure(store, &self.settings_json).await?.map_err(guest_error)?;
@@ -170,57 +179,75 @@ impl Plugin {
     }
 }
 
-/// The deadline ends a guest that computes, with a backtrace. The timeout ends one that sleeps in a host call.
-async fn limited<T>(
+/// The epoch deadline stops a guest that computes, and gives a backtrace. tokio's timeout stops a guest that sleeps in
+/// a host call.
+async fn with_time_limit<T>(
     store: &mut Store<Host>,
     work: impl AsyncFnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
 ) -> Result<T, Failure> {
     let limits = store.data().limits;
-    let _ticker = Ticker::start(store.engine())
-        .map_err(|error| FailureKind::Timeout.because(format!("cannot start the thread that times it: {error}")))?;
+    let _ticker = Ticker::start(store.engine()).map_err(|error| {
+        Failure::new(FailureKind::Timeout, format!("cannot start the thread that times the plugin: {error}"))
+    })?;
     store.data_mut().deadline = Instant::now() + limits.time;
     store.set_epoch_deadline(1);
-    let outcome = tokio::time::timeout(limits.time, work(store)).await.map_err(|_| limits.out_of_time())?;
-    outcome.map_err(|error| limits.explain(&error))
+    match tokio::time::timeout(limits.time, work(store)).await {
+        Ok(result) => result.map_err(|error| limits.failure_from(&error)),
+        Err(_elapsed) => Err(limits.timeout_failure()),
+    }
 }
 
 impl Exports {
-    async fn decide_on_rows(
+    /// Calls the interfaces that can change rows, and updates `known` after each call.
+    async fn row_decisions(
         &self,
         store: &mut Store<Host>,
         known: &mut KnownBeforeFailure,
     ) -> wasmtime::Result<Decisions> {
-        let snapshot = || Resource::new_borrow(0);
         let mut decided = Decisions::default();
         if let Some(filter) = &self.filter {
-            decided.cuts = converted(filter.call_cuts(&mut *store, snapshot()).await?, decisions::cut)?;
+            let response = filter.call_cuts(&mut *store, snapshot_handle()).await?;
+            decided.cuts = convert_response(response, decisions::cut)?;
         }
         known.has_no_cuts = decided.cuts.is_empty();
         if let Some(relabel) = &self.relabel {
-            decided.edits = converted(relabel.call_edits(&mut *store, snapshot()).await?, decisions::edit)?;
+            let response = relabel.call_edits(&mut *store, snapshot_handle()).await?;
+            decided.edits = convert_response(response, decisions::edit)?;
         }
         known.has_no_edits = decided.edits.is_empty();
         Ok(decided)
     }
 
-    async fn decide(&self, store: &mut Store<Host>, known: &mut KnownBeforeFailure) -> wasmtime::Result<Decisions> {
-        let snapshot = || Resource::new_borrow(0);
-        let mut decided = self.decide_on_rows(store, known).await?;
+    async fn all_decisions(
+        &self,
+        store: &mut Store<Host>,
+        known: &mut KnownBeforeFailure,
+    ) -> wasmtime::Result<Decisions> {
+        let mut decided = self.row_decisions(store, known).await?;
         if let Some(alert) = &self.alert {
-            decided.conditions =
-                converted(alert.call_conditions(&mut *store, snapshot()).await?, decisions::condition)?;
+            let response = alert.call_conditions(&mut *store, snapshot_handle()).await?;
+            decided.conditions = convert_response(response, decisions::condition)?;
         }
         if let Some(derive) = &self.derive {
-            decided.gauges = converted(derive.call_gauges(&mut *store, snapshot()).await?, decisions::gauge)?;
+            let response = derive.call_gauges(&mut *store, snapshot_handle()).await?;
+            decided.gauges = convert_response(response, decisions::gauge)?;
         }
         Ok(decided)
     }
 }
 
-fn converted<Given, Own>(answer: Result<Vec<Given>, String>, convert: fn(Given) -> Own) -> Result<Vec<Own>, Failure> {
-    Ok(answer.map_err(guest_error)?.into_iter().map(convert).collect())
+/// A store holds one snapshot at a time, so the handle's number is arbitrary.
+fn snapshot_handle() -> Resource<data::Snapshot> {
+    Resource::new_borrow(0)
+}
+
+fn convert_response<Wit, Converted>(
+    response: Result<Vec<Wit>, String>,
+    convert: fn(Wit) -> Converted,
+) -> Result<Vec<Converted>, Failure> {
+    Ok(response.map_err(guest_error)?.into_iter().map(convert).collect())
 }
 
 fn guest_error(message: String) -> Failure {
-    FailureKind::Error.because(message)
+    Failure::new(FailureKind::Error, message)
 }

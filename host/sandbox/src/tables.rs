@@ -1,15 +1,14 @@
-//! The snapshot as a guest pulls it.
+//! Implements the WIT resource `snapshot`, through which a plugin reads the tables.
 
 use lagline_engine::alerts::{Alert, Subject};
-use lagline_engine::decisions::{Row, Table};
-use lagline_engine::snapshot::{Labels, Position, Snapshot, Status, Totals, Trend};
+use lagline_engine::model::{Labels, Position, Row, Snapshot, Table, Totals, Trend};
 use wasmtime::component::Resource;
 
 use crate::bindings::data::{self, Backlog, Label, Target, TextColumn};
-use crate::columns::{self, key, subscription_key};
+use crate::columns::{self, key, status, subscription_key};
 use crate::host::Host;
 
-/// There is one snapshot at a time, so a handle says nothing.
+/// A store holds one snapshot at a time, so every method ignores its handle.
 type Handle = Resource<data::Snapshot>;
 
 impl data::Host for Host {}
@@ -32,21 +31,21 @@ impl data::HostSnapshot for Host {
     }
 
     fn topic_settings(&mut self, _: Handle, topic: u32) -> Vec<Label> {
-        let settings = self.snapshot.topics.get(topic as usize).and_then(|row| row.settings.as_ref());
-        settings.map(|it| labels(&it.0)).unwrap_or_default()
+        let configs = self.snapshot.topics.get(topic as usize).and_then(|row| row.configs.as_ref());
+        configs.map(|configs| labels(&configs.0)).unwrap_or_default()
     }
 
     fn brokers(&mut self, _: Handle) -> Vec<data::Broker> {
-        table(&self.snapshot.brokers, |row| data::Broker {
+        convert_rows(&self.snapshot.brokers, |row| data::Broker {
             id: row.id,
             address: row.address.to_string(),
             rack: row.rack.as_deref().map(str::to_owned),
-            answering: row.answering,
+            answering: row.responding,
         })
     }
 
     fn topics(&mut self, _: Handle) -> Vec<data::Topic> {
-        table(&self.snapshot.topics, |row| data::Topic {
+        convert_rows(&self.snapshot.topics, |row| data::Topic {
             key: key(&row.kafka_name),
             name: row.name.to_string(),
             labels: labels(&row.labels),
@@ -57,7 +56,7 @@ impl data::HostSnapshot for Host {
     }
 
     fn partitions(&mut self, _: Handle) -> Vec<data::Partition> {
-        table(&self.snapshot.partitions, |row| data::Partition {
+        convert_rows(&self.snapshot.partitions, |row| data::Partition {
             topic: row.topic,
             number: row.number as u32,
             leader: row.leader.map(|leader| leader.broker),
@@ -66,16 +65,16 @@ impl data::HostSnapshot for Host {
             start: row.bounds.start,
             end: row.bounds.end,
             produce_rate: row.produce_rate.map(f64::from),
-            newest_stamp_unix_ms: row.newest_stamp_ms,
+            newest_stamp_unix_ms: row.newest_timestamp_ms,
         })
     }
 
     fn groups(&mut self, _: Handle) -> Vec<data::Group> {
-        table(&self.snapshot.groups, |row| data::Group {
+        convert_rows(&self.snapshot.groups, |row| data::Group {
             key: key(&row.kafka_name),
             name: row.name.to_string(),
             labels: labels(&row.labels),
-            kind: row.kind.as_str().to_owned(),
+            kind: row.group_type.as_str().to_owned(),
             state: row.state.as_deref().map(str::to_owned),
             members: row.member_count,
             status: status(row.trend.status),
@@ -84,7 +83,7 @@ impl data::HostSnapshot for Host {
     }
 
     fn members(&mut self, _: Handle) -> Vec<data::Member> {
-        table(&self.snapshot.members, |row| data::Member {
+        convert_rows(&self.snapshot.members, |row| data::Member {
             group: row.group,
             id: row.id.to_string(),
             instance_id: row.instance_id.as_deref().map(str::to_owned),
@@ -96,7 +95,7 @@ impl data::HostSnapshot for Host {
     }
 
     fn subscriptions(&mut self, _: Handle) -> Vec<data::Subscription> {
-        table(&self.snapshot.subscriptions, |row| data::Subscription {
+        convert_rows(&self.snapshot.subscriptions, |row| data::Subscription {
             key: subscription_key(&self.snapshot, row),
             group: row.group,
             topic: row.topic,
@@ -114,32 +113,32 @@ impl data::HostSnapshot for Host {
         self.snapshot.positions_of(subscription).map(|row| position(&self.snapshot, &row)).collect()
     }
 
-    fn row_count(&mut self, _: Handle, of: data::Table) -> u32 {
-        self.snapshot.count(of.into()) as u32
+    fn row_count(&mut self, _: Handle, table: data::Table) -> u32 {
+        self.snapshot.count(table.into()) as u32
     }
 
-    fn integers(&mut self, _: Handle, of: data::Table, column: String) -> Option<Vec<i64>> {
-        columns::integers(&self.snapshot, of.into(), &column)
+    fn integers(&mut self, _: Handle, table: data::Table, column: String) -> Option<Vec<i64>> {
+        columns::integers(&self.snapshot, table.into(), &column)
     }
 
-    fn floats(&mut self, _: Handle, of: data::Table, column: String) -> Option<Vec<f64>> {
-        columns::floats(&self.snapshot, of.into(), &column)
+    fn floats(&mut self, _: Handle, table: data::Table, column: String) -> Option<Vec<f64>> {
+        columns::floats(&self.snapshot, table.into(), &column)
     }
 
-    fn texts(&mut self, _: Handle, of: data::Table, column: String) -> Option<TextColumn> {
-        columns::texts(&self.snapshot, of.into(), &column)
+    fn texts(&mut self, _: Handle, table: data::Table, column: String) -> Option<TextColumn> {
+        columns::texts(&self.snapshot, table.into(), &column)
     }
 
-    fn label_names(&mut self, _: Handle, of: data::Table) -> Vec<String> {
-        columns::label_names(&self.snapshot, of.into())
+    fn label_names(&mut self, _: Handle, table: data::Table) -> Vec<String> {
+        columns::label_names(&self.snapshot, table.into())
     }
 
-    fn label_values(&mut self, _: Handle, of: data::Table, name: String) -> TextColumn {
-        columns::label_values(&self.snapshot, of.into(), &name)
+    fn label_values(&mut self, _: Handle, table: data::Table, name: String) -> TextColumn {
+        columns::label_values(&self.snapshot, table.into(), &name)
     }
 
-    fn series_per_row(&mut self, _: Handle, of: data::Table) -> u32 {
-        self.context.series_per_row.get(&of.into()).copied().unwrap_or(0)
+    fn series_per_row(&mut self, _: Handle, table: data::Table) -> u32 {
+        self.context.series_per_row.get(&table.into()).copied().unwrap_or(0)
     }
 
     fn firing(&mut self, _: Handle) -> Vec<data::FiringAlert> {
@@ -183,8 +182,8 @@ fn firing_alert(snapshot: &Snapshot, alert: &Alert) -> Option<data::FiringAlert>
     Some(data::FiringAlert { name, target: Some(target(index)), labels: Vec::new() })
 }
 
-fn table<Own, Copy>(rows: &[Own], copy: impl Fn(&Own) -> Copy) -> Vec<Copy> {
-    rows.iter().map(copy).collect()
+fn convert_rows<Source, Wit>(rows: &[Source], convert: impl Fn(&Source) -> Wit) -> Vec<Wit> {
+    rows.iter().map(convert).collect()
 }
 
 fn position(snapshot: &Snapshot, row: &Position) -> data::Position {
@@ -200,7 +199,7 @@ fn position(snapshot: &Snapshot, row: &Position) -> data::Position {
 
 fn backlog(totals: &Totals, trend: &Trend) -> Backlog {
     Backlog {
-        offsets: totals.lag_of_those_read(),
+        offsets: totals.partial_lag(),
         complete: totals.complete(),
         seconds: trend.time_lag.map(|lag| lag.seconds),
         uncertainty_seconds: trend.time_lag.map(|lag| lag.uncertainty()),
@@ -211,19 +210,6 @@ fn backlog(totals: &Totals, trend: &Trend) -> Backlog {
         produce_rate: trend.produce_rate.map(f64::from),
         catch_up_seconds: trend.catch_up.map(f64::from),
         retention_headroom_seconds: trend.retention_headroom.map(f64::from),
-    }
-}
-
-pub(crate) fn status(status: Status) -> data::Status {
-    match status {
-        Status::Ok => data::Status::Ok,
-        Status::Unknown => data::Status::Unknown,
-        Status::Abandoned => data::Status::Abandoned,
-        Status::FallingBehind => data::Status::FallingBehind,
-        Status::Stalled => data::Status::Stalled,
-        Status::Stopped => data::Status::Stopped,
-        Status::Rewound => data::Status::Rewound,
-        Status::LosingData => data::Status::LosingData,
     }
 }
 

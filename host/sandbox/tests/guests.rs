@@ -1,4 +1,4 @@
-//! Real guests in the sandbox. `RIG_PLUGINS` names a folder of fresh builds to use instead of the committed ones.
+//! Runs real plugins in the sandbox. `RIG_PLUGINS` names a folder of fresh builds to use instead of the committed ones.
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
@@ -7,20 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use lagline_engine::analyze::{AnalyzerSettings, FactIntervals};
+use lagline_engine::model::{CommitHistory, RoundTrips, Snapshot};
 use lagline_engine::sim;
-use lagline_engine::snapshot::Snapshot;
-use lagline_engine::snapshot::{CommitHistory, RoundTrips};
-use lagline_engine::survey::{Intervals, Surveyor};
 use lagline_sandbox::{CacheError, CompileCache, Context, Failure, Limits, LoadError, Plugin, Sandbox, State};
 
 const LIMITS: Limits = Limits {
     time: Duration::from_secs(60),
     memory: ByteSize::mib(32),
-    answer: ByteSize::mib(1),
+    response: ByteSize::mib(1),
     state: ByteSize::mib(1),
     log_lines: 10,
 };
-const IMPATIENT: Limits = Limits { time: Duration::from_secs(2), ..LIMITS };
+const SHORT_TIMEOUT: Limits = Limits { time: Duration::from_secs(2), ..LIMITS };
 
 fn wasm(name: &str) -> Vec<u8> {
     let committed = concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/dist");
@@ -46,15 +45,15 @@ fn sample() -> Arc<Snapshot> {
     }))
 }
 
-async fn turn(plugin: &mut Plugin, state: &mut State) -> Result<Arc<Snapshot>, Failure> {
+async fn invoke(plugin: &mut Plugin, state: &mut State) -> Result<Arc<Snapshot>, Failure> {
     let mut snapshot = sample();
     let outcome = plugin.run(&mut snapshot, state, Context::default()).await.outcome;
     assert!(outcome.is_ok() || snapshot == sample());
     outcome.map(|_| snapshot)
 }
 
-async fn after(plugin: &mut Plugin) -> Arc<Snapshot> {
-    turn(plugin, &mut State::default()).await.unwrap()
+async fn invoke_without_state(plugin: &mut Plugin) -> Arc<Snapshot> {
+    invoke(plugin, &mut State::default()).await.unwrap()
 }
 
 #[tokio::test]
@@ -63,7 +62,7 @@ async fn relabel_sets_labels_as_a_core_module_and_as_a_component() {
     let module = wasm("relabel");
     let component = wit_component::ComponentEncoder::default().module(&module).unwrap().encode().unwrap();
     for wasm in [module, component] {
-        let snapshot = after(&mut load(&wasm, settings, LIMITS).await.unwrap()).await;
+        let snapshot = invoke_without_state(&mut load(&wasm, settings, LIMITS).await.unwrap()).await;
         let labels = snapshot.inherited_labels(&snapshot.subscriptions[1]);
         assert_eq!(labels, [("team", "web"), ("tier", "gold")].into());
     }
@@ -71,8 +70,8 @@ async fn relabel_sets_labels_as_a_core_module_and_as_a_component() {
 
 #[tokio::test]
 async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
-    let snapshot = after(&mut unruly("report", LIMITS).await).await;
-    assert_eq!(snapshot.groups.iter().map(|it| &*it.name).collect::<Vec<_>>(), ["pay-api"]);
+    let snapshot = invoke_without_state(&mut unruly("report", LIMITS).await).await;
+    assert_eq!(snapshot.groups.iter().map(|group| &*group.name).collect::<Vec<_>>(), ["pay-api"]);
     let expected = [
         ("cluster_id", "sim"),
         ("brokers", r#"id: 2, address: "broker-2:9092", rack: None, answering: true"#),
@@ -97,33 +96,37 @@ async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
 }
 
 #[tokio::test]
-async fn a_trap_costs_one_turn_and_the_instance_but_not_the_state() {
-    let (mut plugin, mut state) = (unruly("trap-on-second-call", LIMITS).await, State::default());
-    let mut turns = Vec::new();
+async fn a_trap_costs_one_invocation_and_the_instance_but_not_the_state() {
+    let mut plugin = unruly("trap-on-second-call", LIMITS).await;
+    let mut state = State::default();
+    let mut invocations = Vec::new();
     for _ in 0..3 {
-        let calls = turn(&mut plugin, &mut state).await.ok().map(|it| it.topics[0].labels["calls"].to_string());
-        turns.push((calls, state.len()));
+        let calls =
+            invoke(&mut plugin, &mut state).await.ok().map(|snapshot| snapshot.topics[0].labels["calls"].to_string());
+        invocations.push((calls, state.len()));
     }
-    assert_eq!(turns, [(Some("1".to_owned()), 1), (None, 1), (Some("1".to_owned()), 2)]);
+    assert_eq!(invocations, [(Some("1".to_owned()), 1), (None, 1), (Some("1".to_owned()), 2)]);
 }
 
 #[tokio::test]
-async fn a_refused_answer_saves_no_state() {
+async fn a_refused_response_saves_no_state() {
     let mut state = State::default();
-    assert!(turn(&mut unruly("bad-target", LIMITS).await, &mut state).await.is_err() && state.is_empty());
+    assert!(invoke(&mut unruly("bad-target", LIMITS).await, &mut state).await.is_err() && state.is_empty());
 }
 
 #[tokio::test]
 async fn a_backtrace_names_the_guests_functions() {
-    for (act, limits, function) in [("recurse", LIMITS, "unruly::recurse"), ("spin", IMPATIENT, "unruly::spin")] {
-        let failure = turn(&mut unruly(act, limits).await, &mut State::default()).await.unwrap_err();
+    for (act, limits, function) in [("recurse", LIMITS, "unruly::recurse"), ("spin", SHORT_TIMEOUT, "unruly::spin")] {
+        let failure = invoke(&mut unruly(act, limits).await, &mut State::default()).await.unwrap_err();
         assert_eq!(failure.backtrace[0], function);
     }
 }
 
 #[test]
 fn the_cache_is_private_and_gives_only_whole_entries_that_nobody_else_could_write() {
-    let (parent, sandbox, guest) = (tempfile::tempdir().unwrap(), Sandbox::new().unwrap(), wasm("unruly"));
+    let parent = tempfile::tempdir().unwrap();
+    let sandbox = Sandbox::new().unwrap();
+    let guest = wasm("unruly");
     let cache = CompileCache::open(parent.path(), &sandbox).unwrap();
     let code = sandbox.compile(&guest).unwrap();
     assert!(cache.read(&guest).unwrap().is_none());
@@ -134,9 +137,9 @@ fn the_cache_is_private_and_gives_only_whole_entries_that_nobody_else_could_writ
     let folder = parent.path().join("compiled-plugins");
     let entry = folder.read_dir().unwrap().next().unwrap().unwrap().path();
     assert_eq!([&folder, &entry].map(|path| path.metadata().unwrap().permissions().mode() & 0o777), [0o700, 0o600]);
-    let mut damaged = std::fs::read(&entry).unwrap();
-    damaged[5_000] ^= 1;
-    for content in [&damaged[..], b"cut off", b""] {
+    let mut corrupt = std::fs::read(&entry).unwrap();
+    corrupt[5_000] ^= 1;
+    for content in [&corrupt[..], b"cut off", b""] {
         std::fs::write(&entry, content).unwrap();
         assert!(cache.read(&guest).unwrap().is_none());
     }
@@ -153,7 +156,9 @@ fn the_cache_is_private_and_gives_only_whole_entries_that_nobody_else_could_writ
 
 #[test]
 fn a_full_cache_deletes_its_oldest_entries_and_no_other_files() {
-    let (parent, sandbox, guest) = (tempfile::tempdir().unwrap(), Sandbox::new().unwrap(), wasm("unruly"));
+    let parent = tempfile::tempdir().unwrap();
+    let sandbox = Sandbox::new().unwrap();
+    let guest = wasm("unruly");
     let cache = CompileCache::open(parent.path(), &sandbox).unwrap();
     let files = ["other", "old.cwasm", "new.cwasm"].map(|name| parent.path().join("compiled-plugins").join(name));
     for (day, path) in (1..).zip(&files) {
@@ -168,14 +173,15 @@ fn a_full_cache_deletes_its_oldest_entries_and_no_other_files() {
 #[tokio::test]
 async fn the_sdks_columns_give_what_the_rows_do() {
     let mut guests = [load(&wasm("echo"), "{}", LIMITS).await.unwrap(), unruly("report", LIMITS).await];
-    let mut monitor = sim::Monitor::new(sim::trend_settings());
+    let mut monitor = sim::Monitor::new(sim::analyzer_settings());
     monitor.sim.world().topic("a", &[10, 20]).topic("b", &[5]).member("g", "m", "a", &[1]).commit("h", "b", 0, 99);
     // Every figure gets a value of its own, and at the end some are unknown.
     for cycle in 0..8 {
         monitor.sim.world().commit("g", "a", 0, cycle).commit("g", "a", 1, 2).log("a", 1).end += 7;
         monitor.sim.world().log("a", 1).start = 5;
         monitor.sim.world().hung.extend((cycle == 7).then_some(2));
-        let (shown, mut reports) = (Arc::new(monitor.cycle()), Vec::new());
+        let shown = Arc::new(monitor.cycle());
+        let mut reports = Vec::new();
         for guest in &mut guests {
             let mut snapshot = shown.clone();
             guest.run(&mut snapshot, &mut State::default(), Context::default()).await.outcome.unwrap();
@@ -183,24 +189,28 @@ async fn the_sdks_columns_give_what_the_rows_do() {
         }
         reports[0].retain(|table, _| !table.ends_with("_facts"));
         assert_eq!(reports[0].len(), 7);
-        reports[0].iter().for_each(|(table, rows)| assert_eq!(*rows, reports[1][table]));
+        for (table, rows) in &reports[0] {
+            assert_eq!(*rows, reports[1][table]);
+        }
     }
 }
 
 #[tokio::test]
 async fn the_facts_beside_lag_reach_a_plugin() {
-    let mut monitor = sim::Monitor::new(sim::trend_settings());
     let every = Some(sim::Monitor::INTERVAL);
-    monitor.surveyor = Surveyor::new(Intervals { cluster: every, sizes: every, broker_settings: every });
+    let fact_intervals = FactIntervals { cluster: every, sizes: every, broker_configs: every };
+    let mut monitor = sim::Monitor::new(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() });
     monitor.sim.world().topic("a", &[10, 20]).member("g", "m", "a", &[1]).commit("g", "a", 1, 2);
-    monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
-    let mut snapshot = (monitor.cycle(), monitor.cycle()).1;
+    monitor.sim.world().topic_configs.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
+    monitor.cycle();
+    let mut snapshot = monitor.cycle();
     sim::add_history(&mut snapshot, CommitHistory { count: 3.try_into().unwrap(), last_unix_ms: 77 });
     snapshot.members[0].session_timeout_ms = Some(45);
     snapshot.brokers.truncate(1);
     snapshot.brokers[0].round_trips = Some(RoundTrips { failed: 1, received: 2, lost: 3, last_seconds: Some(0.5) });
 
-    let (mut echo, mut snapshot) = (load(&wasm("echo"), "{}", LIMITS).await.unwrap(), Arc::new(snapshot));
+    let mut echo = load(&wasm("echo"), "{}", LIMITS).await.unwrap();
+    let mut snapshot = Arc::new(snapshot);
     echo.run(&mut snapshot, &mut State::default(), Context::default()).await.outcome.unwrap();
     let tables = ["controller", "broker", "topic", "group", "member", "subscription", "position"];
     assert_eq!(
@@ -220,28 +230,29 @@ async fn the_facts_beside_lag_reach_a_plugin() {
 }
 
 #[tokio::test]
-async fn a_file_that_is_no_plugin_is_refused_with_what_is_expected() {
+async fn a_file_that_is_not_a_plugin_is_rejected_with_what_is_expected() {
     let guest = wasm("unruly");
     let cases: [(&[u8], &str); 5] = [
         (b"", "not WebAssembly"),
         (b"#!/bin/sh", "not WebAssembly"),
         (b"\0asm\x01\0\0\0", "none of lagline's interfaces"),
         (&guest[..guest.len() / 2], "not a valid component"),
-        (&guest, "failed to start: it ran for more than"),
+        (&guest, "failed to start: the plugin ran for more than"),
     ];
     for (wasm, message) in cases {
-        let error = load(wasm, r#""spin-in-configure""#, IMPATIENT).await.err().unwrap().to_string();
+        let error = load(wasm, r#""spin-in-configure""#, SHORT_TIMEOUT).await.err().unwrap().to_string();
         assert!(error.contains(message), "{error}");
     }
 }
 
 #[tokio::test]
-async fn a_plugin_that_sits_out_can_be_asked_for_its_cuts_alone() {
-    let (guest, state) = (unruly("", LIMITS).await, State::default());
+async fn a_dry_run_tells_whether_a_plugin_has_cuts() {
+    let guest = unruly("", LIMITS).await;
+    let state = State::default();
     let behind = Arc::new(sim::snapshot(|world| _ = world.topic("orders", &[10]).commit("pay-api", "orders", 0, 4)));
     // The guest drops groups that are caught up.
     for (snapshot, has_no_cuts) in [(behind, true), (sample(), false)] {
-        let known = guest.ask_about_rows(&snapshot, &state, Context::default(), false).await;
+        let known = guest.dry_run_row_decisions(&snapshot, &state, Context::default(), false).await;
         assert_eq!((known.has_no_cuts, known.has_no_edits), (has_no_cuts, false));
     }
 }

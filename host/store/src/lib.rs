@@ -1,7 +1,9 @@
-//! What lagline keeps on disk. Each format has a version and types of its own, so that the engine's can change.
+//! The files that lagline writes: recordings and the state file.
+//!
+//! Each format has a version and its own types, so that the engine's types can change without breaking stored files.
 
-mod files;
+mod atomic_write;
 pub mod recording;
 pub mod state;
 
-pub use files::{is_out_of_space, write_atomically};
+pub use self::atomic_write::{is_out_of_space, write_atomically};

@@ -1,3 +1,5 @@
+//! Writes recordings and reads them back: whole, truncated, corrupt and rolling.
+
 use std::fs::Permissions;
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -5,18 +7,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
+use lagline_engine::analyze::{AnalyzerSettings, FactIntervals};
+use lagline_engine::model::{CommitHistory, RoundTrips};
 use lagline_engine::sim::{self, Monitor};
-use lagline_engine::snapshot::{CommitHistory, RoundTrips};
-use lagline_engine::survey::{Intervals, Surveyor};
 use lagline_store::recording::{Entry, ReadError, Reader, Writer};
 
-/// With rates, infinite figures, awkward names, unknown rows and a failure.
+/// Simulates cycles that include rates, infinite figures, awkward names, unknown rows and a failure.
 fn entries(count: i64) -> Vec<Entry> {
-    let mut monitor = Monitor::new(sim::trend_settings());
-    monitor.sim.world().topic("a", &[10, 20]).member("g\n\"é", "m", "a", &[1]).commit("", "a", 0, i64::MAX);
     let every = Some(Monitor::INTERVAL);
-    monitor.surveyor = Surveyor::new(Intervals { cluster: every, sizes: every, broker_settings: every });
-    monitor.sim.world().settings.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
+    let fact_intervals = FactIntervals { cluster: every, sizes: every, broker_configs: every };
+    let mut monitor = Monitor::new(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() });
+    monitor.sim.world().topic("a", &[10, 20]).member("g\n\"é", "m", "a", &[1]).commit("", "a", 0, i64::MAX);
+    monitor.sim.world().topic_configs.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());
     monitor.sim.world().fenced.insert(3);
     let entry = |cycle| {
         monitor.sim.world().commit("g\n\"é", "a", 1, cycle).log("a", 1).end += 7;
@@ -34,14 +36,25 @@ fn entries(count: i64) -> Vec<Entry> {
 fn recorded(entries: &[Entry]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let mut writer = Writer::create(&folder.path().join("r")).unwrap();
-    entries.iter().for_each(|entry| writer.append(entry).unwrap());
+    for entry in entries {
+        writer.append(entry).unwrap();
+    }
     std::fs::read(folder.path().join("r")).unwrap()
 }
 
 fn read(bytes: &[u8]) -> (Vec<Entry>, Option<ReadError>) {
     let mut entries = Vec::new();
-    let outcome = Reader::open(bytes).and_then(|mut reader| reader.try_for_each(|it| it.map(|it| entries.push(it))));
-    (entries, outcome.err())
+    let reader = match Reader::open(bytes) {
+        Ok(reader) => reader,
+        Err(error) => return (entries, Some(error)),
+    };
+    for entry in reader {
+        match entry {
+            Ok(entry) => entries.push(entry),
+            Err(error) => return (entries, Some(error)),
+        }
+    }
+    (entries, None)
 }
 
 fn read_file(path: &Path) -> Vec<Entry> {
@@ -50,17 +63,18 @@ fn read_file(path: &Path) -> Vec<Entry> {
     entries
 }
 
-/// As `zcat | sed | gzip` would.
+/// Edits a recording as `zcat | sed | gzip` would.
 fn edited(bytes: &[u8], from: &str, to: &str) -> Vec<u8> {
-    let (mut text, mut packer) = (String::new(), flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    let mut text = String::new();
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     flate2::read::MultiGzDecoder::new(bytes).read_to_string(&mut text).unwrap();
     assert!(text.contains(from), "{from}");
-    packer.write_all(text.replacen(from, to, 1).as_bytes()).unwrap();
-    packer.finish().unwrap()
+    encoder.write_all(text.replacen(from, to, 1).as_bytes()).unwrap();
+    encoder.finish().unwrap()
 }
 
 #[test]
-fn what_is_recorded_reads_back_the_same_even_joined_or_packed_again() {
+fn what_is_recorded_reads_back_the_same_even_joined_or_recompressed() {
     let entries = entries(6);
     let bytes = recorded(&entries);
     assert_eq!(read(&bytes).0, entries);
@@ -69,42 +83,44 @@ fn what_is_recorded_reads_back_the_same_even_joined_or_packed_again() {
 }
 
 #[test]
-fn a_file_cut_anywhere_reads_up_to_the_cut() {
+fn a_truncated_file_reads_up_to_its_last_complete_entry() {
     let entries = entries(3);
-    let (bytes, ends) = (recorded(&entries), [0, 1, 2, 3].map(|count| recorded(&entries[..count]).len()));
+    let bytes = recorded(&entries);
+    let ends = [0, 1, 2, 3].map(|count| recorded(&entries[..count]).len());
     for cut in ends[0]..bytes.len() {
         let (read, error) = read(&bytes[..cut]);
         assert_eq!(read, entries[..ends.iter().rposition(|&end| end <= cut).unwrap()]);
-        assert!(matches!(error, Some(ReadError::CutOff(_))) != ends.contains(&cut), "{cut}: {error:?}");
+        assert!(matches!(error, Some(ReadError::Truncated(_))) != ends.contains(&cut), "{cut}: {error:?}");
     }
 }
 
 #[test]
 fn a_flipped_bit_never_gives_a_wrong_snapshot() {
-    let (entries, mut random) = (entries(3), fastrand::Rng::with_seed(1));
-    let sound = recorded(&entries);
+    let entries = entries(3);
+    let mut random = fastrand::Rng::with_seed(1);
+    let intact = recorded(&entries);
     for _ in 0..300 {
-        let mut bytes = sound.clone();
-        bytes[random.usize(..sound.len())] ^= 1 << random.u8(..8);
+        let mut bytes = intact.clone();
+        bytes[random.usize(..intact.len())] ^= 1 << random.u8(..8);
         let (read, error) = read(&bytes);
         assert!(entries.starts_with(&read) && (read.len() == 3 || error.is_some()));
     }
 }
 
 #[test]
-fn an_unsound_file_is_refused_with_the_cause() {
+fn an_invalid_file_is_rejected_with_the_cause() {
     let bytes = recorded(&entries(1));
     let cases = [
-        (Vec::new(), "not a recording"),
-        (b"groups: []".to_vec(), "not a recording"),
+        (Vec::new(), "not a lagline recording"),
+        (b"groups: []".to_vec(), "not a lagline recording"),
         (edited(&bytes, "\"version\":1", "\"version\":2"), "format version 2"),
-        (edited(&bytes, "\"subscription\":0", "\"subscription\":9"), "unsound positions"),
-        (edited(&bytes, "\"member\":0", "\"member\":1"), "unsound positions"),
-        (edited(&bytes, "\"topic\":0", "\"topic\":1"), "unsound partitions"),
-        (edited(&bytes, "\"group\":1", "\"group\":2"), "unsound members"),
-        (edited(&bytes, "\"name\":\"\"", "\"name\":\"z\""), "unsound groups"),
-        (edited(&bytes, "\"taken_at_unix_ms\":", "\"taken_at_unix_ms\":999"), "unsound time"),
-        (edited(&bytes, "\"status\":\"", "\"status\":\"x"), "damaged after 0 cycles: unknown variant"),
+        (edited(&bytes, "\"subscription\":0", "\"subscription\":9"), "invalid positions"),
+        (edited(&bytes, "\"member\":0", "\"member\":1"), "invalid positions"),
+        (edited(&bytes, "\"topic\":0", "\"topic\":1"), "invalid partitions"),
+        (edited(&bytes, "\"group\":1", "\"group\":2"), "invalid members"),
+        (edited(&bytes, "\"name\":\"\"", "\"name\":\"z\""), "invalid groups"),
+        (edited(&bytes, "\"taken_at_unix_ms\":", "\"taken_at_unix_ms\":999"), "invalid timestamps"),
+        (edited(&bytes, "\"status\":\"", "\"status\":\"x"), "corrupt after 0 cycles: unknown variant"),
     ];
     for (bytes, message) in cases {
         let error = read(&bytes).1.unwrap().to_string();
@@ -113,22 +129,25 @@ fn an_unsound_file_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_rolling_recording_keeps_the_newest_within_its_size_and_goes_on_after_a_crash() {
-    let (folder, entries, max_size) = (tempfile::tempdir().unwrap(), entries(60), ByteSize::kb(10));
+fn a_rolling_recording_keeps_the_newest_within_its_size_and_continues_after_a_crash() {
+    let folder = tempfile::tempdir().unwrap();
+    let entries = entries(60);
+    let max_size = ByteSize::kb(10);
     let path = folder.path().join("rolling");
     let mut writer = Writer::rolling(&path, max_size).unwrap();
-    for (at, entry) in entries.iter().enumerate() {
-        if at % 7 == 6 {
+    for (index, entry) in entries.iter().enumerate() {
+        if index % 7 == 6 {
             drop(writer);
-            let unfinished = &recorded(&entries[..1])[recorded(&[]).len()..][..5 * at];
+            let unfinished = &recorded(&entries[..1])[recorded(&[]).len()..][..5 * index];
             std::fs::File::options().append(true).open(&path).unwrap().write_all(unfinished).unwrap();
             writer = Writer::rolling(&path, max_size).unwrap();
         }
         writer.append(entry).unwrap();
-        let (kept, size) = (read_file(&path), path.metadata().unwrap().len());
-        assert!(
-            entries[..=at].ends_with(&kept) && size <= max_size.0 && (size > max_size.0 * 2 / 5 || kept.len() > at)
-        );
+        let kept = read_file(&path);
+        let size = path.metadata().unwrap().len();
+        assert!(entries[..=index].ends_with(&kept));
+        assert!(size <= max_size.0);
+        assert!(size > max_size.0 * 2 / 5 || kept.len() > index);
     }
     assert!(read_file(&path).len() < 20 && folder.path().read_dir().unwrap().count() == 1);
     assert!(Writer::rolling(&path, max_size).err().unwrap().to_string().contains("another lagline"));
@@ -160,7 +179,7 @@ fn only_its_owner_can_read_a_recording_once_it_is_written_to() {
 }
 
 #[test]
-fn a_small_file_that_would_take_much_memory_is_refused_and_names_the_limit() {
+fn a_small_file_that_would_take_much_memory_is_rejected_and_names_the_limit() {
     let bytes = recorded(&entries(1));
     let header = recorded(&[]);
     let bomb = |from: &str, to: String| [header.clone(), edited(&bytes, from, &to)].concat();
@@ -168,11 +187,11 @@ fn a_small_file_that_would_take_much_memory_is_refused_and_names_the_limit() {
     let directories = r#"["",0,0,0],"#.repeat(600_000);
     let topics = r#"["",[0,0],false,0,null,null,{"":""}],"#.repeat(100_000);
     let cases = [
-        (bomb(r#""topics":["#, format!(r#""topics":[{topics}"#)), "its rows need more memory"),
+        (bomb(r#""topics":["#, format!(r#""topics":[{topics}"#)), "rows need more memory"),
         (bomb("{", format!("{}{{", " ".repeat(30 << 20))), "200 times its size in the file"),
         (bomb(r#""name":"a"#, format!(r#""name":"{}"#, "a".repeat(5 << 20))), "a row is longer than"),
         (bomb(r#""summary""#, format!(r#""unknown":{}"#, "[".repeat(5 << 20))), "a row is longer than"),
-        (bomb(r#""directories":["#, format!(r#""directories":[{directories}"#)), "its rows need more memory"),
+        (bomb(r#""directories":["#, format!(r#""directories":[{directories}"#)), "rows need more memory"),
     ];
     for (bytes, message) in cases {
         assert!(bytes.len() < 50_000);
@@ -182,7 +201,7 @@ fn a_small_file_that_would_take_much_memory_is_refused_and_names_the_limit() {
 }
 
 #[test]
-fn a_real_snapshot_reads_back_however_well_it_shrinks() {
+fn a_real_snapshot_reads_back_however_well_it_compresses() {
     let snapshot = sim::snapshot(|world| {
         world.topic("t", &[10]);
         for number in 0..900 {

@@ -3,6 +3,7 @@
 mod accuracy;
 mod alignment;
 mod churn;
+mod compare;
 mod cycle;
 mod floor;
 mod growth;
@@ -31,6 +32,8 @@ struct Arguments {
 enum Benchmark {
     /// No benchmark: builds the reference cluster and keeps it until interrupted, for profiling
     Cluster,
+    /// This build beside other builds of lagline: cycle time, CPU and memory
+    Compare(compare::Options),
     /// Only the peers
     Peers(peers::Options),
     /// Only ten times the groups
@@ -65,6 +68,7 @@ fn main() {
             growth::run(&kafka);
         }
         Some(Benchmark::Cluster) => reference::keep(),
+        Some(Benchmark::Compare(options)) => compare::run(&options),
         Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
         Some(Benchmark::Growth) => growth::run(&reference::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use lagline_engine::analyze;
 use lagline_engine::sim::{self, Monitor, World};
-use lagline_engine::trends;
 use lagline_rig::built;
 use lagline_store::recording::{Entry, Writer};
 
@@ -113,10 +113,10 @@ fn measure_project(title: &str, project: &Path, wasm: &str, folder: &Path) {
 
 /// Of the reference cluster's shape. Each group has three members, and one in a hundred is stuck.
 fn record(path: &Path) {
-    let mut monitor = Monitor::new(trends::Settings {
+    let mut monitor = Monitor::new(analyze::AnalyzerSettings {
         status_window: Duration::from_secs(30),
-        probes: false,
-        ..sim::trend_settings()
+        timestamp_lookups: false,
+        ..sim::analyzer_settings()
     });
     let topic = |at: usize| format!("domain{}.events-{at}", at % 10);
     let group = |at: usize| format!("team{}-service{}-v{}", at % 50, at / 2, at % 2);

@@ -40,7 +40,7 @@ fn a_failing_filter_hides_what_it_hid_and_what_it_never_saw() {
     assert_eq!([scrape.one("lag_before"), scrape.one("lag_after")], [Some(11.0 + 5.0 + 15.0), None]);
     assert_eq!([&shown, &poison].map(|group| lagline.api(&format!("groups/{group}")).0), [200, 503]);
     let (status, refusal) = lagline.api("topics/keep-unseen");
-    assert!(status == 503 && refusal.to_string().contains("a failing plugin has left rows out"), "{refusal}");
+    assert!(status == 503 && refusal.to_string().contains("rows are missing because a plugin is failing"), "{refusal}");
     assert_eq!((lagline.status("/readyz"), webhook.states("Behind").len()), (200, 1));
 
     case.admin.delete_group(&poison);
@@ -63,7 +63,7 @@ fn a_filter_that_has_never_worked_publishes_nothing_and_its_error_stays_in_the_l
     lagline.wait_for_log(r"so no snapshot is published: gave up\non purpose");
     for route in ["status", "clusters"] {
         let answer = lagline.api(route).1.to_string();
-        assert!(answer.matches("it returned an error").count() == 2 && !answer.contains("purpose"), "{answer}");
+        assert!(answer.matches("the plugin returned an error").count() == 2 && !answer.contains("purpose"), "{answer}");
     }
 }
 

@@ -40,7 +40,7 @@ fn a_reload_that_passes_a_compile_limit_is_refused_without_harm() {
     for path in [&large, &slow] {
         fs::copy(&costly, path).unwrap();
     }
-    let refusal = "is not reloaded, and goes on as it was: compiling it";
+    let refusal = "is not reloaded, and goes on as it was: compiling the plugin";
     lagline
         .wait_for_log(&format!("large {refusal} needs more than 200.0 MiB, the limit of --plugin.compile-max-memory"));
     lagline.wait_for_log(&format!("slow {refusal} took more than 50ms, the limit of --plugin.compile-timeout"));

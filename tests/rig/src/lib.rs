@@ -42,7 +42,7 @@ pub use scrape::{Labels, Scrape};
 pub use wire::{Wire, text};
 
 /// Long, because a busy machine is slow, and a wait that succeeds does not use it.
-const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Polls until `attempt` gives a value.
 #[track_caller]

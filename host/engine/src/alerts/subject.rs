@@ -1,14 +1,12 @@
-//! A row by its names in Kafka, which outlast its index and any rename.
+//! Identifies the row that an alert is about by its names in Kafka, which outlast the row's index and any rename.
 
 use std::fmt;
 
-use crate::decisions::{Row, Table};
-use crate::snapshot::{Labels, Snapshot};
-use crate::{BrokerId, Name};
+use crate::model::{BrokerId, Labels, Name, Row, Snapshot, Table};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
-    /// No row: the labels tell such alerts apart.
+    /// The alert is about no row, and its labels tell it from other alerts of the same name.
     Labels(Labels),
     Broker(BrokerId),
     Topic(Name),
@@ -33,63 +31,55 @@ pub enum Subject {
 }
 
 impl Subject {
-    /// `row` must exist.
+    /// The row must exist in the snapshot.
     pub fn of(snapshot: &Snapshot, Row(table, index): Row) -> Self {
-        let topic = |at: u32| snapshot.topics[at as usize].kafka_name.clone();
-        let group = |at: u32| snapshot.groups[at as usize].kafka_name.clone();
-        let at = index as usize;
+        let topic_name = |topic: u32| snapshot.topics[topic as usize].kafka_name.clone();
+        let group_name = |group: u32| snapshot.groups[group as usize].kafka_name.clone();
         match table {
-            Table::Broker => Self::Broker(snapshot.brokers[at].id),
-            Table::Topic => Self::Topic(topic(index)),
+            Table::Broker => Self::Broker(snapshot.brokers[index as usize].id),
+            Table::Topic => Self::Topic(topic_name(index)),
             Table::Partition => {
-                let row = &snapshot.partitions[at];
-                Self::Partition { topic: topic(row.topic), number: row.number }
+                let partition = &snapshot.partitions[index as usize];
+                Self::Partition { topic: topic_name(partition.topic), number: partition.number }
             }
-            Table::Group => Self::Group(group(index)),
+            Table::Group => Self::Group(group_name(index)),
             Table::Member => {
-                let row = &snapshot.members[at];
-                Self::Member { group: group(row.group), id: row.id.clone() }
+                let member = &snapshot.members[index as usize];
+                Self::Member { group: group_name(member.group), id: member.id.clone() }
             }
             Table::Subscription => {
-                let row = &snapshot.subscriptions[at];
-                Self::Subscription { group: group(row.group), topic: topic(row.topic) }
+                let subscription = &snapshot.subscriptions[index as usize];
+                Self::Subscription { group: group_name(subscription.group), topic: topic_name(subscription.topic) }
             }
             Table::Position => {
-                let row = snapshot.position(at);
-                let (above, number) = (
-                    &snapshot.subscriptions[row.subscription as usize],
-                    snapshot.partitions[row.partition as usize].number,
-                );
-                Self::Position { group: group(above.group), topic: topic(above.topic), number }
+                let position = snapshot.position(index as usize);
+                let subscription = &snapshot.subscriptions[position.subscription as usize];
+                Self::Position {
+                    group: group_name(subscription.group),
+                    topic: topic_name(subscription.topic),
+                    number: snapshot.partitions[position.partition as usize].number,
+                }
             }
         }
     }
 
+    /// The subject's row in `snapshot`, if it has one.
     pub fn find(&self, snapshot: &Snapshot) -> Option<Row> {
-        let Snapshot { brokers, topics, partitions, groups, members, subscriptions, positions, .. } = snapshot;
-        let topic = |name: &Name| found(topics.binary_search_by(|row| row.kafka_name.cmp(name)));
-        let group = |name: &Name| found(groups.binary_search_by(|row| row.kafka_name.cmp(name)));
-        let partition = |name, number| {
-            found(partitions.binary_search_by_key(&(topic(name)?, number), |row| (row.topic, row.number)))
-        };
-        let subscription =
-            |of, on| found(subscriptions.binary_search_by_key(&(group(of)?, topic(on)?), |row| (row.group, row.topic)));
         Some(match self {
             Self::Labels(_) => return None,
-            Self::Broker(id) => Row(Table::Broker, brokers.iter().position(|row| row.id == *id)? as u32),
-            Self::Topic(name) => Row(Table::Topic, topic(name)?),
-            Self::Partition { topic, number } => Row(Table::Partition, partition(topic, *number)?),
-            Self::Group(name) => Row(Table::Group, group(name)?),
-            Self::Member { group: name, id } => {
-                let group = group(name)?;
-                let first = members.partition_point(|row| row.group < group);
-                let rank =
-                    members[first..].iter().take_while(|row| row.group == group).position(|row| row.id == *id)?;
-                Row(Table::Member, (first + rank) as u32)
+            Self::Broker(id) => Row(Table::Broker, snapshot.brokers.iter().position(|broker| broker.id == *id)? as u32),
+            Self::Topic(topic) => Row(Table::Topic, find_topic(snapshot, topic)?),
+            Self::Partition { topic, number } => Row(Table::Partition, find_partition(snapshot, topic, *number)?),
+            Self::Group(group) => Row(Table::Group, find_group(snapshot, group)?),
+            Self::Member { group, id } => {
+                let mut members = snapshot.members_of(find_group(snapshot, group)?);
+                Row(Table::Member, members.find(|&index| snapshot.members[index].id == *id)? as u32)
             }
-            Self::Subscription { group, topic } => Row(Table::Subscription, subscription(group, topic)?),
+            Self::Subscription { group, topic } => Row(Table::Subscription, find_subscription(snapshot, group, topic)?),
             Self::Position { group, topic, number } => {
-                Row(Table::Position, positions.find(subscription(group, topic)?, partition(topic, *number)?)?)
+                let subscription = find_subscription(snapshot, group, topic)?;
+                let partition = find_partition(snapshot, topic, *number)?;
+                Row(Table::Position, snapshot.positions.find(subscription, partition)?)
             }
         })
     }
@@ -104,72 +94,58 @@ impl Subject {
         }
     }
 
-    /// Its kind and its names. Alerts' keys are made of these, so they never change.
-    pub(super) fn words(&self) -> Vec<String> {
-        let words = |words: &[&dyn fmt::Display]| words.iter().map(ToString::to_string).collect();
+    /// The subject's kind and its names. Alerts' keys are hashed from these, so they must never change.
+    pub(super) fn key_parts(&self) -> Vec<String> {
+        let to_strings = |parts: &[&dyn fmt::Display]| parts.iter().map(ToString::to_string).collect();
         match self {
             Self::Labels(labels) => {
                 let pairs = labels.iter().flat_map(|(name, value)| [name.to_string(), value.to_string()]);
-                ["labels".to_owned()].into_iter().chain(pairs).collect()
+                std::iter::once("labels".to_owned()).chain(pairs).collect()
             }
-            Self::Broker(id) => words(&[&"broker", id]),
-            Self::Topic(topic) => words(&[&"topic", topic]),
-            Self::Partition { topic, number } => words(&[&"partition", topic, number]),
-            Self::Group(group) => words(&[&"group", group]),
-            Self::Member { group, id } => words(&[&"member", group, id]),
-            Self::Subscription { group, topic } => words(&[&"subscription", group, topic]),
-            Self::Position { group, topic, number } => words(&[&"position", group, topic, number]),
+            Self::Broker(id) => to_strings(&[&"broker", id]),
+            Self::Topic(topic) => to_strings(&[&"topic", topic]),
+            Self::Partition { topic, number } => to_strings(&[&"partition", topic, number]),
+            Self::Group(group) => to_strings(&[&"group", group]),
+            Self::Member { group, id } => to_strings(&[&"member", group, id]),
+            Self::Subscription { group, topic } => to_strings(&[&"subscription", group, topic]),
+            Self::Position { group, topic, number } => to_strings(&[&"position", group, topic, number]),
         }
     }
 }
 
-fn found(search: Result<usize, usize>) -> Option<u32> {
-    search.ok().map(|at| at as u32)
+fn find_topic(snapshot: &Snapshot, name: &Name) -> Option<u32> {
+    let index = snapshot.topics.binary_search_by(|topic| topic.kafka_name.cmp(name)).ok()?;
+    Some(index as u32)
+}
+
+fn find_group(snapshot: &Snapshot, name: &Name) -> Option<u32> {
+    let index = snapshot.groups.binary_search_by(|group| group.kafka_name.cmp(name)).ok()?;
+    Some(index as u32)
+}
+
+fn find_partition(snapshot: &Snapshot, topic: &Name, number: i32) -> Option<u32> {
+    let key = (find_topic(snapshot, topic)?, number);
+    let index = snapshot.partitions.binary_search_by_key(&key, |row| (row.topic, row.number)).ok()?;
+    Some(index as u32)
+}
+
+fn find_subscription(snapshot: &Snapshot, group: &Name, topic: &Name) -> Option<u32> {
+    let key = (find_group(snapshot, group)?, find_topic(snapshot, topic)?);
+    let index = snapshot.subscriptions.binary_search_by_key(&key, |row| (row.group, row.topic)).ok()?;
+    Some(index as u32)
 }
 
 impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Labels(labels) => write!(f, "labels {labels:?}"),
-            Self::Broker(id) => write!(f, "broker {id}"),
-            Self::Topic(topic) => write!(f, "topic {topic:?}"),
-            Self::Partition { topic, number } => write!(f, "partition {topic:?}/{number}"),
-            Self::Group(group) => write!(f, "group {group:?}"),
-            Self::Member { group, id } => write!(f, "member {id:?} of {group:?}"),
-            Self::Subscription { group, topic } => write!(f, "subscription {group:?} on {topic:?}"),
-            Self::Position { group, topic, number } => write!(f, "position {group:?} on {topic:?}/{number}"),
-        }
-    }
-}
-
-impl Snapshot {
-    /// The labels that plugins gave an existing row or the rows above it, and those that name it as it is now called.
-    pub(crate) fn labels_and_names(&self, Row(table, index): Row) -> (Labels, Vec<(&'static str, Name)>) {
-        let with = |row, label, value: Name| {
-            let (labels, mut names) = self.labels_and_names(row);
-            names.push((label, value));
-            (labels, names)
-        };
-        let number = |partition: u32| self.partitions[partition as usize].number.to_string().into();
-        let at = index as usize;
-        match table {
-            Table::Broker => (Labels::new(), vec![("broker", self.brokers[at].id.to_string().into())]),
-            Table::Topic => (self.topics[at].labels.clone(), vec![("topic", self.topics[at].name.clone())]),
-            Table::Partition => with(Row(Table::Topic, self.partitions[at].topic), "partition", number(index)),
-            Table::Group => (self.groups[at].labels.clone(), vec![("consumergroup", self.groups[at].name.clone())]),
-            Table::Member => with(Row(Table::Group, self.members[at].group), "member_id", self.members[at].id.clone()),
-            Table::Subscription => {
-                let row = &self.subscriptions[at];
-                let (topic, group) = (&self.topics[row.topic as usize], &self.groups[row.group as usize]);
-                let mut labels = topic.labels.clone();
-                labels
-                    .extend(group.labels.iter().chain(&row.labels).map(|(name, value)| (name.clone(), value.clone())));
-                (labels, vec![("consumergroup", group.name.clone()), ("topic", topic.name.clone())])
-            }
-            Table::Position => {
-                let row = self.position(at);
-                with(Row(Table::Subscription, row.subscription), "partition", number(row.partition))
-            }
+            Self::Labels(labels) => write!(formatter, "labels {labels:?}"),
+            Self::Broker(id) => write!(formatter, "broker {id}"),
+            Self::Topic(topic) => write!(formatter, "topic {topic:?}"),
+            Self::Partition { topic, number } => write!(formatter, "partition {topic:?}/{number}"),
+            Self::Group(group) => write!(formatter, "group {group:?}"),
+            Self::Member { group, id } => write!(formatter, "member {id:?} of {group:?}"),
+            Self::Subscription { group, topic } => write!(formatter, "subscription {group:?} on {topic:?}"),
+            Self::Position { group, topic, number } => write!(formatter, "position {group:?} on {topic:?}/{number}"),
         }
     }
 }

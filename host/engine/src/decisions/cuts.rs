@@ -1,64 +1,67 @@
-//! Dropping rows, and renumbering those that remain.
+//! Drops rows from a snapshot, and renumbers the rows that remain.
 
-use super::{Cut, Owner, Refusal, Row, Table};
-use crate::snapshot::Snapshot;
+use super::error::DecisionError;
+use super::types::{Cut, Owner};
+use crate::model::{Row, Snapshot, Table};
 
-/// Whether each row of each table stays.
-pub(super) struct Survivors {
+/// For each row of each table, whether it survives the cuts.
+pub(super) struct SurvivingRows {
     brokers: Vec<bool>,
     pub topics: Vec<bool>,
     partitions: Vec<bool>,
     pub groups: Vec<bool>,
     members: Vec<bool>,
     pub subscriptions: Vec<bool>,
-    /// Only by cuts of their own. The rest shows as they are removed, which saves a pass over the largest table.
+    /// These flags show only the cuts of single positions. The cuts of the rows above a position take effect while the
+    /// rows are dropped, which saves a pass over the largest table.
     positions: Vec<bool>,
-    /// Whether each subscription keeps its positions.
-    detailed: Vec<bool>,
+    /// For each subscription, whether it keeps its positions.
+    keeps_positions: Vec<bool>,
 }
 
-/// Whether each owner keeps its per-partition rows.
-struct Detailed {
+/// For each topic, group and subscription, whether no cut collapses it.
+struct Uncollapsed {
     topics: Vec<bool>,
     groups: Vec<bool>,
     subscriptions: Vec<bool>,
 }
 
-impl Survivors {
-    pub fn after(snapshot: &Snapshot, cuts: &[Cut]) -> Result<Self, Refusal> {
-        let mut kept = Self {
-            brokers: vec![true; snapshot.brokers.len()],
-            topics: vec![true; snapshot.topics.len()],
-            partitions: vec![true; snapshot.partitions.len()],
-            groups: vec![true; snapshot.groups.len()],
-            members: vec![true; snapshot.members.len()],
-            subscriptions: vec![true; snapshot.subscriptions.len()],
-            positions: vec![true; snapshot.positions.len()],
-            detailed: vec![true; snapshot.subscriptions.len()],
+impl SurvivingRows {
+    pub fn after(snapshot: &Snapshot, cuts: &[Cut]) -> Result<Self, DecisionError> {
+        let all_of = |table| vec![true; snapshot.count(table)];
+        let mut surviving = Self {
+            brokers: all_of(Table::Broker),
+            topics: all_of(Table::Topic),
+            partitions: all_of(Table::Partition),
+            groups: all_of(Table::Group),
+            members: all_of(Table::Member),
+            subscriptions: all_of(Table::Subscription),
+            positions: all_of(Table::Position),
+            keeps_positions: all_of(Table::Subscription),
         };
-        let mut detailed = Detailed {
-            topics: kept.topics.clone(),
-            groups: kept.groups.clone(),
-            subscriptions: kept.subscriptions.clone(),
+        let mut uncollapsed = Uncollapsed {
+            topics: all_of(Table::Topic),
+            groups: all_of(Table::Group),
+            subscriptions: all_of(Table::Subscription),
         };
         for &cut in cuts {
             let (flags, row) = match cut {
-                Cut::Drop(row) => (kept.table(row.0), row),
-                Cut::Collapse(owner @ Owner::Topic(_)) => (&mut detailed.topics, owner.into()),
-                Cut::Collapse(owner @ Owner::Group(_)) => (&mut detailed.groups, owner.into()),
-                Cut::Collapse(owner @ Owner::Subscription(_)) => (&mut detailed.subscriptions, owner.into()),
+                Cut::Drop(row @ Row(table, _)) => (surviving.flags_mut(table), row),
+                Cut::Collapse(owner @ Owner::Topic(_)) => (&mut uncollapsed.topics, owner.into()),
+                Cut::Collapse(owner @ Owner::Group(_)) => (&mut uncollapsed.groups, owner.into()),
+                Cut::Collapse(owner @ Owner::Subscription(_)) => (&mut uncollapsed.subscriptions, owner.into()),
             };
             let Row(_, index) = row;
-            *flags.get_mut(index as usize).ok_or(Refusal::NoSuchRow(row))? = false;
+            *flags.get_mut(index as usize).ok_or(DecisionError::NoSuchRow(row))? = false;
         }
         if !cuts.is_empty() {
-            kept.cascade(snapshot, &detailed);
+            surviving.cascade(snapshot, &uncollapsed);
         }
-        Ok(kept)
+        Ok(surviving)
     }
 
-    /// For a position it tells only whether a cut named it: see [`Self::has_position_of`].
-    pub fn has(&self, Row(table, index): Row) -> bool {
+    /// For a position, this tells only whether a cut named it. See [`Self::parents_keep_position`] for the rest.
+    pub fn contains(&self, Row(table, index): Row) -> bool {
         let flags = match table {
             Table::Broker => &self.brokers,
             Table::Topic => &self.topics,
@@ -71,12 +74,12 @@ impl Survivors {
         flags[index as usize]
     }
 
-    /// Whether the cuts of the rows above a position let it stay.
-    pub fn has_position_of(&self, subscription: u32, partition: u32) -> bool {
-        self.detailed[subscription as usize] && self.partitions[partition as usize]
+    /// Whether a position survives the cuts of the rows above it.
+    pub fn parents_keep_position(&self, subscription: u32, partition: u32) -> bool {
+        self.keeps_positions[subscription as usize] && self.partitions[partition as usize]
     }
 
-    fn table(&mut self, table: Table) -> &mut Vec<bool> {
+    fn flags_mut(&mut self, table: Table) -> &mut Vec<bool> {
         match table {
             Table::Broker => &mut self.brokers,
             Table::Topic => &mut self.topics,
@@ -88,44 +91,64 @@ impl Survivors {
         }
     }
 
-    fn cascade(&mut self, snapshot: &Snapshot, detailed: &Detailed) {
-        for (kept, partition) in self.partitions.iter_mut().zip(&snapshot.partitions) {
-            *kept &= self.topics[partition.topic as usize] && detailed.topics[partition.topic as usize];
+    /// Extends each cut to the rows under the row that it names.
+    fn cascade(&mut self, snapshot: &Snapshot, uncollapsed: &Uncollapsed) {
+        for (survives, partition) in self.partitions.iter_mut().zip(&snapshot.partitions) {
+            *survives &= self.topics[partition.topic as usize] && uncollapsed.topics[partition.topic as usize];
         }
-        for (kept, member) in self.members.iter_mut().zip(&snapshot.members) {
-            *kept &= self.groups[member.group as usize];
+        for (survives, member) in self.members.iter_mut().zip(&snapshot.members) {
+            *survives &= self.groups[member.group as usize];
         }
-        for (kept, subscription) in self.subscriptions.iter_mut().zip(&snapshot.subscriptions) {
-            *kept &= self.groups[subscription.group as usize] && self.topics[subscription.topic as usize];
+        for (index, subscription) in snapshot.subscriptions.iter().enumerate() {
+            let group = subscription.group as usize;
+            self.subscriptions[index] &= self.groups[group] && self.topics[subscription.topic as usize];
+            self.keeps_positions[index] =
+                self.subscriptions[index] && uncollapsed.subscriptions[index] && uncollapsed.groups[group];
         }
-        let rows = snapshot.subscriptions.iter().zip(&self.subscriptions).zip(&detailed.subscriptions);
-        self.detailed = rows.map(|((row, &kept), &own)| kept && own && detailed.groups[row.group as usize]).collect();
     }
 
-    pub fn keep_only(&self, snapshot: &mut Snapshot) {
-        retain(&mut snapshot.brokers, &self.brokers, |_| ());
-        let topics = retain(&mut snapshot.topics, &self.topics, |_| ());
-        let groups = retain(&mut snapshot.groups, &self.groups, |_| ());
-        let partitions =
-            retain(&mut snapshot.partitions, &self.partitions, |row| row.topic = topics[row.topic as usize]);
-        let members = retain(&mut snapshot.members, &self.members, |row| row.group = groups[row.group as usize]);
-        let subscriptions = retain(&mut snapshot.subscriptions, &self.subscriptions, |row| {
-            row.group = groups[row.group as usize];
-            row.topic = topics[row.topic as usize];
-        });
-        let renumber = |it: u32| self.detailed[it as usize].then(|| subscriptions[it as usize]);
-        snapshot.positions.retain(renumber, |at, row| {
+    pub fn drop_others_from(&self, snapshot: &mut Snapshot) {
+        retain_flagged(&mut snapshot.brokers, &self.brokers);
+        let new_topics = retain_flagged(&mut snapshot.topics, &self.topics);
+        let new_partitions = retain_flagged(&mut snapshot.partitions, &self.partitions);
+        let new_groups = retain_flagged(&mut snapshot.groups, &self.groups);
+        let new_members = retain_flagged(&mut snapshot.members, &self.members);
+        let new_subscriptions = retain_flagged(&mut snapshot.subscriptions, &self.subscriptions);
+
+        for partition in &mut snapshot.partitions {
+            partition.topic = new_topics[partition.topic as usize];
+        }
+        for member in &mut snapshot.members {
+            member.group = new_groups[member.group as usize];
+        }
+        for subscription in &mut snapshot.subscriptions {
+            subscription.group = new_groups[subscription.group as usize];
+            subscription.topic = new_topics[subscription.topic as usize];
+        }
+        let renumber = |subscription: u32| {
+            self.keeps_positions[subscription as usize].then_some(new_subscriptions[subscription as usize])
+        };
+        snapshot.positions.retain(renumber, |index, row| {
             let partition = row.partition() as usize;
-            row.set_partition(partitions[partition]);
-            row.set_member(row.member().filter(|&it| self.members[it as usize]).map(|it| members[it as usize]));
-            self.positions[at] && self.partitions[partition]
+            row.set_partition(new_partitions[partition]);
+            row.set_member(match row.member() {
+                Some(member) if self.members[member as usize] => Some(new_members[member as usize]),
+                _ => None,
+            });
+            self.positions[index] && self.partitions[partition]
         });
     }
 }
 
-/// Keeps the flagged rows, lets `relink` correct each, and returns every old index's new one.
-fn retain<T>(rows: &mut Vec<T>, kept: &[bool], mut relink: impl FnMut(&mut T)) -> Vec<u32> {
-    let mut flags = kept.iter();
-    rows.retain_mut(|row| flags.next().is_some_and(|&kept| kept).then(|| relink(row)).is_some());
-    kept.iter().scan(0, |next, &kept| Some(std::mem::replace(next, *next + u32::from(kept)))).collect()
+/// Keeps the rows whose flag is set. Returns the new index for each old index, which means nothing for a dropped row.
+fn retain_flagged<T>(rows: &mut Vec<T>, flags: &[bool]) -> Vec<u32> {
+    let mut new_indices = Vec::with_capacity(flags.len());
+    let mut kept_count = 0;
+    rows.retain(|_| {
+        let is_kept = flags[new_indices.len()];
+        new_indices.push(kept_count);
+        kept_count += u32::from(is_kept);
+        is_kept
+    });
+    new_indices
 }

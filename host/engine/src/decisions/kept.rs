@@ -1,40 +1,42 @@
-//! A plugin's last accepted cuts and edits, applied to later snapshots while the plugin fails.
+//! Keeps a plugin's last accepted cuts and edits, and applies them to later snapshots while the plugin fails.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::cuts::Survivors;
-use super::keys::{EarlierIndices, RowKeys};
-use super::{Cut, Decisions, Edit, Owner, Refusal, Row, Table};
-use crate::positions::PositionRun;
-use crate::snapshot::{Labels, Snapshot};
+use super::cuts::SurvivingRows;
+use super::error::DecisionError;
+use super::row_keys::{EarlierIndices, RowKeys};
+use super::types::{Cut, Decisions, Edit, Owner};
+use crate::model::positions::PositionRun;
+use crate::model::{Labels, Row, Snapshot, Table};
 
-/// All its indices refer to `keys`.
+/// All the indices in these decisions refer to `keys`.
 #[derive(Debug)]
 pub struct KeptDecisions {
     keys: RowKeys,
-    /// Without the cuts of single positions, which can be a million and take less room as flags.
+    /// All cuts except those of single positions, which can number a million and take less room as flags.
     cuts: Vec<Cut>,
-    /// Empty when no single position was dropped.
+    /// For each position, whether a cut named it. The list is empty if no cut named any.
     dropped_positions: Vec<bool>,
     edits: Vec<Edit>,
 }
 
-/// Which of the rows that a plugin has never judged are left out of a snapshot.
+/// Which of the rows that a plugin has never seen are left out of a snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LeaveOut {
-    /// For a plugin that may drop any row.
+    /// Leave out every new row. This suits a plugin that may drop any row.
     AllNewRows,
-    /// New topics, groups and subscriptions. For a plugin that only labels and renames, since other rows inherit that.
+    /// Leave out new topics, groups and subscriptions. This suits a plugin that only labels and renames, since all
+    /// other rows inherit their labels and names.
     NewOwners,
 }
 
-/// The index in the later snapshot, by table and earlier index.
+/// Maps a row's table and its earlier index to its index in the later snapshot.
 type LaterIndices = HashMap<(Table, u32), u32>;
 
 impl KeptDecisions {
-    /// `keys` are those of the snapshot that the plugin was shown.
+    /// `keys` must be those of the snapshot that the plugin was shown.
     pub fn new(keys: RowKeys, mut cuts: Vec<Cut>, edits: Vec<Edit>) -> Self {
         let mut dropped_positions = Vec::new();
         cuts.retain(|cut| {
@@ -50,29 +52,30 @@ impl KeptDecisions {
     }
 
     /// Applies the decisions to the rows that have the same names in Kafka, or leaves the snapshot as it was.
+    ///
     /// Returns how many new rows were left out. A row under one that the plugin dropped or collapsed is not counted.
     pub fn apply(
         &self,
         snapshot: &mut Arc<Snapshot>,
         leave_out: LeaveOut,
         constant_labels: &Labels,
-    ) -> Result<usize, Refusal> {
+    ) -> Result<usize, DecisionError> {
         let earlier = self.keys.find_rows_of(snapshot);
         let later: LaterIndices =
             earlier.rows().filter_map(|(Row(table, index), earlier)| Some(((table, earlier?), index))).collect();
         let mut cuts = Vec::from_iter(self.cuts.iter().filter_map(|&cut| later_cut(cut, &later)));
-        let survivors = Survivors::after(snapshot, &cuts)?;
+        let surviving = SurvivingRows::after(snapshot, &cuts)?;
 
         let mut left_out = 0;
-        for (row, earlier_index) in earlier.rows() {
-            let is_owner = matches!(row.0, Table::Topic | Table::Group | Table::Subscription);
-            if earlier_index.is_none() && survivors.has(row) && (is_owner || leave_out == LeaveOut::AllNewRows) {
+        for (row @ Row(table, _), earlier_index) in earlier.rows() {
+            let is_owner = matches!(table, Table::Topic | Table::Group | Table::Subscription);
+            if earlier_index.is_none() && surviving.contains(row) && (is_owner || leave_out == LeaveOut::AllNewRows) {
                 cuts.push(Cut::Drop(row));
                 left_out += 1;
             }
         }
         if leave_out == LeaveOut::AllNewRows {
-            left_out += self.cut_positions(snapshot, &earlier, &survivors, &mut cuts);
+            left_out += self.cut_positions(snapshot, &earlier, &surviving, &mut cuts);
         }
 
         let edits = self.edits.iter().map(|edit| Edit {
@@ -81,18 +84,18 @@ impl KeptDecisions {
         });
         Decisions { cuts, edits: edits.collect(), ..Decisions::default() }.apply_with(snapshot, constant_labels)?;
         if left_out > 0 {
-            // Later plugins and the API then know that a row which is missing may still exist.
+            // This tells later plugins and the API that a missing row may still exist.
             Arc::make_mut(snapshot).summary.listing_complete = false;
         }
         Ok(left_out)
     }
 
-    /// Adds a cut for each position that the plugin dropped or never saw. Returns how many it never saw.
+    /// Adds a cut for each position that the plugin dropped or never saw. Returns how many positions it never saw.
     fn cut_positions(
         &self,
         snapshot: &Snapshot,
         earlier: &EarlierIndices,
-        survivors: &Survivors,
+        surviving: &SurvivingRows,
         cuts: &mut Vec<Cut>,
     ) -> usize {
         let mut never_seen = 0;
@@ -100,7 +103,7 @@ impl KeptDecisions {
             let earlier_subscription = earlier.subscriptions[run.subscription as usize];
             let earlier_runs = earlier_subscription.map_or(&[][..], |index| self.keys.positions_of(index));
             for (position, partition) in run.positions_and_partitions() {
-                if !survivors.has_position_of(run.subscription, partition) {
+                if !surviving.parents_keep_position(run.subscription, partition) {
                     continue;
                 }
                 let earlier_partition = earlier.partitions[partition as usize];
@@ -121,7 +124,7 @@ impl KeptDecisions {
     }
 }
 
-/// `None` if the cut's row is gone.
+/// Returns `None` if the cut's row is gone.
 fn later_cut(cut: Cut, later: &LaterIndices) -> Option<Cut> {
     match cut {
         Cut::Drop(Row(table, index)) => Some(Cut::Drop(Row(table, *later.get(&(table, index))?))),

@@ -1,137 +1,180 @@
-//! The simulated cluster's answers to the cycle.
+//! The simulated cluster's responses to the cycle's requests.
 
 use std::time::Duration;
 
-use super::{Log, Question, Sim, SimGroup, World, moved};
-use crate::cluster::*;
-use crate::{BrokerId, Fault, FaultKind, Name, Resource};
+use super::simulator::{Request, Sim, run_now};
+use super::world::{Log, SimGroup, World, moved_error};
+use crate::collect::{
+    Batch, BrokerMetadata, Cluster, Collected, Collector, CommitDetails, CycleError, GroupCommits, GroupDescription,
+    ListedGroup, ListedGroups, Metadata, OffsetSpec, PartitionCommit, PartitionMetadata, PartitionRef, TopicCommits,
+    TopicMetadata,
+};
+use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, Leader, Name, Resource};
 
-fn state_of(group: &SimGroup) -> Name {
-    group.state.unwrap_or(if group.members.is_empty() { "Empty" } else { "Stable" }).into()
-}
-
-pub(super) fn layout_of(id: BrokerId) -> BrokerLayout {
-    BrokerLayout { id, address: format!("broker-{id}:9092").into(), rack: None }
-}
-
-fn authorize(world: &mut World, group: &str) -> Result<(), Fault> {
-    if world.groups.get(group).is_some_and(|group| group.denied) {
-        world.denials += 1;
-        return Err(FaultKind::Denied(Resource::Group).because("no ACL"));
+impl Sim {
+    /// Runs one cycle, without analysis or background requests.
+    pub fn cycle(&self, collector: &mut Collector) -> Result<Collected, CycleError> {
+        self.requests.borrow_mut().clear();
+        run_now(collector.collect(self, self))
     }
-    Ok(())
-}
-
-fn commits_at(world: &mut World, broker: BrokerId, groups: &[&ListedGroup]) -> Batch<Commits> {
-    let answer = |asked: &&ListedGroup| {
-        authorize(world, &asked.name)?;
-        let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
-        let commits = group.commits.iter().map(|((topic, number), &offset)| {
-            let note = CommitNote { share_lag: group.lags.get(number).copied(), history: None };
-            TopicCommits::with_notes(topic.as_str().into(), [(PartitionCommit::new(*number, Some(offset)), note)])
-        });
-        Ok(commits.collect())
-    };
-    Ok(groups.iter().map(answer).collect())
 }
 
 impl Cluster for Sim {
-    async fn layout(&self, within: Duration, _: Duration) -> Result<Layout, Fault> {
-        let world = self.receive(Question::Layout, None, within)?;
-        let partition = |(number, log): (i32, &Log)| PartitionLayout {
+    async fn metadata(&self, timeout: Duration, _total_timeout: Duration) -> Result<Metadata, KafkaError> {
+        let world = self.receive(Request::Metadata, None, timeout)?;
+        let partition = |(number, log): (i32, &Log)| PartitionMetadata {
             number,
             leader: log.leader.map(|broker| Leader { broker, epoch: 0, preferred: true }),
             replicas: 1,
             in_sync: log.leader.is_some().into(),
         };
-        let topics = world.topics.iter().map(|(name, (id, logs))| TopicLayout {
+        let topics = world.topics.iter().map(|(name, (id, logs))| TopicMetadata {
             name: name.as_str().into(),
             id: *id,
             internal: name.starts_with("__"),
             partitions: (0..).zip(logs).map(partition).collect(),
         });
-        Ok(Layout {
+        Ok(Metadata {
             cluster_id: Some(world.cluster_id.as_str().into()),
-            brokers: world.brokers.iter().copied().map(layout_of).collect(),
+            brokers: world.brokers.iter().copied().map(broker_metadata).collect(),
             topics: topics.collect(),
         })
     }
 
-    async fn offsets(
+    async fn list_offsets(
         &self,
         leader: BrokerId,
-        marks: &[Mark],
-        asked: &[PartitionRef<'_>],
-        within: Duration,
+        specs: &[OffsetSpec],
+        partitions: &[PartitionRef<'_>],
+        timeout: Duration,
     ) -> Batch<u64> {
-        let question = if marks.contains(&Mark::Start) { Question::Offsets(leader) } else { Question::Refresh(leader) };
-        let world = self.receive(question, Some(leader), within)?;
-        let answer = |mark: Mark, asked: &PartitionRef<'_>| {
-            let log = world.topics.get(asked.topic).and_then(|(_, logs)| logs.get(asked.number as usize));
-            let log = log.filter(|log| log.leader == Some(leader)).ok_or_else(moved)?;
-            Ok(match mark {
-                Mark::Start => log.start,
-                Mark::Stable => log.open_transaction_at.unwrap_or(log.end),
-                Mark::End => log.end,
-            })
-        };
-        Ok(marks.iter().flat_map(|&mark| asked.iter().map(move |asked| answer(mark, asked))).collect())
-    }
-
-    async fn list_groups(&self, broker: BrokerId, within: Duration) -> Result<Listing, Fault> {
-        let world = self.receive(Question::List(broker), Some(broker), within)?;
-        if world.loading.contains(&broker) {
-            return Ok(Listing { groups: Vec::new(), partial: Some(FaultKind::Moved.because("loading")) });
-        }
-        let here = world.groups.iter().filter(|(_, it)| it.coordinator == broker || it.also_listed_by == Some(broker));
-        let groups = here.map(|(name, it)| ListedGroup {
-            name: name.as_str().into(),
-            kind: it.kind,
-            state: Some(state_of(it)),
-            protocol_type: Some("consumer".into()),
-        });
-        Ok(Listing { groups: groups.collect(), partial: None })
-    }
-
-    async fn commits(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Commits> {
-        commits_at(&mut *self.receive(Question::Commits(broker), Some(broker), within)?, broker, groups)
-    }
-
-    async fn share_offsets(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Commits> {
-        let mut world = self.receive(Question::ShareOffsets(broker), Some(broker), within)?;
-        if world.lacks_share_lag {
-            Err(FaultKind::Unsupported.because("too old"))
-        } else {
-            commits_at(&mut world, broker, groups)
-        }
-    }
-
-    async fn describe_groups(&self, broker: BrokerId, groups: &[&ListedGroup], within: Duration) -> Batch<Description> {
-        let mut world = self.receive(Question::Describe(broker), Some(broker), within)?;
-        let answer = |asked: &&ListedGroup| {
-            authorize(&mut world, &asked.name)?;
-            let group = world.groups.get(&*asked.name).filter(|it| it.coordinator == broker).ok_or_else(moved)?;
-            match group.kind {
-                GroupKind::Other => Err(FaultKind::Unsupported.because("not described")),
-                _ => Ok(Description {
-                    state: state_of(group),
-                    protocol: Some("range".into()),
-                    epoch: None,
-                    members: group.members.clone(),
-                    assignments_known: !group.assignments_garbled,
-                }),
+        let is_refresh = !specs.contains(&OffsetSpec::Earliest);
+        let request = if is_refresh { Request::Refresh(leader) } else { Request::Offsets(leader) };
+        let world = self.receive(request, Some(leader), timeout)?;
+        let mut results = Vec::new();
+        for &spec in specs {
+            for partition in partitions {
+                results.push(offset_of(&world, leader, partition, spec));
             }
-        };
-        Ok(groups.iter().map(answer).collect())
+        }
+        Ok(results)
     }
 
-    async fn coordinators(&self, broker: BrokerId, groups: &[Name], within: Duration) -> Batch<BrokerId> {
-        let mut world = self.receive(Question::LookUp(broker), Some(broker), within)?;
-        let coordinator = |name: &Name| {
-            authorize(&mut world, name)?;
-            let coordinator = world.groups.get(&**name).map_or(1, |group| group.coordinator);
-            if world.brokers.contains(&coordinator) { Ok(coordinator) } else { Err(moved()) }
-        };
-        Ok(groups.iter().map(coordinator).collect())
+    async fn list_groups(&self, broker: BrokerId, timeout: Duration) -> Result<ListedGroups, KafkaError> {
+        let world = self.receive(Request::ListGroups(broker), Some(broker), timeout)?;
+        let mut listed = ListedGroups::default();
+        if world.loading.contains(&broker) {
+            listed.partial_error = Some(KafkaErrorKind::Moved.because("the coordinator is loading"));
+            return Ok(listed);
+        }
+        for (name, group) in &world.groups {
+            if group.coordinator == broker || group.also_listed_by == Some(broker) {
+                listed.groups.push(ListedGroup {
+                    name: name.as_str().into(),
+                    group_type: group.group_type,
+                    state: Some(state_of(group)),
+                    protocol_type: Some("consumer".into()),
+                });
+            }
+        }
+        Ok(listed)
     }
+
+    async fn fetch_commits(&self, broker: BrokerId, groups: &[&ListedGroup], timeout: Duration) -> Batch<GroupCommits> {
+        let mut world = self.receive(Request::Commits(broker), Some(broker), timeout)?;
+        Ok(groups.iter().map(|group| commits_of(&mut world, broker, &group.name)).collect())
+    }
+
+    async fn fetch_share_offsets(
+        &self,
+        broker: BrokerId,
+        groups: &[&ListedGroup],
+        timeout: Duration,
+    ) -> Batch<GroupCommits> {
+        let mut world = self.receive(Request::ShareOffsets(broker), Some(broker), timeout)?;
+        if world.lacks_share_lag {
+            return Err(KafkaErrorKind::Unsupported.because("the broker is too old to report a share group's lag"));
+        }
+        Ok(groups.iter().map(|group| commits_of(&mut world, broker, &group.name)).collect())
+    }
+
+    async fn describe_groups(
+        &self,
+        broker: BrokerId,
+        groups: &[&ListedGroup],
+        timeout: Duration,
+    ) -> Batch<GroupDescription> {
+        let mut world = self.receive(Request::DescribeGroups(broker), Some(broker), timeout)?;
+        Ok(groups.iter().map(|group| description_of(&mut world, broker, &group.name)).collect())
+    }
+
+    async fn find_coordinators(&self, broker: BrokerId, groups: &[Name], timeout: Duration) -> Batch<BrokerId> {
+        let mut world = self.receive(Request::FindCoordinators(broker), Some(broker), timeout)?;
+        Ok(groups.iter().map(|name| coordinator_of(&mut world, name)).collect())
+    }
+}
+
+pub(super) fn broker_metadata(id: BrokerId) -> BrokerMetadata {
+    BrokerMetadata { id, address: format!("broker-{id}:9092").into(), rack: None }
+}
+
+fn offset_of(world: &World, leader: BrokerId, partition: &PartitionRef, spec: OffsetSpec) -> Result<u64, KafkaError> {
+    let log = world.find_log(partition.topic, partition.number)?;
+    if log.leader != Some(leader) {
+        return Err(moved_error());
+    }
+    Ok(match spec {
+        OffsetSpec::Earliest => log.start,
+        OffsetSpec::LastStable => log.open_transaction_at.unwrap_or(log.end),
+        OffsetSpec::Latest => log.end,
+    })
+}
+
+fn state_of(group: &SimGroup) -> Name {
+    group.state.unwrap_or(if group.members.is_empty() { "Empty" } else { "Stable" }).into()
+}
+
+fn authorize(world: &mut World, name: &str) -> Result<(), KafkaError> {
+    if world.groups.get(name).is_some_and(|group| group.denied) {
+        world.denials += 1;
+        return Err(KafkaErrorKind::Denied(Resource::Group).because("the principal has no ACL on the group"));
+    }
+    Ok(())
+}
+
+/// Fails unless the principal may describe the group, and `broker` coordinates it.
+fn coordinated_group<'a>(world: &'a mut World, broker: BrokerId, name: &str) -> Result<&'a SimGroup, KafkaError> {
+    authorize(world, name)?;
+    world.groups.get(name).filter(|group| group.coordinator == broker).ok_or_else(moved_error)
+}
+
+fn commits_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupCommits, KafkaError> {
+    let group = coordinated_group(world, broker, name)?;
+    let commits = group.commits.iter().map(|((topic, number), &offset)| {
+        let commit = PartitionCommit::new(*number, Some(offset));
+        let details = CommitDetails { share_lag: group.lags.get(number).copied(), history: None };
+        TopicCommits::with_details(topic.as_str().into(), [(commit, details)])
+    });
+    Ok(commits.collect())
+}
+
+fn description_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupDescription, KafkaError> {
+    let group = coordinated_group(world, broker, name)?;
+    if group.group_type == GroupType::Other {
+        return Err(KafkaErrorKind::Unsupported.because("the client cannot describe a group of this type"));
+    }
+    Ok(GroupDescription {
+        state: state_of(group),
+        protocol: Some("range".into()),
+        epoch: None,
+        members: group.members.clone(),
+        assignments_known: !group.assignments_garbled,
+    })
+}
+
+/// Broker 1 coordinates any group that does not exist.
+fn coordinator_of(world: &mut World, name: &str) -> Result<BrokerId, KafkaError> {
+    authorize(world, name)?;
+    let coordinator = world.groups.get(name).map_or(1, |group| group.coordinator);
+    if world.brokers.contains(&coordinator) { Ok(coordinator) } else { Err(moved_error()) }
 }

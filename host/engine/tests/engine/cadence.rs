@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use lagline_engine::cadence::{Cadence, Settings};
+use lagline_engine::collect::{Cadence, CadenceSettings};
 
 const CYCLE: Duration = Duration::from_millis(100);
-const SETTINGS: Settings = Settings {
+const SETTINGS: CadenceSettings = CadenceSettings {
     interval: Duration::from_secs(10),
     min_interval: Duration::from_secs(2),
     max_interval: Duration::from_secs(30),
@@ -14,16 +14,17 @@ const SETTINGS: Settings = Settings {
     tolerance: 0.1,
 };
 
-/// The starts of the cycles until `end`, in seconds, as the binary's loop would choose them.
+/// The starts of the cycles until `end`, in seconds, as the scheduler would choose them.
 fn cycle_starts(scrapes: &[f64], end: f64) -> Vec<f64> {
     let mut cadence = Cadence::new(SETTINGS);
-    cadence.note_cycle(CYCLE);
-    let mut scrapes = scrapes.iter().map(|&at| Duration::from_secs_f64(at)).peekable();
-    let (mut starts, mut now) = (vec![Duration::ZERO], CYCLE);
+    cadence.record_cycle(CYCLE);
+    let mut scrapes = scrapes.iter().map(|&time| Duration::from_secs_f64(time)).peekable();
+    let mut starts = vec![Duration::ZERO];
+    let mut now = CYCLE;
     while now.as_secs_f64() < end {
         let start = cadence.next_start(*starts.last().unwrap(), now).max(now);
         if let Some(scrape) = scrapes.next_if(|&scrape| scrape < start) {
-            cadence.note_scrape(scrape);
+            cadence.record_scrape(scrape);
             now = now.max(scrape);
         } else {
             starts.push(start);
@@ -36,10 +37,16 @@ fn cycle_starts(scrapes: &[f64], end: f64) -> Vec<f64> {
 /// An hour of scrapes from replicas at these phases, with jitter, and with one in twenty missed.
 fn scrapes(period: f64, phases: &[f64], seed: u64) -> Vec<f64> {
     let mut rng = Rng::with_seed(seed);
-    let due =
-        (0..(3600.0 / period) as u32).flat_map(|nth| phases.iter().map(move |phase| f64::from(nth) * period + phase));
-    let mut scrapes: Vec<_> =
-        due.filter_map(|at| Some(at + rng.f64() * period * 0.02).filter(|_| rng.u8(..20) != 0)).collect();
+    let mut scrapes = Vec::new();
+    for nth in 0..(3600.0 / period) as u32 {
+        for phase in phases {
+            let jitter = rng.f64() * period * 0.02;
+            let is_missed = rng.u8(..20) == 0;
+            if !is_missed {
+                scrapes.push(f64::from(nth) * period + phase + jitter);
+            }
+        }
+    }
     scrapes.sort_by(f64::total_cmp);
     scrapes
 }
@@ -63,9 +70,13 @@ fn snapshots_are_fresh_at_scrapes_despite_jitter_misses_and_replicas() {
         let scrapes = scrapes(period, phases, seed);
         let starts = cycle_starts(&scrapes, 3600.0);
         let age = |scrape: f64| scrape - starts.iter().rfind(|&&start| start + 0.1 <= scrape).unwrap();
-        let learnt: Vec<_> = scrapes.iter().filter(|&&at| at > 8.0 * period).collect();
-        let fresh = learnt.iter().filter(|&&&at| age(at) < (period * 0.08).max(1.0)).count();
-        assert!(fresh * 100 >= learnt.len() * 95, "every {period} s at {phases:?}: {fresh} of {}", learnt.len());
+        let after_learning: Vec<_> = scrapes.iter().filter(|&&time| time > 8.0 * period).collect();
+        let fresh = after_learning.iter().filter(|&&&time| age(time) < (period * 0.08).max(1.0)).count();
+        assert!(
+            fresh * 100 >= after_learning.len() * 95,
+            "every {period} s at {phases:?}: {fresh} of {}",
+            after_learning.len()
+        );
         assert!(gaps(&starts).all(|gap| (1.999..=30.001).contains(&gap)), "every {period} s at {phases:?}");
         assert!(
             period > 30.0 || starts.len() * 100 <= scrapes.len() * 112,
@@ -77,7 +88,7 @@ fn snapshots_are_fresh_at_scrapes_despite_jitter_misses_and_replicas() {
 }
 
 #[test]
-fn fast_scrapes_do_not_beat_the_minimum_interval() {
+fn fast_scrapes_do_not_shorten_the_minimum_interval() {
     for period in [0.2, 1.0, 2.0] {
         let starts = cycle_starts(&scrapes(period, &[0.1], 1)[..300], 50.0);
         assert!(gaps(&starts).all(|gap| gap >= 1.999), "{starts:?}");

@@ -1,31 +1,29 @@
-//! Applying what a plugin decided.
+//! Checking and applying what a plugin decided.
 
 use std::sync::Arc;
 
+use lagline_engine::alerts::Subject;
 use lagline_engine::decisions::{
-    Change, Condition, Cut, Decisions, Edit, KeptDecisions, LeaveOut, MAX_LABELS, NewGauge, Owner, Pairs, Refusal, Row,
-    RowKeys, Table,
+    Change, Condition, Cut, DecisionError, Decisions, Edit, KeptDecisions, LeaveOut, MAX_LABELS, NewGauge, Owner,
+    Pairs, RowKeys,
 };
+use lagline_engine::model::{Labels, Row, Snapshot, Table, show_labels};
 use lagline_engine::sim;
-use lagline_engine::snapshot::{Labels, Snapshot};
 
-use crate::lags;
+use crate::fixtures::{all_rows, lags};
 
 /// Groups `g` and `h`, each on topic `a` (two partitions) and topic `b` (one).
 fn sample() -> Arc<Snapshot> {
     Arc::new(sim::snapshot(|world| {
         world.topic("a", &[1, 2]).topic("b", &[3]);
         for group in ["g", "h"] {
-            world.commit(group, "a", 0, 0).commit(group, "a", 1, 0).commit(group, "b", 0, 0).member(
-                group,
-                group,
-                "b",
-                &[0],
-            );
+            world.commit(group, "a", 0, 0).commit(group, "a", 1, 0);
+            world.commit(group, "b", 0, 0).member(group, group, "b", &[0]);
         }
     }))
 }
 
+/// The sample after these cuts and edits.
 fn after(cuts: Vec<Cut>, edits: Vec<Edit>) -> Arc<Snapshot> {
     let mut snapshot = sample();
     Decisions { cuts, edits, ..Decisions::default() }.apply(&mut snapshot).unwrap();
@@ -41,7 +39,7 @@ fn rename(owner: Owner, name: &str) -> Edit {
 }
 
 #[test]
-fn a_cut_takes_the_rows_under_it() {
+fn a_cut_removes_the_rows_under_the_row_that_it_names() {
     let cases: [(Cut, &[&str]); 8] = [
         (Cut::Drop(Row(Table::Group, 0)), &["h a/0=1", "h a/1=2", "h b/0=3"]),
         (Cut::Drop(Row(Table::Topic, 0)), &["g b/0=3", "h b/0=3"]),
@@ -55,7 +53,7 @@ fn a_cut_takes_the_rows_under_it() {
     for (cut, expected) in cases {
         let snapshot = after(vec![cut], vec![]);
         assert_eq!(lags(&snapshot), expected, "{cut:?}");
-        assert!(snapshot.subscriptions.iter().all(|it| it.totals.lag() == Some(3)), "{cut:?} changed a total");
+        assert!(snapshot.subscriptions.iter().all(|row| row.totals.lag() == Some(3)), "{cut:?} changed a total");
     }
 }
 
@@ -67,7 +65,7 @@ fn a_dropped_member_leaves_its_positions() {
 }
 
 #[test]
-fn a_subscriptions_label_beats_its_groups_which_beats_its_topics() {
+fn a_subscriptions_label_overrides_its_groups_which_overrides_its_topics() {
     let edits = vec![
         set(Owner::Subscription(0), "team", "subscription"),
         set(Owner::Group(0), "team", "group"),
@@ -76,7 +74,8 @@ fn a_subscriptions_label_beats_its_groups_which_beats_its_topics() {
         set(Owner::Topic(0), "team", ""),
     ];
     let snapshot = after(vec![], edits);
-    let teams: Vec<_> = snapshot.subscriptions.iter().map(|it| snapshot.inherited_labels(it).remove("team")).collect();
+    let teams: Vec<_> =
+        snapshot.subscriptions.iter().map(|row| snapshot.inherited_labels(row).remove("team")).collect();
     assert_eq!(teams, [Some("subscription"), Some("group"), None, Some("topic")]);
 }
 
@@ -89,7 +88,7 @@ fn rows_may_share_a_name_if_a_label_or_a_cut_keeps_them_apart() {
 }
 
 #[test]
-fn a_refused_answer_changes_nothing() {
+fn rejected_decisions_change_nothing() {
     let group = Owner::Group(0);
     let overridden =
         vec![rename(Owner::Topic(1), "a"), set(Owner::Topic(1), "zone", "east"), set(Owner::Group(0), "zone", "west")];
@@ -101,28 +100,28 @@ fn a_refused_answer_changes_nothing() {
         (vec![set(group, "a\"b", "x")], "not a label name"),
         (vec![set(group, "topic", "x")], "reserved"),
         (vec![set(group, "team", &"x".repeat(40_000))], "at most 32767"),
-        ((0..=MAX_LABELS).map(|n| set(group, &format!("l{n}"), "x")).collect(), "at most 32 labels"),
+        ((0..=MAX_LABELS).map(|nth| set(group, &format!("l{nth}"), "x")).collect(), "at most 32 labels"),
         (vec![rename(Owner::Subscription(0), "x")], "no name of its own"),
         (vec![rename(group, "h")], "two groups"),
         (vec![rename(Owner::Topic(0), "b")], "two topics"),
-        ((0..MAX_LABELS).map(|n| set(group, &format!("l{n}"), &"x".repeat(30_000))).collect(), "shorten them"),
+        ((0..MAX_LABELS).map(|nth| set(group, &format!("l{nth}"), &"x".repeat(30_000))).collect(), "shorten them"),
         (overridden, "two subscriptions"),
     ];
     for (edits, message) in cases {
-        check_refused(Decisions { edits, ..Decisions::default() }, message);
+        check_rejected(Decisions { edits, ..Decisions::default() }, message);
     }
     let cuts = vec![Cut::Drop(Row(Table::Position, 6))];
-    check_refused(Decisions { cuts, ..Decisions::default() }, "there is no position with index 6");
+    check_rejected(Decisions { cuts, ..Decisions::default() }, "there is no position with index 6");
 }
 
-/// With sound decisions beside the unsound ones.
-fn check_refused(mut decisions: Decisions, message: &str) {
+/// Adds valid decisions to the invalid ones, and checks that none of them is applied.
+fn check_rejected(mut decisions: Decisions, message: &str) {
     let mut snapshot = sample();
     decisions.cuts.push(Cut::Drop(Row(Table::Position, 0)));
     decisions.edits.push(set(Owner::Subscription(3), "fine", "x"));
     decisions.gauges.push(gauge("fine", &[]));
-    let refusal = decisions.apply(&mut snapshot).unwrap_err();
-    assert!(refusal.to_string().contains(message), "{refusal}");
+    let error = decisions.apply(&mut snapshot).unwrap_err();
+    assert!(error.to_string().contains(message), "{error}");
     assert_eq!(snapshot, sample());
 }
 
@@ -140,7 +139,7 @@ fn condition(name: &str, target: Option<Row>, labels: &[(&str, &str)]) -> Condit
 }
 
 #[test]
-fn a_gauge_that_would_spoil_a_scrape_is_refused() {
+fn a_gauge_that_would_spoil_a_scrape_is_rejected() {
     let cases = [
         (gauge("my-lag", &[]), "not a gauge's name"),
         (gauge("_lag", &[]), "not a gauge's name"),
@@ -155,12 +154,12 @@ fn a_gauge_that_would_spoil_a_scrape_is_refused() {
         (gauge("a", &vec![(&[][..], 1.0); 100_001]), "at most 100000 points"),
     ];
     for (gauge, message) in cases {
-        check_refused(Decisions { gauges: vec![gauge], ..Decisions::default() }, message);
+        check_rejected(Decisions { gauges: vec![gauge], ..Decisions::default() }, message);
     }
 }
 
 #[test]
-fn a_condition_that_is_unclear_is_refused() {
+fn an_invalid_or_repeated_condition_is_rejected() {
     let group = Some(Row(Table::Group, 0));
     let cases = [
         (vec![condition(" ", None, &[])], "needs a name"),
@@ -169,22 +168,23 @@ fn a_condition_that_is_unclear_is_refused() {
         (vec![condition("A", group, &[]), condition("A", group, &[("b", "c")])], "\"A\" on group \"g\" is given twice"),
     ];
     for (conditions, message) in cases {
-        check_refused(Decisions { conditions, ..Decisions::default() }, message);
+        check_rejected(Decisions { conditions, ..Decisions::default() }, message);
     }
 }
 
 #[test]
-fn a_condition_shows_a_new_name_but_is_known_by_kafkas() {
+fn an_alert_shows_a_rows_new_name_but_is_identified_by_its_name_in_kafka() {
     let raise = |mut snapshot, index| {
         let conditions = vec![condition("A", Some(Row(Table::Position, index)), &[("team", "own"), ("topic", "x")])];
         Decisions { conditions, ..Decisions::default() }.apply(&mut snapshot).unwrap().remove(0)
     };
     let edits =
         vec![rename(Owner::Group(1), "a"), set(Owner::Group(1), "team", "row"), set(Owner::Topic(0), "tier", "1")];
-    let (plain, edited) = (raise(sample(), 4), raise(after(vec![Cut::Drop(Row(Table::Group, 0))], edits), 1));
+    let plain = raise(sample(), 4);
+    let edited = raise(after(vec![Cut::Drop(Row(Table::Group, 0))], edits), 1);
     assert_eq!(plain.identity, edited.identity);
     let labels = r#"{consumergroup="a", partition="1", team="own", tier="1", topic="a"}"#;
-    assert_eq!(lagline_engine::show_labels(&edited.labels), labels);
+    assert_eq!(show_labels(&edited.labels), labels);
 }
 
 /// The sample's cluster later, with every index changed: it has a new topic `_`, a new group `f`, a third partition of
@@ -200,7 +200,7 @@ fn grown() -> Arc<Snapshot> {
     }))
 }
 
-/// With how many rows were left out.
+/// Applies decisions about the sample to a `later` snapshot. Returns that snapshot, and how many rows were left out.
 fn kept(cuts: Vec<Cut>, edits: Vec<Edit>, leave_out: LeaveOut, mut later: Arc<Snapshot>) -> (Arc<Snapshot>, usize) {
     let kept = KeptDecisions::new(RowKeys::of_all_rows(&sample()), cuts, edits);
     let left_out = kept.apply(&mut later, leave_out, &Labels::new()).unwrap();
@@ -209,28 +209,23 @@ fn kept(cuts: Vec<Cut>, edits: Vec<Edit>, leave_out: LeaveOut, mut later: Arc<Sn
 
 #[test]
 fn kept_cuts_follow_their_rows_names_and_no_new_row_is_shown() {
-    let rows = |snapshot: &Snapshot| {
-        let of_table = |table| (0..snapshot.count(table) as u32).map(move |index| Row(table, index));
-        let subjects = Table::ALL.into_iter().flat_map(of_table);
-        Vec::from_iter(subjects.map(|row| lagline_engine::alerts::Subject::of(snapshot, row)))
-    };
-    let drops = Table::ALL
-        .into_iter()
-        .flat_map(|table| (0..sample().count(table) as u32).map(move |index| Cut::Drop(Row(table, index))));
+    let subjects =
+        |snapshot: &Snapshot| Vec::from_iter(all_rows(snapshot).into_iter().map(|row| Subject::of(snapshot, row)));
+    let drops = all_rows(&sample()).into_iter().map(Cut::Drop);
     let collapses = [Owner::Topic(0), Owner::Group(1), Owner::Subscription(2)].map(Cut::Collapse);
     for cut in drops.chain(collapses) {
-        let judged = after(vec![cut], vec![]);
+        let expected = after(vec![cut], vec![]);
         let (later, left_out) = kept(vec![cut], vec![], LeaveOut::AllNewRows, grown());
-        assert_eq!(rows(&later), rows(&judged), "{cut:?}");
+        assert_eq!(subjects(&later), subjects(&expected), "{cut:?}");
         assert!(left_out > 0 && !later.summary.listing_complete);
-        assert_eq!(kept(vec![cut], vec![], LeaveOut::AllNewRows, sample()), (judged, 0), "{cut:?}");
+        assert_eq!(kept(vec![cut], vec![], LeaveOut::AllNewRows, sample()), (expected, 0), "{cut:?}");
     }
     let (later, _) = kept(vec![Cut::Drop(Row(Table::Group, 1))], vec![], LeaveOut::AllNewRows, grown());
     assert_eq!(lags(&later), ["g a/0=1", "g a/1=2", "g b/0=1"]);
 }
 
 #[test]
-fn kept_cuts_find_positions_among_gaps_and_pass_over_rows_that_are_gone() {
+fn kept_cuts_find_positions_among_gaps_and_skip_rows_that_are_gone() {
     let with_positions = |numbers: &[u32]| {
         let mut snapshot = Arc::new(sim::snapshot(|world| _ = world.topic("a", &[1; 6]).commit("g", "a", 0, 0)));
         let others = (0..6).filter(|number| !numbers.contains(number));
@@ -238,7 +233,7 @@ fn kept_cuts_find_positions_among_gaps_and_pass_over_rows_that_are_gone() {
         Decisions { cuts, ..Decisions::default() }.apply(&mut snapshot).unwrap();
         snapshot
     };
-    // Those on the partitions 2 and 5.
+    // These cuts drop the positions on partitions 2 and 5.
     let cuts = [1, 3].map(|index| Cut::Drop(Row(Table::Position, index))).into();
     let kept = KeptDecisions::new(RowKeys::of_all_rows(&with_positions(&[0, 2, 3, 5])), cuts, vec![]);
     let mut later = with_positions(&[1, 2, 3, 4]);
@@ -264,7 +259,7 @@ fn kept_edits_name_the_same_rows_and_new_rows_under_those_inherit_them() {
     assert_eq!(lags(&later), ["f a/0=1", "f a/1=2", "f a/2=5", "f b/0=1", "h a/0=1", "h a/1=2", "h a/2=5", "h b/0=3"]);
     let labels = [0, 1].map(|index| Vec::from_iter(later.inherited_labels(&later.subscriptions[index])));
     assert_eq!(labels, [[("tier", "gold")], [("x", "y")]]);
-    // The topic `_`, the group that Kafka calls `f`, and a subscription of each.
+    // The rows left out are the topic `_`, the group that Kafka calls `f`, and a subscription of each.
     assert_eq!((left_out, later.members.len()), (4, 3));
 }
 
@@ -277,6 +272,6 @@ fn a_label_that_repeats_a_constant_one_does_not_keep_two_rows_apart() {
     };
     assert_eq!(
         [outcome("core"), outcome("web")],
-        [Some(Refusal::Collision { table: Table::Group, name: "h".into() }), None]
+        [Some(DecisionError::Collision { table: Table::Group, name: "h".into() }), None]
     );
 }

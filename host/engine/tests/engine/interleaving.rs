@@ -1,23 +1,25 @@
-//! Producers, consumers and failures act at random between any two of the cycle's questions.
+//! Producers, consumers and failures act at random between any two of the cycle's requests.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use lagline_engine::FaultKind;
-use lagline_engine::cycle::Collector;
+use lagline_engine::collect::{Collected, Collector};
+use lagline_engine::model::KafkaErrorKind;
 use lagline_engine::sim::{self, Sim, World};
 
 const TOPICS: [&str; 2] = ["a", "b"];
 const GROUPS: [&str; 3] = ["x", "y", "z"];
 const PARTITIONS: usize = 3;
 
-/// For each commit ever made, the end offset when it was first made: no end read later can be lower.
+/// For each commit ever made, the end offset when it was first made. No end offset that is read later can be lower.
 type EndsAtCommit = BTreeMap<(String, String, i32, u64), u64>;
 
 fn act(rng: &mut Rng, world: &mut World, ends_at_commit: &mut EndsAtCommit) {
-    let (topic, group, number) = (TOPICS[rng.usize(..2)], GROUPS[rng.usize(..3)], rng.usize(..PARTITIONS));
+    let topic = TOPICS[rng.usize(..TOPICS.len())];
+    let group = GROUPS[rng.usize(..GROUPS.len())];
+    let number = rng.usize(..PARTITIONS);
     match rng.u8(..20) {
         0 => world.log(topic, number).leader = Some(rng.i32(1..=3)),
         1 => world.group(group).coordinator = rng.i32(1..=3),
@@ -36,16 +38,22 @@ fn no_lag_is_negative_or_understated() {
     let mut lags_checked = 0;
     for seed in 0..200 {
         let sim = Sim::new(3);
-        TOPICS.iter().for_each(|topic| _ = sim.world().topic(topic, &[0; PARTITIONS]));
+        for topic in TOPICS {
+            sim.world().topic(topic, &[0; PARTITIONS]);
+        }
         let ends_at_commit = Rc::new(RefCell::new(EndsAtCommit::new()));
-        let (mut rng, record) = (Rng::with_seed(seed), ends_at_commit.clone());
+        let mut rng = Rng::with_seed(seed);
+        let recorded_ends = ends_at_commit.clone();
         sim.before_each(move |_, world| {
-            (0..rng.u8(..6)).for_each(|_| act(&mut rng, world, &mut record.borrow_mut()));
-            if rng.u8(..25) == 0 { Err(FaultKind::Unreachable.because("cut")) } else { Ok(()) }
+            for _ in 0..rng.u8(..6) {
+                act(&mut rng, world, &mut recorded_ends.borrow_mut());
+            }
+            if rng.u8(..25) == 0 { Err(KafkaErrorKind::Unreachable.because("the connection was cut")) } else { Ok(()) }
         });
 
-        let mut collector = Collector::new(sim::settings());
-        for snapshot in (0..20).filter_map(|_| sim.cycle(&mut collector).ok()).map(|it| it.snapshot) {
+        let mut collector = Collector::new(sim::collector_settings());
+        for _ in 0..20 {
+            let Ok(Collected { snapshot, .. }) = sim.cycle(&mut collector) else { continue };
             for position in snapshot.positions() {
                 let Some((lag, commit)) = position.lag.offsets().zip(position.commit) else { continue };
                 let subscription = &snapshot.subscriptions[position.subscription as usize];
@@ -56,8 +64,8 @@ fn no_lag_is_negative_or_understated() {
                 let end_then = ends_at_commit.borrow()[&(group, topic, partition.number, commit)];
 
                 assert_eq!(partition.bounds.end, Some(commit + lag), "seed {seed}: lag is end minus commit");
-                assert!(commit + lag >= end_then, "seed {seed}: understated");
-                assert!(commit + lag <= end_now, "seed {seed}: overstated");
+                assert!(commit + lag >= end_then, "seed {seed}: the lag is understated");
+                assert!(commit + lag <= end_now, "seed {seed}: the lag is overstated");
                 lags_checked += 1;
             }
         }

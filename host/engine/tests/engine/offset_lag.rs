@@ -1,41 +1,43 @@
-//! What lag means while Kafka answers.
+//! What lag means while all of Kafka responds.
 
-use lagline_engine::NameFilter;
-use lagline_engine::cycle::{Collector, CycleError, Settings};
-use lagline_engine::sim::{self, Question, Sim};
+use lagline_engine::collect::{Collector, CollectorSettings, CycleError};
+use lagline_engine::model::NameFilter;
+use lagline_engine::sim::{self, Request, Sim};
 use regex::Regex;
 
-use crate::{HEALTHY, Watch, lags};
+use crate::fixtures::{HEALTHY, OrdersCluster, lags};
 
 #[test]
 fn a_busy_group_is_never_understated() {
-    let mut watch = Watch::new();
-    watch.sim.world().topic("orders", &[100]).groups.clear();
-    watch.sim.before_each(|_, world| {
+    let mut cluster = OrdersCluster::new();
+    cluster.sim.world().topic("orders", &[100]).groups.clear();
+    cluster.sim.before_each(|_, world| {
         world.log("orders", 0).end += 5;
         let end = world.log("orders", 0).end as i64;
         world.commit("busy", "orders", 0, end - 20);
         Ok(())
     });
     for _ in 0..5 {
-        let snapshot = watch.cycle();
-        let (position, end) = (&snapshot.position(0), snapshot.partitions[0].bounds.end.unwrap());
+        let snapshot = cluster.cycle();
+        let position = snapshot.position(0);
+        let end = snapshot.partitions[0].bounds.end.unwrap();
         assert!(position.lag.offsets().unwrap() >= 20, "{position:?}");
         assert_eq!(position.lag.offsets(), Some(end - position.commit.unwrap()));
     }
 }
 
 #[test]
-fn only_leaders_of_moved_commits_are_asked_again() {
-    let mut watch = Watch::warm();
-    let refreshes =
-        |sim: &Sim| sim.asked().into_iter().filter(|it| matches!(it, Question::Refresh(_))).collect::<Vec<_>>();
-    assert_eq!(refreshes(&watch.sim), [Question::Refresh(1), Question::Refresh(2)]);
-    watch.cycle();
-    assert_eq!(refreshes(&watch.sim), []);
-    watch.sim.world().commit("billing", "orders", 1, 8);
-    watch.cycle();
-    assert_eq!(refreshes(&watch.sim), [Question::Refresh(2)]);
+fn only_the_leaders_of_partitions_with_moved_commits_get_a_refresh() {
+    let mut cluster = OrdersCluster::warm();
+    let refreshes = |sim: &Sim| {
+        sim.requests().into_iter().filter(|request| matches!(request, Request::Refresh(_))).collect::<Vec<_>>()
+    };
+    assert_eq!(refreshes(&cluster.sim), [Request::Refresh(1), Request::Refresh(2)]);
+    cluster.cycle();
+    assert_eq!(refreshes(&cluster.sim), []);
+    cluster.sim.world().commit("billing", "orders", 1, 8);
+    cluster.cycle();
+    assert_eq!(refreshes(&cluster.sim), [Request::Refresh(2)]);
 }
 
 #[test]
@@ -72,9 +74,11 @@ fn a_negative_commit_is_no_commit() {
 fn sums_of_huge_commits_do_not_overflow() {
     let snapshot = sim::snapshot(|world| {
         world.topic("t", &[0, 0, 0]);
-        (0..3).for_each(|number| _ = world.commit("g", "t", number, i64::MAX));
+        for number in 0..3 {
+            world.commit("g", "t", number, i64::MAX);
+        }
     });
-    assert_eq!(snapshot.subscriptions[0].totals.commits_of_those_read(), Some(u64::MAX));
+    assert_eq!(snapshot.subscriptions[0].totals.partial_commit_sum(), Some(u64::MAX));
 }
 
 #[test]
@@ -82,46 +86,48 @@ fn read_committed_stops_at_an_open_transaction() {
     for (read_committed, commit, lag) in [(false, 10, 5), (true, 10, 0), (true, 12, 0), (true, 7, 3)] {
         let sim = Sim::new(1);
         sim.world().topic("t", &[15]).commit("g", "t", 0, commit).log("t", 0).open_transaction_at = Some(10);
-        let snapshot = sim.cycle(&mut Collector::new(Settings { read_committed, ..sim::settings() })).unwrap().snapshot;
+        let snapshot = sim
+            .cycle(&mut Collector::new(CollectorSettings { read_committed, ..sim::collector_settings() }))
+            .unwrap()
+            .snapshot;
         let totals = snapshot.subscriptions[0].totals;
         assert_eq!((totals.lag(), totals.ahead(), snapshot.partitions[0].bounds.end), (Some(lag), Some(0), Some(15)));
     }
 }
 
 #[test]
-fn members_hold_positions_and_their_totals() {
+fn a_member_owns_its_assigned_positions_and_has_their_totals() {
     let snapshot = sim::snapshot(|world| {
-        world
-            .topic("t", &[10, 20, 30])
-            .topic("u", &[5])
-            .commit("g", "t", 0, 1)
-            .commit("g", "t", 1, 2)
-            .commit("g", "t", 2, 3);
+        world.topic("t", &[10, 20, 30]).topic("u", &[5]);
+        world.commit("g", "t", 0, 1).commit("g", "t", 1, 2).commit("g", "t", 2, 3);
         world.member("g", "a", "t", &[0, 2, 99]).member("g", "b", "u", &[0]);
     });
     assert_eq!(lags(&snapshot), ["g t/0=9", "g t/1=18", "g t/2=27", "g u/0=-"]);
-    assert_eq!(snapshot.positions().map(|it| it.member).collect::<Vec<_>>(), [Some(0), None, Some(0), Some(1)]);
-    assert_eq!(snapshot.members.iter().map(|it| it.totals.lag()).collect::<Vec<_>>(), [Some(36), None]);
+    assert_eq!(
+        snapshot.positions().map(|position| position.member).collect::<Vec<_>>(),
+        [Some(0), None, Some(0), Some(1)]
+    );
+    assert_eq!(snapshot.members.iter().map(|member| member.totals.lag()).collect::<Vec<_>>(), [Some(36), None]);
     assert_eq!((snapshot.groups[0].member_count, snapshot.groups[0].totals.lag()), (Some(2), Some(54)));
 }
 
 #[test]
 fn a_deleted_topic_goes_within_a_cycle() {
-    let mut watch = Watch::warm();
-    watch.sim.world().topics.clear();
-    let snapshot = watch.cycle();
+    let mut cluster = OrdersCluster::warm();
+    cluster.sim.world().topics.clear();
+    let snapshot = cluster.cycle();
     assert_eq!((snapshot.topics.len(), snapshot.subscriptions.len()), (0, 0));
 }
 
 #[test]
-fn a_topic_made_again_has_no_history() {
-    let mut watch = Watch::warm();
-    watch.sim.world().topic("orders", &[10, 20]);
-    assert_eq!(lags(&watch.cycle()), HEALTHY);
-    assert!(watch.sim.asked().contains(&Question::Refresh(1)), "the same commits count as new");
+fn a_topic_created_again_has_no_history() {
+    let mut cluster = OrdersCluster::warm();
+    cluster.sim.world().topic("orders", &[10, 20]);
+    assert_eq!(lags(&cluster.cycle()), HEALTHY);
+    assert!(cluster.sim.requests().contains(&Request::Refresh(1)), "the same commits count as new");
 
-    watch.sim.world().topic("orders", &[10, 20]).loading.insert(2);
-    assert_eq!(lags(&watch.cycle()), [""; 0], "an unknown group does not inherit the new topic");
+    cluster.sim.world().topic("orders", &[10, 20]).loading.insert(2);
+    assert_eq!(lags(&cluster.cycle()), [""; 0], "an unknown group does not inherit the new topic");
 }
 
 #[test]
@@ -131,14 +137,16 @@ fn filters_are_unanchored_and_exclusion_wins() {
         sim.world().topic(name, &[1]).commit(name, "a-prod", 0, 0).commit("a-prod", name, 0, 0);
     }
     let filter = NameFilter { include: Regex::new("prod").ok(), exclude: Regex::new("^b").ok() };
-    let settings = Settings { topics: filter.clone(), groups: filter, ..sim::settings() };
+    let settings = CollectorSettings { topics: filter.clone(), groups: filter, ..sim::collector_settings() };
     assert_eq!(lags(&sim.cycle(&mut Collector::new(settings)).unwrap().snapshot), ["a-prod a-prod/0=1"]);
 }
 
 #[test]
-fn too_many_positions_are_refused_not_cut() {
-    let watch = Watch::new();
-    let collect = |max_positions| watch.sim.cycle(&mut Collector::new(Settings { max_positions, ..sim::settings() }));
-    assert_eq!(collect(1).unwrap_err(), CycleError::TooManyPositions(1));
+fn too_many_positions_fail_the_cycle_and_none_is_cut_silently() {
+    let cluster = OrdersCluster::new();
+    let collect = |max_positions| {
+        cluster.sim.cycle(&mut Collector::new(CollectorSettings { max_positions, ..sim::collector_settings() }))
+    };
+    assert_eq!(collect(1).unwrap_err(), CycleError::TooManyPositions { count: 2, limit: 1 });
     assert_eq!(lags(&collect(2).unwrap().snapshot), HEALTHY);
 }

@@ -1,13 +1,13 @@
-//! One cluster in several processes.
+//! Splitting one cluster between several processes.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use lagline_engine::Shard;
-use lagline_engine::cycle::{Collector, Settings};
-use lagline_engine::sim::{self, Question, Sim};
+use lagline_engine::collect::{Collector, CollectorSettings};
+use lagline_engine::model::Shard;
+use lagline_engine::sim::{self, Request, Sim};
 
-use crate::lags;
+use crate::fixtures::lags;
 
 #[test]
 fn the_hash_never_changes_and_spreads_names_evenly() {
@@ -22,30 +22,36 @@ fn the_hash_never_changes_and_spreads_names_evenly() {
 #[test]
 fn the_shards_lags_add_up_to_the_whole_once_from_the_first_cycle() {
     for seed in 0..20 {
-        let (mut random, sim) = (Rng::with_seed(seed), Sim::new(3));
-        (0..12).for_each(|topic| _ = sim.world().topic(&format!("t{topic}"), &[50, 60]));
+        let mut rng = Rng::with_seed(seed);
+        let sim = Sim::new(3);
+        for topic in 0..12 {
+            sim.world().topic(&format!("t{topic}"), &[50, 60]);
+        }
         let shards = [0, 1, 2].map(|index| Shard::new(index, 3).unwrap());
-        let mut collectors = shards.map(|shard| Collector::new(Settings { shard, ..sim::settings() }));
-        let mut whole = Collector::new(sim::settings());
+        let mut collectors =
+            shards.map(|shard| Collector::new(CollectorSettings { shard, ..sim::collector_settings() }));
+        let mut whole = Collector::new(sim::collector_settings());
         for _ in 0..6 {
             for _ in 0..3 {
-                let (group, topic) = (format!("g{}", random.u8(..6)), format!("t{}", random.u8(..12)));
-                sim.world().commit(&group, &topic, random.i32(0..2), random.i64(0..50));
+                let group = format!("g{}", rng.u8(..6));
+                let topic = format!("t{}", rng.u8(..12));
+                sim.world().commit(&group, &topic, rng.i32(0..2), rng.i64(0..50));
             }
-            let snapshots = collectors.each_mut().map(|it| sim.cycle(it).unwrap().snapshot);
+            let snapshots = collectors.each_mut().map(|collector| sim.cycle(collector).unwrap().snapshot);
             let mut of_shards = Vec::from_iter(snapshots.iter().flat_map(lags));
             let mut expected = lags(&sim.cycle(&mut whole).unwrap().snapshot);
-            [&mut of_shards, &mut expected].into_iter().for_each(|it| it.sort());
+            of_shards.sort();
+            expected.sort();
             assert_eq!(of_shards, expected, "seed {seed}");
             for snapshot in &snapshots {
-                let read = BTreeSet::from_iter(snapshot.subscriptions.iter().map(|it| it.topic));
-                assert!((0..).zip(&snapshot.topics).all(|(at, topic)| snapshot.owns(topic) || read.contains(&at)));
+                let read = BTreeSet::from_iter(snapshot.subscriptions.iter().map(|subscription| subscription.topic));
+                assert!(
+                    (0..).zip(&snapshot.topics).all(|(index, topic)| snapshot.owns(topic) || read.contains(&index))
+                );
             }
         }
         sim.cycle(&mut collectors[0]).unwrap();
-        assert!(
-            sim.asked().iter().filter(|&&it| it == Question::Offsets(1)).count() <= 1,
-            "at rest it needs no second round"
-        );
+        let offset_requests = sim.requests().iter().filter(|&&request| request == Request::Offsets(1)).count();
+        assert!(offset_requests <= 1, "a shard whose groups stay on their topics needs no second request");
     }
 }

@@ -1,11 +1,13 @@
-//! What there is to say of groups beside their lag.
+//! lagline's metrics about groups, other than their lag.
 //!
-//! In OTLP the counts are gauges: a counter needs a start time, which a chunk of a snapshot does not keep.
+//! In OTLP the totals are gauges, because a counter needs a start time, which a chunk of a snapshot does not keep.
 
-use lagline_engine::snapshot::{CommitHistory, Group};
+use lagline_engine::model::{CommitHistory, Group};
 
-use super::points::{Value, float, int};
-use super::{Detail, Rows, SnapshotMetric, gauge, metric};
+use super::names::gauge;
+use super::points::{Rows, Value, float, int};
+use super::scheme::Detail;
+use super::snapshot_metric::{SnapshotMetric, metric};
 
 const MEMBER: &str = "{member}";
 const PARTITION: &str = "{partition}";
@@ -19,7 +21,10 @@ pub(super) fn commit_count(history: Option<CommitHistory>) -> Option<Value> {
 }
 
 fn last_commit(history: Option<CommitHistory>) -> Option<Value> {
-    float(Some(history?.last_unix_ms).filter(|&at| at > 0)? as f64 / 1e3)
+    match history?.last_unix_ms {
+        0 => None,
+        unix_ms => float(unix_ms as f64 / 1e3),
+    }
 }
 
 pub(super) fn metrics() -> Vec<SnapshotMetric> {
@@ -27,95 +32,102 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         metric(
             "lagline_group_info",
             gauge("lagline.group.info", ""),
-            "1 for each group, readable or not, with its type, state, assignor and protocol type.",
+            "1 for each group, even one that cannot be read, labelled with the group's type, state, assignor and \
+             protocol type.",
             Rows::GroupInfo(|_| int(true)),
         ),
         metric(
             "lagline_group_coordinator_id",
             gauge("lagline.group.coordinator_id", ""),
             "Id of the broker that coordinates the group.",
-            Rows::Group(|it| int(it.coordinator?)),
+            Rows::Group(|group| int(group.coordinator?)),
         ),
         metric(
             "lagline_group_assigned_members",
             gauge("lagline.group.assigned_members", MEMBER),
-            "Members that hold a partition. Absent when an assignment cannot be read.",
-            Rows::Group(|it| int(it.assigned_member_count?)),
+            "Members of the group that are assigned at least one partition. Absent when an assignment cannot be read.",
+            Rows::Group(|group| int(group.assigned_member_count?)),
         ),
         metric(
             "lagline_group_idle_members",
             gauge("lagline.group.idle_members", MEMBER),
-            "Members that hold none.",
-            Rows::Group(|it| int(idle_members(it)?)),
+            "Members of the group that are assigned no partition.",
+            Rows::Group(|group| int(idle_members(group)?)),
         ),
         metric(
             "lagline_group_rebalances_total",
             gauge("lagline.group.rebalances", "{rebalance}"),
-            "Rebalances that lagline has seen. Several between two cycles count as one.",
-            Rows::Group(|it| int(it.rebalances?)),
+            "Rebalances of the group that lagline has seen. Several rebalances between two cycles count as one.",
+            Rows::Group(|group| int(group.rebalances?)),
         ),
         metric(
             "lagline_assigned_members",
             gauge("lagline.assigned_members", MEMBER),
-            "Members that hold a partition of the topic.",
-            Rows::Subscription(|it| int(it.assigned?.members)),
+            "Members of the group that are assigned a partition of the topic.",
+            Rows::Subscription(|subscription| int(subscription.assigned?.members)),
         ),
         metric(
             "lagline_assigned_partitions",
             gauge("lagline.assigned_partitions", PARTITION),
-            "Partitions of the topic that they hold. In a share group one counts for each holder.",
-            Rows::Subscription(|it| int(it.assigned?.partitions)),
+            "Partitions of the topic that are assigned to the group's members. In a share group, a partition counts \
+             once for each member that it is assigned to.",
+            Rows::Subscription(|subscription| int(subscription.assigned?.partitions)),
         ),
         metric(
             "lagline_member_partitions",
             gauge("lagline.member.partitions", PARTITION),
-            "Partitions that the member holds. From --metrics.detail=member.",
-            Rows::Member(|it| int(it.partition_count?)),
+            "Partitions that are assigned to the member. Needs --metrics.detail=member or partition.",
+            Rows::Member(|member| int(member.partition_count?)),
         )
         .only_from(Detail::Member),
         metric(
             "lagline_partition_owner",
             gauge("lagline.partition.owner", ""),
-            "1, with the member that owns the partition. Only with --metrics.owners, and not in share groups.",
+            "Always 1, labelled with the group member that owns the partition. Needs --metrics.owners. Share groups \
+             have no such series.",
             Rows::Ownership,
         ),
         metric(
             "lagline_group_commits_total",
             gauge("lagline.group.commits", "{commit}"),
-            "Commits read from the offsets topic, one for each partition. This and the rest need --offsets.source=topic.",
-            Rows::Group(|it| commit_count(it.commit_history)),
+            "The group's offset commits, counted once for each partition. Needs --offsets.source=topic.",
+            Rows::Group(|group| commit_count(group.commit_history)),
         ),
         metric(
             "lagline_group_last_commit_timestamp_seconds",
             gauge("lagline.group.last_commit_timestamp", "s"),
-            "When the group last committed, whether or not an offset moved, in Unix seconds.",
-            Rows::Group(|it| last_commit(it.commit_history)),
+            "Time of the group's last commit, whether or not an offset moved, in Unix seconds. Needs \
+             --offsets.source=topic.",
+            Rows::Group(|group| last_commit(group.commit_history)),
         ),
         metric(
             "lagline_last_commit_timestamp_seconds",
             gauge("lagline.last_commit_timestamp", "s"),
-            "The same on one topic.",
-            Rows::Subscription(|it| last_commit(it.commit_history)),
+            "Time of the group's last commit on the topic, in Unix seconds. Needs --offsets.source=topic.",
+            Rows::Subscription(|subscription| last_commit(subscription.commit_history)),
         ),
         metric(
             "lagline_partition_last_commit_timestamp_seconds",
             gauge("lagline.partition.last_commit_timestamp", "s"),
-            "The same on one partition. Only with --metrics.detail=partition.",
-            Rows::Position(|_, it| last_commit(it.commit_history)),
+            "Time of the group's last commit on the partition, in Unix seconds. Needs --offsets.source=topic and \
+             --metrics.detail=partition.",
+            Rows::Position(|_, position| last_commit(position.commit_history)),
         )
         .only_from(Detail::Partition),
         metric(
             "lagline_partition_commits_total",
             gauge("lagline.partition.commits", "{commit}"),
-            "Commits on one partition. Only with --metrics.detail=partition.",
-            Rows::Position(|_, it| commit_count(it.commit_history)),
+            "The group's offset commits on the partition. Needs --offsets.source=topic and \
+             --metrics.detail=partition.",
+            Rows::Position(|_, position| commit_count(position.commit_history)),
         )
         .only_from(Detail::Partition),
         metric(
             "lagline_member_session_timeout_seconds",
             gauge("lagline.member.session_timeout", "s"),
-            "Session timeout of a member that speaks the classic protocol. From --metrics.detail=member.",
-            Rows::Member(|it| float(f64::from(it.session_timeout_ms?) / 1e3)),
+            "Session timeout of a member that uses the classic protocol. Needs --offsets.source=topic, and \
+             --metrics.detail=member or partition.",
+            Rows::Member(|member| float(f64::from(member.session_timeout_ms?) / 1e3)),
         )
         .only_from(Detail::Member),
     ]

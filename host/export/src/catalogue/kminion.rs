@@ -1,148 +1,109 @@
-//! kminion's names, with lagline's definitions. Those of its probe are with lagline's own.
-
-use std::sync::atomic::Ordering;
+//! kminion's metric names for the snapshot, with values as lagline defines them.
+//!
+//! kminion's metrics about the exporter and the end-to-end probe are defined beside lagline's equivalents.
 
 use super::groups::{commit_count, idle_members};
-use super::health::{self, HealthMetric, Points, VERSION, of_process, one, only_in};
-use super::points::{Level, int, one_if};
-use super::{Rows, Scheme, SnapshotMetric};
-use crate::Health;
-use crate::health::LOG_LINES;
-
-/// Their names lack the usual suffix.
-pub(super) const COUNTERS_OF_BYTES: [&str; 2] = ["kminion_kafka_sent_bytes", "kminion_kafka_received_bytes"];
+use super::points::{Level, Rows, int, one_if};
+use super::snapshot_metric::{self, SnapshotMetric};
 
 pub(super) fn metrics() -> Vec<SnapshotMetric> {
-    let metric = |name, help, rows| super::metric(name, None, help, rows);
+    let metric = |name, help, rows| snapshot_metric::metric(name, None, help, rows);
     vec![
         metric(
             "kminion_kafka_cluster_info",
-            "1. The controller's id is -1 when it is not known.",
-            Rows::ClusterInfo(|it| one_if(it.cluster.is_some())),
+            "Always 1, labelled with facts about the cluster. The controller_id label is -1 when the controller is \
+             not known.",
+            Rows::ClusterInfo(|snapshot| one_if(snapshot.cluster.is_some())),
         ),
         metric(
             "kminion_kafka_broker_info",
-            "1 for each broker that is not fenced.",
-            Rows::BrokerInfo(|it| one_if(!it.fenced)),
+            "1 for each broker that is not fenced, labelled with facts about the broker.",
+            Rows::BrokerInfo(|broker| one_if(!broker.fenced)),
         ),
         metric(
             "kminion_kafka_broker_log_dir_size_total_bytes",
             "Size of all partitions on the broker.",
-            Rows::Broker(|it| int(it.size_bytes()?)),
+            Rows::Broker(|broker| int(broker.size_bytes()?)),
         ),
         metric(
             "kminion_kafka_topic_log_dir_size_total_bytes",
             "Size of all the topic's replicas.",
-            Rows::Topic(|it| int(it.size_bytes?)),
+            Rows::Topic(|topic| int(topic.size_bytes?)),
         ),
         metric(
             "kminion_kafka_topic_info",
-            "1, also with a label for each of --topic-settings.keys, which is N/A when it is not known.",
+            "Always 1, labelled with facts about the topic and with each topic config in --topic-settings.keys. An \
+             unknown config is N/A.",
             Rows::TopicInfo(|_| int(true)),
         ),
         metric(
             "kminion_kafka_topic_partition_low_water_mark",
-            "Log start offset. This and the next three leave out Kafka's internal topics.",
-            Rows::UsersPartition(|it| int(it.bounds.start?)),
+            "Log start offset of the partition. Kafka's internal topics are left out.",
+            Rows::NonInternalPartition(|partition| int(partition.bounds.start?)),
         ),
         metric(
             "kminion_kafka_topic_partition_high_water_mark",
-            "End offset.",
-            Rows::UsersPartition(|it| int(it.bounds.end?)),
+            "End offset of the partition. Kafka's internal topics are left out.",
+            Rows::NonInternalPartition(|partition| int(partition.bounds.end?)),
         ),
         metric(
             "kminion_kafka_topic_low_water_mark_sum",
-            "Sum of the log start offsets, if all were read.",
-            Rows::Topic(|it| int(it.totals.starts.filter(|_| !it.internal)?)),
+            "Sum of the topic's log start offsets. Absent unless all were read, and for Kafka's internal topics.",
+            Rows::Topic(|topic| int(topic.totals.starts.filter(|_| !topic.internal)?)),
         ),
         metric(
             "kminion_kafka_topic_high_water_mark_sum",
-            "Sum of the end offsets, if all were read.",
-            Rows::Topic(|it| int(it.totals.ends.filter(|_| !it.internal)?)),
+            "Sum of the topic's end offsets. Absent unless all were read, and for Kafka's internal topics.",
+            Rows::Topic(|topic| int(topic.totals.ends.filter(|_| !topic.internal)?)),
         ),
         metric(
             "kminion_kafka_consumer_group_info",
-            "1 if the group is stable, else 0. Absent when it could not be described.",
-            Rows::GroupInfo(|it| it.member_count.and(int(it.state.as_deref() == Some("Stable")))),
+            "1 if the group is stable, else 0. Absent when the group could not be described.",
+            Rows::GroupInfo(|group| group.member_count.and(int(group.state.as_deref() == Some("Stable")))),
         ),
         metric(
             "kminion_kafka_consumer_group_members",
             "Members of the group.",
-            Rows::Group(|it| int(it.member_count?)),
+            Rows::Group(|group| int(group.member_count?)),
         ),
         metric(
             "kminion_kafka_consumer_group_empty_members",
-            "Members that hold no partition, if there are any.",
-            Rows::Group(|it| int(idle_members(it).filter(|&count| count > 0)?)),
+            "Members of the group that are assigned no partition. Absent when there are none.",
+            Rows::Group(|group| int(idle_members(group).filter(|&count| count > 0)?)),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_members",
-            "Members that hold a partition of the topic, if there are any.",
-            Rows::Subscription(|it| int(it.assigned.filter(|it| it.members > 0)?.members)),
+            "Members of the group that are assigned a partition of the topic. Absent when there are none.",
+            Rows::Subscription(|subscription| {
+                int(subscription.assigned.filter(|assigned| assigned.members > 0)?.members)
+            }),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_assigned_partitions",
-            "Partitions of the topic that they hold.",
-            Rows::Subscription(|it| int(it.assigned.filter(|it| it.members > 0)?.partitions)),
+            "Partitions of the topic that are assigned to the group's members. Absent when there are none.",
+            Rows::Subscription(|subscription| {
+                int(subscription.assigned.filter(|assigned| assigned.members > 0)?.partitions)
+            }),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_partition_lag",
-            "Offsets from the commit to the end, which can be more than records.",
+            "The group's lag on the partition in offsets, which can be more than the number of records.",
             Rows::Offsets(|_, lag| lag.offsets()),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_lag",
-            "Sum of the lags that could be read.",
-            Rows::Figure(Level::Subscription, |totals, _| int(totals.lag_of_those_read()?)),
+            "The group's lag on the topic in offsets, summed over the partitions that could be read.",
+            Rows::Figure(Level::Subscription, |totals, _| int(totals.partial_lag()?)),
         ),
         metric(
             "kminion_kafka_consumer_group_topic_offset_sum",
-            "Sum of the commits that could be read.",
-            Rows::Figure(Level::Subscription, |totals, _| int(totals.commits_of_those_read()?)),
+            "Sum of the group's committed offsets on the topic, over the partitions that could be read.",
+            Rows::Figure(Level::Subscription, |totals, _| int(totals.partial_commit_sum()?)),
         ),
         metric(
             "kminion_kafka_consumer_group_offset_commits_total",
-            "Commits, one for each partition. Only with --offsets.source=topic.",
-            Rows::Group(|it| commit_count(it.commit_history)),
+            "The group's offset commits, counted once for each partition. Needs --offsets.source=topic.",
+            Rows::Group(|group| commit_count(group.commit_history)),
         ),
     ]
 }
-
-pub(super) const fn health_metric(
-    name: &'static str,
-    help: &'static str,
-    labels: &'static [&'static str],
-    points: fn(&Health) -> Points<'_>,
-) -> HealthMetric {
-    only_in(Scheme::Kminion, health::metric(name, None, help, labels, points))
-}
-
-pub(super) static HEALTH: &[HealthMetric] = &[
-    health_metric(
-        "kminion_exporter_up",
-        "1 if the last cycle read every partition and group, else 0.",
-        &["version"],
-        |it| vec![(vec![VERSION.into()], u8::from(it.all_was_read).into())],
-    ),
-    health_metric(
-        "kminion_exporter_offset_consumer_records_consumed_total",
-        "Records read from the offsets topic.",
-        &[],
-        |it| one(Some(it.offsets_topic.iter().flat_map(|it| it.records).sum::<u64>() as f64)),
-    ),
-    health_metric("kminion_kafka_requests_sent_total", "The native client's requests.", &[], |it| {
-        one(Some(it.requests_by_api.values().sum::<u64>() as f64))
-    }),
-    health_metric("kminion_kafka_requests_received_total", "Their answers.", &[], |it| one(Some(it.answers as f64))),
-    health_metric(COUNTERS_OF_BYTES[0], "Bytes in those requests.", &[], |it| one(Some(it.sent_bytes as f64))),
-    health_metric(COUNTERS_OF_BYTES[1], "Bytes in those answers.", &[], |it| one(Some(it.received_bytes as f64))),
-    only_in(
-        Scheme::Kminion,
-        of_process("kminion_log_messages_total", "Lines in the log.", &["level"], |_| {
-            LOG_LINES
-                .iter()
-                .map(|(level, count)| (vec![(*level).into()], count.load(Ordering::Relaxed) as f64))
-                .collect()
-        }),
-    ),
-];

@@ -1,21 +1,21 @@
-//! The labels of a point, in each output's words.
+//! Builds a point's labels, under the label names of each naming scheme.
 
 use std::borrow::Cow;
 
-use lagline_engine::snapshot::{Broker, Group, Labels, Member, Snapshot, Status, Topic};
-use lagline_engine::upper_snake_case;
+use lagline_engine::model::{Broker, Group, Labels, Member, Snapshot, Status, Topic, upper_snake_case};
 
-use super::TopicKey;
+use super::topic_key::TopicKey;
 
-/// The row whose labels a point carries. Points of one owner are adjacent, so its labels are worked out once.
+/// The row whose labels a point carries. An owner's points are adjacent, so its labels are built only once.
+/// Each number is an index into one of the snapshot's tables.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Owner {
+pub enum Owner {
     Cluster,
     ClusterInfo,
     Broker(u32),
     BrokerInfo(u32),
-    BrokerSetting(u32),
-    /// A broker, and which of its directories.
+    BrokerConfig(u32),
+    /// A broker, and one of its log directories.
     Directory(u32, u32),
     Topic(u32),
     TopicInfo(u32),
@@ -23,16 +23,18 @@ pub(crate) enum Owner {
     GroupInfo(u32),
     Member(u32),
     Subscription(u32),
-    /// These two are a subscription, and the member that holds the position.
-    Held(u32, Option<u32>),
-    Owned(u32, u32),
+    /// A subscription and a position's member, with kafka-lag-exporter's labels. A missing member is `unknown`.
+    SubscriptionAndMember(u32, Option<u32>),
+    /// A subscription and the member that owns a position, with lagline's labels.
+    SubscriptionAndOwner(u32, u32),
     GroupStatus(u32, Status),
     MemberStatus(u32, Status),
     SubscriptionStatus(u32, Status),
 }
 
+/// The label names of a naming scheme, or of OTLP.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect<'a> {
+pub enum Dialect<'a> {
     KafkaExporter,
     Otlp,
     Kminion,
@@ -63,7 +65,7 @@ impl Owner {
         }
     }
 
-    /// In order of name.
+    /// Returns the labels ordered by name.
     pub fn labels<'a>(
         self,
         snapshot: &'a Snapshot,
@@ -73,14 +75,7 @@ impl Owner {
         let mut labels = Vec::new();
         self.add_labels(snapshot, dialect, &mut labels);
         if let Self::TopicInfo(index) = self {
-            let settings = snapshot.topics[index as usize].settings.as_ref();
-            let absent = if dialect == Dialect::Kminion { "N/A" } else { "" };
-            // A plugin's label of the same name stays, since it may be all that tells two topics apart.
-            for TopicKey { key, label } in topic_keys {
-                if labels.iter().all(|(name, _)| name != label) {
-                    labels.push((label, settings.and_then(|it| it.get(key)).unwrap_or(absent).into()));
-                }
-            }
+            add_topic_configs(&snapshot.topics[index as usize], dialect, topic_keys, &mut labels);
         }
         if let Dialect::KafkaLagExporter { cluster_name } = dialect {
             labels.push(("cluster_name", cluster_name.into()));
@@ -90,43 +85,49 @@ impl Owner {
     }
 
     fn add_labels<'a>(self, snapshot: &'a Snapshot, dialect: Dialect<'a>, labels: &mut Vec<Label<'a>>) {
-        let added = |labels: &'a Labels| labels.iter().map(|(name, value)| (&**name, Cow::from(&**value)));
-        let label = |name, value: &'a str| (name, Cow::from(value));
         let [group_label, topic_label, _] = dialect.words();
-        let mut with = |owner: Self, more: &[Label<'a>]| {
-            owner.add_labels(snapshot, dialect, labels);
+        let mut extend_parent = |parent: Self, more: &[Label<'a>]| {
+            parent.add_labels(snapshot, dialect, labels);
             labels.extend_from_slice(more);
         };
         match self {
             Self::Cluster => {}
-            Self::ClusterInfo => labels.extend(cluster_info(snapshot, dialect)),
-            Self::BrokerSetting(index) if dialect == Dialect::Otlp => {
-                labels.push(number("broker", snapshot.brokers[index as usize].id));
+            Self::ClusterInfo => labels.extend(cluster_info_labels(snapshot, dialect)),
+            Self::BrokerConfig(index) if dialect == Dialect::Otlp => {
+                labels.push(formatted("broker", snapshot.brokers[index as usize].id));
             }
-            Self::Broker(index) | Self::BrokerSetting(index) => {
-                labels.extend(broker(&snapshot.brokers[index as usize], dialect))
+            Self::Broker(index) | Self::BrokerConfig(index) => {
+                labels.extend(broker_labels(&snapshot.brokers[index as usize], dialect));
             }
             Self::BrokerInfo(index) => {
-                let it = &snapshot.brokers[index as usize];
-                let is_controller = controller(snapshot) == Some(it.id);
-                let more = match dialect {
-                    Dialect::Kminion => number("is_controller", is_controller),
-                    _ => label("rack", it.rack.as_deref().unwrap_or_default()),
+                let broker = &snapshot.brokers[index as usize];
+                let info = match dialect {
+                    Dialect::Kminion => formatted("is_controller", controller(snapshot) == Some(broker.id)),
+                    _ => optional("rack", broker.rack.as_deref()),
                 };
-                with(Self::Broker(index), &[more]);
+                extend_parent(Self::Broker(index), &[info]);
             }
             Self::Directory(index, directory) => {
                 let path = &snapshot.brokers[index as usize].directories[directory as usize].path;
-                with(Self::Broker(index), &[label("directory", path)]);
+                extend_parent(Self::Broker(index), &[label("directory", path)]);
             }
-            Self::TopicInfo(index) => with(Self::Topic(index), &topic_info(&snapshot.topics[index as usize], dialect)),
             Self::Topic(index) => {
                 let topic = &snapshot.topics[index as usize];
-                labels.extend(added(&topic.labels).chain([label(topic_label, &topic.name)]));
+                labels.extend(plugin_labels(&topic.labels).chain([label(topic_label, &topic.name)]));
+            }
+            Self::TopicInfo(index) => {
+                extend_parent(Self::Topic(index), &topic_info_labels(&snapshot.topics[index as usize], dialect));
             }
             Self::Group(index) => {
                 let group = &snapshot.groups[index as usize];
-                labels.extend(added(&group.labels).chain([label(group_label, &group.name)]));
+                labels.extend(plugin_labels(&group.labels).chain([label(group_label, &group.name)]));
+            }
+            Self::GroupInfo(index) => {
+                extend_parent(Self::Group(index), &group_info_labels(&snapshot.groups[index as usize], dialect));
+            }
+            Self::Member(index) => {
+                let member = &snapshot.members[index as usize];
+                extend_parent(Self::Group(member.group), &member_labels(member));
             }
             Self::Subscription(index) => {
                 let subscription = &snapshot.subscriptions[index as usize];
@@ -137,84 +138,109 @@ impl Owner {
                     labels.extend(inherited.into_iter().map(|(name, value)| label(name, value)));
                 }
             }
-            Self::GroupInfo(index) => with(Self::Group(index), &group_info(&snapshot.groups[index as usize], dialect)),
-            Self::Member(index) => {
-                let it = &snapshot.members[index as usize];
-                with(Self::Group(it.group), &member(it));
+            Self::SubscriptionAndOwner(index, member) => {
+                extend_parent(Self::Subscription(index), &member_labels(&snapshot.members[member as usize]));
             }
-            Self::Owned(index, owner) => with(Self::Subscription(index), &member(&snapshot.members[owner as usize])),
-            Self::Held(index, member) => {
+            Self::SubscriptionAndMember(index, member) => {
                 let member = member.map(|member| &snapshot.members[member as usize]);
-                let [id, client, host] = member.map_or(["unknown"; 3], |it| [&it.id, &it.client_id, &it.host]);
-                with(
-                    Self::Subscription(index),
-                    &[label("consumer_id", id), label("client_id", client), label("member_host", host)],
-                );
+                extend_parent(Self::Subscription(index), &kafka_lag_exporter_member_labels(member));
             }
-            Self::GroupStatus(index, status) => with(Self::Group(index), &[label("status", status.as_str())]),
-            Self::MemberStatus(index, status) => with(Self::Member(index), &[label("status", status.as_str())]),
+            Self::GroupStatus(index, status) => extend_parent(Self::Group(index), &[status_label(status)]),
+            Self::MemberStatus(index, status) => extend_parent(Self::Member(index), &[status_label(status)]),
             Self::SubscriptionStatus(index, status) => {
-                with(Self::Subscription(index), &[label("status", status.as_str())])
+                extend_parent(Self::Subscription(index), &[status_label(status)]);
             }
         }
     }
 }
 
-fn number(name: &str, value: impl ToString) -> Label<'_> {
+fn label<'a>(name: &'a str, value: &'a str) -> Label<'a> {
+    (name, value.into())
+}
+
+/// A missing value becomes the empty string.
+fn optional<'a>(name: &'a str, value: Option<&'a str>) -> Label<'a> {
+    label(name, value.unwrap_or_default())
+}
+
+fn formatted(name: &str, value: impl ToString) -> Label<'_> {
     (name, value.to_string().into())
 }
 
-fn texts<'a, const COUNT: usize>(labels: [(&'a str, Option<&'a str>); COUNT]) -> Vec<Label<'a>> {
-    labels.map(|(name, value)| (name, value.unwrap_or_default().into())).into()
+fn status_label(status: Status) -> Label<'static> {
+    label("status", status.as_str())
+}
+
+fn plugin_labels(labels: &Labels) -> impl Iterator<Item = Label<'_>> {
+    labels.iter().map(|(name, value)| label(name, value))
 }
 
 pub(super) fn controller(snapshot: &Snapshot) -> Option<i32> {
     snapshot.cluster.as_ref()?.controller
 }
 
-fn cluster_info<'a>(snapshot: &'a Snapshot, dialect: Dialect<'_>) -> Vec<Label<'a>> {
-    let (id, version) =
-        (snapshot.cluster_id.as_deref(), snapshot.cluster.as_ref().and_then(|it| it.version.as_deref()));
+fn cluster_info_labels<'a>(snapshot: &'a Snapshot, dialect: Dialect<'_>) -> Vec<Label<'a>> {
+    let cluster_id = optional("cluster_id", snapshot.cluster_id.as_deref());
+    let version = snapshot.cluster.as_ref().and_then(|cluster| cluster.version.as_deref());
     if dialect != Dialect::Kminion {
-        return texts([("cluster_id", id), ("kafka_version", version)]);
+        return vec![cluster_id, optional("kafka_version", version)];
     }
     vec![
-        ("cluster_id", id.unwrap_or_default().into()),
-        ("cluster_version", version.map_or("unknown".into(), |it| format!("v{it}").into())),
-        number("broker_count", snapshot.summary.brokers),
-        number("controller_id", controller(snapshot).unwrap_or(-1)),
+        cluster_id,
+        ("cluster_version", version.map_or("unknown".into(), |version| format!("v{version}").into())),
+        formatted("broker_count", snapshot.summary.brokers),
+        formatted("controller_id", controller(snapshot).unwrap_or(-1)),
     ]
 }
 
-fn broker<'a>(broker: &'a Broker, dialect: Dialect<'_>) -> Vec<Label<'a>> {
+fn broker_labels<'a>(broker: &'a Broker, dialect: Dialect<'_>) -> Vec<Label<'a>> {
     if dialect != Dialect::Kminion {
-        return vec![("address", Cow::from(&*broker.address)), number("id", broker.id)];
+        return vec![label("address", &broker.address), formatted("id", broker.id)];
     }
-    let (host, port) = broker.address.rsplit_once(':').unzip();
-    let host = host.map(|host| host.trim_matches(['[', ']']));
-    let mut labels = texts([("address", host), ("port", port), ("rack_id", broker.rack.as_deref())]);
-    labels.push(number("broker_id", broker.id));
-    labels
+    let (host, port) = broker.address.rsplit_once(':').unwrap_or_default();
+    vec![
+        label("address", host.trim_matches(['[', ']'])),
+        label("port", port),
+        optional("rack_id", broker.rack.as_deref()),
+        formatted("broker_id", broker.id),
+    ]
 }
 
-fn topic_info(topic: &Topic, dialect: Dialect<'_>) -> Vec<Label<'static>> {
-    let counts = [("partition_count", topic.partition_count), ("replication_factor", topic.totals.replicas)];
-    counts.into_iter().filter(|_| dialect == Dialect::Kminion).map(|(name, count)| number(name, count)).collect()
+fn topic_info_labels(topic: &Topic, dialect: Dialect<'_>) -> Vec<Label<'static>> {
+    if dialect != Dialect::Kminion {
+        return Vec::new();
+    }
+    vec![formatted("partition_count", topic.partition_count), formatted("replication_factor", topic.totals.replicas)]
 }
 
-fn member(it: &Member) -> Vec<Label<'_>> {
-    texts([("member_id", Some(&it.id)), ("client_id", Some(&it.client_id)), ("member_host", Some(&it.host))])
+fn add_topic_configs<'a>(topic: &'a Topic, dialect: Dialect<'_>, keys: &'a [TopicKey], labels: &mut Vec<Label<'a>>) {
+    let if_unknown = if dialect == Dialect::Kminion { "N/A" } else { "" };
+    for key in keys {
+        // A plugin's label of the same name stays, since that label may be all that tells two topics apart.
+        if labels.iter().all(|(name, _)| *name != key.label) {
+            let value = topic.configs.as_ref().and_then(|configs| configs.get(&key.key));
+            labels.push(label(&key.label, value.unwrap_or(if_unknown)));
+        }
+    }
 }
 
-fn group_info<'a>(group: &'a Group, dialect: Dialect<'_>) -> Vec<Label<'a>> {
+fn member_labels(member: &Member) -> [Label<'_>; 3] {
+    [label("member_id", &member.id), label("client_id", &member.client_id), label("member_host", &member.host)]
+}
+
+fn kafka_lag_exporter_member_labels(member: Option<&Member>) -> [Label<'_>; 3] {
+    let [id, client_id, host] = member.map_or(["unknown"; 3], |member| [&member.id, &member.client_id, &member.host]);
+    [label("consumer_id", id), label("client_id", client_id), label("member_host", host)]
+}
+
+fn group_info_labels<'a>(group: &'a Group, dialect: Dialect<'_>) -> Vec<Label<'a>> {
     let state = group.state.as_deref().unwrap_or("Unknown");
     let coordinator = group.coordinator.map_or("unknown".into(), |id| id.to_string().into());
-    let mut labels =
-        texts([("protocol", group.protocol.as_deref()), ("protocol_type", group.protocol_type.as_deref())]);
-    labels.extend(match dialect {
-        Dialect::Koffset => return vec![("state", upper_snake_case(state).into()), ("coordinator", coordinator)],
-        Dialect::Kminion => [("state", state.into()), ("coordinator_id", coordinator)],
-        _ => [("group_state", state.into()), ("group_type", group.kind.as_str().into())],
-    });
-    labels
+    let protocol = optional("protocol", group.protocol.as_deref());
+    let protocol_type = optional("protocol_type", group.protocol_type.as_deref());
+    match dialect {
+        Dialect::Koffset => vec![("state", upper_snake_case(state).into()), ("coordinator", coordinator)],
+        Dialect::Kminion => vec![protocol, protocol_type, label("state", state), ("coordinator_id", coordinator)],
+        _ => vec![protocol, protocol_type, label("group_state", state), label("group_type", group.group_type.as_str())],
+    }
 }

@@ -1,17 +1,16 @@
 //! Turns a snapshot's rows into points, the same way for every output.
 
-use lagline_engine::decisions::Table;
-use lagline_engine::snapshot::{
-    Broker, Group, Lag, LogDirectory, Member, Partition, Position, Snapshot, Subscription, Topic, Totals, Trend,
+use lagline_engine::model::{
+    Broker, Group, Lag, LogDirectory, Member, Partition, Position, Snapshot, Subscription, Table, Topic, Totals, Trend,
 };
 
-use super::Owner;
+use super::labels::Owner;
 
-/// kafka_exporter's stand-in for "no commit".
+/// The value that kafka_exporter reports for a partition without a commit.
 const MARKER: i64 = -1;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Value {
+pub enum Value {
     Int(i64),
     Float(f64),
 }
@@ -36,12 +35,13 @@ pub(super) fn int(value: impl Into<i128>) -> Option<Value> {
     Some(Value::Int(value.into().try_into().unwrap_or(i64::MAX)))
 }
 
-pub(super) fn one_if(holds: bool) -> Option<Value> {
-    int(true).filter(|_| holds)
+pub(super) fn one_if(condition: bool) -> Option<Value> {
+    condition.then_some(Value::Int(1))
 }
 
-/// To a thousandth, which is all that a time here is good for. A slower rate keeps its digits, so it is never 0.
-pub(crate) fn rounded(value: impl Into<f64>) -> f64 {
+/// Rounds to thousandths, since lagline measures no time more precisely than that. A smaller value keeps nine decimals,
+/// so that a very slow rate does not become 0.
+pub fn rounded(value: impl Into<f64>) -> f64 {
     let value = value.into();
     let scale = if value < 0.001 { 1e9 } else { 1e3 };
     (value * scale).round() / scale
@@ -51,9 +51,9 @@ pub(super) fn float(value: impl Into<f64>) -> Option<Value> {
     Some(Value::Float(rounded(value)))
 }
 
-/// The rows that have totals and a trend.
+/// The kinds of row that have totals and a trend.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Level {
+pub enum Level {
     Group,
     Member,
     Subscription,
@@ -63,46 +63,48 @@ pub(crate) enum Level {
 pub(super) type FigureValue = fn(&Totals, &Trend) -> Option<Value>;
 type OffsetsValue = fn(Option<u64>, Lag) -> Option<u64>;
 
-/// The table that a metric has a point for each row of, and the row's value. `None` gives no point.
+/// Says for which rows of a snapshot a metric has points, and how to get a row's value. A value of `None` gives no point.
+///
+/// The points of the `…Info` variants carry descriptive labels, such as a broker's rack or a group's state.
 #[derive(Clone, Copy)]
-pub(crate) enum Rows {
+pub enum Rows {
+    /// One point, which only the first shard exports.
     Cluster(fn(&Snapshot) -> Option<Value>),
-    /// Each shard has a point of its own.
+    /// One point, which every shard exports with its own value.
     Shard(fn(&Snapshot) -> Option<Value>),
-    /// Those of the kinds `…Info` are labelled with what there is to say of the row.
     ClusterInfo(fn(&Snapshot) -> Option<Value>),
     Broker(fn(&Broker) -> Option<Value>),
     BrokerInfo(fn(&Broker) -> Option<Value>),
-    /// In OTLP it has the Collector's attribute.
-    BrokerSetting(fn(&Broker) -> Option<Value>),
+    /// Like `Broker`, but in OTLP the points have the OpenTelemetry Collector's `broker` attribute.
+    BrokerConfig(fn(&Broker) -> Option<Value>),
     Directory(fn(&LogDirectory) -> Option<Value>),
     Topic(fn(&Topic) -> Option<Value>),
     TopicInfo(fn(&Topic) -> Option<Value>),
     Partition(fn(&Partition) -> Option<Value>),
-    /// Not of Kafka's internal topics.
-    UsersPartition(fn(&Partition) -> Option<Value>),
+    /// The partitions of all topics except Kafka's internal ones.
+    NonInternalPartition(fn(&Partition) -> Option<Value>),
     Group(fn(&Group) -> Option<Value>),
     GroupInfo(fn(&Group) -> Option<Value>),
     Member(fn(&Member) -> Option<Value>),
     Subscription(fn(&Subscription) -> Option<Value>),
-    /// 1 for each position that has an owner, labelled with it.
+    /// A 1 for each position that a member owns, labelled with that member.
     Ownership,
     Figure(Level, FigureValue),
-    /// 1 for each row, labelled with its status.
+    /// A 1 for each row, labelled with the row's status.
     Status(Level),
     Position(fn(&Snapshot, &Position) -> Option<Value>),
-    /// Labelled with the member that holds it.
-    HeldPosition(fn(&Position) -> Option<Value>),
-    /// These two get a position's commit and lag, which are quicker to unpack than all of it.
+    /// Positions, each labelled with the member that it is assigned to.
+    PositionWithMember(fn(&Position) -> Option<Value>),
+    /// Positions, for a value that needs only the commit and the lag. These two are quicker to unpack than a whole row.
     Offsets(OffsetsValue),
-    /// Gives a marker for an uncommitted position when they are on.
+    /// Like `Offsets`, but when markers are on, a position without a commit has the value -1.
     MarkedOffsets(OffsetsValue),
-    /// Takes in the markers when they are on.
+    /// Each subscription's sum of commits. When markers are on, each position without a commit adds -1.
     MarkedCommitSum,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Point {
+pub struct Point {
     pub owner: Owner,
     pub partition: Option<i32>,
     pub value: Value,
@@ -119,10 +121,17 @@ fn each<'a, Row>(
     Box::new((0..).zip(rows).filter_map(point))
 }
 
+/// Leaves out the partitions of other shards' topics.
 fn each_partition<'a>(snapshot: &'a Snapshot, value: impl Fn(&Partition) -> Option<Value> + 'a) -> Points<'a> {
-    Box::new(snapshot.partitions.iter().filter(|row| snapshot.owns(&snapshot.topics[row.topic as usize])).filter_map(
-        move |row| Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? }),
-    ))
+    let owned = snapshot.partitions.iter().filter(|row| snapshot.owns(&snapshot.topics[row.topic as usize]));
+    Box::new(owned.filter_map(move |row| {
+        Some(Point { owner: Owner::Topic(row.topic), partition: Some(row.number), value: value(row)? })
+    }))
+}
+
+/// Leaves out other shards' topics.
+fn each_topic(snapshot: &Snapshot, owner: fn(u32) -> Owner, value: fn(&Topic) -> Option<Value>) -> Points<'_> {
+    each(&snapshot.topics, owner, move |topic| if snapshot.owns(topic) { value(topic) } else { None })
 }
 
 fn each_position<'a>(
@@ -135,46 +144,50 @@ fn each_position<'a>(
     }))
 }
 
-fn each_at<'a>(
+fn each_at_level<'a>(
     level: Level,
     snapshot: &'a Snapshot,
     point: impl Fn(Owner, &Totals, &Trend) -> Option<(Owner, Value)> + 'a,
 ) -> Points<'a> {
-    let whole = |(owner, value)| Point { owner, partition: None, value };
+    let without_partition = |(owner, value)| Point { owner, partition: None, value };
     match level {
-        Level::Group => Box::new(
-            (0..)
-                .zip(&snapshot.groups)
-                .filter_map(move |(at, it)| point(Owner::Group(at), &it.totals, &it.trend))
-                .map(whole),
-        ),
-        Level::Member => Box::new(
-            (0..)
-                .zip(&snapshot.members)
-                .filter_map(move |(at, it)| point(Owner::Member(at), &it.totals, &it.trend))
-                .map(whole),
-        ),
+        Level::Group => {
+            let rows = (0..).zip(&snapshot.groups);
+            let points = rows.filter_map(move |(index, row)| point(Owner::Group(index), &row.totals, &row.trend));
+            Box::new(points.map(without_partition))
+        }
+        Level::Member => {
+            let rows = (0..).zip(&snapshot.members);
+            let points = rows.filter_map(move |(index, row)| point(Owner::Member(index), &row.totals, &row.trend));
+            Box::new(points.map(without_partition))
+        }
         Level::Subscription => {
             let rows = (0..).zip(&snapshot.subscriptions);
-            Box::new(rows.filter_map(move |(at, it)| point(Owner::Subscription(at), &it.totals, &it.trend)).map(whole))
+            let points =
+                rows.filter_map(move |(index, row)| point(Owner::Subscription(index), &row.totals, &row.trend));
+            Box::new(points.map(without_partition))
         }
-        Level::Position => each_position(snapshot, move |owner, it| {
-            (it.lag != Lag::Uncommitted).then(|| point(owner, &snapshot.totals_of(it), &it.trend))?
+        Level::Position => each_position(snapshot, move |owner, position| {
+            if position.lag == Lag::Uncommitted {
+                return None;
+            }
+            point(owner, &snapshot.totals_of(position), &position.trend)
         }),
     }
 }
 
 impl Rows {
+    /// The table whose rows the metric has points for. `None` for a metric with a single point.
     pub fn table(self) -> Option<Table> {
         Some(match self {
             Self::Cluster(_) | Self::Shard(_) | Self::ClusterInfo(_) => return None,
-            Self::Broker(_) | Self::BrokerInfo(_) | Self::BrokerSetting(_) | Self::Directory(_) => Table::Broker,
+            Self::Broker(_) | Self::BrokerInfo(_) | Self::BrokerConfig(_) | Self::Directory(_) => Table::Broker,
             Self::Topic(_) | Self::TopicInfo(_) => Table::Topic,
-            Self::Partition(_) | Self::UsersPartition(_) => Table::Partition,
+            Self::Partition(_) | Self::NonInternalPartition(_) => Table::Partition,
             Self::Group(_) | Self::GroupInfo(_) => Table::Group,
             Self::Member(_) => Table::Member,
             Self::Subscription(_) | Self::MarkedCommitSum => Table::Subscription,
-            Self::Position(_) | Self::HeldPosition(_) | Self::Ownership => Table::Position,
+            Self::Position(_) | Self::PositionWithMember(_) | Self::Ownership => Table::Position,
             Self::Offsets(_) | Self::MarkedOffsets(_) => Table::Position,
             Self::Figure(level, _) | Self::Status(level) => match level {
                 Level::Group => Table::Group,
@@ -186,9 +199,9 @@ impl Rows {
     }
 
     pub fn points(self, snapshot: &Snapshot, markers: bool) -> Points<'_> {
-        let is_of_cluster =
+        let is_cluster_wide =
             matches!(self, Self::Cluster(_) | Self::ClusterInfo(_)) || self.table() == Some(Table::Broker);
-        if is_of_cluster && !snapshot.shard.is_first() {
+        if is_cluster_wide && !snapshot.shard.is_first() {
             return Box::new(std::iter::empty());
         }
         match self {
@@ -198,49 +211,50 @@ impl Rows {
             Self::ClusterInfo(value) => each(std::slice::from_ref(snapshot), |_| Owner::ClusterInfo, value),
             Self::Broker(value) => each(&snapshot.brokers, Owner::Broker, value),
             Self::BrokerInfo(value) => each(&snapshot.brokers, Owner::BrokerInfo, value),
-            Self::BrokerSetting(value) => each(&snapshot.brokers, Owner::BrokerSetting, value),
+            Self::BrokerConfig(value) => each(&snapshot.brokers, Owner::BrokerConfig, value),
             Self::Directory(value) => Box::new((0..).zip(&snapshot.brokers).flat_map(move |(broker, row)| {
                 each(&row.directories, move |index| Owner::Directory(broker, index), value)
             })),
-            Self::Topic(value) => {
-                each(&snapshot.topics, Owner::Topic, move |it| value(it).filter(|_| snapshot.owns(it)))
-            }
-            Self::TopicInfo(value) => {
-                each(&snapshot.topics, Owner::TopicInfo, move |it| value(it).filter(|_| snapshot.owns(it)))
-            }
+            Self::Topic(value) => each_topic(snapshot, Owner::Topic, value),
+            Self::TopicInfo(value) => each_topic(snapshot, Owner::TopicInfo, value),
             Self::Partition(value) => each_partition(snapshot, value),
-            Self::UsersPartition(value) => each_partition(snapshot, move |row| {
-                value(row).filter(|_| !snapshot.topics[row.topic as usize].internal)
-            }),
+            Self::NonInternalPartition(value) => {
+                each_partition(
+                    snapshot,
+                    move |row| {
+                        if snapshot.topics[row.topic as usize].internal { None } else { value(row) }
+                    },
+                )
+            }
             Self::Group(value) => each(&snapshot.groups, Owner::Group, value),
             Self::GroupInfo(value) => each(&snapshot.groups, Owner::GroupInfo, value),
             Self::Member(value) => each(&snapshot.members, Owner::Member, value),
             Self::Subscription(value) => each(&snapshot.subscriptions, Owner::Subscription, value),
-            Self::Ownership => {
-                each_position(snapshot, |_, row| Some((Owner::Owned(row.subscription, row.member?), int(true)?)))
-            }
+            Self::Ownership => each_position(snapshot, |_, row| {
+                Some((Owner::SubscriptionAndOwner(row.subscription, row.member?), int(true)?))
+            }),
             Self::Figure(level, value) => {
-                each_at(level, snapshot, move |owner, totals, trend| Some((owner, value(totals, trend)?)))
+                each_at_level(level, snapshot, move |owner, totals, trend| Some((owner, value(totals, trend)?)))
             }
             Self::Status(level) => {
-                each_at(level, snapshot, |owner, _, trend| Some((owner.with_status(trend.status), int(true)?)))
+                each_at_level(level, snapshot, |owner, _, trend| Some((owner.with_status(trend.status), int(true)?)))
             }
             Self::Position(value) => each_position(snapshot, move |owner, row| Some((owner, value(snapshot, row)?))),
-            Self::HeldPosition(value) => {
-                each_position(snapshot, move |_, row| Some((Owner::Held(row.subscription, row.member), value(row)?)))
-            }
+            Self::PositionWithMember(value) => each_position(snapshot, move |_, row| {
+                Some((Owner::SubscriptionAndMember(row.subscription, row.member), value(row)?))
+            }),
             Self::Offsets(value) => {
                 each_position(snapshot, move |owner, row| Some((owner, int(value(row.commit, row.lag)?)?)))
             }
             Self::MarkedOffsets(value) => each_position(snapshot, move |owner, row| {
-                // kafka_exporter says nothing of a topic on which the group has no commit at all.
+                // kafka_exporter has no series for a topic on which the group has no commit at all.
                 let totals = || snapshot.subscriptions[row.subscription as usize].totals;
-                let marked = markers && row.lag == Lag::Uncommitted && totals().commits_of_those_read().is_some();
+                let marked = markers && row.lag == Lag::Uncommitted && totals().partial_commit_sum().is_some();
                 Some((owner, if marked { int(MARKER)? } else { int(value(row.commit, row.lag)?)? }))
             }),
             Self::MarkedCommitSum => each(&snapshot.subscriptions, Owner::Subscription, move |row| {
                 let marked = if markers { i64::from(row.totals.uncommitted_partitions()) } else { 0 };
-                int(i128::from(row.totals.commits_of_those_read()?) + i128::from(marked * MARKER))
+                int(i128::from(row.totals.partial_commit_sum()?) + i128::from(marked * MARKER))
             }),
         }
     }

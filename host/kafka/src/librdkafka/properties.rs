@@ -1,105 +1,162 @@
-//! lagline's connection settings, as librdkafka's properties.
+//! Turns lagline's connection settings into librdkafka's properties.
 
 use std::collections::BTreeMap;
 
-use lagline_engine::{Fault, FaultKind};
+use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::error::KafkaError;
+use rdkafka::error::KafkaError as RdKafkaError;
 
-use super::handle::Role;
-use crate::Settings;
-use crate::security::{Security, SignIn, cannot_sign_in};
+use crate::errors::authentication_failed;
+use crate::security::{Sasl, Security, Tls};
+use crate::settings::Settings;
 
-pub(super) type Properties = BTreeMap<String, String>;
+pub type Properties = BTreeMap<String, String>;
 
-/// No `-X` may change these: librdkafka must write nothing of its own accord.
+/// The user cannot change these, because librdkafka must never write to the cluster on its own.
 const FIXED: [(&str, &str); 3] =
     [("allow.auto.create.topics", "false"), ("enable.auto.commit", "false"), ("enable.auto.offset.store", "false")];
-const NAME_CHECK: &str = "ssl.endpoint.identification.algorithm";
+const HOST_NAME_CHECK: &str = "ssl.endpoint.identification.algorithm";
+/// A lower limit on responses would conflict with librdkafka's limit on fetches.
+const MIN_RECEIVE_BYTES: u64 = 64 << 20;
 
-/// They hold what the secrets' and certificates' files hold now, so a change to one shows.
-pub(super) fn of(settings: &Settings, role: Role, own: &[(&str, String)]) -> Result<Properties, Fault> {
-    let mut all = Properties::new();
-    let mut set = |key: &str, value: &str| _ = all.insert(key.to_owned(), value.to_owned());
-    set("bootstrap.servers", &Vec::from_iter(settings.bootstrap.iter().map(ToString::to_string)).join(","));
-    set("client.id", &settings.client_id);
-    // A load balancer may silently forget an idle connection, some of them after a minute.
-    set("connections.max.idle.ms", "50000");
-    set("socket.keepalive.enable", "true");
-    set("enable.metrics.push", "false");
-    // Below this it would clash with the limit on fetches.
-    set("receive.message.max.bytes", &settings.max_response_bytes.clamp(64 << 20, i32::MAX as u64).to_string());
-
-    let Security { tls, sign_in } = &*settings.security;
-    let transport = if tls.is_some() { "ssl" } else { "plaintext" };
-    set("security.protocol", &format!("{}{transport}", if sign_in.is_some() { "sasl_" } else { "" }));
-    if let Some(tls) = tls {
-        let pems = &tls.setup.current().pems;
-        pems.ca.iter().for_each(|ca| set("ssl.ca.pem", ca));
-        if let Some((certificate, key)) = &pems.identity {
-            set("ssl.certificate.pem", certificate);
-            set("ssl.key.pem", key);
-        }
-        if tls.skip_verify {
-            set("enable.ssl.certificate.verification", "false");
-            set(NAME_CHECK, "none");
-        } else if tls.server_name.is_some() && settings.properties.iter().all(|(key, _)| key != NAME_CHECK) {
-            return Err(FaultKind::Unsupported.because(format!(
-                "librdkafka cannot check for --tls.server-name: leave that out, or accept any name with -X {NAME_CHECK}=none"
-            )));
-        }
-    }
-    sign_in.iter().for_each(|how| set("sasl.mechanisms", how.mechanism()));
-    match sign_in {
-        Some(SignIn::Password { username, password, .. }) => {
-            set("sasl.username", username);
-            set("sasl.password", &password.read().map_err(cannot_sign_in)?);
-        }
-        Some(SignIn::Kerberos(kerberos)) => {
-            set("sasl.kerberos.service.name", &kerberos.settings.service);
-            // lagline runs kinit itself.
-            set("sasl.kerberos.min.time.before.relogin", "0");
-        }
-        Some(SignIn::Token(_)) | None => {}
-    }
-
-    for (key, value) in &settings.properties {
-        // Under two names, either value could win.
-        let key = match key.as_str() {
-            "metadata.broker.list" => "bootstrap.servers",
-            "sasl.mechanism" => "sasl.mechanisms",
-            other => other,
-        };
-        set(key, value);
-    }
-    own.iter().map(|(key, value)| (*key, value.as_str())).chain(FIXED).for_each(|(key, value)| set(key, value));
-    // The user's debug contexts stay beside lagline's own.
-    if let Some((_, contexts)) = settings.properties.iter().rfind(|(key, _)| key == "debug") {
-        all.entry("debug".to_owned()).and_modify(|own| *own += &format!(",{contexts}"));
-    }
-    match role {
-        Role::Admin => _ = all.insert("group.id".to_owned(), settings.client_id.clone()),
-        Role::Reader => _ = all.remove("group.id"),
-        Role::Writer => {}
-    }
-    Ok(all)
+/// What a handle is for, which decides its `group.id`.
+///
+/// While a consumer's group is open, librdkafka keeps looking up its coordinator. That creates `__consumer_offsets` on
+/// a new cluster, and causes two denials a second if the principal may not describe the group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Makes admin calls. Without a group, librdkafka crashes when a coordinator has moved, so it gets a closed group.
+    Admin,
+    /// Fetches records, and has no group. Only its owner may poll it, or records would be lost.
+    Reader,
+    /// Produces, or commits for the group that its overrides name.
+    Writer,
 }
 
-pub(super) fn config(properties: &Properties) -> ClientConfig {
+/// Checks that librdkafka accepts the settings, without connecting to anything.
+pub fn check_settings(settings: &Settings) -> Result<(), KafkaError> {
+    let properties = build(settings, Role::Admin, &Properties::new())?;
+    client_config(&properties).create_native_config().map_err(config_error)?;
+    Ok(())
+}
+
+/// The properties hold the current contents of the secrets' and certificates' files, so a changed file changes them.
+pub fn build(settings: &Settings, role: Role, overrides: &Properties) -> Result<Properties, KafkaError> {
+    let mut properties = connection_properties(settings);
+    if let Some(tls) = &settings.security.tls {
+        add_tls(&mut properties, tls, settings)?;
+    }
+    if let Some(sasl) = &settings.security.sasl {
+        add_sasl(&mut properties, sasl)?;
+    }
+    for (key, value) in &settings.properties {
+        set(&mut properties, without_alias(key), value);
+    }
+    properties.extend(overrides.clone());
+    for (key, value) in FIXED {
+        set(&mut properties, key, value);
+    }
+    // The user's debug contexts stay on beside those in the overrides.
+    if let Some(own_contexts) = overrides.get("debug")
+        && let Some((_, user_contexts)) = settings.properties.iter().rfind(|(key, _)| key == "debug")
+    {
+        set(&mut properties, "debug", &format!("{own_contexts},{user_contexts}"));
+    }
+    match role {
+        Role::Admin => set(&mut properties, "group.id", &settings.client_id),
+        Role::Reader => _ = properties.remove("group.id"),
+        Role::Writer => {}
+    }
+    Ok(properties)
+}
+
+pub fn client_config(properties: &Properties) -> ClientConfig {
     let mut config = ClientConfig::from_iter(properties.clone());
     config.set_log_level(RDKafkaLogLevel::Debug);
     config
 }
 
-/// The error's own text would quote the value, which may be a secret.
-pub(super) fn refused(error: KafkaError) -> Fault {
-    FaultKind::Unreachable.because(match error {
-        KafkaError::ClientConfig(_, why, key, _) => format!("-X {key}: {why}"),
-        other => format!("librdkafka refuses its settings: {other}"),
-    })
+/// rdkafka's own text for a rejected property quotes the value, which may be a secret.
+pub fn config_error(error: RdKafkaError) -> KafkaError {
+    match error {
+        RdKafkaError::ClientConfig(_, reason, key, _) => KafkaErrorKind::Unreachable
+            .because(format!("librdkafka property {key}: {reason}"))
+            .with_cause(Cause::InvalidLibrdkafkaProperty),
+        other => KafkaErrorKind::Unreachable.because(format!("librdkafka rejected its properties: {other}")),
+    }
 }
 
-pub fn check(settings: &Settings) -> Result<(), Fault> {
-    config(&of(settings, Role::Admin, &[])?).create_native_config().map(drop).map_err(refused)
+fn set(properties: &mut Properties, key: &str, value: &str) {
+    properties.insert(key.to_owned(), value.to_owned());
+}
+
+fn connection_properties(settings: &Settings) -> Properties {
+    let bootstrap_servers = Vec::from_iter(settings.bootstrap.iter().map(ToString::to_string)).join(",");
+    let max_receive_bytes = settings.max_response_bytes.clamp(MIN_RECEIVE_BYTES, i32::MAX as u64);
+    let mut properties = Properties::new();
+    set(&mut properties, "bootstrap.servers", &bootstrap_servers);
+    set(&mut properties, "client.id", &settings.client_id);
+    set(&mut properties, "security.protocol", security_protocol(&settings.security));
+    // A load balancer may silently forget an idle connection, and some do so after a minute.
+    set(&mut properties, "connections.max.idle.ms", "50000");
+    set(&mut properties, "socket.keepalive.enable", "true");
+    set(&mut properties, "enable.metrics.push", "false");
+    set(&mut properties, "receive.message.max.bytes", &max_receive_bytes.to_string());
+    properties
+}
+
+fn security_protocol(security: &Security) -> &'static str {
+    match (&security.sasl, &security.tls) {
+        (None, None) => "plaintext",
+        (None, Some(_)) => "ssl",
+        (Some(_), None) => "sasl_plaintext",
+        (Some(_), Some(_)) => "sasl_ssl",
+    }
+}
+
+fn add_tls(properties: &mut Properties, tls: &Tls, settings: &Settings) -> Result<(), KafkaError> {
+    let pems = &tls.setup.current().pems;
+    if let Some(ca) = &pems.ca {
+        set(properties, "ssl.ca.pem", ca);
+    }
+    if let Some((certificate, key)) = &pems.identity {
+        set(properties, "ssl.certificate.pem", certificate);
+        set(properties, "ssl.key.pem", key);
+    }
+    let user_chose_name_check = settings.properties.iter().any(|(key, _)| key == HOST_NAME_CHECK);
+    if tls.skip_verify {
+        set(properties, "enable.ssl.certificate.verification", "false");
+        set(properties, HOST_NAME_CHECK, "none");
+    } else if tls.server_name.is_some() && !user_chose_name_check {
+        let message = "librdkafka cannot check a certificate against a name other than the broker's own";
+        return Err(KafkaErrorKind::Unsupported.because(message).with_cause(Cause::ServerNameUnsupported));
+    }
+    Ok(())
+}
+
+fn add_sasl(properties: &mut Properties, sasl: &Sasl) -> Result<(), KafkaError> {
+    set(properties, "sasl.mechanisms", sasl.mechanism());
+    match sasl {
+        Sasl::Password { username, password, .. } => {
+            set(properties, "sasl.username", username);
+            set(properties, "sasl.password", &password.read().map_err(authentication_failed)?);
+        }
+        Sasl::Kerberos(kerberos) => {
+            set(properties, "sasl.kerberos.service.name", &kerberos.settings.service);
+            // lagline runs kinit itself.
+            set(properties, "sasl.kerberos.min.time.before.relogin", "0");
+        }
+        Sasl::Token(_) => {}
+    }
+    Ok(())
+}
+
+/// If a property were set under both of its names, either value could win.
+fn without_alias(key: &str) -> &str {
+    match key {
+        "metadata.broker.list" => "bootstrap.servers",
+        "sasl.mechanism" => "sasl.mechanisms",
+        other => other,
+    }
 }

@@ -1,104 +1,120 @@
-//! One connection: framing, version negotiation and pipelining.
+//! One connection to a broker: framing, version negotiation and pipelining.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use foldhash::HashMap;
 use futures_util::FutureExt;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
-use lagline_engine::{Fault, FaultKind};
+use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::time::Instant;
 
-use super::stream::{self, Stream, broken, is_closed};
-use super::wire::{self, Call};
-use super::{Settings, errors, sasl, text};
+use super::transport::{self, Stream, io_error};
+use super::wire::{self, Api, to_str_bytes};
+use crate::address::Address;
+use crate::errors;
 use crate::security::TlsSetup;
-use crate::{Address, Traffic};
+use crate::settings::{Settings, Traffic};
 
-/// A real answer to ApiVersions has under 1 KiB. The first bytes from a web server read as a size of 1.2 GB.
+/// A real ApiVersions response has under 1 KiB. The first bytes from a web server read as a size of 1.2 GB.
 const MAX_HANDSHAKE_BYTES: u64 = 64 * 1024;
-/// Of a session's life, after which the connection is replaced. A new one also takes up a new identity.
-const SHARE_OF_SESSION: f64 = 0.75;
+/// A connection is replaced after this fraction of its SASL session. Unlike re-authentication, a new connection can
+/// also take up a new principal.
+const SESSION_RENEWAL_FRACTION: f64 = 0.75;
+const FRAME_SIZE_BYTES: usize = size_of::<u32>();
+
+/// The outer error is the connection's, and the inner one is an error code in the response. Only the outer one gets
+/// the broker's address added, so an error code that every broker returns is logged once.
+pub type Responded<T> = Result<Result<T, KafkaError>, KafkaError>;
 
 pub struct Connection {
     stream: Box<dyn Stream>,
-    certificates: Option<Arc<TlsSetup>>,
-    replace_at: Option<Instant>,
-    /// [`Settings::rebootstraps`] when it was opened.
-    rebootstraps: u64,
-    last_used: Instant,
-    /// It has answered more than ApiVersions, which needs no sign-in.
-    is_admitted: bool,
     settings: Arc<Settings>,
     client_id: StrBytes,
-    offered: HashMap<i16, RangeInclusive<i16>>,
-    last_correlation_id: i32,
+    /// The versions that the broker offers, by API key.
+    offered_versions: HashMap<i16, RangeInclusive<i16>>,
     max_response_bytes: u64,
-    in_step: bool,
+    last_correlation_id: i32,
+    last_used: Instant,
+    /// True from sending requests until all of their responses are read, so it stays true if that is interrupted.
+    has_pending_responses: bool,
+    /// True while SASL is off and the broker has responded only to ApiVersions, which needs no authentication.
+    may_require_sasl: bool,
+    tls_setup_at_open: Option<Arc<TlsSetup>>,
+    rebootstraps_at_open: u64,
+    renew_session_at: Option<Instant>,
 }
 
 impl Connection {
-    /// `timeout` is only shared out among the addresses of the broker's name. The caller enforces it.
-    pub async fn open(address: &Address, settings: Arc<Settings>, timeout: Duration) -> Result<Self, Fault> {
+    /// Connects and negotiates versions, but does not authenticate.
+    ///
+    /// `timeout` is only divided among the IP addresses of the broker's name. The caller enforces it.
+    pub async fn open(address: &Address, settings: Arc<Settings>, timeout: Duration) -> Result<Self, KafkaError> {
+        let ip_addresses = transport::resolve(address).await?;
         let handshake = |stream| Self::handshake(stream, address, settings.clone());
-        let mut connection = stream::first_to_respond(stream::resolve(address).await?, timeout, handshake).await?;
-        if let Some(how) = &settings.security.sign_in {
-            let (began, session) = (Instant::now(), sasl::sign_in(&mut connection, how).await?);
-            connection.replace_at = session.and_then(|life| began.checked_add(life.mul_f64(SHARE_OF_SESSION)));
-        }
-        connection.is_admitted = settings.security.sign_in.is_some();
-        connection.max_response_bytes = settings.max_response_bytes;
-        Ok(connection)
+        transport::connect_to_any(ip_addresses, timeout, handshake).await
     }
 
-    /// TLS and ApiVersions.
-    async fn handshake(stream: TcpStream, address: &Address, settings: Arc<Settings>) -> Result<Self, Fault> {
-        let security = settings.security.clone();
-        let (stream, certificates) = stream::secure(stream, address, security.tls.as_ref()).await?;
+    /// Runs the TLS handshake if TLS is on, and then sends ApiVersions.
+    async fn handshake(stream: TcpStream, address: &Address, settings: Arc<Settings>) -> Result<Self, KafkaError> {
+        let uses_tls = settings.security.tls.is_some();
+        let (stream, tls_setup) = transport::start_tls(stream, address, settings.security.tls.as_ref()).await?;
         let mut connection = Self {
             stream,
-            certificates,
-            replace_at: None,
-            rebootstraps: settings.rebootstraps.load(Ordering::Relaxed),
-            last_used: Instant::now(),
-            is_admitted: true,
-            client_id: text(&settings.client_id),
-            offered: HashMap::default(),
-            last_correlation_id: 0,
+            client_id: to_str_bytes(&settings.client_id),
+            offered_versions: HashMap::default(),
             max_response_bytes: MAX_HANDSHAKE_BYTES,
-            in_step: true,
+            last_correlation_id: 0,
+            last_used: Instant::now(),
+            has_pending_responses: false,
+            may_require_sasl: false,
+            tls_setup_at_open: tls_setup,
+            rebootstraps_at_open: settings.rebootstraps.load(Ordering::Relaxed),
+            renew_session_at: None,
             settings,
         };
-        let not_kafka = |fault: Fault| {
-            let cause = if fault.kind == FaultKind::Unreachable { &*fault.reason } else { "the answer is not Kafka's" };
-            FaultKind::Unreachable.because(match security.tls {
-                None => format!("{cause}; is this a plaintext Kafka listener? For TLS, add --tls.enabled"),
-                Some(_) if is_closed(&fault) => format!("{cause}; does it need --tls.cert-file, or another?"),
-                Some(_) => cause.to_owned(),
-            })
-        };
-        let versions = connection.call_at(0, ApiVersionsRequest::default()).await.map_err(not_kafka)?;
-        errors::check(versions.error_code)?;
-        connection.offered =
-            versions.api_keys.iter().map(|api| (api.api_key, api.min_version..=api.max_version)).collect();
+        let response = connection.send_version(0, ApiVersionsRequest::default()).await;
+        let response = response.map_err(|error| handshake_error(error, uses_tls))?;
+        errors::check(response.error_code)?;
+        for api in &response.api_keys {
+            connection.offered_versions.insert(api.api_key, api.min_version..=api.max_version);
+        }
         Ok(connection)
     }
 
-    /// False when its session is near its end, the certificates have changed, or the cluster wants new connections.
-    pub fn is_current(&self) -> bool {
-        let tls = self.settings.security.tls.as_ref().zip(self.certificates.as_ref());
-        self.replace_at.is_none_or(|at| Instant::now() < at)
-            && tls.is_none_or(|(tls, used)| Arc::ptr_eq(&tls.setup.current(), used))
-            && self.rebootstraps == self.settings.rebootstraps.load(Ordering::Relaxed)
+    /// Schedules the connection's replacement before its SASL session ends.
+    pub fn set_session_lifetime(&mut self, started: Instant, lifetime: Duration) {
+        self.renew_session_at = started.checked_add(lifetime.mul_f64(SESSION_RENEWAL_FRACTION));
     }
 
-    /// Has all connections to the cluster replaced, and the brokers looked up anew.
-    pub fn rebootstrap(&self) {
+    /// Allows full-size responses, once any authentication is done.
+    pub fn finish_setup(&mut self) {
+        self.may_require_sasl = self.settings.security.sasl.is_none();
+        self.max_response_bytes = self.settings.max_response_bytes;
+    }
+
+    /// Whether the SASL session is near its end, the certificates have changed, or the cluster requires a rebootstrap.
+    pub fn needs_replacing(&self) -> bool {
+        self.renew_session_at.is_some_and(|time| Instant::now() >= time)
+            || self.certificates_have_changed()
+            || self.rebootstraps_at_open != self.settings.rebootstraps.load(Ordering::Relaxed)
+    }
+
+    fn certificates_have_changed(&self) -> bool {
+        match (&self.settings.security.tls, &self.tls_setup_at_open) {
+            (Some(tls), Some(setup_at_open)) => !Arc::ptr_eq(&tls.setup.current(), setup_at_open),
+            _ => false,
+        }
+    }
+
+    /// Makes every client replace its connections to the cluster, and look up the brokers again.
+    pub fn request_rebootstrap(&self) {
         self.settings.rebootstraps.fetch_add(1, Ordering::Relaxed);
     }
 
@@ -106,120 +122,155 @@ impl Connection {
         self.last_used.elapsed()
     }
 
-    /// The cheapest request that a broker answers.
-    pub async fn ping(&mut self) -> Result<(), Fault> {
-        // A broker answers it without authentication too, so it does not show that the connection is admitted.
-        let was_admitted = self.is_admitted;
-        self.call_at(0, ApiVersionsRequest::default()).await?;
-        self.is_admitted = was_admitted;
+    /// Sends ApiVersions, which is the cheapest request for a broker.
+    pub async fn check_health(&mut self) -> Result<(), KafkaError> {
+        // A SASL listener responds to ApiVersions without authentication too.
+        let may_require_sasl = self.may_require_sasl;
+        self.send_version(0, ApiVersionsRequest::default()).await?;
+        self.may_require_sasl = may_require_sasl;
         Ok(())
     }
 
-    /// For an exchange that was cut short: whether the broker has yet to start its response, or to close the connection.
+    /// Whether a request was interrupted. Its response may still arrive, so the connection cannot be used again.
+    pub fn has_pending_responses(&self) -> bool {
+        self.has_pending_responses
+    }
+
+    /// Whether the broker has neither started its response to an interrupted request nor closed the connection.
     pub fn is_still_silent(&mut self) -> bool {
         self.stream.read_u8().now_or_never().is_none()
     }
 
-    /// False once an exchange was cut short: answers may then be left on the wire.
-    pub fn in_step(&self) -> bool {
-        self.in_step
+    /// Whether the broker offers `min_version` or a later version of an API.
+    pub fn offers(&self, api_key: i16, min_version: i16) -> bool {
+        self.offered_versions.get(&api_key).is_some_and(|offered| *offered.end() >= min_version)
     }
 
-    pub fn offers(&self, key: i16, least_version: i16) -> bool {
-        self.offered.get(&key).is_some_and(|offered| *offered.end() >= least_version)
+    /// The newest version of an API that both sides support.
+    pub fn version<R: Api>(&self) -> Result<i16, KafkaError> {
+        if let Some(offered) = self.offered_versions.get(&R::KEY)
+            && let Some(version) = R::VERSIONS.rev().find(|version| offered.contains(version))
+        {
+            return Ok(version);
+        }
+        let (first, last) = R::VERSIONS.into_inner();
+        let message = format!("the broker offers none of {} versions {first} to {last}", R::NAME);
+        Err(KafkaErrorKind::Unsupported.because(message))
     }
 
-    /// The newest version that both sides speak.
-    pub fn version<R: Call>(&self) -> Result<i16, Fault> {
-        let offered = self.offered.get(&R::KEY);
-        R::SPOKEN.rev().find(|version| offered.is_some_and(|offered| offered.contains(version))).ok_or_else(|| {
-            let (name, first, last) = (R::NAME, *R::SPOKEN.start(), *R::SPOKEN.end());
-            FaultKind::Unsupported.because(format!("the broker offers none of {name} versions {first} to {last}"))
-        })
+    pub async fn send<R: Api>(&mut self, request: R) -> Result<R::Response, KafkaError> {
+        self.send_version(self.version::<R>()?, request).await
     }
 
-    pub async fn call<R: Call>(&mut self, request: R) -> Result<R::Answer, Fault> {
-        self.call_at(self.version::<R>()?, request).await
+    async fn send_version<R: Api>(&mut self, version: i16, request: R) -> Result<R::Response, KafkaError> {
+        let mut received = R::Response::default();
+        self.send_all(version, [request], |_, response| received = response).await?;
+        Ok(received)
     }
 
-    async fn call_at<R: Call>(&mut self, version: i16, request: R) -> Result<R::Answer, Fault> {
-        let mut answer = R::Answer::default();
-        self.exchange(version, [request], |_, response| answer = response).await?;
-        Ok(answer)
-    }
-
-    /// Sends all `requests` without waiting, and hands over each answer with its request's index as it arrives.
-    pub async fn exchange<R: Call>(
+    /// Pipelines `requests`, and calls `on_response` with each request's index and its response as that arrives.
+    pub async fn send_all<R: Api>(
         &mut self,
         version: i16,
         requests: impl IntoIterator<Item = R>,
-        mut on_answer: impl FnMut(usize, R::Answer),
-    ) -> Result<(), Fault> {
-        let first_id = self.last_correlation_id.wrapping_add(1);
-        let (mut frames, mut count) = (BytesMut::new(), 0);
+        mut on_response: impl FnMut(usize, R::Response),
+    ) -> Result<(), KafkaError> {
+        let first_correlation_id = self.last_correlation_id.wrapping_add(1);
+        let mut frames = BytesMut::new();
+        let mut count = 0;
         for request in requests {
-            let before = frames.len();
-            self.encode(version, &request, &mut frames)?;
-            (self.settings.on_traffic)(Traffic::Request { api: R::NAME, bytes: (frames.len() - before) as u64 });
+            self.append_frame(version, &request, &mut frames)?;
             count += 1;
         }
 
-        self.in_step = false;
-        let (limit, on_traffic) = (self.max_response_bytes, &self.settings.on_traffic);
+        self.has_pending_responses = true;
         let (mut reader, mut writer) = tokio::io::split(&mut self.stream);
-        let send = async { writer.write_all(&frames).await.and(writer.flush().await).map_err(broken) };
-        // Reading while sending: a broker stops reading requests when nobody takes its answers.
-        let receive = async {
+        let write = async {
+            writer.write_all(&frames).await.map_err(io_error)?;
+            writer.flush().await.map_err(io_error)
+        };
+        let read = async {
             for index in 0..count {
-                let frame = read_frame(&mut reader, R::NAME, limit).await?;
-                let throttled = wire::throttle_time::<R>(frame.clone(), version).unwrap_or_default();
-                on_traffic(Traffic::Answer { bytes: (size_of::<u32>() + frame.len()) as u64, throttled });
-                let response = wire::decode_response::<R>(frame, version, first_id.wrapping_add(index as i32))
-                    .map_err(|garbled| {
-                        FaultKind::Refused.because(format!("its {} answer is garbled: {garbled}", R::NAME))
-                    })?;
-                on_answer(index, response);
+                let frame = read_frame(&mut reader, R::NAME, self.max_response_bytes).await?;
+                let correlation_id = first_correlation_id.wrapping_add(index as i32);
+                on_response(index, decode_frame::<R>(frame, version, correlation_id, &self.settings)?);
             }
             Ok(())
         };
-        tokio::try_join!(send, receive).map_err(|fault: Fault| match self.is_admitted || !is_closed(&fault) {
-            true => fault,
-            false => fault.kind.because(format!("{fault}; if this listener has SASL, add --sasl.enabled")),
-        })?;
-        (self.in_step, self.is_admitted) = (true, self.is_admitted || count > 0);
+        // Reading and writing overlap, because a broker stops reading requests while its responses go unread.
+        if let Err(error) = tokio::try_join!(write, read) {
+            if self.may_require_sasl && error.has_cause(Cause::ConnectionClosed) {
+                return Err(error.with_cause(Cause::SaslRequired));
+            }
+            return Err(error);
+        }
+
+        self.has_pending_responses = false;
         if count > 0 {
+            self.may_require_sasl = false;
             self.last_used = Instant::now();
         }
         Ok(())
     }
 
-    fn encode<R: Call>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), Fault> {
+    fn append_frame<R: Api>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), KafkaError> {
+        let cannot_encode =
+            |error: String| KafkaErrorKind::Refused.because(format!("cannot encode the {} request: {error}", R::NAME));
         self.last_correlation_id = self.last_correlation_id.wrapping_add(1);
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY)
             .with_request_api_version(version)
             .with_correlation_id(self.last_correlation_id)
             .with_client_id(Some(self.client_id.clone()));
-        let size_at = frames.len();
+
+        let frame_start = frames.len();
         frames.put_u32(0);
-        header
-            .encode(frames, R::header_versions(version).0)
-            .map_err(|error| error.to_string())
-            .and_then(|()| request.write(frames, version))
-            .map_err(|error| FaultKind::Refused.because(format!("cannot write the {} request: {error}", R::NAME)))?;
-        let size = (frames.len() - size_at - 4) as u32;
-        frames[size_at..size_at + 4].copy_from_slice(&size.to_be_bytes());
+        header.encode(frames, R::request_header_version(version)).map_err(|error| cannot_encode(error.to_string()))?;
+        request.encode_body(frames, version).map_err(cannot_encode)?;
+
+        let frame = &mut frames[frame_start..];
+        let size = (frame.len() - FRAME_SIZE_BYTES) as u32;
+        frame[..FRAME_SIZE_BYTES].copy_from_slice(&size.to_be_bytes());
+        (self.settings.on_traffic)(Traffic::Request { api: R::NAME, bytes: frame.len() as u64 });
         Ok(())
     }
 }
 
-async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64) -> Result<Bytes, Fault> {
-    let size = reader.read_u32().await.map_err(broken)?;
+/// Adds the likely cause to the error of a connection's first request.
+fn handshake_error(mut error: KafkaError, uses_tls: bool) -> KafkaError {
+    if error.kind != KafkaErrorKind::Unreachable {
+        error = KafkaErrorKind::Unreachable.because("the response is not in Kafka's protocol");
+    }
+    if !uses_tls {
+        error.with_cause(Cause::TlsRequired)
+    } else if error.has_cause(Cause::ConnectionClosed) {
+        // In TLS 1.3, the broker checks the client's certificate after the client has finished its handshake.
+        error.with_cause(Cause::ClientCertificateRejected)
+    } else {
+        error
+    }
+}
+
+async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64) -> Result<Bytes, KafkaError> {
+    let size = reader.read_u32().await.map_err(io_error)?;
     if u64::from(size) > limit {
-        let reason = format!("its {api} answer is over the limit of {limit} bytes: raise --kafka.max-response-size");
-        return Err(FaultKind::Refused.because(reason));
+        let message = format!("the {api} response is over the limit of {limit} bytes");
+        return Err(KafkaErrorKind::Refused.because(message).with_cause(Cause::ResponseTooLarge));
     }
     let mut frame = vec![0; size as usize];
-    reader.read_exact(&mut frame).await.map_err(broken)?;
+    reader.read_exact(&mut frame).await.map_err(io_error)?;
     Ok(frame.into())
+}
+
+/// Decodes a response, and reports its size and throttle time.
+fn decode_frame<R: Api>(
+    frame: Bytes,
+    version: i16,
+    correlation_id: i32,
+    settings: &Settings,
+) -> Result<R::Response, KafkaError> {
+    let throttle_time = wire::throttle_time::<R>(frame.clone(), version).unwrap_or_default();
+    (settings.on_traffic)(Traffic::Response { bytes: (FRAME_SIZE_BYTES + frame.len()) as u64, throttle_time });
+    wire::decode_response::<R>(frame, version, correlation_id)
+        .map_err(|error| KafkaErrorKind::Refused.because(format!("the {} response is malformed: {error}", R::NAME)))
 }

@@ -1,99 +1,122 @@
-//! SaslHandshake and SaslAuthenticate.
+//! Authenticates a connection with SaslHandshake and SaslAuthenticate.
 
 use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
-use lagline_engine::Fault;
+use lagline_engine::model::{Cause, KafkaError};
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 
 use super::connection::Connection;
-use super::text;
-use crate::errors;
-use crate::security::{PasswordMechanism, SignIn, cannot_sign_in, excerpt};
+use super::wire::to_str_bytes;
+use crate::errors::{self, authentication_failed, excerpt};
+use crate::security::{PasswordMechanism, Sasl, TokenProvider};
 
-/// Kafka allows 16,384. A broker that asked for billions would keep a thread busy for hours.
+/// Kafka allows 16,384 iterations. A broker that required billions would keep a thread busy for hours.
 const MAX_SCRAM_ITERATIONS: u64 = 1_000_000;
 
-/// Returns how long the session lasts, if it ends.
-pub async fn sign_in(connection: &mut Connection, how: &SignIn) -> Result<Option<Duration>, Fault> {
-    let mut exchange = Exchange { connection, how, session: None };
-    exchange.handshake().await?;
-    match how {
-        SignIn::Password { mechanism, username, password } => {
-            let password = password.read().map_err(cannot_sign_in)?;
+/// Returns the session's lifetime, if the broker limits it.
+pub async fn authenticate(connection: &mut Connection, sasl: &Sasl) -> Result<Option<Duration>, KafkaError> {
+    let mut authenticator = Authenticator { connection, sasl, session_lifetime: None };
+    authenticator.handshake().await?;
+    match sasl {
+        Sasl::Password { mechanism, username, password } => {
+            let password = password.read().map_err(authentication_failed)?;
             if *mechanism == PasswordMechanism::Plain {
-                exchange.send(format!("\0{username}\0{password}").into()).await?;
+                authenticator.send(format!("\0{username}\0{password}").into()).await?;
             } else {
-                exchange.scram(username.clone(), password).await?;
+                authenticator.scram(username.clone(), password).await?;
             }
         }
-        SignIn::Token(tokens) => {
-            let token = tokens.current().await?.value;
-            let extensions: String =
-                tokens.extensions.iter().map(|(key, value)| format!("{key}={value}\x01")).collect();
-            let answer = exchange.send(format!("n,,\x01auth=Bearer {token}\x01{extensions}\x01").into()).await;
-            // Kafka gives its reason as a challenge, and only then an error.
-            if let Some(fault) = answer.map(|it| (!it.is_empty()).then(|| exchange.refused(&it))).unwrap_or_else(Some) {
-                tokens.forget().await;
-                return Err(fault);
-            }
+        Sasl::Token(tokens) => authenticator.oauth_bearer(tokens).await?,
+        Sasl::Kerberos(_) => {
+            let error = authentication_failed("the native client does not support Kerberos");
+            return Err(error.with_cause(Cause::NeedsLibrdkafka));
         }
-        SignIn::Kerberos(_) => return Err(cannot_sign_in("Kerberos needs --kafka.client=librdkafka")),
     }
-    Ok(exchange.session)
+    Ok(authenticator.session_lifetime)
 }
 
-struct Exchange<'a> {
+struct Authenticator<'a> {
     connection: &'a mut Connection,
-    how: &'a SignIn,
-    session: Option<Duration>,
+    sasl: &'a Sasl,
+    session_lifetime: Option<Duration>,
 }
 
-impl Exchange<'_> {
-    async fn handshake(&mut self) -> Result<(), Fault> {
-        let mechanism = self.how.mechanism();
-        let answer = self.connection.call(SaslHandshakeRequest::default().with_mechanism(text(mechanism))).await?;
-        match ResponseError::try_from_code(answer.error_code) {
+impl Authenticator<'_> {
+    async fn handshake(&mut self) -> Result<(), KafkaError> {
+        let mechanism = self.sasl.mechanism();
+        let request = SaslHandshakeRequest::default().with_mechanism(to_str_bytes(mechanism));
+        let response = self.connection.send(request).await?;
+        match ResponseError::try_from_code(response.error_code) {
             Some(ResponseError::UnsupportedSaslMechanism) => {
-                let offered = Vec::from_iter(answer.mechanisms.iter().map(|it| it.as_str())).join(", ");
-                Err(cannot_sign_in(format!("it offers {}, not {mechanism}: set --sasl.mechanism", excerpt(&offered))))
+                let offered = Vec::from_iter(response.mechanisms.iter().map(|offered| offered.as_str())).join(", ");
+                let error = authentication_failed(format!("the broker offers {}, not {mechanism}", excerpt(&offered)));
+                Err(error.with_cause(Cause::SaslMechanismNotOffered))
             }
             Some(ResponseError::IllegalSaslState) => {
-                Err(cannot_sign_in("this listener has no SASL: leave out --sasl.enabled, or use another port"))
+                Err(authentication_failed("this listener has no SASL").with_cause(Cause::SaslNotOffered))
             }
-            _ => errors::check(answer.error_code).map_err(cannot_sign_in),
+            _ => errors::check(response.error_code).map_err(authentication_failed),
         }
     }
 
-    async fn send(&mut self, message: Vec<u8>) -> Result<String, Fault> {
-        let answer = self.connection.call(SaslAuthenticateRequest::default().with_auth_bytes(message.into())).await?;
-        errors::check(answer.error_code)
-            .map_err(|fault| self.refused(answer.error_message.as_deref().unwrap_or(&fault.reason)))?;
-        self.session = answer.session_lifetime_ms.try_into().ok().filter(|&ms| ms > 0).map(Duration::from_millis);
-        Ok(String::from_utf8_lossy(&answer.auth_bytes).into_owned())
+    /// Sends one SASL message, and returns the broker's challenge.
+    async fn send(&mut self, message: Vec<u8>) -> Result<String, KafkaError> {
+        let response = self.connection.send(SaslAuthenticateRequest::default().with_auth_bytes(message.into())).await?;
+        if let Err(error) = errors::check(response.error_code) {
+            return Err(self.rejected(response.error_message.as_deref().unwrap_or(&error.message)));
+        }
+        self.session_lifetime = match u64::try_from(response.session_lifetime_ms) {
+            Ok(millis @ 1..) => Some(Duration::from_millis(millis)),
+            _ => None,
+        };
+        Ok(String::from_utf8_lossy(&response.auth_bytes).into_owned())
     }
 
-    async fn scram(&mut self, username: String, password: String) -> Result<(), Fault> {
-        let mechanism = Mechname::parse(self.how.mechanism().as_bytes()).map_err(cannot_sign_in)?;
-        let config = SASLConfig::with_credentials(None, username, password).map_err(cannot_sign_in)?;
-        let mut session = SASLClient::new(config).start_suggested(&[mechanism]).map_err(cannot_sign_in)?;
-        let mut challenge: Option<String> = None;
+    async fn oauth_bearer(&mut self, tokens: &TokenProvider) -> Result<(), KafkaError> {
+        let token = tokens.current().await?.value;
+        let extensions: String = tokens.extensions.iter().map(|(key, value)| format!("{key}={value}\x01")).collect();
+        let error = match self.send(format!("n,,\x01auth=Bearer {token}\x01{extensions}\x01").into()).await {
+            Ok(challenge) if challenge.is_empty() => return Ok(()),
+            // Kafka sends its reason for rejecting a token as a challenge, and an error code only after that.
+            Ok(challenge) => self.rejected(&challenge),
+            Err(error) => error,
+        };
+        tokens.invalidate().await;
+        Err(error)
+    }
+
+    async fn scram(&mut self, username: String, password: String) -> Result<(), KafkaError> {
+        let mechanism = Mechname::parse(self.sasl.mechanism().as_bytes()).map_err(authentication_failed)?;
+        let config = SASLConfig::with_credentials(None, username, password).map_err(authentication_failed)?;
+        let mut session = SASLClient::new(config).start_suggested(&[mechanism]).map_err(authentication_failed)?;
+        let mut last_challenge: Option<String> = None;
         loop {
-            let fields = challenge.iter().flat_map(|it| it.split(','));
-            if fields.filter_map(|it| it.strip_prefix("i=")?.parse::<u64>().ok()).any(|it| it > MAX_SCRAM_ITERATIONS) {
-                return Err(cannot_sign_in(format!("SCRAM: it asks for over {MAX_SCRAM_ITERATIONS} iterations")));
-            }
             let mut message = Vec::new();
-            let state = session.step(challenge.as_deref().map(str::as_bytes), &mut message);
-            if state.map_err(|error| cannot_sign_in(format!("SCRAM: {error}")))?.is_finished() {
+            let state = session
+                .step(last_challenge.as_deref().map(str::as_bytes), &mut message)
+                .map_err(|error| authentication_failed(format!("SCRAM: {error}")))?;
+            if state.is_finished() {
                 return Ok(());
             }
-            challenge = Some(self.send(message).await?);
+            let challenge = self.send(message).await?;
+            check_scram_iterations(&challenge)?;
+            last_challenge = Some(challenge);
         }
     }
 
-    fn refused(&self, reason: &str) -> Fault {
-        cannot_sign_in(format!("{}: {}", excerpt(reason), self.how.advice()))
+    fn rejected(&self, reason: &str) -> KafkaError {
+        authentication_failed(excerpt(reason)).with_cause(self.sasl.rejection_cause())
     }
+}
+
+fn check_scram_iterations(challenge: &str) -> Result<(), KafkaError> {
+    let mut counts = challenge.split(',').filter_map(|field| field.strip_prefix("i=")?.parse::<u64>().ok());
+    if counts.any(|count| count > MAX_SCRAM_ITERATIONS) {
+        return Err(authentication_failed(format!(
+            "SCRAM: the broker requires over {MAX_SCRAM_ITERATIONS} iterations"
+        )));
+    }
+    Ok(())
 }

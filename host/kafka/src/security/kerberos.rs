@@ -1,4 +1,4 @@
-//! Keeps a Kerberos ticket in the cache from which librdkafka signs in.
+//! Runs `kinit` to keep a Kerberos ticket in the cache that librdkafka authenticates from.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use lagline_engine::Fault;
+use lagline_engine::model::{Cause, KafkaError};
 use lagline_files::Secret;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -14,8 +14,9 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::{Backoff, cannot_sign_in, excerpt};
-use crate::librdkafka::set_variables;
+use crate::errors::{authentication_failed, excerpt};
+use crate::process::set_environment_variables;
+use crate::retry::RetryLimiter;
 
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 const KINIT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,34 +25,43 @@ const KINIT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct KerberosSettings {
     pub service: String,
     pub principal: Option<String>,
-    pub proof: Proof,
+    pub credentials: KerberosCredentials,
+    /// The path of a `krb5.conf`.
     pub config: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub enum Proof {
+pub enum KerberosCredentials {
     Keytab(PathBuf),
     Password(Secret),
-    /// Someone else keeps it filled.
+    /// Another program keeps a ticket in the user's cache.
     TicketCache,
 }
 
 impl KerberosSettings {
     pub const IS_BUILT_IN: bool = cfg!(feature = "kerberos");
 
-    /// Kerberos's libraries take their settings from the environment, so call this before any thread starts.
-    /// The folder holds lagline's own ticket cache, which leaves the user's alone.
-    pub fn enter(&self) -> io::Result<Option<TempDir>> {
-        let own_cache = (self.proof != Proof::TicketCache).then(ticket_folder).transpose()?;
-        let cache = own_cache.iter().map(|folder| ("KRB5CCNAME", folder.path().join("tickets").into()));
-        let config = self.config.iter().map(|path| ("KRB5_CONFIG", OsString::from(path)));
-        set_variables(cache.chain(config))?;
-        Ok(own_cache)
+    /// Sets the environment variables that the Kerberos libraries read. Call this before any thread starts.
+    ///
+    /// The returned folder holds lagline's own ticket cache, so that `kinit` leaves the user's cache alone.
+    pub fn set_environment(&self) -> io::Result<Option<TempDir>> {
+        let mut variables = Vec::new();
+        let mut cache_folder = None;
+        if self.credentials != KerberosCredentials::TicketCache {
+            let folder = create_cache_folder()?;
+            variables.push(("KRB5CCNAME", OsString::from(folder.path().join("tickets"))));
+            cache_folder = Some(folder);
+        }
+        if let Some(path) = &self.config {
+            variables.push(("KRB5_CONFIG", OsString::from(path)));
+        }
+        set_environment_variables(&variables)?;
+        Ok(cache_folder)
     }
 }
 
-/// In memory where Linux offers that, so that a full disk does not prevent a login.
-fn ticket_folder() -> io::Result<TempDir> {
+/// The folder is in memory where Linux offers that, so that a full disk does not prevent authentication.
+fn create_cache_folder() -> io::Result<TempDir> {
     match std::env::var_os("TMPDIR") {
         Some(_) => TempDir::with_prefix("lagline-"),
         None => TempDir::with_prefix_in("lagline-", "/dev/shm").or_else(|_| TempDir::with_prefix("lagline-")),
@@ -66,7 +76,7 @@ pub struct Kerberos {
 #[derive(Default)]
 struct State {
     renewed_at: Option<Instant>,
-    backoff: Backoff,
+    retries: RetryLimiter,
 }
 
 impl Kerberos {
@@ -74,42 +84,53 @@ impl Kerberos {
         Self { settings, state: Mutex::default() }
     }
 
-    /// Gets a new ticket if it is time to.
-    pub(crate) async fn renew(&self) -> Result<(), Fault> {
+    /// Gets a new ticket if one is due.
+    pub(crate) async fn renew(&self) -> Result<(), KafkaError> {
         let mut state = self.state.lock().await;
-        if state.renewed_at.is_some_and(|at| at.elapsed() < RENEW_INTERVAL) {
+        if state.renewed_at.is_some_and(|time| time.elapsed() < RENEW_INTERVAL) {
             return Ok(());
         }
-        state.backoff.check()?;
-        let too_slow = |_| Err(format!("kinit took more than {KINIT_TIMEOUT:?}: check that the KDC answers"));
-        let outcome = timeout(KINIT_TIMEOUT, self.kinit()).await.unwrap_or_else(too_slow).map_err(cannot_sign_in);
-        state.backoff.note(&outcome);
-        outcome.map(|()| state.renewed_at = Some(Instant::now()))
+        state.retries.check()?;
+        let result = timeout(KINIT_TIMEOUT, self.run_kinit()).await.unwrap_or_else(|_| {
+            Err(authentication_failed(format!("kinit took more than {KINIT_TIMEOUT:?}: check that the KDC responds")))
+        });
+        state.retries.record(&result);
+        if result.is_ok() {
+            state.renewed_at = Some(Instant::now());
+        }
+        result
     }
 
-    async fn kinit(&self) -> Result<(), String> {
-        let (mut kinit, mut input) = (Command::new("kinit"), String::new());
-        match &self.settings.proof {
-            Proof::Keytab(keytab) => _ = kinit.arg("-kt").arg(keytab),
-            Proof::Password(password) => input = password.read().map_err(|error| error.to_string())? + "\n",
-            Proof::TicketCache => return Ok(()),
-        }
+    async fn run_kinit(&self) -> Result<(), KafkaError> {
+        let mut kinit = Command::new("kinit");
+        let input = match &self.settings.credentials {
+            KerberosCredentials::Keytab(keytab) => {
+                kinit.arg("-kt").arg(keytab);
+                String::new()
+            }
+            KerberosCredentials::Password(password) => password.read().map_err(authentication_failed)? + "\n",
+            KerberosCredentials::TicketCache => return Ok(()),
+        };
         kinit.arg("--").args(&self.settings.principal).kill_on_drop(true);
         kinit.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let cannot_run = |error: io::Error| match error.kind() {
-            ErrorKind::NotFound => "kinit is missing: install it (Debian calls it krb5-user)".to_owned(),
-            _ => format!("cannot run kinit: {error}"),
-        };
-        let mut child = kinit.spawn().map_err(cannot_run)?;
+
+        let mut child = kinit.spawn().map_err(cannot_run_kinit)?;
         if let Some(mut stdin) = child.stdin.take() {
-            // If it has ended already, it says why below.
+            // The write fails if kinit has already exited, and then its standard error gives the reason.
             _ = stdin.write_all(input.as_bytes()).await;
         }
-        let output = child.wait_with_output().await.map_err(cannot_run)?;
+        let output = child.wait_with_output().await.map_err(cannot_run_kinit)?;
         if output.status.success() {
             return Ok(());
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(format!("{}: check --sasl.username, --sasl.realm, and the keytab or password", excerpt(&said)))
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        Err(authentication_failed(excerpt(&stderr)).with_cause(Cause::KinitFailed))
+    }
+}
+
+fn cannot_run_kinit(error: io::Error) -> KafkaError {
+    match error.kind() {
+        ErrorKind::NotFound => authentication_failed("kinit is missing: install it (Debian calls it krb5-user)"),
+        _ => authentication_failed(format!("cannot run kinit: {error}")),
     }
 }

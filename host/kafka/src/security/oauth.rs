@@ -1,78 +1,130 @@
-//! OAuth 2's client credentials grant (RFC 6749, 4.4).
+//! Fetches a token with OAuth 2's client credentials grant (RFC 6749, 4.4).
 
 use std::time::{Duration, SystemTime};
 
+use lagline_engine::model::{Cause, KafkaError};
 use lagline_files::Secret;
+use lagline_files::http_client::{cause_without_url, causes, client_builder};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{RequestBuilder, StatusCode, Url};
 use serde_json::Value;
 
-use super::tokens::causes;
-use super::{Token, excerpt};
+use super::http_body::{BodyError, read_body};
+use super::token::Token;
+use crate::errors::{authentication_failed, excerpt};
 
-const MAX_ANSWER_BYTES: usize = 1 << 20;
-const LIFE_IF_UNTOLD: Duration = Duration::from_secs(300);
-const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+/// The lifetime of a token whose response has no usable `expires_in`.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
+const MAX_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+const RESERVED_CHARACTERS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub struct ClientCredentials {
-    url: Url,
-    id: String,
-    secret: Secret,
+    token_url: Url,
+    client_id: String,
+    client_secret: Secret,
     scopes: Vec<String>,
     http: reqwest::Client,
 }
 
+/// Why a token endpoint cannot be used at all.
+#[derive(Debug, thiserror::Error)]
+pub enum TokenEndpointError {
+    #[error("expected an http:// or https:// URL")]
+    InvalidUrl,
+    #[error("cannot set up an HTTP client: {0}")]
+    HttpClient(String),
+}
+
 impl ClientCredentials {
-    pub fn new(url: &str, id: String, secret: Secret, scopes: Vec<String>) -> Result<Self, String> {
-        let url = Url::parse(url.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.ok_or("expected an http:// or https:// URL")?;
-        // A redirect would take the secret to another host.
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        // Plain HTTP must work in an image that has no root certificates.
-        let http = if url.scheme() == "https" { http } else { http.tls_certs_only([]) };
-        Ok(Self { url, id, secret, scopes, http: http.build().map_err(|error| causes(&error))? })
+    pub fn new(
+        token_url: &str,
+        client_id: String,
+        client_secret: Secret,
+        scopes: Vec<String>,
+    ) -> Result<Self, TokenEndpointError> {
+        let token_url = Url::parse(token_url.trim()).map_err(|_| TokenEndpointError::InvalidUrl)?;
+        if !matches!(token_url.scheme(), "http" | "https") {
+            return Err(TokenEndpointError::InvalidUrl);
+        }
+        let http = client_builder(token_url.scheme() == "https")
+            .build()
+            .map_err(|error| TokenEndpointError::HttpClient(causes(&error)))?;
+        Ok(Self { token_url, client_id, client_secret, scopes, http })
     }
 
-    pub(super) async fn fetch(&self) -> Result<Token, String> {
-        let escaped = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
-        let (id, secret) = (escaped(&self.id), escaped(&self.secret.read().map_err(|error| error.to_string())?));
-        let scope =
-            self.scopes.first().map_or(String::new(), |_| format!("&scope={}", escaped(&self.scopes.join(" "))));
-        let post = |more: &str| {
-            let request = self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-            request.header(ACCEPT, "application/json").body(format!("grant_type=client_credentials{scope}{more}"))
-        };
+    pub(super) async fn fetch_token(&self) -> Result<Token, KafkaError> {
+        let id = url_encode(&self.client_id);
+        let secret = url_encode(&self.client_secret.read().map_err(authentication_failed)?);
 
-        let asked_at = SystemTime::now();
-        let (mut status, mut answer) = send(post("").basic_auth(&id, Some(&secret))).await?;
+        let requested_at = SystemTime::now();
+        let mut response = send(self.request("").basic_auth(&id, Some(&secret))).await?;
         // Some providers take the credentials only in the body.
-        if [StatusCode::BAD_REQUEST, StatusCode::UNAUTHORIZED].contains(&status) {
-            (status, answer) = send(post(&format!("&client_id={id}&client_secret={secret}"))).await?;
+        if matches!(response.status, StatusCode::BAD_REQUEST | StatusCode::UNAUTHORIZED) {
+            response = send(self.request(&format!("&client_id={id}&client_secret={secret}"))).await?;
         }
-        let Some(value) = answer["access_token"].as_str().filter(|_| status.is_success()) else {
-            let error = excerpt(answer["error"].as_str().unwrap_or("no access_token"));
-            return Err(format!(
-                "the token endpoint answered {} with {error}: check --sasl.oauthbearer-token-url, --sasl.username, \
-                 --sasl.password and the scopes",
-                status.as_u16()
-            ));
-        };
-        let seconds = answer["expires_in"].as_f64().or_else(|| answer["expires_in"].as_str()?.parse().ok());
-        let life = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).filter(|life| !life.is_zero());
-        Ok(Token { value: value.to_owned(), expires: asked_at + life.unwrap_or(LIFE_IF_UNTOLD).min(LONGEST_LIFE) })
+        Ok(Token { value: response.access_token()?.to_owned(), expires: requested_at + response.lifetime() })
+    }
+
+    fn request(&self, extra_fields: &str) -> RequestBuilder {
+        let mut form = "grant_type=client_credentials".to_owned();
+        if !self.scopes.is_empty() {
+            form += &format!("&scope={}", url_encode(&self.scopes.join(" ")));
+        }
+        form += extra_fields;
+        self.http
+            .post(self.token_url.clone())
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .header(ACCEPT, "application/json")
+            .body(form)
     }
 }
 
-async fn send(request: RequestBuilder) -> Result<(StatusCode, Value), String> {
-    let failed = |error: reqwest::Error| format!("--sasl.oauthbearer-token-url: {}", causes(&error.without_url()));
-    let (mut response, mut body) = (request.send().await.map_err(failed)?, Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
-        body.extend(chunk);
-        if body.len() > MAX_ANSWER_BYTES {
-            return Err(format!("the token endpoint's answer is over {MAX_ANSWER_BYTES} bytes"));
+struct TokenResponse {
+    status: StatusCode,
+    /// The body is `Null` if it was not JSON.
+    body: Value,
+}
+
+impl TokenResponse {
+    fn access_token(&self) -> Result<&str, KafkaError> {
+        if self.status.is_success()
+            && let Some(token) = self.body["access_token"].as_str()
+        {
+            return Ok(token);
+        }
+        let status = self.status.as_u16();
+        let reason = excerpt(self.body["error"].as_str().unwrap_or("no access_token"));
+        let error = authentication_failed(format!("the token endpoint responded {status} with {reason}"));
+        Err(error.with_cause(Cause::TokenRequestRejected))
+    }
+
+    fn lifetime(&self) -> Duration {
+        let seconds = match &self.body["expires_in"] {
+            Value::String(text) => text.parse().ok(),
+            other => other.as_f64(),
+        };
+        match seconds.map(Duration::try_from_secs_f64) {
+            Some(Ok(lifetime)) if !lifetime.is_zero() => lifetime.min(MAX_LIFETIME),
+            _ => DEFAULT_LIFETIME,
         }
     }
-    Ok((response.status(), serde_json::from_slice(&body).unwrap_or_default()))
+}
+
+async fn send(request: RequestBuilder) -> Result<TokenResponse, KafkaError> {
+    let mut response = request.send().await.map_err(|error| request_failed(cause_without_url(&error)))?;
+    let body = read_body(&mut response).await.map_err(|error| match error {
+        BodyError::Transport(error) => request_failed(cause_without_url(&error)),
+        BodyError::TooLarge => request_failed(error.to_string()),
+    })?;
+    Ok(TokenResponse { status: response.status(), body: serde_json::from_slice(&body).unwrap_or_default() })
+}
+
+fn request_failed(reason: String) -> KafkaError {
+    authentication_failed(format!("the request to the token endpoint failed: {reason}"))
+        .with_cause(Cause::TokenEndpointUnreachable)
+}
+
+fn url_encode(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED_CHARACTERS).to_string()
 }

@@ -1,355 +1,373 @@
-//! Between the engine's snapshot and the recording's.
+//! Converts between the engine's snapshot and the recording format.
 
 use std::sync::Arc;
 
-use lagline_engine::snapshot::{self as own, Labels};
-use lagline_engine::{Shard, cluster};
+use lagline_engine::model::{self, Labels, Shard};
 
+use super::entry::Entry;
 use super::format::*;
+use super::seconds::Seconds;
+use super::validate::InvalidPart;
 
-/// For the types whose fields are the same on both sides.
-macro_rules! alike {
-    ($($stored:ident = $own:path { $($field:ident),* })*) => {$(
-        impl From<&$own> for $stored {
-            fn from(it: &$own) -> Self {
-                Self { $($field: Clone::clone(&it.$field)),* }
+/// Implements both conversions for types whose fields are the same in the engine and in the recording format.
+macro_rules! convert_field_by_field {
+    ($($stored:ident = $model:path { $($field:ident),* })*) => {$(
+        impl From<&$model> for $stored {
+            fn from(value: &$model) -> Self {
+                Self { $($field: Clone::clone(&value.$field)),* }
             }
         }
 
-        impl From<$stored> for $own {
-            fn from(it: $stored) -> Self {
-                Self { $($field: it.$field),* }
+        impl From<$stored> for $model {
+            fn from(value: $stored) -> Self {
+                Self { $($field: value.$field),* }
             }
         }
     )*};
 }
 
-alike! {
-    Assigned = own::Assigned { members, partitions }
-    ClusterFacts = own::ClusterFacts { version, controller }
-    CommitHistory = own::CommitHistory { count, last_unix_ms }
-    Leader = cluster::Leader { broker, epoch, preferred }
-    LogDirectory = own::LogDirectory { path, size_bytes, free_bytes, capacity_bytes }
-    RoundTrips = own::RoundTrips { failed, received, lost, last_seconds }
-    Summary = own::Summary { brokers, listing_complete, unknown_groups, unsupported_groups, imprecise_positions }
-    Totals = own::Sums { lag, worst_lag, ahead, lost, commits, with_commit, with_lag, without_start, uncommitted, unknown }
+convert_field_by_field! {
+    Assigned = model::Assigned { members, partitions }
+    ClusterFacts = model::ClusterFacts { version, controller }
+    CommitHistory = model::CommitHistory { count, last_unix_ms }
+    Leader = model::Leader { broker, epoch, preferred }
+    LogDirectory = model::LogDirectory { path, size_bytes, free_bytes, capacity_bytes }
+    RoundTrips = model::RoundTrips { failed, received, lost, last_seconds }
+    Summary = model::Summary { brokers, listing_complete, unknown_groups, unsupported_groups, imprecise_positions }
+    Totals = model::Sums { lag, worst_lag, ahead, lost, commits, with_commit, with_lag, without_start, uncommitted, unknown }
 }
 
-impl From<&own::Snapshot> for Snapshot {
-    fn from(it: &own::Snapshot) -> Self {
-        Self {
-            cluster_id: it.cluster_id.clone(),
-            cluster: it.cluster.as_ref().map(Into::into),
-            taken_at_unix_ms: it.taken_at_unix_ms,
-            collected_in_ms: it.collected_in_ms,
-            summary: (&it.summary).into(),
-            brokers: it.brokers.iter().map(Into::into).collect(),
-            topics: it.topics.iter().map(Into::into).collect(),
-            partitions: it.partitions.iter().map(Into::into).collect(),
-            groups: it.groups.iter().map(Into::into).collect(),
-            members: it.members.iter().map(Into::into).collect(),
-            subscriptions: it.subscriptions.iter().map(Into::into).collect(),
-            positions: it.positions().map(|it| (&it).into()).collect(),
-            shard: (!it.shard.is_whole()).then(|| (it.shard.index(), it.shard.count())),
+impl From<&Entry> for Line {
+    fn from(entry: &Entry) -> Self {
+        match *entry {
+            Entry::Snapshot(ref snapshot) => Self::Snapshot(Box::new(snapshot.as_ref().into())),
+            Entry::Failure { at_unix_ms, some_broker_answered } => Self::Failure { at_unix_ms, some_broker_answered },
         }
     }
 }
 
-/// The error is the part that is unsound.
-impl TryFrom<Snapshot> for own::Snapshot {
-    type Error = &'static str;
+impl From<&model::Snapshot> for Snapshot {
+    fn from(snapshot: &model::Snapshot) -> Self {
+        Self {
+            cluster_id: snapshot.cluster_id.clone(),
+            cluster: snapshot.cluster.as_ref().map(Into::into),
+            taken_at_unix_ms: snapshot.taken_at_unix_ms,
+            collected_in_ms: snapshot.collected_in_ms,
+            summary: (&snapshot.summary).into(),
+            brokers: snapshot.brokers.iter().map(Into::into).collect(),
+            topics: snapshot.topics.iter().map(Into::into).collect(),
+            partitions: snapshot.partitions.iter().map(Into::into).collect(),
+            groups: snapshot.groups.iter().map(Into::into).collect(),
+            members: snapshot.members.iter().map(Into::into).collect(),
+            subscriptions: snapshot.subscriptions.iter().map(Into::into).collect(),
+            positions: snapshot.positions().map(|position| (&position).into()).collect(),
+            shard: if snapshot.shard.is_whole() {
+                None
+            } else {
+                Some((snapshot.shard.index(), snapshot.shard.count()))
+            },
+        }
+    }
+}
 
-    fn try_from(it: Snapshot) -> Result<Self, &'static str> {
-        let partitions: Vec<own::Partition> = it.partitions.into_iter().map(Into::into).collect();
-        let positions =
-            own::Positions::new(it.positions.into_iter().map(Into::into), &partitions).ok_or("positions")?;
+impl TryFrom<Snapshot> for model::Snapshot {
+    type Error = InvalidPart;
+
+    fn try_from(stored: Snapshot) -> Result<Self, InvalidPart> {
+        let partitions: Vec<model::Partition> = stored.partitions.into_iter().map(Into::into).collect();
+        let positions = model::Positions::new(stored.positions.into_iter().map(Into::into), &partitions)
+            .ok_or(InvalidPart("positions"))?;
+        let shard = match stored.shard {
+            Some((index, count)) => Shard::new(index, count).ok_or(InvalidPart("shard numbers"))?,
+            None => Shard::default(),
+        };
         Ok(Self {
-            shard: it.shard.map_or(Some(Shard::default()), |(index, count)| Shard::new(index, count)).ok_or("shard")?,
-            cluster_id: it.cluster_id,
-            cluster: it.cluster.map(Into::into),
-            taken_at_unix_ms: it.taken_at_unix_ms,
-            collected_in_ms: it.collected_in_ms,
-            summary: it.summary.into(),
-            brokers: it.brokers.into_iter().map(Into::into).collect(),
-            topics: it.topics.into_iter().map(Into::into).collect(),
+            shard,
+            cluster_id: stored.cluster_id,
+            cluster: stored.cluster.map(Into::into),
+            taken_at_unix_ms: stored.taken_at_unix_ms,
+            collected_in_ms: stored.collected_in_ms,
+            summary: stored.summary.into(),
+            brokers: stored.brokers.into_iter().map(Into::into).collect(),
+            topics: stored.topics.into_iter().map(Into::into).collect(),
             partitions,
-            groups: it.groups.into_iter().map(Into::into).collect(),
-            members: it.members.into_iter().map(Into::into).collect(),
-            subscriptions: it.subscriptions.into_iter().map(Into::into).collect(),
+            groups: stored.groups.into_iter().map(Into::into).collect(),
+            members: stored.members.into_iter().map(Into::into).collect(),
+            subscriptions: stored.subscriptions.into_iter().map(Into::into).collect(),
             positions,
             gauges: Vec::new(),
         })
     }
 }
 
-impl From<&own::Broker> for Broker {
-    fn from(it: &own::Broker) -> Self {
+impl From<&model::Broker> for Broker {
+    fn from(broker: &model::Broker) -> Self {
         Self {
-            id: it.id,
-            address: it.address.clone(),
-            rack: it.rack.clone(),
-            answering: it.answering,
-            fenced: it.fenced,
-            directories: it.directories.iter().map(Into::into).collect(),
-            retention_ms: it.retention_ms,
-            round_trips: it.round_trips.as_ref().map(Into::into),
+            id: broker.id,
+            address: broker.address.clone(),
+            rack: broker.rack.clone(),
+            answering: broker.responding,
+            fenced: broker.fenced,
+            directories: broker.directories.iter().map(Into::into).collect(),
+            retention_ms: broker.retention_ms,
+            round_trips: broker.round_trips.as_ref().map(Into::into),
         }
     }
 }
 
-impl From<Broker> for own::Broker {
-    fn from(it: Broker) -> Self {
+impl From<Broker> for model::Broker {
+    fn from(stored: Broker) -> Self {
         Self {
-            id: it.id,
-            address: it.address,
-            rack: it.rack,
-            answering: it.answering,
-            fenced: it.fenced,
-            directories: it.directories.into_iter().map(Into::into).collect(),
-            retention_ms: it.retention_ms,
-            round_trips: it.round_trips.map(Into::into),
+            id: stored.id,
+            address: stored.address,
+            rack: stored.rack,
+            responding: stored.answering,
+            fenced: stored.fenced,
+            directories: stored.directories.into_iter().map(Into::into).collect(),
+            retention_ms: stored.retention_ms,
+            round_trips: stored.round_trips.map(Into::into),
         }
     }
 }
 
-impl From<&own::Topic> for Topic {
-    fn from(it: &own::Topic) -> Self {
+impl From<&model::Topic> for Topic {
+    fn from(topic: &model::Topic) -> Self {
         Self {
-            name: it.kafka_name.clone(),
-            id: [(it.id >> 64) as u64, it.id as u64],
-            size_bytes: it.size_bytes,
-            settings: it.settings.as_ref().map(|it| it.0.clone()),
-            internal: it.internal,
-            partition_count: it.partition_count,
-            produce_rate: it.produce_rate,
+            name: topic.kafka_name.clone(),
+            id: [(topic.id >> 64) as u64, topic.id as u64],
+            size_bytes: topic.size_bytes,
+            settings: topic.configs.as_ref().map(|configs| configs.0.clone()),
+            internal: topic.internal,
+            partition_count: topic.partition_count,
+            produce_rate: topic.produce_rate,
         }
     }
 }
 
-impl From<Topic> for own::Topic {
-    fn from(it: Topic) -> Self {
+impl From<Topic> for model::Topic {
+    fn from(stored: Topic) -> Self {
         Self {
-            name: it.name.clone(),
-            id: u128::from(it.id[0]) << 64 | u128::from(it.id[1]),
-            internal: it.internal,
-            partition_count: it.partition_count,
-            produce_rate: it.produce_rate,
-            size_bytes: it.size_bytes,
-            settings: it.settings.map(|values| Arc::new(own::TopicSettings(values))),
-            totals: own::TopicTotals::default(),
-            kafka_name: it.name,
+            name: stored.name.clone(),
+            id: u128::from(stored.id[0]) << 64 | u128::from(stored.id[1]),
+            internal: stored.internal,
+            partition_count: stored.partition_count,
+            produce_rate: stored.produce_rate,
+            size_bytes: stored.size_bytes,
+            configs: stored.settings.map(|values| Arc::new(model::TopicConfigs(values))),
+            totals: model::TopicTotals::default(),
+            kafka_name: stored.name,
             labels: Labels::new(),
         }
     }
 }
 
-impl From<&own::Partition> for Partition {
-    fn from(it: &own::Partition) -> Self {
+impl From<&model::Partition> for Partition {
+    fn from(partition: &model::Partition) -> Self {
         Self {
-            topic: it.topic,
-            number: it.number,
-            leader: it.leader.as_ref().map(Into::into),
-            replicas: it.replicas,
-            in_sync: it.in_sync,
-            start: it.bounds.start,
-            readable: it.bounds.readable,
-            end: it.bounds.end,
-            consumed: it.consumed,
-            produce_rate: it.produce_rate,
-            newest_stamp_ms: it.newest_stamp_ms,
+            topic: partition.topic,
+            number: partition.number,
+            leader: partition.leader.as_ref().map(Into::into),
+            replicas: partition.replicas,
+            in_sync: partition.in_sync,
+            start: partition.bounds.start,
+            readable: partition.bounds.visible_end,
+            end: partition.bounds.end,
+            consumed: partition.consumed,
+            produce_rate: partition.produce_rate,
+            newest_stamp_ms: partition.newest_timestamp_ms,
         }
     }
 }
 
-impl From<Partition> for own::Partition {
-    fn from(it: Partition) -> Self {
+impl From<Partition> for model::Partition {
+    fn from(stored: Partition) -> Self {
         Self {
-            topic: it.topic,
-            number: it.number,
-            leader: it.leader.map(Into::into),
-            replicas: it.replicas,
-            in_sync: it.in_sync,
-            consumed: it.consumed,
-            produce_rate: it.produce_rate,
-            newest_stamp_ms: it.newest_stamp_ms,
-            bounds: own::Bounds { start: it.start, readable: it.readable, end: it.end },
+            topic: stored.topic,
+            number: stored.number,
+            leader: stored.leader.map(Into::into),
+            replicas: stored.replicas,
+            in_sync: stored.in_sync,
+            consumed: stored.consumed,
+            produce_rate: stored.produce_rate,
+            newest_timestamp_ms: stored.newest_stamp_ms,
+            bounds: model::Bounds { start: stored.start, visible_end: stored.readable, end: stored.end },
         }
     }
 }
 
-impl From<&own::Group> for Group {
-    fn from(it: &own::Group) -> Self {
+impl From<&model::Group> for Group {
+    fn from(group: &model::Group) -> Self {
         Self {
-            name: it.kafka_name.clone(),
-            kind: it.kind,
-            state: it.state.clone(),
-            protocol_type: it.protocol_type.clone(),
-            protocol: it.protocol.clone(),
-            rebalances: it.rebalances,
-            has_lag: Some(it.has_lag),
-            commit_history: it.commit_history.as_ref().map(Into::into),
-            coordinator: it.coordinator,
-            member_count: it.member_count,
-            assigned_member_count: it.assigned_member_count,
-            commits_read: it.commits_read,
-            totals: (&it.totals.0).into(),
-            trend: (&it.trend).into(),
+            name: group.kafka_name.clone(),
+            kind: group.group_type,
+            state: group.state.clone(),
+            protocol_type: group.protocol_type.clone(),
+            protocol: group.protocol.clone(),
+            rebalances: group.rebalances,
+            has_lag: group.has_lag,
+            commit_history: group.commit_history.as_ref().map(Into::into),
+            coordinator: group.coordinator,
+            member_count: group.member_count,
+            assigned_member_count: group.assigned_member_count,
+            commits_read: group.commits_read,
+            totals: (&group.totals.0).into(),
+            trend: (&group.trend).into(),
         }
     }
 }
 
-impl From<Group> for own::Group {
-    fn from(it: Group) -> Self {
+impl From<Group> for model::Group {
+    fn from(stored: Group) -> Self {
         Self {
-            name: it.name.clone(),
-            kind: it.kind,
-            state: it.state,
-            protocol_type: it.protocol_type,
-            protocol: it.protocol,
-            rebalances: it.rebalances,
-            has_lag: it.has_lag.unwrap_or(it.kind != cluster::GroupKind::Share),
-            commit_history: it.commit_history.map(Into::into),
-            coordinator: it.coordinator,
-            member_count: it.member_count,
-            assigned_member_count: it.assigned_member_count,
-            commits_read: it.commits_read,
-            totals: own::Totals(it.totals.into()),
-            trend: it.trend.into(),
-            kafka_name: it.name,
+            name: stored.name.clone(),
+            group_type: stored.kind,
+            state: stored.state,
+            protocol_type: stored.protocol_type,
+            protocol: stored.protocol,
+            rebalances: stored.rebalances,
+            has_lag: stored.has_lag,
+            commit_history: stored.commit_history.map(Into::into),
+            coordinator: stored.coordinator,
+            member_count: stored.member_count,
+            assigned_member_count: stored.assigned_member_count,
+            commits_read: stored.commits_read,
+            totals: model::Totals(stored.totals.into()),
+            trend: stored.trend.into(),
+            kafka_name: stored.name,
             labels: Labels::new(),
         }
     }
 }
 
-impl From<&own::Member> for Member {
-    fn from(it: &own::Member) -> Self {
+impl From<&model::Member> for Member {
+    fn from(member: &model::Member) -> Self {
         Self {
-            group: it.group,
-            id: it.id.clone(),
-            instance_id: it.instance_id.clone(),
-            client_id: it.client_id.clone(),
-            host: it.host.clone(),
-            partition_count: it.partition_count,
-            session_timeout_ms: it.session_timeout_ms,
-            totals: (&it.totals.0).into(),
-            trend: (&it.trend).into(),
+            group: member.group,
+            id: member.id.clone(),
+            instance_id: member.instance_id.clone(),
+            client_id: member.client_id.clone(),
+            host: member.host.clone(),
+            partition_count: member.partition_count,
+            session_timeout_ms: member.session_timeout_ms,
+            totals: (&member.totals.0).into(),
+            trend: (&member.trend).into(),
         }
     }
 }
 
-impl From<Member> for own::Member {
-    fn from(it: Member) -> Self {
+impl From<Member> for model::Member {
+    fn from(stored: Member) -> Self {
         Self {
-            group: it.group,
-            id: it.id,
-            instance_id: it.instance_id,
-            client_id: it.client_id,
-            host: it.host,
-            partition_count: it.partition_count,
-            session_timeout_ms: it.session_timeout_ms,
-            totals: own::Totals(it.totals.into()),
-            trend: it.trend.into(),
+            group: stored.group,
+            id: stored.id,
+            instance_id: stored.instance_id,
+            client_id: stored.client_id,
+            host: stored.host,
+            partition_count: stored.partition_count,
+            session_timeout_ms: stored.session_timeout_ms,
+            totals: model::Totals(stored.totals.into()),
+            trend: stored.trend.into(),
         }
     }
 }
 
-impl From<&own::Subscription> for Subscription {
-    fn from(it: &own::Subscription) -> Self {
+impl From<&model::Subscription> for Subscription {
+    fn from(subscription: &model::Subscription) -> Self {
         Self {
-            group: it.group,
-            topic: it.topic,
-            assigned: it.assigned.as_ref().map(Into::into),
-            commit_history: it.commit_history.as_ref().map(Into::into),
-            totals: (&it.totals.0).into(),
-            trend: (&it.trend).into(),
+            group: subscription.group,
+            topic: subscription.topic,
+            assigned: subscription.assigned.as_ref().map(Into::into),
+            commit_history: subscription.commit_history.as_ref().map(Into::into),
+            totals: (&subscription.totals.0).into(),
+            trend: (&subscription.trend).into(),
         }
     }
 }
 
-impl From<Subscription> for own::Subscription {
-    fn from(it: Subscription) -> Self {
+impl From<Subscription> for model::Subscription {
+    fn from(stored: Subscription) -> Self {
         Self {
-            group: it.group,
-            topic: it.topic,
-            assigned: it.assigned.map(Into::into),
-            commit_history: it.commit_history.map(Into::into),
-            totals: own::Totals(it.totals.into()),
-            trend: it.trend.into(),
+            group: stored.group,
+            topic: stored.topic,
+            assigned: stored.assigned.map(Into::into),
+            commit_history: stored.commit_history.map(Into::into),
+            totals: model::Totals(stored.totals.into()),
+            trend: stored.trend.into(),
             labels: Labels::new(),
         }
     }
 }
 
-impl From<&own::Position> for Position {
-    fn from(it: &own::Position) -> Self {
+impl From<&model::Position> for Position {
+    fn from(position: &model::Position) -> Self {
         Self {
-            subscription: it.subscription,
-            partition: it.partition,
-            member: it.member,
-            commit: it.commit,
-            markers: it.markers.try_into().ok(),
-            shared: it.held && it.member.is_none(),
-            commit_history: it.commit_history.as_ref().map(Into::into),
-            lag: it.lag,
-            trend: (&it.trend).into(),
-            seconds_since_move: it.seconds_since_move,
+            subscription: position.subscription,
+            partition: position.partition,
+            member: position.member,
+            commit: position.commit,
+            markers: position.markers.try_into().ok(),
+            shared: position.assigned && position.member.is_none(),
+            commit_history: position.commit_history.as_ref().map(Into::into),
+            lag: position.lag,
+            trend: (&position.trend).into(),
+            seconds_since_move: position.seconds_since_move,
         }
     }
 }
 
-impl From<Position> for own::Position {
-    fn from(it: Position) -> Self {
+impl From<Position> for model::Position {
+    fn from(stored: Position) -> Self {
         Self {
-            subscription: it.subscription,
-            partition: it.partition,
-            member: it.member,
-            commit: it.commit,
-            markers: it.markers.map_or(0, Into::into),
-            held: it.shared || it.member.is_some(),
-            commit_history: it.commit_history.map(Into::into),
-            lag: it.lag,
-            trend: it.trend.into(),
-            seconds_since_move: it.seconds_since_move,
+            subscription: stored.subscription,
+            partition: stored.partition,
+            member: stored.member,
+            commit: stored.commit,
+            markers: stored.markers.map_or(0, Into::into),
+            assigned: stored.shared || stored.member.is_some(),
+            commit_history: stored.commit_history.map(Into::into),
+            lag: stored.lag,
+            trend: stored.trend.into(),
+            seconds_since_move: stored.seconds_since_move,
         }
     }
 }
 
-impl From<&own::Trend> for Trend {
-    fn from(it: &own::Trend) -> Self {
+impl From<&model::Trend> for Trend {
+    fn from(trend: &model::Trend) -> Self {
         Self {
-            status: it.status,
-            time_lag: it.time_lag.as_ref().map(Into::into),
-            stalled: it.stalled,
-            consume_rate: it.consume_rate,
-            produce_rate: it.produce_rate,
-            catch_up: it.catch_up.map(Span::of),
-            retention_headroom: it.retention_headroom.map(Span::of),
+            status: trend.status,
+            time_lag: trend.time_lag.as_ref().map(Into::into),
+            stalled: trend.stalled,
+            consume_rate: trend.consume_rate,
+            produce_rate: trend.produce_rate,
+            catch_up: trend.catch_up.map(Seconds::new),
+            retention_headroom: trend.retention_headroom.map(Seconds::new),
         }
     }
 }
 
-impl From<Trend> for own::Trend {
-    fn from(it: Trend) -> Self {
+impl From<Trend> for model::Trend {
+    fn from(stored: Trend) -> Self {
         Self {
-            status: it.status,
-            time_lag: it.time_lag.map(Into::into),
-            stalled: it.stalled,
-            consume_rate: it.consume_rate,
-            produce_rate: it.produce_rate,
-            catch_up: it.catch_up.map(Span::value),
-            retention_headroom: it.retention_headroom.map(Span::value),
+            status: stored.status,
+            time_lag: stored.time_lag.map(Into::into),
+            stalled: stored.stalled,
+            consume_rate: stored.consume_rate,
+            produce_rate: stored.produce_rate,
+            catch_up: stored.catch_up.map(Seconds::value),
+            retention_headroom: stored.retention_headroom.map(Seconds::value),
         }
     }
 }
 
-impl From<&own::TimeLag> for TimeLag {
-    fn from(it: &own::TimeLag) -> Self {
-        Self { seconds: it.seconds, at_least: it.at_least, at_most: Span::of(it.at_most) }
+impl From<&model::TimeLag> for TimeLag {
+    fn from(time_lag: &model::TimeLag) -> Self {
+        Self { seconds: time_lag.seconds, at_least: time_lag.at_least, at_most: Seconds::new(time_lag.at_most) }
     }
 }
 
-impl From<TimeLag> for own::TimeLag {
-    fn from(it: TimeLag) -> Self {
-        Self { seconds: it.seconds, at_least: it.at_least, at_most: it.at_most.value() }
+impl From<TimeLag> for model::TimeLag {
+    fn from(stored: TimeLag) -> Self {
+        Self { seconds: stored.seconds, at_least: stored.at_least, at_most: stored.at_most.value() }
     }
 }

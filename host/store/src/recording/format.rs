@@ -1,22 +1,23 @@
-//! The lines of a recording. Released files hold these names, so a field is never renamed, and a new one is optional.
+//! The JSON of a recording's lines.
+//!
+//! Released files hold these names, so a field is never renamed, and a new one is optional. The engine's types of the
+//! same names document the fields.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::num::{NonZeroU8, NonZeroU64};
 
-use lagline_engine::{Name, cluster, snapshot as own};
-use serde::de::{Error, IntoDeserializer, Unexpected, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use lagline_engine::{Name, model};
+use serde::{Deserialize, Serialize};
 
 use super::limits::{configs, rows};
+use super::seconds::Seconds;
 
 pub(super) const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Line {
-    /// The first line.
+    /// The header, which is the first line of a recording.
     LaglineRecording {
         version: u32,
     },
@@ -31,7 +32,7 @@ pub(super) enum Line {
 pub(super) struct Snapshot {
     pub cluster_id: Option<Name>,
     pub cluster: Option<ClusterFacts>,
-    /// Its index, and how many there are.
+    /// The shard's index and the number of shards.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<(u32, u32)>,
     pub taken_at_unix_ms: u64,
@@ -118,6 +119,7 @@ pub(super) struct Topic {
     pub partition_count: u32,
     pub produce_rate: Option<f32>,
     pub size_bytes: Option<u64>,
+    /// The topic configs.
     #[serde(default, deserialize_with = "configs")]
     pub settings: Option<BTreeMap<Name, Name>>,
 }
@@ -130,6 +132,7 @@ pub(super) struct Partition {
     pub replicas: u32,
     pub in_sync: u32,
     pub start: Option<u64>,
+    /// The engine's `visible_end`.
     pub readable: Option<u64>,
     pub end: Option<u64>,
     pub consumed: bool,
@@ -147,8 +150,8 @@ pub(super) struct Leader {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Group {
     pub name: Name,
-    #[serde(with = "GroupKind")]
-    pub kind: cluster::GroupKind,
+    #[serde(with = "GroupType")]
+    pub kind: model::GroupType,
     pub state: Option<Name>,
     pub protocol_type: Option<Name>,
     pub protocol: Option<Name>,
@@ -157,7 +160,7 @@ pub(super) struct Group {
     pub member_count: Option<u32>,
     pub assigned_member_count: Option<u32>,
     pub commits_read: bool,
-    pub has_lag: Option<bool>,
+    pub has_lag: bool,
     pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
@@ -191,7 +194,7 @@ pub(super) struct Position {
     pub subscription: u32,
     pub partition: u32,
     pub member: Option<u32>,
-    /// Members hold it, and none is its owner.
+    /// The partition is assigned, but no single member owns it, as in a share group.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
     pub commit: Option<u64>,
@@ -200,7 +203,7 @@ pub(super) struct Position {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_history: Option<CommitHistory>,
     #[serde(with = "Lag")]
-    pub lag: own::Lag,
+    pub lag: model::Lag,
     pub trend: Trend,
     pub seconds_since_move: Option<f32>,
 }
@@ -222,25 +225,25 @@ pub(super) struct Totals {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Trend {
     #[serde(with = "Status")]
-    pub status: own::Status,
+    pub status: model::Status,
     pub time_lag: Option<TimeLag>,
     pub stalled: Option<f32>,
     pub consume_rate: Option<f32>,
     pub produce_rate: Option<f32>,
-    pub catch_up: Option<Span<f32>>,
-    pub retention_headroom: Option<Span<f32>>,
+    pub catch_up: Option<Seconds<f32>>,
+    pub retention_headroom: Option<Seconds<f32>>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TimeLag {
     pub seconds: f64,
     pub at_least: f64,
-    pub at_most: Span<f64>,
+    pub at_most: Seconds<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "cluster::GroupKind", rename_all = "kebab-case")]
-enum GroupKind {
+#[serde(remote = "model::GroupType", rename_all = "kebab-case")]
+enum GroupType {
     Classic,
     Consumer,
     Share,
@@ -249,7 +252,7 @@ enum GroupKind {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "own::Lag", rename_all = "kebab-case")]
+#[serde(remote = "model::Lag", rename_all = "kebab-case")]
 enum Lag {
     Unknown,
     Uncommitted,
@@ -257,7 +260,7 @@ enum Lag {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "own::Status", rename_all = "kebab-case")]
+#[serde(remote = "model::Status", rename_all = "kebab-case")]
 enum Status {
     Ok,
     Unknown,
@@ -267,59 +270,4 @@ enum Status {
     Stopped,
     Rewound,
     LosingData,
-}
-
-/// Seconds, or the text `infinite`, which JSON has no number for.
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Span<T> {
-    Infinite,
-    #[serde(untagged)]
-    Seconds(T),
-}
-
-// A derived reader would build an error message for every number.
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Span<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(SpanVisitor(PhantomData))
-    }
-}
-
-struct SpanVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for SpanVisitor<T> {
-    type Value = Span<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("seconds, or the text \"infinite\"")
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Span<T>, E> {
-        if text == "infinite" { Ok(Span::Infinite) } else { Err(E::invalid_value(Unexpected::Str(text), &self)) }
-    }
-
-    fn visit_f64<E: Error>(self, seconds: f64) -> Result<Span<T>, E> {
-        T::deserialize(seconds.into_deserializer()).map(Span::Seconds)
-    }
-
-    fn visit_u64<E: Error>(self, seconds: u64) -> Result<Span<T>, E> {
-        self.visit_f64(seconds as f64)
-    }
-
-    fn visit_i64<E: Error>(self, seconds: i64) -> Result<Span<T>, E> {
-        self.visit_f64(seconds as f64)
-    }
-}
-
-impl<T: Copy + From<f32> + Into<f64>> Span<T> {
-    pub fn of(seconds: T) -> Self {
-        if seconds.into().is_finite() { Self::Seconds(seconds) } else { Self::Infinite }
-    }
-
-    pub fn value(self) -> T {
-        match self {
-            Self::Infinite => f32::INFINITY.into(),
-            Self::Seconds(seconds) => seconds,
-        }
-    }
 }

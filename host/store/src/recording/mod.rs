@@ -1,36 +1,18 @@
-//! Cycles from before the plugins, as lines of JSON. Each line is a gzip member of its own, so a file can be cut
-//! anywhere and lose only its last line, and `zcat` reads it.
+//! Recordings: the result of each cycle before plugins run, as lines of JSON.
+//!
+//! Each line is a separate gzip member. A file that is truncated anywhere therefore loses only its last line, and
+//! `zcat` can read a recording.
 
-mod check;
 mod convert;
+mod entry;
 mod format;
+mod gzip_member;
 mod limits;
-mod member;
 mod read;
+mod seconds;
+mod validate;
 mod write;
 
-use std::sync::Arc;
-
-use lagline_engine::snapshot::Snapshot;
-
+pub use self::entry::Entry;
 pub use self::read::{ReadError, Reader};
 pub use self::write::Writer;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
-    Snapshot(Arc<Snapshot>),
-    /// A cycle that gave no snapshot.
-    Failure {
-        at_unix_ms: u64,
-        some_broker_answered: bool,
-    },
-}
-
-impl Entry {
-    pub fn at_unix_ms(&self) -> u64 {
-        match self {
-            Self::Snapshot(snapshot) => snapshot.taken_at_unix_ms,
-            Self::Failure { at_unix_ms, .. } => *at_unix_ms,
-        }
-    }
-}

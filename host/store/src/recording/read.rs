@@ -1,35 +1,43 @@
+//! Reads a recording, one cycle at a time.
+
 use std::io::{self, BufRead};
 use std::sync::Arc;
 
-use super::Entry;
-use super::check::check;
-use super::format::{Line, VERSION};
-use super::member::Member;
+use lagline_engine::model::{Snapshot, escape_controls};
+
+use super::entry::Entry;
+use super::format::{self, Line, VERSION};
+use super::gzip_member::GzipMember;
+use super::validate::{InvalidPart, validate_snapshot, validate_time};
+
+/// A parser's message can quote any amount of the file.
+const MAX_CAUSE_BYTES: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("it is not a recording: make one with `lagline record` or --record.file")]
+    #[error("the file is not a lagline recording")]
     NotARecording,
-    #[error("it has format version {0}, and this lagline reads up to {VERSION}: use a newer lagline")]
+    #[error("the recording has format version {0}, and this lagline reads up to {VERSION}: use a newer lagline")]
     TooNew(u32),
-    #[error("it is cut off after {0} cycles")]
-    CutOff(u64),
-    #[error("it is damaged after {cycles} cycles: {cause}")]
-    Damaged { cycles: u64, cause: String },
+    #[error("the recording is truncated after {0} cycles")]
+    Truncated(u64),
+    #[error("the recording is corrupt after {cycles} cycles: {cause}")]
+    Corrupt { cycles: u64, cause: String },
     #[error(transparent)]
     Io(io::Error),
 }
 
-/// Gives each entry, and ends after the first error.
+/// Iterates over a recording's entries, and ends after the first error.
 pub struct Reader<R> {
+    /// `None` after the end or an error.
     input: Option<R>,
-    member: Option<Member>,
-    cycles: u64,
+    member: Option<GzipMember>,
+    cycles_read: u64,
 }
 
 impl<R: BufRead> Reader<R> {
     pub fn open(input: R) -> Result<Self, ReadError> {
-        let mut reader = Self { input: Some(input), member: None, cycles: 0 };
+        let mut reader = Self { input: Some(input), member: None, cycles_read: 0 };
         match reader.next_line() {
             Ok(Some(Line::LaglineRecording { .. })) => Ok(reader),
             Err(error @ (ReadError::TooNew(_) | ReadError::Io(_))) => Err(error),
@@ -37,10 +45,27 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
+    fn next_entry(&mut self) -> Result<Option<Entry>, ReadError> {
+        while let Some(line) = self.next_line()? {
+            let entry = match line {
+                // Recordings may be joined with `cat`, so a header can appear anywhere.
+                Line::LaglineRecording { .. } => continue,
+                Line::Snapshot(stored) => snapshot_entry(*stored),
+                Line::Failure { at_unix_ms, some_broker_answered } => {
+                    validate_time(at_unix_ms).map(|()| Entry::Failure { at_unix_ms, some_broker_answered })
+                }
+            };
+            let entry = entry.map_err(|error| self.corrupt(error))?;
+            self.cycles_read += 1;
+            return Ok(Some(entry));
+        }
+        Ok(None)
+    }
+
     fn next_line(&mut self) -> Result<Option<Line>, ReadError> {
         loop {
             if let Some(member) = &mut self.member {
-                match member.next_line().map_err(|error| self.damaged(error))? {
+                match member.next_line().map_err(|error| self.corrupt(error))? {
                     Some(Line::LaglineRecording { version }) if version > VERSION => {
                         return Err(ReadError::TooNew(version));
                     }
@@ -48,60 +73,44 @@ impl<R: BufRead> Reader<R> {
                     None => self.member = None,
                 }
             }
-            if !self.next_member().map_err(|error| self.explain(error))? {
+            self.member = self.next_member().map_err(|error| self.classify(error))?;
+            if self.member.is_none() {
                 return Ok(None);
             }
         }
     }
 
-    fn next_member(&mut self) -> io::Result<bool> {
-        let Some(input) = &mut self.input else { return Ok(false) };
+    fn next_member(&mut self) -> io::Result<Option<GzipMember>> {
+        let Some(input) = &mut self.input else { return Ok(None) };
         if input.fill_buf()?.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
-        self.member = Some(Member::read(input)?);
-        Ok(true)
+        GzipMember::read(input).map(Some)
     }
 
-    fn unsound(&self, part: &str) -> ReadError {
-        self.damaged(format!("the next has unsound {part}"))
-    }
-
-    fn next_entry(&mut self) -> Result<Option<Entry>, ReadError> {
-        let mut entry = loop {
-            match self.next_line()? {
-                None => return Ok(None),
-                // Recordings may be joined with `cat`.
-                Some(Line::LaglineRecording { .. }) => {}
-                Some(Line::Snapshot(snapshot)) => {
-                    break Entry::Snapshot(Arc::new((*snapshot).try_into().map_err(|part| self.unsound(part))?));
-                }
-                Some(Line::Failure { at_unix_ms, some_broker_answered }) => {
-                    break Entry::Failure { at_unix_ms, some_broker_answered };
-                }
-            }
-        };
-        check(&entry).map_err(|part| self.unsound(part))?;
-        if let Entry::Snapshot(snapshot) = &mut entry {
-            Arc::make_mut(snapshot).add_up_topics();
-        }
-        self.cycles += 1;
-        Ok(Some(entry))
-    }
-
-    fn explain(&self, error: io::Error) -> ReadError {
-        match error.kind() {
-            io::ErrorKind::UnexpectedEof => ReadError::CutOff(self.cycles),
-            _ if error.raw_os_error().is_some() => ReadError::Io(error),
-            _ => self.damaged(error),
+    /// Separates the operating system's errors from the gzip decoder's.
+    fn classify(&self, error: io::Error) -> ReadError {
+        if error.kind() == io::ErrorKind::UnexpectedEof {
+            ReadError::Truncated(self.cycles_read)
+        } else if error.raw_os_error().is_some() {
+            ReadError::Io(error)
+        } else {
+            self.corrupt(error)
         }
     }
 
-    fn damaged(&self, cause: impl ToString) -> ReadError {
+    fn corrupt(&self, cause: impl ToString) -> ReadError {
         let cause = cause.to_string();
-        let cause = lagline_engine::escape_controls(&cause[..cause.floor_char_boundary(200)]);
-        ReadError::Damaged { cycles: self.cycles, cause }
+        let cause = escape_controls(&cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)]);
+        ReadError::Corrupt { cycles: self.cycles_read, cause }
     }
+}
+
+fn snapshot_entry(stored: format::Snapshot) -> Result<Entry, InvalidPart> {
+    let mut snapshot = Snapshot::try_from(stored)?;
+    validate_snapshot(&snapshot)?;
+    snapshot.add_up_topics();
+    Ok(Entry::Snapshot(Arc::new(snapshot)))
 }
 
 impl<R: BufRead> Iterator for Reader<R> {

@@ -1,126 +1,140 @@
-//! Describes named topics: their partitions, the principal's operations on them, and their configs.
+//! Describes named topics: their partitions, and the operations that the principal is authorized for.
 
-use std::ffi::c_int;
 use std::time::Instant;
 
-use lagline_engine::snapshot::TopicSettings;
-use lagline_engine::{BrokerId, Fault, Name};
-use rdkafka::bindings::rd_kafka_admin_op_t::*;
+use lagline_engine::model::KafkaError;
+use lagline_engine::{BrokerId, Name};
+use rdkafka::bindings::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_DESCRIBETOPICS;
 use rdkafka::bindings::*;
 
-use super::{Code, Guard, Handle, c_name, call_each, check, check_error, counted, flatten, items, name, text};
-use crate::acls::Operations;
+use super::admin_call::{AdminCall, Submission};
+use super::error_codes::{self, TOPIC_AUTHORIZATION_FAILED, UNKNOWN_TOPIC_OR_PARTITION, check_error_object};
+use super::memory::{Owned, array, c_string, copy_string, returned_array};
+use crate::acls::AuthorizedOperations;
+use crate::librdkafka::context::ConsumerHandle;
 
-/// A response holds every config of each topic, and librdkafka matches it to the request in quadratic time.
+/// librdkafka matches a response to its request in quadratic time.
 const TOPICS_PER_CALL: usize = 500;
 
 pub enum DescribedTopic {
-    Found(Vec<Placement>, Operations),
+    Found {
+        partitions: Vec<DescribedPartition>,
+        operations: AuthorizedOperations,
+    },
     Missing,
     /// The principal lacks Describe, and the broker has logged a denial.
-    Forbidden,
+    Denied,
 }
 
-pub struct Placement {
+pub struct DescribedPartition {
     pub number: i32,
     pub leader: Option<BrokerId>,
     pub replicas: Vec<BrokerId>,
 }
 
-/// The whole call can fail, and so can each topic.
-type ByTopic<T> = Result<Vec<(Name, Result<T, Fault>)>, Fault>;
+type TopicResult = (Name, Result<DescribedTopic, KafkaError>);
 
-/// Unlike `rd_kafka_metadata`, it leaves librdkafka with no topic that it would go on asking about.
+/// Unlike `rd_kafka_metadata`, this leaves librdkafka with no topic whose metadata it would keep refreshing.
 /// Without `broker`, librdkafka chooses one.
 pub fn describe_topics(
-    handle: &Handle,
+    handle: &ConsumerHandle,
     broker: Option<BrokerId>,
     topics: &[Name],
     deadline: Instant,
-) -> ByTopic<DescribedTopic> {
-    // SAFETY: the names outlive the calls, which copy them.
-    let submit = |topics: &&[Name], client, options, queue| unsafe {
-        let names = Vec::from_iter(topics.iter().map(|topic| c_name(topic)));
+) -> Result<Vec<TopicResult>, KafkaError> {
+    let submit = |topics: &[Name], Submission { client, options, queue }| {
+        let names = Vec::from_iter(topics.iter().map(|topic| c_string(topic)));
         let mut pointers = Vec::from_iter(names.iter().map(|name| name.as_ptr()));
-        let topics = rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
-        let topics = Guard(topics, rd_kafka_TopicCollection_destroy);
-        drop(Guard(rd_kafka_AdminOptions_set_include_authorized_operations(options, 1), rd_kafka_error_destroy));
-        rd_kafka_DescribeTopics(client, topics.0, options, queue);
+        // SAFETY: a submission's pointers are live. The collection copies the names, and the call copies the
+        // collection. The collection is ours to destroy, and so is the setter's error, if there is one.
+        unsafe {
+            let collection = rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
+            let collection = Owned::new(collection, rd_kafka_TopicCollection_destroy);
+            let error = rd_kafka_AdminOptions_set_include_authorized_operations(options, 1);
+            drop(Owned::new(error, rd_kafka_error_destroy));
+            rd_kafka_DescribeTopics(client, collection.as_ptr(), options, queue);
+        }
     };
-    // SAFETY: all pointers belong to the event.
-    let read = |event| unsafe {
-        let result = rd_kafka_event_DescribeTopics_result(event);
-        let topics =
-            counted(|count| rd_kafka_DescribeTopics_result_topics(result, count)).iter().filter(|it| !it.is_null());
-        Ok(topics.map(|&topic| (name(rd_kafka_TopicDescription_name(topic)), described(topic))).collect())
+    let read = |event| {
+        let mut results = Vec::new();
+        // SAFETY: the event is the live result of a DescribeTopics call, and it owns the descriptions and their names.
+        // Each description is checked for null.
+        unsafe {
+            let result = rd_kafka_event_DescribeTopics_result(event);
+            for &topic in returned_array(|count| rd_kafka_DescribeTopics_result_topics(result, count)) {
+                if !topic.is_null() {
+                    results.push((copy_string(rd_kafka_TopicDescription_name(topic)), read_topic(topic)));
+                }
+            }
+        }
+        results
     };
-    let batches = Vec::from_iter(topics.chunks(TOPICS_PER_CALL));
-    flatten(call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBETOPICS, broker, deadline), &batches, submit, read))
+    let call = AdminCall { handle, operation: RD_KAFKA_ADMIN_OP_DESCRIBETOPICS, broker, deadline };
+    call.send_in_chunks(topics, TOPICS_PER_CALL, submit, read)
 }
 
-unsafe fn described(topic: *const rd_kafka_TopicDescription_t) -> Result<DescribedTopic, Fault> {
-    // SAFETY: the caller keeps the topic's event alive.
+/// # Safety
+///
+/// `topic` belongs to a live event, and is not null.
+unsafe fn read_topic(topic: *const rd_kafka_TopicDescription_t) -> Result<DescribedTopic, KafkaError> {
+    // SAFETY: the description is live, and it owns its error and its partitions. Both functions that take the error
+    // accept null.
     unsafe {
         let error = rd_kafka_TopicDescription_error(topic);
-        match if error.is_null() { 0 } else { super::rd_kafka_error_code(error) } {
-            code if code == Code::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART as c_int => {
-                return Ok(DescribedTopic::Missing);
-            }
-            code if code == Code::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED as c_int => {
-                return Ok(DescribedTopic::Forbidden);
-            }
-            _ => check_error(error)?,
+        match error_codes::rd_kafka_error_code(error) {
+            UNKNOWN_TOPIC_OR_PARTITION => return Ok(DescribedTopic::Missing),
+            TOPIC_AUTHORIZATION_FAILED => return Ok(DescribedTopic::Denied),
+            _ => check_error_object(error)?,
         }
-        let id = |node: *const rd_kafka_Node_t| (!node.is_null()).then(|| rd_kafka_Node_id(node)).filter(|&id| id >= 0);
-        let placements =
-            counted(|count| rd_kafka_TopicDescription_partitions(topic, count)).iter().map(|&it| Placement {
-                number: rd_kafka_TopicPartitionInfo_partition(it),
-                leader: id(rd_kafka_TopicPartitionInfo_leader(it)),
-                replicas: counted(|count| rd_kafka_TopicPartitionInfo_replicas(it, count))
-                    .iter()
-                    .copied()
-                    .filter_map(id)
-                    .collect(),
-            });
-        // They are read as numbers, since a newer operation would not fit the enum.
-        let mut count = 0;
-        let codes = rd_kafka_TopicDescription_authorized_operations(topic, &raw mut count).cast::<u32>();
-        let bits = items(codes, count).iter().fold(0, |bits, &code| bits | 1_i32.checked_shl(code).unwrap_or(0));
-        Ok(DescribedTopic::Found(placements.collect(), Operations(bits)))
+        let partitions = returned_array(|count| rd_kafka_TopicDescription_partitions(topic, count));
+        Ok(DescribedTopic::Found {
+            partitions: partitions.iter().map(|&partition| read_partition(partition)).collect(),
+            operations: read_authorized_operations(topic),
+        })
     }
 }
 
-pub fn topic_configs(
-    handle: &Handle,
-    broker: BrokerId,
-    topics: &[Name],
-    keys: &[Name],
-    deadline: Instant,
-) -> ByTopic<TopicSettings> {
-    // SAFETY: the resources outlive the call, which copies them. librdkafka makes none for an empty name.
-    let submit = |topics: &&[Name], client, options: *mut _, queue| unsafe {
-        let new = |topic: &Name| {
-            rd_kafka_ConfigResource_new(rd_kafka_ResourceType_t::RD_KAFKA_RESOURCE_TOPIC, c_name(topic).as_ptr())
-        };
-        let resources = Vec::from_iter(topics.iter().map(|topic| Guard(new(topic), rd_kafka_ConfigResource_destroy)));
-        let mut pointers = Vec::from_iter(resources.iter().map(|resource| resource.0).filter(|it| !it.is_null()));
-        rd_kafka_DescribeConfigs(client, pointers.as_mut_ptr(), pointers.len(), options, queue);
-    };
-    // SAFETY: all pointers belong to the event.
-    let read = |event| unsafe {
-        let result = rd_kafka_event_DescribeConfigs_result(event);
-        let mut found = Vec::new();
-        for &topic in counted(|count| rd_kafka_DescribeConfigs_result_resources(result, count)) {
-            let entries = counted(|count| rd_kafka_ConfigResource_configs(topic, count)).iter().filter_map(|&entry| {
-                Some((name(rd_kafka_ConfigEntry_name(entry)), text(rd_kafka_ConfigEntry_value(entry))?))
-            });
-            let outcome =
-                check(super::rd_kafka_ConfigResource_error(topic), rd_kafka_ConfigResource_error_string(topic));
-            let configs = outcome.map(|()| entries.filter(|(key, _)| keys.contains(key)).collect());
-            found.push((name(rd_kafka_ConfigResource_name(topic)), configs));
+/// # Safety
+///
+/// `partition` belongs to a live event, and is not null.
+unsafe fn read_partition(partition: *const rd_kafka_TopicPartitionInfo_t) -> DescribedPartition {
+    // SAFETY: the partition is live, and it owns the nodes of its leader and its replicas.
+    unsafe {
+        let replicas = returned_array(|count| rd_kafka_TopicPartitionInfo_replicas(partition, count));
+        DescribedPartition {
+            number: rd_kafka_TopicPartitionInfo_partition(partition),
+            leader: read_broker_id(rd_kafka_TopicPartitionInfo_leader(partition)),
+            replicas: replicas.iter().filter_map(|&node| read_broker_id(node)).collect(),
         }
-        Ok(found)
+    }
+}
+
+/// # Safety
+///
+/// `node` is null, or it belongs to a live event.
+unsafe fn read_broker_id(node: *const rd_kafka_Node_t) -> Option<BrokerId> {
+    if node.is_null() {
+        return None;
+    }
+    // SAFETY: the node is not null, so it is live.
+    let id = unsafe { rd_kafka_Node_id(node) };
+    (id >= 0).then_some(id)
+}
+
+/// # Safety
+///
+/// `topic` belongs to a live event, and is not null.
+unsafe fn read_authorized_operations(topic: *const rd_kafka_TopicDescription_t) -> AuthorizedOperations {
+    let mut count = 0;
+    // SAFETY: the description owns an array of `count` operations, or gives null. They are read as `u32`, the enum's
+    // representation, because an operation that is newer than the bindings would not be a valid value of the enum.
+    let codes = unsafe {
+        let first = rd_kafka_TopicDescription_authorized_operations(topic, &raw mut count);
+        array(first.cast::<u32>(), count)
     };
-    let batches = Vec::from_iter(topics.chunks(TOPICS_PER_CALL));
-    flatten(call_each(handle, (RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, Some(broker), deadline), &batches, submit, read))
+    let mut bits = 0;
+    for &code in codes {
+        bits |= 1_i32.checked_shl(code).unwrap_or(0);
+    }
+    AuthorizedOperations(bits)
 }

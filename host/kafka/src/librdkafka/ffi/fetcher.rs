@@ -1,89 +1,109 @@
-//! Reads partitions through librdkafka's simple consumer.
+//! Fetches from partitions through librdkafka's simple consumer, which needs no group.
 //!
-//! rdkafka's own `assign` needs a group id, and librdkafka then keeps looking up that group's coordinator: twice a
-//! second, each time with a denial, if the principal may not describe it.
+//! The rdkafka crate's `assign` needs a group id, and librdkafka then keeps looking up that group's coordinator. If the
+//! principal may not describe the group, that causes two denials a second.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use lagline_engine::{Fault, FaultKind, Name};
+use lagline_engine::Name;
+use lagline_engine::model::{KafkaError, KafkaErrorKind};
 use rdkafka::bindings::*;
 use rdkafka::consumer::Consumer;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::{Guard, Handle, c_name};
+use super::memory::{Owned, add_partition, c_string};
+use crate::librdkafka::context::ConsumerHandle;
 
-/// The records come from polling its handle, which must have no group id. Dropping it stops all its partitions.
+/// The records come from polling the handle, which must have no group id. Dropping the fetcher stops its partitions.
 pub struct Fetcher {
-    /// Before the handle, since they must be destroyed first.
-    topics: BTreeMap<Name, (Guard<rd_kafka_topic_t>, BTreeSet<i32>)>,
-    handle: Arc<Handle>,
+    /// This field comes first, because the topics must be destroyed before the handle is.
+    topics: BTreeMap<Name, FetchedTopic>,
+    handle: Arc<ConsumerHandle>,
 }
 
-// SAFETY: librdkafka's topic objects may be used and destroyed on any thread.
+struct FetchedTopic {
+    /// The pointer is null if librdkafka rejected the name. No partition is started then.
+    native: Owned<rd_kafka_topic_t>,
+    started_partitions: BTreeSet<i32>,
+}
+
+// SAFETY: only the topic pointers keep a fetcher from being `Send`. librdkafka guards a topic with locks and an atomic
+// reference count, so any thread may use and destroy it.
 unsafe impl Send for Fetcher {}
 
 impl Fetcher {
-    pub fn new(handle: Arc<Handle>) -> Self {
+    pub fn new(handle: Arc<ConsumerHandle>) -> Self {
         Self { topics: BTreeMap::new(), handle }
     }
 
-    pub fn handle(&self) -> &Arc<Handle> {
+    pub fn handle(&self) -> &Arc<ConsumerHandle> {
         &self.handle
     }
 
-    /// It does nothing for a partition that is being read already.
-    pub fn start(&mut self, topic: &Name, partition: i32, offset: Offset) -> Result<(), Fault> {
+    /// Starts fetching from `offset`, unless the partition is already started.
+    pub fn start(&mut self, topic: &Name, partition: i32, offset: Offset) -> Result<(), KafkaError> {
         let client = self.handle.client().native_ptr();
-        let (native, started) = self.topics.entry(topic.clone()).or_insert_with(|| {
-            // SAFETY: the client is alive, and the name is copied.
-            let native = unsafe { rd_kafka_topic_new(client, c_name(topic).as_ptr(), null_mut()) };
-            (Guard(native, rd_kafka_topic_destroy), BTreeSet::new())
+        let fetched = self.topics.entry(topic.clone()).or_insert_with(|| {
+            let name = c_string(topic);
+            // SAFETY: the call copies the name, and a null config means the default. The result is null, or a reference
+            // that is ours to release. `self.handle` keeps the client alive until after that.
+            let native =
+                unsafe { Owned::new(rd_kafka_topic_new(client, name.as_ptr(), null_mut()), rd_kafka_topic_destroy) };
+            FetchedTopic { native, started_partitions: BTreeSet::new() }
         });
-        if started.contains(&partition) {
+        if fetched.started_partitions.contains(&partition) {
             return Ok(());
         }
-        let refused = || FaultKind::Refused.because(format!("librdkafka cannot read partition {partition} of {topic}"));
-        let offset = offset.to_raw().filter(|_| !native.0.is_null()).ok_or_else(refused)?;
-        // SAFETY: the topic is not null, and librdkafka takes its own reference to the queue.
+        let cannot_start =
+            || KafkaErrorKind::Refused.because(format!("librdkafka cannot read partition {partition} of {topic}"));
+        if fetched.native.is_null() {
+            return Err(cannot_start());
+        }
+        let offset = offset.to_raw().ok_or_else(cannot_start)?;
+        // SAFETY: the client and the topic are live and not null. Our reference to the main queue is ours to release,
+        // since the partition takes one of its own.
         let status = unsafe {
-            let queue = Guard(rd_kafka_queue_get_main(client), rd_kafka_queue_destroy);
-            rd_kafka_consume_start_queue(native.0, partition, offset, queue.0)
+            let queue = Owned::new(rd_kafka_queue_get_main(client), rd_kafka_queue_destroy);
+            rd_kafka_consume_start_queue(fetched.native.as_ptr(), partition, offset, queue.as_ptr())
         };
         if status != 0 {
-            return Err(refused());
+            return Err(cannot_start());
         }
-        started.insert(partition);
+        fetched.started_partitions.insert(partition);
         Ok(())
     }
 
-    /// The next offset of each partition from which something was read. Transaction markers are never handed over, but
-    /// they do move it.
-    pub fn positions(&self) -> Vec<(&str, i32, u64)> {
+    /// The topic, number and next offset of each partition from which something was read. Polling never returns a
+    /// transaction marker, but a marker does advance the next offset.
+    pub fn next_offsets(&self) -> Vec<(&str, i32, u64)> {
         let mut partitions = Vec::new();
         let mut list = TopicPartitionList::new();
-        for (topic, (_, started)) in &self.topics {
-            for &partition in started {
-                list.add_partition(topic, partition);
+        for (topic, fetched) in &self.topics {
+            for &partition in &fetched.started_partitions {
+                add_partition(&mut list, topic, partition);
                 partitions.push((&**topic, partition));
             }
         }
-        // SAFETY: both are alive, and the call only fills in the list's offsets.
+        // SAFETY: the client and the list are live, and nothing borrows the list's elements, which the call fills in.
         unsafe { rd_kafka_position(self.handle.client().native_ptr(), list.ptr()) };
-        let positions = partitions.into_iter().zip(list.elements()).filter_map(|((topic, partition), element)| {
-            Some((topic, partition, element.offset().to_raw()?.try_into().ok()?))
-        });
-        positions.collect()
+        let mut next_offsets = Vec::new();
+        for ((topic, partition), element) in partitions.into_iter().zip(list.elements()) {
+            if let Offset::Offset(offset @ 0..) = element.offset() {
+                next_offsets.push((topic, partition, offset as u64));
+            }
+        }
+        next_offsets
     }
 }
 
 impl Drop for Fetcher {
     fn drop(&mut self) {
-        for (native, started) in self.topics.values() {
-            for &partition in started {
-                // SAFETY: a topic with a started partition is not null.
-                unsafe { rd_kafka_consume_stop(native.0, partition) };
+        for fetched in self.topics.values() {
+            for &partition in &fetched.started_partitions {
+                // SAFETY: a topic with a started partition is not null, and the fields are dropped only after this.
+                unsafe { rd_kafka_consume_stop(fetched.native.as_ptr(), partition) };
             }
         }
     }

@@ -1,12 +1,17 @@
-//! A count that slipped past the walk would make the decoder reserve gigabytes, which aborts these tests.
+//! Tests the decoders on valid and corrupt responses. A count that got past the schema check would make the decoder
+//! reserve gigabytes, which aborts these tests.
 
-use bytes::{BufMut, BytesMut};
+use std::time::Duration;
+
+use bytes::{BufMut, Bytes, BytesMut};
 use fastrand::Rng;
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Encodable, StrBytes};
-use lagline_engine::cluster::Leader;
-use lagline_formats::list_offsets::Found;
+use kafka_protocol::protocol::{Encodable, Request, StrBytes};
+use lagline_engine::model::Leader;
+use lagline_formats::list_offsets::PartitionOffset;
 
+use super::api::DecodeError;
+use super::library_apis::LibraryApi;
 use super::*;
 
 /// 2^31 - 1 as a plain and as a compact count.
@@ -16,52 +21,57 @@ fn text() -> StrBytes {
     StrBytes::from_static_str("text")
 }
 
-/// Hands `decode` the bytes cut at every length, with a huge count at every place, and changed at random.
-fn garble(sound: &[u8], decode: impl Fn(Bytes) -> bool) {
-    assert!(decode(Bytes::copy_from_slice(sound)));
-    for at in 0..sound.len() {
-        assert!(!decode(Bytes::copy_from_slice(&sound[..at])), "accepted the first {at} bytes");
+/// Calls `decode` with the bytes truncated at every length, with a huge count at every position, and changed at random.
+fn check_corruptions(valid: &[u8], decode: impl Fn(Bytes) -> bool) {
+    assert!(decode(Bytes::copy_from_slice(valid)));
+    for index in 0..valid.len() {
+        assert!(!decode(Bytes::copy_from_slice(&valid[..index])), "accepted the first {index} bytes");
         for (count, replaced) in HUGE_COUNTS.into_iter().zip([4, 1]) {
-            decode([&sound[..at], count, sound.get(at + replaced..).unwrap_or_default()].concat().into());
+            decode([&valid[..index], count, valid.get(index + replaced..).unwrap_or_default()].concat().into());
         }
     }
-    let mut rng = Rng::with_seed(sound.len() as u64);
+    let mut rng = Rng::with_seed(valid.len() as u64);
     for _ in 0..200 {
-        let mut bytes = sound.to_vec();
-        (0..rng.u8(1..6)).for_each(|_| bytes[rng.usize(..sound.len())] = rng.u8(..));
+        let mut bytes = valid.to_vec();
+        for _ in 0..rng.u8(1..6) {
+            bytes[rng.usize(..valid.len())] = rng.u8(..);
+        }
         decode(bytes.into());
     }
 }
 
-/// `sample` has items in every array of its version.
-fn check<R: Api>(sample: impl Fn(i16) -> R::Response) {
-    for version in <R as Api>::SPOKEN {
-        let header_version = R::Response::header_version(version);
+/// Checks a response schema. `sample` must have items in every array of its version.
+fn check<R: LibraryApi>(sample: impl Fn(i16) -> <R as Request>::Response) {
+    for version in R::SUPPORTED_VERSIONS {
+        let header_version = R::response_header_version(version);
         let mut frame = BytesMut::new();
         ResponseHeader::default().with_correlation_id(7).encode(&mut frame, header_version).unwrap();
-        let body_at = frame.len();
+        let body_start = frame.len();
         sample(version).encode(&mut frame, version).unwrap();
 
-        let walked = shape::walk(&frame[body_at..], R::RESPONSE, version, header_version >= 1);
-        assert_eq!(walked, Some(frame.len() - body_at), "{} v{version}", <R as Api>::NAME);
-        assert!(matches!(decode_response::<R>(frame.clone().freeze(), version, 8), Err(Garbled::OutOfTurn)));
-        garble(&frame, |bytes| decode_response::<R>(bytes, version, 7).is_ok());
+        let size = schema::message_size(&frame[body_start..], R::RESPONSE, version, header_version >= 1);
+        assert_eq!(size, Some(frame.len() - body_start), "{} v{version}", <R as LibraryApi>::NAME);
+        assert!(matches!(
+            decode_response::<R>(frame.clone().freeze(), version, 8),
+            Err(DecodeError::WrongCorrelationId)
+        ));
+        check_corruptions(&frame, |bytes| decode_response::<R>(bytes, version, 7).is_ok());
     }
 }
 
-/// What lagline's own decoder makes of what `kafka-protocol` writes.
-fn decoded<R: Call>(sample: &impl Encodable, version: i16) -> R::Answer {
+/// Encodes `sample` with `kafka-protocol`, and decodes it with lagline's own decoder.
+fn decoded<R: Api>(sample: &impl Encodable, version: i16) -> R::Response {
     let mut body = BytesMut::new();
     sample.encode(&mut body, version).unwrap();
-    garble(&body, |bytes| R::read(bytes, version).is_ok());
-    R::read(body.freeze(), version).unwrap()
+    check_corruptions(&body, |bytes| R::decode_body(bytes, version).is_ok());
+    R::decode_body(body.freeze(), version).unwrap()
 }
 
 #[test]
 fn metadata() {
     use metadata_response::*;
     let nodes = |ids: &[i32]| Vec::from_iter(ids.iter().copied().map(BrokerId));
-    for version in Metadata::SPOKEN {
+    for version in Metadata::VERSIONS {
         let partitions = [(0, 1), (1, 2), (2, -1)].map(|(number, leader)| {
             MetadataResponsePartition::default()
                 .with_partition_index(number)
@@ -87,37 +97,43 @@ fn metadata() {
             .with_topics(vec![topic.clone().with_name(None), topic.clone(), topic])
             .with_error_code(129);
 
-        let it = decoded::<Metadata>(&sample, version);
+        let response = decoded::<Metadata>(&sample, version);
         let since = |first, value: i32, before| if version >= first { value } else { before };
-        assert_eq!((it.cluster_id.as_deref(), it.controller), (Some("text"), 6));
-        assert_eq!(i32::from(it.error_code), since(13, 129, 0));
-        let brokers = Vec::from_iter(it.brokers.iter().map(|it| (it.id, &*it.host, it.port, it.rack.as_deref())));
+        assert_eq!((response.cluster_id.as_deref(), response.controller), (Some("text"), 6));
+        assert_eq!(i32::from(response.error_code), since(13, 129, 0));
+        let brokers = Vec::from_iter(
+            response.brokers.iter().map(|broker| (broker.id, &*broker.host, broker.port, broker.rack.as_deref())),
+        );
         assert_eq!(brokers, [(4, "text", 90, Some("text")), (4, "text", 90, None)]);
-        let [_, (topic, 5)] = &it.topics[..] else { panic!("{it:?}") };
+        let [_, (topic, 5)] = &response.topics[..] else { panic!("{response:?}") };
         assert_eq!((&*topic.name, topic.id, topic.internal), ("text", since(10, 0x107, 0) as u128, true));
-        assert_eq!(it.topic_operations, vec![("text".into(), 264); since(8, 2, 0) as usize]);
-        let led = |broker, preferred| Some(Leader { broker, epoch: since(7, 9, -1), preferred });
-        let partitions =
-            Vec::from_iter(topic.partitions.iter().map(|it| (it.number, it.leader, it.replicas, it.in_sync)));
-        assert_eq!(partitions, [(0, led(1, true), 3, 2), (1, led(2, false), 3, 2), (2, None, 3, 2)]);
+        assert_eq!(response.topic_operations, vec![("text".into(), 264); since(8, 2, 0) as usize]);
+        let leader = |broker, preferred| Some(Leader { broker, epoch: since(7, 9, -1), preferred });
+        let partitions = Vec::from_iter(
+            topic
+                .partitions
+                .iter()
+                .map(|partition| (partition.number, partition.leader, partition.replicas, partition.in_sync)),
+        );
+        assert_eq!(partitions, [(0, leader(1, true), 3, 2), (1, leader(2, false), 3, 2), (2, None, 3, 2)]);
     }
 }
 
 #[test]
 fn list_offsets() {
     use list_offsets_response::*;
-    let found = Found { number: 3, error_code: 6, stamp: 1 << 40, offset: 1 << 50 };
+    let found = PartitionOffset { number: 3, error_code: 6, timestamp: 1 << 40, offset: 1 << 50 };
     let partition = ListOffsetsPartitionResponse::default()
         .with_partition_index(found.number)
         .with_error_code(found.error_code)
-        .with_timestamp(found.stamp)
+        .with_timestamp(found.timestamp)
         .with_offset(found.offset);
     let topic = ListOffsetsTopicResponse::default().with_name(text().into()).with_partitions(vec![partition; 2]);
-    for version in ListOffsets::SPOKEN {
+    for version in ListOffsets::VERSIONS {
         let topics =
             decoded::<ListOffsets>(&ListOffsetsResponse::default().with_topics(vec![topic.clone(); 2]), version);
         assert_eq!(
-            Vec::from_iter(topics.iter().map(|it| (&*it.name, &it.partitions[..]))),
+            Vec::from_iter(topics.iter().map(|topic| (&*topic.name, &topic.partitions[..]))),
             [("text", &[found; 2][..]); 2]
         );
     }
@@ -126,7 +142,7 @@ fn list_offsets() {
 #[test]
 fn offset_fetch() {
     use offset_fetch_response::*;
-    // The batched and the single answer have the same fields in different types.
+    // The batched and the single response have the same fields in different types.
     macro_rules! topics {
         ($topic:ident, $partition:ident) => {{
             let partitions = [(0, 1 << 50, 0), (1, -1, 0), (2, 7, 88)].map(|(number, offset, error_code)| {
@@ -144,13 +160,13 @@ fn offset_fetch() {
         .with_topics(topics!(OffsetFetchResponseTopics, OffsetFetchResponsePartitions))
         .with_error_code(16);
     let batched = OffsetFetchResponse::default().with_groups(vec![group; 2]);
-    for version in OffsetFetch::SPOKEN {
+    for version in OffsetFetch::VERSIONS {
         let (sample, ids) = if version < 8 { (&single, &[None][..]) } else { (&batched, &[Some("text"); 2][..]) };
         let groups = decoded::<OffsetFetch>(sample, version);
-        assert_eq!(Vec::from_iter(groups.iter().map(|it| it.id.as_deref())), ids);
-        assert!(groups.iter().all(|it| it.error_code == 16 && it.topics.len() == 2));
-        for topic in groups.iter().flat_map(|it| &it.topics) {
-            let commits = Vec::from_iter(topic.partitions.iter().map(|it| (it.number, it.offset())));
+        assert_eq!(Vec::from_iter(groups.iter().map(|group| group.id.as_deref())), ids);
+        assert!(groups.iter().all(|group| group.error_code == 16 && group.topics.len() == 2));
+        for topic in groups.iter().flat_map(|group| &group.topics) {
+            let commits = Vec::from_iter(topic.partitions.iter().map(|commit| (commit.number, commit.offset())));
             assert_eq!((&*topic.topic, &commits[..]), ("text", &[(0, Some(1 << 50)), (1, Some(-1)), (2, None)][..]));
         }
     }
@@ -158,10 +174,10 @@ fn offset_fetch() {
 
 #[test]
 fn the_throttle_time_is_read_from_each_version_that_has_one() {
-    fn check<R: Call>(response: impl Encodable, first_version: i16) {
-        for version in R::SPOKEN {
+    fn check<R: Api>(response: impl Encodable, first_version: i16) {
+        for version in R::VERSIONS {
             let mut frame = BytesMut::new();
-            ResponseHeader::default().encode(&mut frame, R::header_versions(version).1).unwrap();
+            ResponseHeader::default().encode(&mut frame, R::response_header_version(version)).unwrap();
             response.encode(&mut frame, version).unwrap();
             let expected = (version >= first_version).then_some(Duration::from_millis(250));
             assert_eq!(throttle_time::<R>(frame.freeze(), version), expected, "{} v{version}", R::NAME);
@@ -263,8 +279,8 @@ fn find_coordinator() {
 #[test]
 fn describe_configs() {
     use describe_configs_response::*;
-    let setting = DescribeConfigsResourceResult::default().with_name(text()).with_synonyms(vec![Default::default(); 2]);
-    let result = DescribeConfigsResult::default().with_resource_name(text()).with_configs(vec![setting; 2]);
+    let config = DescribeConfigsResourceResult::default().with_name(text()).with_synonyms(vec![Default::default(); 2]);
+    let result = DescribeConfigsResult::default().with_resource_name(text()).with_configs(vec![config; 2]);
     check::<DescribeConfigsRequest>(|_| DescribeConfigsResponse::default().with_results(vec![result.clone(); 2]));
 }
 
@@ -272,12 +288,12 @@ fn describe_configs() {
 fn assignment() {
     let topic =
         consumer_protocol_assignment::TopicPartition::default().with_topic(text().into()).with_partitions(vec![3, 4]);
-    let sound = ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic; 2]);
+    let valid = ConsumerProtocolAssignment::default().with_assigned_partitions(vec![topic; 2]);
     for version in [0, 3, 99] {
         let mut bytes = BytesMut::new();
         bytes.put_i16(version);
-        sound.encode(&mut bytes, version.min(3)).unwrap();
-        assert_eq!(decode_assignment(bytes.clone().freeze()).unwrap(), sound);
-        garble(&bytes, |bytes| decode_assignment(bytes).is_ok());
+        valid.encode(&mut bytes, version.min(3)).unwrap();
+        assert_eq!(decode_assignment(bytes.clone().freeze()).unwrap(), valid);
+        check_corruptions(&bytes, |bytes| decode_assignment(bytes).is_ok());
     }
 }

@@ -1,0 +1,147 @@
+//! Reads all layers of settings, and merges them into the typed settings of each cluster.
+
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+
+use clap::FromArgMatches;
+use tempfile::TempDir;
+
+use crate::cluster::{self, Cluster};
+use crate::commands::{self, COMMANDS_WITH_SETTINGS, Cli, Command};
+use crate::compat::kingpin;
+use crate::diagnostics::Diagnostics;
+use crate::layers::file::{self, ClusterSection, FileLayers};
+use crate::layers::layer::Layer;
+use crate::layers::schema::Schema;
+use crate::layers::variables::{self, Environment};
+use crate::layers::{command_line, security_switches};
+use crate::settings::Settings;
+use crate::settings::general::General;
+
+const HELP_AND_VERSION_FLAGS: [&str; 4] = ["-h", "--help", "-V", "--version"];
+
+pub struct Config {
+    /// Without a command, lagline serves.
+    pub command: Option<Command>,
+    /// There is always at least one cluster. Its settings leave out the values that `diagnostics` has errors for.
+    pub clusters: Vec<Cluster>,
+    pub diagnostics: Diagnostics,
+}
+
+impl Config {
+    /// Returns `None` for a command that reads no settings.
+    pub fn general(&self) -> Option<&General> {
+        match self.command {
+            Some(Command::Plugin(_) | Command::Completions { .. }) => None,
+            _ => Some(&self.clusters.first()?.settings.general),
+        }
+    }
+
+    /// Sets up Kerberos if a cluster uses it. Call this before any thread starts, and keep the folder until exit.
+    pub fn enter_kerberos(&self) -> anyhow::Result<Option<TempDir>> {
+        match self.command {
+            Some(Command::Replay(_)) => Ok(None),
+            _ => cluster::enter_kerberos(&self.clusters),
+        }
+    }
+}
+
+/// Reads the process's arguments and environment. For help, the version or a usage error, prints it and exits.
+pub fn read() -> Config {
+    let arguments = std::env::args_os().skip(1).collect();
+    let environment = std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+        .collect();
+    load(arguments, &environment).unwrap_or_else(|error| error.exit())
+}
+
+fn load(arguments: Vec<OsString>, environment: &Environment) -> Result<Config, clap::Error> {
+    let mut diagnostics = Diagnostics::default();
+    let arguments = kingpin::expand(arguments, &mut diagnostics);
+    let definition = commands::definition();
+    let Some(schema) = schema_for(&definition, &arguments) else {
+        let matches = definition.try_get_matches_from([OsString::from("lagline")].into_iter().chain(arguments))?;
+        let command = Cli::from_arg_matches(&matches)?.command;
+        return Ok(Config { command, clusters: vec![Cluster::new(None, Settings::defaults())], diagnostics });
+    };
+
+    let (command, flags) = command_line::read(&schema, arguments, &mut diagnostics)?;
+    let own_variables = variables::read_own(&schema, environment, &mut diagnostics);
+    let flags_and_variables = Layer::merge(&[&flags, &own_variables]);
+    let file = match flags_and_variables.get("config") {
+        Some(path) => file::read(&schema, path.value.as_ref(), &mut diagnostics),
+        None => FileLayers::default(),
+    };
+    let other_exporters = variables::read_other_exporters(&schema, environment, &mut diagnostics);
+    let sources = Sources { schema: &schema, flags_and_variables, file, other_exporters };
+
+    let mut clusters = Vec::new();
+    for section in sources.selected_clusters(&mut diagnostics) {
+        clusters.push(sources.build_cluster(Some(section), &mut diagnostics)?);
+    }
+    if clusters.is_empty() {
+        clusters.push(sources.build_cluster(None, &mut diagnostics)?);
+    }
+    diagnostics.finish();
+    Ok(Config { command, clusters, diagnostics })
+}
+
+/// Returns `None` if the command line needs no settings: it asks for help, the version, `plugin` or `completions`.
+fn schema_for(definition: &clap::Command, arguments: &[OsString]) -> Option<Schema> {
+    let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
+    let has_flag = |flag: &&str| arguments.iter().any(|argument| argument == flag);
+    if first == "help" || HELP_AND_VERSION_FLAGS.iter().any(has_flag) {
+        return None;
+    }
+    let subcommand_name = COMMANDS_WITH_SETTINGS.into_iter().find(|&name| name == first);
+    if subcommand_name.is_none() && definition.find_subcommand(first).is_some() {
+        return None;
+    }
+    Some(Schema::new(definition, subcommand_name))
+}
+
+struct Sources<'a> {
+    schema: &'a Schema,
+    flags_and_variables: Layer<'a>,
+    file: FileLayers<'a>,
+    other_exporters: Layer<'a>,
+}
+
+impl<'a> Sources<'a> {
+    /// The cluster of the settings file that `--cluster` names, or else all of its clusters.
+    fn selected_clusters(&self, diagnostics: &mut Diagnostics) -> Vec<&ClusterSection<'a>> {
+        let mut selected: Vec<_> = self.file.clusters.iter().collect();
+        let names = selected.iter().map(|cluster| cluster.name.as_str()).collect::<Vec<_>>().join(", ");
+        if let Some(chosen) = self.flags_and_variables.get("cluster") {
+            selected.retain(|cluster| cluster.name == chosen.value);
+            if selected.is_empty() {
+                diagnostics.error(format!("--cluster: expected one of the file's clusters ({names})"));
+            }
+        } else if selected.len() > 1 && self.schema.takes_one_cluster() {
+            diagnostics.error(format!("this command takes one cluster: choose it with --cluster ({names})"));
+        }
+        selected
+    }
+
+    /// `section` is `None` if the settings file lists no clusters.
+    fn build_cluster(
+        &self,
+        section: Option<&ClusterSection<'a>>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Cluster, clap::Error> {
+        let name = section.map(|section| section.name.clone());
+        let mut explicit = Layer::merge(&[&self.flags_and_variables, &self.file.shared]);
+        if let Some(section) = section {
+            explicit = Layer::merge(&[&section.layer, &explicit]);
+        }
+        // Other exporters' variables are not checked here, because the environment may have them for other reasons.
+        explicit.report_unused_values(diagnostics);
+        security_switches::check(self.schema, &explicit, name.as_deref(), diagnostics);
+
+        let mut settings = Layer::merge(&[&explicit, &self.other_exporters]).to_settings(self.schema)?;
+        settings.plugins.plugins.extend(self.file.plugins_in(&explicit, section));
+        Ok(Cluster::new(name, settings))
+    }
+}

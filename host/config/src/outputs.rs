@@ -1,0 +1,276 @@
+//! The settings of every sink, and the one function that builds the sinks from them.
+//!
+//! To add an output, add its settings to [`Outputs`] and its sink to [`Outputs::sinks`].
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use bytesize::ByteSize;
+use clap::{Args, ValueEnum};
+use lagline_engine::model::Labels;
+use lagline_export::catalogue::Selection;
+use lagline_files::NamedFile;
+use lagline_sinks::alerts::{self, Notifier, ReceiverKind};
+use lagline_sinks::events::{self, LagEvents};
+use lagline_sinks::otlp::{self, Compression, MetricsPusher, Protocol};
+use lagline_sinks::{NamedTimeout, Recorder, Sink, StateFile};
+
+use crate::otlp_variables::{self, OtlpFlags, Signal};
+use crate::values::{self, Label, SecretPair, UrlOrFile, duration};
+
+pub const FILES_HEADING: &str = "State file and recording";
+const MAX_ALERT_LABELS: usize = 32;
+
+type BuiltSink = anyhow::Result<Box<dyn Sink>>;
+
+#[derive(Args)]
+pub struct Outputs {
+    #[command(flatten, next_help_heading = "Lag events")]
+    events: Events,
+    #[command(flatten, next_help_heading = "Alerts")]
+    pub(crate) alerts: Alerts,
+    #[command(flatten, next_help_heading = FILES_HEADING)]
+    files: Files,
+    #[command(flatten, next_help_heading = "OTLP")]
+    pub(crate) otlp: Otlp,
+}
+
+impl Outputs {
+    /// Builds each enabled sink, without writing or connecting. An error in one sink's settings does not hide the
+    /// errors of the others. The OTLP sinks need a tokio runtime.
+    pub fn sinks(&self, selection: &Arc<Selection>) -> Vec<BuiltSink> {
+        let mut sinks = Vec::new();
+        sinks.extend(self.otlp.metrics_sink(selection).transpose());
+        sinks.extend(self.events.sinks(&self.otlp, selection));
+        sinks.extend(self.files.sinks());
+        match self.alerts.notifiers() {
+            Ok(notifiers) => sinks.extend(notifiers.into_iter().map(boxed).map(Ok)),
+            Err(error) => sinks.push(Err(error)),
+        }
+        sinks
+    }
+
+    pub fn state_file(&self) -> Option<&Path> {
+        self.files.state.as_deref()
+    }
+
+    /// Turns off the state file and the recording, for a replay. Returns whether either was on.
+    pub fn disable_files(&mut self) -> bool {
+        let had_files = self.written_files().next().is_some();
+        self.files.state = None;
+        self.files.recording = None;
+        had_files
+    }
+
+    /// Turns off the delivery of alerts, for a replay. Returns whether there was any receiver.
+    pub fn disable_alert_receivers(&mut self) -> bool {
+        let had_receivers = self.alerts.receivers().iter().any(|(_, urls)| !urls.is_empty());
+        self.alerts.alertmanagers.clear();
+        self.alerts.webhooks.clear();
+        self.alerts.slack.clear();
+        had_receivers
+    }
+
+    pub(crate) fn written_files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.files.state, &self.files.recording].into_iter().flatten()
+    }
+
+    pub(crate) fn alert_labels(&self) -> anyhow::Result<Labels> {
+        let labels = &self.alerts.labels;
+        ensure!(labels.len() <= MAX_ALERT_LABELS, "--alerts.label: at most {MAX_ALERT_LABELS} labels can be given");
+        Ok(labels.iter().map(|label| (label.name.as_str().into(), label.value.as_str().into())).collect())
+    }
+}
+
+fn boxed(sink: impl Sink + 'static) -> Box<dyn Sink> {
+    Box::new(sink)
+}
+
+#[derive(Args)]
+struct Events {
+    /// Where to send lag events: stdout, otlp or both. By default no events are sent
+    #[arg(long = "events.output", value_name = "LIST", value_delimiter = ',')]
+    #[arg(ignore_case = true, hide_possible_values = true)]
+    destinations: Vec<EventDestination>,
+    /// Send a lag event for each of these: group, instance or both
+    #[arg(long = "events.per", value_name = "LIST", default_value = "group", value_delimiter = ',')]
+    #[arg(ignore_case = true, hide_possible_values = true)]
+    subjects: Vec<EventSubject>,
+    /// When to send a lag event: cycle sends one after every cycle, and change only when the lag, status, state or members change, or the group or instance is gone
+    #[arg(long = "events.on", value_name = "WHEN", default_value = "cycle")]
+    #[arg(ignore_case = true, hide_possible_values = true)]
+    trigger: EventTrigger,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum EventDestination {
+    Stdout,
+    Otlp,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum EventSubject {
+    Group,
+    Instance,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum EventTrigger {
+    Cycle,
+    Change,
+}
+
+impl Events {
+    fn sinks(&self, otlp: &Otlp, selection: &Arc<Selection>) -> Vec<BuiltSink> {
+        let mut sinks = Vec::new();
+        if self.destinations.contains(&EventDestination::Stdout) {
+            sinks.push(Ok(boxed(LagEvents::to_stdout(self.settings(), selection.clone()))));
+        }
+        if self.destinations.contains(&EventDestination::Otlp) {
+            sinks.push(self.otlp_sink(otlp, selection));
+        }
+        sinks
+    }
+
+    fn otlp_sink(&self, otlp: &Otlp, selection: &Arc<Selection>) -> BuiltSink {
+        let otlp_settings = otlp
+            .settings(Signal::Logs)?
+            .context("--events.output=otlp: give --otlp.endpoint or OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")?;
+        Ok(boxed(LagEvents::to_otlp(self.settings(), selection.clone(), otlp_settings)?))
+    }
+
+    fn settings(&self) -> events::Settings {
+        events::Settings {
+            per_group: self.subjects.contains(&EventSubject::Group),
+            per_instance: self.subjects.contains(&EventSubject::Instance),
+            only_changes: self.trigger == EventTrigger::Change,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Alerts {
+    /// An Alertmanager to send alerts to. Repeat the flag for each member of an Alertmanager cluster. @FILE reads the URL from a file, to keep a secret off the command line
+    #[arg(long = "alerts.alertmanager", value_name = "URL")]
+    alertmanagers: Vec<UrlOrFile>,
+    /// A webhook that gets each alert as JSON when it fires and when it resolves. Repeatable. @FILE reads the URL from a file
+    #[arg(long = "alerts.webhook", value_name = "URL")]
+    pub webhooks: Vec<UrlOrFile>,
+    /// A Slack-compatible incoming webhook that gets each alert as text when it fires and when it resolves. Repeatable. @FILE reads the URL from a file
+    #[arg(long = "alerts.slack", value_name = "URL")]
+    pub slack: Vec<UrlOrFile>,
+    /// A label to add to every alert that has no label of that name. Repeatable
+    #[arg(long = "alerts.label", value_name = "NAME=VALUE", value_parser = values::alert_label)]
+    pub labels: Vec<Label>,
+    /// How often firing alerts are sent to Alertmanager again
+    #[arg(long = "alerts.resend-interval", value_name = "DURATION", default_value = "1m", value_parser = duration)]
+    resend_interval: Duration,
+    /// The timeout of one request to an alert receiver
+    #[arg(id = "alerts.timeout", long = "alerts.timeout", value_name = "DURATION", default_value = "10s")]
+    #[arg(value_parser = duration)]
+    timeout: Duration,
+}
+
+impl Alerts {
+    fn receivers(&self) -> [(ReceiverKind, &[UrlOrFile]); 3] {
+        [
+            (ReceiverKind::Alertmanager, &self.alertmanagers),
+            (ReceiverKind::Webhook, &self.webhooks),
+            (ReceiverKind::Slack, &self.slack),
+        ]
+    }
+
+    fn notifiers(&self) -> anyhow::Result<Vec<Notifier>> {
+        let mut receivers = Vec::new();
+        for (kind, urls) in self.receivers() {
+            for url in urls {
+                receivers.push((kind, url.read().with_context(|| format!("--alerts.{}", kind.as_str()))?));
+            }
+        }
+        let timeout = NamedTimeout::new("--alerts.timeout", self.timeout);
+        let settings = alerts::Settings { receivers, resend_interval: self.resend_interval, timeout };
+        Notifier::for_each_receiver(&settings).map_err(|error| anyhow!("--alerts.{}: {error}", error.kind().as_str()))
+    }
+}
+
+#[derive(Args)]
+struct Files {
+    /// The file that keeps alerts and the plugins' state across restarts
+    #[arg(long = "state.file", value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// The file for a rolling recording of the snapshots, as they are before the plugins run
+    #[arg(long = "record.file", value_name = "FILE")]
+    recording: Option<PathBuf>,
+    /// The size limit of --record.file. At the limit, the older half of the recording is dropped
+    #[arg(long = "record.max-size", value_name = "SIZE", default_value = "1GiB", value_parser = values::size)]
+    max_recording_size: ByteSize,
+}
+
+impl Files {
+    fn sinks(&self) -> Vec<BuiltSink> {
+        let mut sinks = Vec::new();
+        if let Some(path) = &self.state {
+            sinks.push(Ok(boxed(StateFile::new(NamedFile::new("--state.file", path)))));
+        }
+        if let Some(path) = &self.recording {
+            sinks.push(Ok(boxed(Recorder::new(NamedFile::new("--record.file", path), self.max_recording_size))));
+        }
+        sinks
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Otlp {
+    /// The http:// or https:// URL of the OpenTelemetry collector. Giving it turns on the OTLP push
+    #[arg(long = "otlp.endpoint", value_name = "URL")]
+    endpoint: Option<String>,
+    /// The OTLP protocol: grpc or http/protobuf. By default grpc for port 4317, and otherwise http/protobuf
+    #[arg(long = "otlp.protocol", value_name = "PROTOCOL")]
+    protocol: Option<Protocol>,
+    /// The shortest time between OTLP pushes. By default a push follows every cycle
+    #[arg(long = "otlp.interval", value_name = "DURATION", value_parser = duration)]
+    interval: Option<Duration>,
+    /// The timeout of one OTLP request, including its retries. By default 10s
+    #[arg(long = "otlp.timeout", value_name = "DURATION", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// A header to send with every OTLP request. Repeatable. For a secret, prefer OTEL_EXPORTER_OTLP_HEADERS
+    #[arg(long = "otlp.header", value_name = "NAME=VALUE")]
+    pub headers: Vec<SecretPair>,
+    /// The compression of OTLP requests: gzip or none. By default none
+    #[arg(long = "otlp.compression", value_name = "METHOD")]
+    compression: Option<Compression>,
+    /// The PEM CA certificates to trust for the collector, instead of the system's
+    #[arg(long = "otlp.tls.ca-file", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// The PEM client certificate for mutual TLS with the collector
+    #[arg(long = "otlp.tls.cert-file", value_name = "FILE")]
+    cert_file: Option<PathBuf>,
+    /// The PEM private key of --otlp.tls.cert-file
+    #[arg(long = "otlp.tls.key-file", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+}
+
+impl Otlp {
+    fn metrics_sink(&self, selection: &Arc<Selection>) -> anyhow::Result<Option<Box<dyn Sink>>> {
+        let Some(settings) = self.settings(Signal::Metrics)? else { return Ok(None) };
+        Ok(Some(boxed(MetricsPusher::new(settings, selection.clone())?)))
+    }
+
+    /// Completes the flags with the standard `OTEL_*` variables. Returns `None` if OTLP is off for this signal.
+    fn settings(&self, signal: Signal) -> anyhow::Result<Option<otlp::Settings>> {
+        let flags = OtlpFlags {
+            endpoint: self.endpoint.clone(),
+            protocol: self.protocol,
+            interval: self.interval,
+            timeout: self.timeout,
+            headers: self.headers.clone(),
+            compression: self.compression,
+            ca_file: self.ca_file.clone(),
+            cert_file: self.cert_file.clone(),
+            key_file: self.key_file.clone(),
+        };
+        Ok(otlp_variables::resolve(signal, &flags, &|name| std::env::var(name).ok())?)
+    }
+}

@@ -1,0 +1,79 @@
+//! The settings of the Kafka client, apart from TLS and authentication.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use bytesize::ByteSize;
+use clap::{Args, ValueEnum};
+use lagline_kafka::{Address, ClientKind};
+
+use crate::values::{self, SecretPair, duration};
+
+#[derive(Args)]
+pub struct Kafka {
+    /// A bootstrap server. Repeat the flag, or separate servers with commas
+    #[arg(long = "kafka.server", value_name = "HOST:PORT", default_value = "kafka:9092", value_delimiter = ',')]
+    pub servers: Vec<Address>,
+    /// The Kafka client to use: native, librdkafka or auto. auto means native, unless Kerberos or -X needs librdkafka
+    #[arg(long = "kafka.client", value_name = "CLIENT", default_value = "auto")]
+    #[arg(ignore_case = true, hide_possible_values = true)]
+    client: ClientChoice,
+    /// A librdkafka property, such as socket.timeout.ms=30000, which overrides any value derived from other flags. Repeatable, and also written -X
+    #[arg(short = 'X', long = "kafka.property", value_name = "KEY=VALUE")]
+    pub properties: Vec<SecretPair>,
+    /// The client id that lagline sends to the brokers
+    #[arg(long = "kafka.client-id", value_name = "ID", default_value = "lagline", value_parser = values::identifier)]
+    pub client_id: String,
+    /// The timeout of a whole collection cycle. Each request to a broker gets a third of this time
+    #[arg(id = "kafka.timeout", long = "kafka.timeout", value_name = "DURATION", default_value = "15s")]
+    #[arg(value_parser = duration)]
+    pub timeout: Duration,
+    /// The isolation level. read_uncommitted measures lag to the high watermark, and read_committed to the last stable offset
+    #[arg(long = "kafka.isolation", value_name = "LEVEL", default_value = "read_uncommitted", ignore_case = true)]
+    isolation: Isolation,
+    /// The largest response that lagline accepts from a broker
+    #[arg(long = "kafka.max-response-size", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
+    pub max_response_size: ByteSize,
+    /// Where lag is small, fetch at the committed offset to tell transaction markers from records. This needs the Read ACL on the topics
+    #[arg(long = "kafka.read-records")]
+    pub read_records: bool,
+    /// The time that the fetches of --kafka.read-records may take after each cycle
+    #[arg(long = "kafka.read-records-budget", value_name = "DURATION", default_value = "2s", value_parser = duration)]
+    pub read_records_budget: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ClientChoice {
+    Auto,
+    Native,
+    Librdkafka,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Isolation {
+    ReadUncommitted,
+    ReadCommitted,
+}
+
+impl Kafka {
+    pub fn read_committed(&self) -> bool {
+        self.isolation == Isolation::ReadCommitted
+    }
+
+    /// Records are always fetched with librdkafka, so `-X` has a use beside the native client if `fetches_records`.
+    pub(super) fn client_kind(&self, uses_kerberos: bool, fetches_records: bool) -> anyhow::Result<ClientKind> {
+        match self.client {
+            ClientChoice::Auto if self.properties.is_empty() && !uses_kerberos => Ok(ClientKind::Native),
+            ClientChoice::Auto | ClientChoice::Librdkafka => Ok(ClientKind::Librdkafka),
+            ClientChoice::Native => {
+                ensure!(!uses_kerberos, "--kafka.client=native has no Kerberos: leave that flag out");
+                ensure!(
+                    self.properties.is_empty() || fetches_records,
+                    "--kafka.client=native takes no -X properties: leave out one of the two flags"
+                );
+                Ok(ClientKind::Native)
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The types and parsers of settings' values. Each parser's error says what is accepted.
+
+mod locations;
+mod pairs;
+mod pattern;
+mod per_plugin;
+mod scalars;
+
+pub use self::locations::{CacheFolder, UrlOrFile, secret};
+pub use self::pairs::{Label, SecretPair, alert_label, constant_label, oauth_extension};
+pub use self::pattern::Pattern;
+pub use self::per_plugin::{OnFailure, PerPlugin};
+pub use self::scalars::{
+    LONGEST_DURATION, boolean, count, duration, duration_between, duration_or_zero, fraction, group_type, identifier,
+    log_level, seconds, sha256, size, speed, topic,
+};

@@ -1,0 +1,55 @@
+//! Gathers where the groups on one partition stand, to decide what its history must keep and what to request.
+
+use super::topic_history::{LogHistory, TopicHistory};
+use crate::collect::background::WantedOffset;
+use crate::model::Millis;
+
+/// The groups on one partition in one cycle.
+#[derive(Default)]
+pub(super) struct PartitionReaders {
+    /// The lowest of the groups' oldest unread offsets.
+    lowest_unread: Option<u64>,
+    /// Each group's oldest unread offset. These are gathered only if the partition's history has to be thinned out.
+    all_unread: Option<Vec<u64>>,
+    /// The offsets whose brackets a timestamp lookup can narrow.
+    pub wanted: Vec<WantedOffset>,
+    /// The groups' commits. These are gathered only if records are read.
+    pub commits: Vec<ReaderCommit>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ReaderCommit {
+    pub offset: u64,
+    /// Records should be read at this commit.
+    pub needs_read: bool,
+}
+
+impl PartitionReaders {
+    /// The result is in the order of the snapshot's partitions.
+    pub fn for_each_partition(topics: &[TopicHistory], max_history_points: usize) -> Vec<Self> {
+        let logs = topics.iter().flat_map(|topic| &topic.logs);
+        logs.map(|log| Self { all_unread: log.exceeds(max_history_points).then(Vec::new), ..Self::default() }).collect()
+    }
+
+    pub fn add(&mut self, oldest_unread: u64, wanted: Option<WantedOffset>) {
+        self.lowest_unread = Some(self.lowest_unread.map_or(oldest_unread, |lowest| lowest.min(oldest_unread)));
+        if let Some(all_unread) = &mut self.all_unread {
+            all_unread.push(oldest_unread);
+        }
+        if let Some(wanted) = wanted {
+            // Just after a start every position wants a lookup, so spare capacity would cost much memory.
+            self.wanted.reserve_exact(1);
+            self.wanted.push(wanted);
+        }
+    }
+
+    /// Prunes the partition's history to what these groups still need.
+    pub fn prune(&mut self, log: &mut LogHistory, start: u64, max_history_points: usize, now: Millis) {
+        if let Some(all_unread) = &mut self.all_unread {
+            all_unread.sort_unstable();
+        }
+        let oldest_unread = self.all_unread.as_deref().unwrap_or(self.lowest_unread.as_slice());
+        let is_a_commit = |offset| self.commits.iter().any(|commit| commit.offset == offset);
+        log.prune(start, is_a_commit, oldest_unread, max_history_points, now);
+    }
+}

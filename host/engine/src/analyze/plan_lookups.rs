@@ -1,0 +1,144 @@
+//! Prunes what each partition's history no longer needs, and plans the requests for what it lacks.
+
+use super::partition_readers::{PartitionReaders, ReaderCommit};
+use super::settings::AnalyzerSettings;
+use super::timing::CycleClock;
+use super::topic_history::{LogHistory, TopicHistory};
+use crate::collect::background::{LogRef, LookupRequests, RecordRead, Search, WantedOffset};
+use crate::model::{Leader, Millis, Partition, Snapshot, Topic, millis};
+
+/// `histories` and `readers` must be in the order of the snapshot's topics and partitions.
+pub(super) fn plan_lookups(
+    snapshot: &Snapshot,
+    histories: &mut [TopicHistory],
+    readers: Vec<PartitionReaders>,
+    settings: &AnalyzerSettings,
+    clock: &CycleClock,
+) -> LookupRequests {
+    let mut requests = LookupRequests {
+        topic_configs: Vec::new(),
+        searches: Vec::new(),
+        record_reads: Vec::new(),
+        tolerance: clock.tolerance,
+        lookup_time: clock.lookup_time,
+    };
+    let mut partitions = snapshot.partitions.iter().zip(readers);
+    for (topic, history) in snapshot.topics.iter().zip(histories) {
+        let mut has_wanted_offsets = false;
+        for ((index_in_topic, log), (partition, mut readers)) in
+            history.logs.iter_mut().enumerate().zip(&mut partitions)
+        {
+            readers.prune(log, partition.bounds.start.unwrap_or(0), settings.max_history_points, clock.ended);
+            log.paused_cycles_left = log.paused_cycles_left.saturating_sub(1);
+
+            let Some(log) = ReachableLog::new(topic, partition, index_in_topic, log) else { continue };
+            log.plan_record_reads(readers.commits, &mut requests.record_reads);
+            if let Some(search) = log.plan_search(readers.wanted, history.may_be_compacted, settings) {
+                has_wanted_offsets |= !search.wanted.is_empty();
+                requests.searches.push(search);
+            }
+        }
+        if configs_are_due(history, has_wanted_offsets, settings, clock.ended) {
+            requests.topic_configs.push(topic.name.clone());
+        }
+    }
+    requests
+}
+
+fn configs_are_due(history: &TopicHistory, has_wanted_offsets: bool, settings: &AnalyzerSettings, now: Millis) -> bool {
+    let interval_has_passed = settings
+        .topic_configs_interval
+        .is_some_and(|interval| history.configs_read_at.is_none_or(|read_at| now - read_at >= millis(interval)));
+    // Tiering can be turned on at any time, so the configs that rule it out are read again before each search.
+    let was_not_tiered = history.configs.as_ref().is_some_and(|configs| !configs.may_be_tiered());
+    interval_has_passed || (has_wanted_offsets && was_not_tiered)
+}
+
+/// A partition that has a leader, and whose end offsets were read in this cycle.
+struct ReachableLog<'a> {
+    topic: &'a Topic,
+    number: i32,
+    index_in_topic: usize,
+    history: &'a LogHistory,
+    leader: Leader,
+    start: u64,
+    visible_end: u64,
+    end: u64,
+}
+
+impl<'a> ReachableLog<'a> {
+    fn new(topic: &'a Topic, partition: &Partition, index_in_topic: usize, history: &'a LogHistory) -> Option<Self> {
+        Some(Self {
+            topic,
+            number: partition.number,
+            index_in_topic,
+            history,
+            leader: partition.leader?,
+            start: partition.bounds.start.unwrap_or(0),
+            visible_end: partition.bounds.visible_end?,
+            end: partition.bounds.end?,
+        })
+    }
+
+    fn log_ref(&self) -> LogRef {
+        LogRef {
+            topic: self.topic.name.clone(),
+            number: self.number,
+            leader: self.leader,
+            index_in_topic: self.index_in_topic,
+            history_since: self.history.since,
+        }
+    }
+
+    fn plan_record_reads(&self, mut commits: Vec<ReaderCommit>, reads: &mut Vec<RecordRead>) {
+        commits.retain(|commit| commit.needs_read);
+        commits.sort_unstable();
+        commits.dedup();
+        for commit in commits {
+            reads.push(RecordRead { log: self.log_ref(), commit: commit.offset, visible_end: self.visible_end });
+        }
+    }
+
+    /// Returns `None` if there is nothing to look up.
+    fn plan_search(
+        &self,
+        mut wanted: Vec<WantedOffset>,
+        may_be_compacted: bool,
+        settings: &AnalyzerSettings,
+    ) -> Option<Search> {
+        if !settings.timestamp_lookups {
+            return None;
+        }
+        let history = self.history;
+        if history.paused_cycles_left > 0 {
+            wanted.clear();
+        }
+        // Where several groups want one offset, the entry of the group that needs it most is kept.
+        wanted.sort_unstable_by_key(|wanted| (wanted.offset, wanted.will_soon_be_seen, !wanted.is_active));
+        wanted.dedup_by_key(|wanted| wanted.offset);
+        wanted.shrink_to_fit();
+
+        let lacks_upper_bound = wanted.last().is_some_and(|highest| !history.timestamps.has_fact_above(highest.offset));
+        let newest_may_have_changed = self.start < self.end && history.timestamps.newest_read_at_end != Some(self.end);
+        let wants_newest = (settings.newest_timestamps || lacks_upper_bound) && newest_may_have_changed;
+        if !wants_newest && wanted.is_empty() {
+            return None;
+        }
+        Some(Search {
+            log: self.log_ref(),
+            start: self.start,
+            end: self.end,
+            may_be_compacted,
+            may_be_tiered: true,
+            wants_newest,
+            newest_is_shown: settings.newest_timestamps,
+            wanted,
+            timestamps: history.timestamps.clone(),
+            last_searched_at: history.last_searched_at,
+            failed_before: history.lookup_backoff.failures() > 0,
+            lookups: 0,
+            has_failed: false,
+            has_succeeded: false,
+        })
+    }
+}

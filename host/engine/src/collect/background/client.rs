@@ -1,0 +1,141 @@
+//! The trait through which background requests reach Kafka, with its request and response types.
+
+use std::time::Duration;
+
+use crate::collect::cluster::{Batch, PartitionRef};
+use crate::collect::responses::BrokerMetadata;
+use crate::model::{Broker, BrokerId, KafkaError, Leader, LogDirectory, Millis, Name, TopicConfigs};
+
+/// Every request only reads, and fails after its `timeout`.
+pub trait BackgroundClient {
+    /// Tells the client where the brokers are, as the last cycle found them.
+    fn use_brokers(&self, brokers: &[Broker]);
+
+    fn topic_configs(
+        &self,
+        broker: BrokerId,
+        topics: &[Name],
+        timeout: Duration,
+    ) -> impl Future<Output = Batch<TopicConfigs>>;
+
+    /// Whether the broker's version has tiered storage. Fails if this client cannot safely look up timestamps in that
+    /// broker's tiered topics.
+    fn supports_tiering(&self, broker: BrokerId, timeout: Duration) -> impl Future<Output = Result<bool, KafkaError>>;
+
+    /// Sends one lookup for each partition. `partitions` is ordered by topic, then by number.
+    ///
+    /// The native client fails the request while the broker has yet to respond to an earlier one that timed out.
+    fn look_up_timestamps(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        lookups: &[TimestampLookup],
+        timeout: Duration,
+    ) -> impl Future<Output = Batch<Option<OffsetAndTimestamp>>>;
+
+    /// Fetches records at each commit. Returns a result for each read, which is `None` if the time ran out first, and
+    /// an error if any read failed.
+    fn read_records(
+        &self,
+        reads: &[RecordRead],
+        timeout: Duration,
+    ) -> impl Future<Output = (Vec<Option<FirstRecord>>, Option<KafkaError>)>;
+
+    fn describe_cluster(
+        &self,
+        broker: BrokerId,
+        timeout: Duration,
+    ) -> impl Future<Output = Result<ClusterDescription, KafkaError>>;
+
+    /// Returns `None` when there is no active controller at the moment, or the cluster does not report it.
+    fn controller(
+        &self,
+        broker: BrokerId,
+        timeout: Duration,
+    ) -> impl Future<Output = Result<Option<BrokerId>, KafkaError>>;
+
+    fn directories(
+        &self,
+        broker: BrokerId,
+        timeout: Duration,
+    ) -> impl Future<Output = Result<Vec<DirectoryUsage>, KafkaError>>;
+
+    /// The broker's default retention for topics. A negative value means no limit.
+    fn retention_ms(&self, broker: BrokerId, timeout: Duration) -> impl Future<Output = Result<i64, KafkaError>>;
+}
+
+/// A ListOffsets lookup by timestamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimestampLookup {
+    /// Finds the first record whose timestamp is this Unix millisecond or later.
+    From(i64),
+    /// Finds the record with the newest timestamp. Brokers before version 3.0 do not support this lookup.
+    Newest,
+}
+
+/// The record that a timestamp lookup found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OffsetAndTimestamp {
+    pub offset: u64,
+    pub timestamp: i64,
+}
+
+/// The partition that a background request is about.
+#[derive(Clone, Debug)]
+pub struct LogRef {
+    pub topic: Name,
+    pub number: i32,
+    pub leader: Leader,
+    /// The partition's index among its topic's partitions.
+    pub(crate) index_in_topic: usize,
+    /// When the analyzer's history of the log began. A result is dropped if the log has been replaced since.
+    pub(crate) history_since: Millis,
+}
+
+/// A fetch that finds out whether any record lies from `commit` up to `visible_end`.
+#[derive(Clone, Debug)]
+pub struct RecordRead {
+    pub log: LogRef,
+    pub commit: u64,
+    pub visible_end: u64,
+}
+
+impl RecordRead {
+    /// A read from the start of a log that is no part of any plan, for checking that reading works.
+    pub fn trial(topic: Name, number: i32, leader: Leader, start: u64, end: u64) -> Self {
+        let log = LogRef { topic, number, leader, index_in_topic: 0, history_since: 0 };
+        Self { log, commit: start, visible_end: end }
+    }
+}
+
+/// What a [`RecordRead`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FirstRecord {
+    /// The first record from the commit on has this offset.
+    At(u64),
+    /// Only transaction markers and aborted records lie between the commit and this offset.
+    NoneBefore(u64),
+    /// The principal may not read the topic.
+    Denied,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterDescription {
+    pub version: Option<Name>,
+    pub fenced: Vec<BrokerMetadata>,
+}
+
+/// One log directory, and how much of it each topic uses.
+#[derive(Clone, Debug)]
+pub struct DirectoryUsage {
+    pub directory: LogDirectory,
+    pub topics: Vec<TopicUsage>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TopicUsage {
+    pub topic: Name,
+    pub bytes: u64,
+    /// The count leaves out future replicas, which are being copied in a move between directories.
+    pub replicas: u64,
+}

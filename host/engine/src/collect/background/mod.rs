@@ -1,0 +1,33 @@
+//! The slow requests that run beside the cycle, on connections of their own.
+//!
+//! 1. After each cycle, the analyzer returns a [`Plan`] for each kind of request that is due.
+//! 2. A [`Runner`] sends a plan's requests through a [`BackgroundClient`], and returns their [`Results`].
+//! 3. The analyzer applies the results, and later snapshots show them.
+//!
+//! Plans and results are plain data, so they can move between threads. Run each [`PlanKind`] on a worker of its own,
+//! so that slow requests of one kind never delay another kind.
+
+mod bracket;
+mod client;
+mod cluster_facts;
+mod known_timestamps;
+mod lookups;
+mod plan;
+mod results;
+mod runner;
+mod search;
+mod tiered_lookups;
+mod topic_configs;
+
+pub(crate) use self::bracket::{Bracket, Tolerance};
+pub use self::client::{
+    BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, LogRef, OffsetAndTimestamp, RecordRead,
+    TimestampLookup, TopicUsage,
+};
+pub(crate) use self::known_timestamps::{KnownTimestamps, Resolution};
+pub use self::plan::{Budget, Plan, PlanKind};
+pub(crate) use self::plan::{FactRequests, LookupRequests, Requests, TopicReplicas};
+pub use self::results::Results;
+pub(crate) use self::results::{DescribedCluster, FactResults, Sizes};
+pub use self::runner::Runner;
+pub(crate) use self::search::{Search, WantedOffset};

@@ -1,0 +1,67 @@
+//! Remembers the groups that Kafka lists, but that the principal may not describe.
+//!
+//! With Describe on the cluster, ListGroups returns every group. Each request about a group without an ACL adds a line
+//! to the broker's authorizer log. So such a group is left out, as Kafka itself does without Describe on the cluster.
+//!
+//! A group that could be read before is shown as unknown for an hour first. Its ACL may be missing by mistake, and
+//! leaving the group out would resolve its alerts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::group_listing::GroupListing;
+use super::known_groups::KnownGroups;
+use crate::model::{DENIAL_PAUSE, HiddenGroups, Name};
+
+/// A group that could be read before is retried this soon, because tools replace an ACL by deleting it and creating it
+/// again.
+const FIRST_RETRY: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Default)]
+pub(super) struct DeniedGroups {
+    groups: BTreeMap<Name, Denial>,
+    /// When this cycle began, on the monotonic clock.
+    now: Duration,
+}
+
+#[derive(Debug)]
+struct Denial {
+    first_at: Duration,
+    retry_at: Duration,
+}
+
+impl DeniedGroups {
+    /// Whether this cycle must send no request about the group.
+    pub fn contains(&self, group: &str) -> bool {
+        self.groups.get(group).is_some_and(|denial| self.now < denial.retry_at)
+    }
+
+    pub fn begin_cycle(&mut self, now: Duration) {
+        self.now = now;
+        // A group that was not retried when its retry was due is no longer listed.
+        self.groups.retain(|_, denial| now < denial.retry_at + DENIAL_PAUSE);
+    }
+
+    /// Records this cycle's denials, and removes from `known_groups` the groups that are to be left out.
+    pub fn update(&mut self, listing: &GroupListing, known_groups: &mut KnownGroups) {
+        let now = self.now;
+        self.groups.retain(|name, _| listing.groups.get(name).is_none_or(|group| group.commits.is_err()));
+        for group in &listing.denied {
+            let first_denied_at = self.groups.get(group).map(|denial| denial.first_at);
+            let was_read_before = known_groups.has_commits_of(group);
+            let pause = if first_denied_at.is_none() && was_read_before { FIRST_RETRY } else { DENIAL_PAUSE };
+            let first_at = first_denied_at.unwrap_or(now);
+            self.groups.insert(group.clone(), Denial { first_at, retry_at: now + pause });
+            if !was_read_before || now - first_at >= DENIAL_PAUSE {
+                known_groups.remove(group);
+            }
+        }
+    }
+
+    /// Call this after [`Self::update`], which renews the denials that were retried. A denied group that is deleted
+    /// counts as hidden until its next retry is due.
+    pub fn hidden_groups(&self) -> HiddenGroups {
+        let current = self.groups.iter().filter(|(_, denial)| self.now < denial.retry_at);
+        HiddenGroups::new(current.map(|(name, _)| name.clone()))
+    }
+}

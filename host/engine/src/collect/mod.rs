@@ -1,0 +1,21 @@
+//! Reads Kafka: the three-phase cycle that makes a snapshot, its timing, and the background requests beside it.
+
+pub mod background;
+mod cadence;
+mod clock;
+mod cluster;
+mod cycle;
+mod error;
+mod responses;
+mod settings;
+
+pub use self::cadence::{Cadence, CadenceSettings};
+pub use self::clock::Clock;
+pub use self::cluster::{Batch, Cluster, OffsetSpec, PartitionRef};
+pub use self::cycle::{Collected, Collector, PhaseTimes};
+pub use self::error::{CycleError, ReadError};
+pub use self::responses::{
+    BrokerMetadata, CommitDetails, DescribedMember, GroupCommits, GroupDescription, ListedGroup, ListedGroups,
+    Metadata, PartitionCommit, PartitionMetadata, TopicCommits, TopicMetadata,
+};
+pub use self::settings::CollectorSettings;

@@ -1,0 +1,48 @@
+//! The lowest layer: the snapshot, and the types that every crate shares.
+
+mod backoff;
+mod cause;
+pub mod end_to_end;
+mod error;
+mod hidden_groups;
+mod ids;
+mod labels;
+mod lag;
+mod name_filter;
+pub mod offsets_topic;
+pub(crate) mod packed;
+pub(crate) mod positions;
+mod row_ref;
+mod rows;
+mod shard;
+mod snapshot;
+mod text;
+mod time;
+mod topic_configs;
+mod topic_totals;
+mod trend;
+
+pub use self::backoff::Backoff;
+pub use self::cause::Cause;
+pub use self::error::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
+pub use self::hidden_groups::HiddenGroups;
+pub use self::ids::{BrokerId, Name, TopicId};
+pub use self::labels::{Labels, show_labels};
+pub(crate) use self::labels::{label_bytes, merge_labels};
+pub use self::lag::{Bounds, Lag, Sums, Totals};
+pub use self::name_filter::NameFilter;
+pub use self::positions::Positions;
+pub(crate) use self::row_ref::child_rows;
+pub use self::row_ref::{Row, Table};
+pub use self::rows::{
+    Assigned, Broker, CommitHistory, Gauge, Group, GroupType, Leader, LogDirectory, Member, Partition, Position,
+    RoundTrips, Subscription, Topic, TopicTotals,
+};
+pub use self::shard::Shard;
+pub use self::snapshot::{ClusterFacts, Snapshot, Summary};
+pub use self::text::{escape_controls, is_control, stable_hash, upper_snake_case};
+pub use self::time::MAX_UNIX_MS;
+pub(crate) use self::time::{Millis, millis, seconds};
+pub use self::topic_configs::{Retention, TopicConfigs};
+pub(crate) use self::trend::TrendSum;
+pub use self::trend::{Status, TimeLag, Trend};

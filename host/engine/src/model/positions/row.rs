@@ -1,0 +1,238 @@
+//! Converts a position to and from the row of numbers that stores it. What follows from its partition is not stored.
+
+use std::num::NonZeroU64;
+
+use crate::model::lag::{Bounds, Lag};
+use crate::model::packed::{PackedRows, decode_option, encode_option};
+use crate::model::rows::{CommitHistory, Partition, Position};
+use crate::model::trend::{Status, TimeLag, Trend};
+
+pub(super) const COLUMNS: usize = 16;
+
+const PARTITION: usize = 0;
+const MEMBER: usize = 1;
+const ASSIGNED: usize = 2;
+const COMMIT: usize = 3;
+const LAG: usize = 4;
+const COMMIT_COUNT: usize = 5;
+const LAST_COMMIT: usize = 6;
+const MARKERS: usize = 7;
+const STATUS: usize = 8;
+/// The time lag takes three columns: the estimate, the lower bound and the upper bound.
+const TIME_LAG: usize = 9;
+const STALLED: usize = 12;
+const CONSUME_RATE: usize = 13;
+const RETENTION_HEADROOM: usize = 14;
+const SINCE_MOVE: usize = 15;
+
+/// A position as it is stored. By default the row is unpacked, and only then can it be changed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PositionRow<N = [u64; COLUMNS]>(pub(super) N);
+
+/// Reads the numbers of one row, whether or not the row is packed.
+pub(crate) trait Numbers {
+    fn get(&self, column: usize) -> u64;
+}
+
+impl Numbers for [u64; COLUMNS] {
+    #[inline(always)]
+    fn get(&self, column: usize) -> u64 {
+        self[column]
+    }
+}
+
+/// Packed rows, and the index of one of them.
+impl Numbers for (&PackedRows<'_, COLUMNS>, usize) {
+    #[inline(always)]
+    fn get(&self, column: usize) -> u64 {
+        let (rows, index) = *self;
+        rows.get(index, column)
+    }
+}
+
+/// How a position's [`Lag`] is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StoredLag {
+    Unknown,
+    Uncommitted,
+    /// The lag is the distance from the commit to the partition's visible end.
+    FromCommit,
+    /// The broker reported the lag, as it does for a share group.
+    Reported(u64),
+}
+
+/// Encodes an age in whole milliseconds. Infinity becomes zero.
+fn encode_age(seconds: f64) -> u64 {
+    encode_option(Some((seconds * 1e3 + 0.5) as u64))
+}
+
+#[inline(always)]
+fn decode_age(encoded: u64) -> f64 {
+    decode_option(encoded).map_or(f64::INFINITY, |millis| millis as f64 / 1e3)
+}
+
+fn encode_float(value: Option<f32>) -> u64 {
+    match value {
+        Some(value) if !value.is_nan() => u64::from(value.to_bits()) + 1,
+        _ => 0,
+    }
+}
+
+#[inline(always)]
+fn decode_float(encoded: u64) -> Option<f32> {
+    decode_option(encoded).map(|bits| f32::from_bits(bits as u32))
+}
+
+impl PositionRow {
+    pub fn new(partition: u32, lag: StoredLag) -> Self {
+        let mut row = Self([0; COLUMNS]);
+        row.0[STATUS] = Status::default() as u64;
+        row.set_partition(partition);
+        row.set_lag(lag);
+        row
+    }
+
+    /// The position's produce rate and time to catch up are not stored. Reading the row works them out again.
+    pub(super) fn from_position(position: &Position, bounds: &Bounds) -> Self {
+        let lag = match position.lag {
+            Lag::Unknown => StoredLag::Unknown,
+            Lag::Uncommitted => StoredLag::Uncommitted,
+            lag if position.commit.is_some_and(|commit| bounds.lag(commit) == lag) => StoredLag::FromCommit,
+            Lag::Offsets(reported) => StoredLag::Reported(reported),
+        };
+        let mut row = Self::new(position.partition, lag);
+        row.0[ASSIGNED] = position.assigned.into();
+        row.set_member(position.member);
+        row.set_commit(position.commit);
+        row.set_analysis(position);
+        if let Some(history) = position.commit_history {
+            row.set_commit_history(history);
+        }
+        row
+    }
+
+    pub fn set_partition(&mut self, partition: u32) {
+        self.0[PARTITION] = partition.into();
+    }
+
+    pub fn set_member(&mut self, member: Option<u32>) {
+        self.0[MEMBER] = encode_option(member.map(u64::from));
+    }
+
+    pub fn set_assigned(&mut self) {
+        self.0[ASSIGNED] = 1;
+    }
+
+    pub fn set_commit(&mut self, commit: Option<u64>) {
+        self.0[COMMIT] = encode_option(commit);
+    }
+
+    pub fn set_lag(&mut self, lag: StoredLag) {
+        self.0[LAG] = match lag {
+            StoredLag::Unknown => 0,
+            StoredLag::Uncommitted => 1,
+            StoredLag::FromCommit => 2,
+            StoredLag::Reported(lag) => lag.saturating_add(3),
+        };
+    }
+
+    pub fn set_commit_history(&mut self, history: CommitHistory) {
+        self.0[COMMIT_COUNT] = history.count.get();
+        self.0[LAST_COMMIT] = history.last_unix_ms;
+    }
+
+    /// Stores the fields that the analyzer works out.
+    #[inline]
+    pub fn set_analysis(&mut self, Position { markers, trend, seconds_since_move, .. }: &Position) {
+        let ages = trend.time_lag.map_or([0; 3], |lag| [lag.seconds, lag.at_least, lag.at_most].map(encode_age));
+        self.0[TIME_LAG..TIME_LAG + 3].copy_from_slice(&ages);
+        self.0[MARKERS] = u64::from(*markers);
+        self.0[STATUS] = trend.status as u64;
+        self.0[STALLED] = encode_float(trend.stalled);
+        self.0[CONSUME_RATE] = encode_float(trend.consume_rate);
+        self.0[RETENTION_HEADROOM] = encode_float(trend.retention_headroom);
+        self.0[SINCE_MOVE] = encode_float(*seconds_since_move);
+    }
+}
+
+impl<N: Numbers> PositionRow<N> {
+    #[inline(always)]
+    pub fn partition(&self) -> u32 {
+        self.0.get(PARTITION) as u32
+    }
+
+    #[inline(always)]
+    pub fn member(&self) -> Option<u32> {
+        decode_option(self.0.get(MEMBER)).map(|member| member as u32)
+    }
+
+    #[inline(always)]
+    pub fn is_assigned(&self) -> bool {
+        self.0.get(ASSIGNED) != 0
+    }
+
+    #[inline(always)]
+    pub fn commit(&self) -> Option<u64> {
+        decode_option(self.0.get(COMMIT))
+    }
+
+    #[inline(always)]
+    pub fn lag(&self, bounds: &Bounds) -> Lag {
+        match self.0.get(LAG) {
+            0 => Lag::Unknown,
+            1 => Lag::Uncommitted,
+            2 => self.commit().map_or(Lag::Unknown, |commit| bounds.lag(commit)),
+            reported => Lag::Offsets(reported - 3),
+        }
+    }
+
+    /// This function is always inlined, so that a caller pays only for the fields that it uses.
+    #[inline(always)]
+    pub fn position(&self, subscription: u32, partitions: &[Partition]) -> Position {
+        let Self(row) = self;
+        let partition = &partitions[self.partition() as usize];
+        let time_lag = TimeLag {
+            seconds: decode_age(row.get(TIME_LAG)),
+            at_least: decode_age(row.get(TIME_LAG + 1)),
+            at_most: decode_age(row.get(TIME_LAG + 2)),
+        };
+        let mut position = Position {
+            subscription,
+            partition: self.partition(),
+            member: self.member(),
+            assigned: self.is_assigned(),
+            commit: self.commit(),
+            markers: row.get(MARKERS) as u8,
+            commit_history: NonZeroU64::new(row.get(COMMIT_COUNT))
+                .map(|count| CommitHistory { count, last_unix_ms: row.get(LAST_COMMIT) }),
+            lag: self.lag(&partition.bounds),
+            trend: Trend {
+                status: Status::ALL.get(row.get(STATUS) as usize).copied().unwrap_or_default(),
+                time_lag: (row.get(TIME_LAG) != 0).then_some(time_lag),
+                stalled: decode_float(row.get(STALLED)),
+                consume_rate: decode_float(row.get(CONSUME_RATE)),
+                // A position without a stalled time has no commit or could not be read, and shows no rate either.
+                produce_rate: decode_float(row.get(STALLED)).and(partition.produce_rate),
+                catch_up: None,
+                retention_headroom: decode_float(row.get(RETENTION_HEADROOM)),
+            },
+            seconds_since_move: decode_float(row.get(SINCE_MOVE)),
+        };
+        position.trend.catch_up = position.trend.time_to_catch_up(position.unread(&partition.bounds).unwrap_or(0));
+        position
+    }
+}
+
+#[test]
+fn an_encoded_age_keeps_its_milliseconds() {
+    for seconds in [0.0, 0.001, 7_200.123, 31_536_000.4, f64::INFINITY] {
+        assert_eq!(decode_age(encode_age(seconds)), seconds);
+    }
+}
+
+#[test]
+fn a_status_is_stored_as_its_index_among_all_statuses() {
+    for (index, status) in Status::ALL.into_iter().enumerate() {
+        assert_eq!(status as usize, index);
+    }
+}

@@ -1,0 +1,148 @@
+//! The state of the simulated cluster, which tests set up and change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::collect::DescribedMember;
+use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, TopicConfigs, TopicId};
+
+#[derive(Clone, Debug, Default)]
+pub struct World {
+    pub cluster_id: String,
+    /// The brokers that are in the metadata.
+    pub brokers: BTreeSet<BrokerId>,
+    /// Each topic's id, and its partitions' logs.
+    pub topics: BTreeMap<String, (TopicId, Vec<Log>)>,
+    pub groups: BTreeMap<String, SimGroup>,
+    /// Every request to these brokers times out.
+    pub hung: BTreeSet<BrokerId>,
+    /// These coordinators are still loading, and list no groups.
+    pub loading: BTreeSet<BrokerId>,
+    /// Reading the configs of any other topic fails.
+    pub topic_configs: BTreeMap<String, TopicConfigs>,
+    /// The brokers are too old to look up the newest timestamp.
+    pub lacks_newest_timestamp: bool,
+    /// The brokers are too old to report a share group's lag.
+    pub lacks_share_lag: bool,
+    pub fenced: BTreeSet<BrokerId>,
+    /// A request with more timestamp lookups than this times out.
+    pub max_lookups_per_request: Option<usize>,
+    /// The brokers' version has tiered storage.
+    pub supports_tiering: bool,
+    /// For each request so far that looked up timestamps, the times that it looked up.
+    pub lookups: Vec<Vec<i64>>,
+    /// How many times a request about a group has been denied.
+    pub denials: u32,
+    /// The brokers' version. The default is 4.2.
+    pub version: Option<&'static str>,
+    last_topic_id: TopicId,
+}
+
+/// One partition.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub leader: Option<BrokerId>,
+    pub start: u64,
+    pub end: u64,
+    pub open_transaction_at: Option<u64>,
+    /// Records' timestamps by offset. An offset that is not here was compacted away.
+    pub timestamps: BTreeMap<u64, i64>,
+    /// The offsets that hold transaction markers.
+    pub markers: BTreeSet<u64>,
+    /// Lookups from this time on find nothing, as when Kafka searches the wrong segment.
+    pub finds_nothing_from: Option<i64>,
+    /// Lookups by time get an error for this partition alone.
+    pub fails_lookups: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SimGroup {
+    pub group_type: GroupType,
+    pub coordinator: BrokerId,
+    /// A second broker that lists the group, as happens while its coordinator moves.
+    pub also_listed_by: Option<BrokerId>,
+    /// The committed offsets by topic and partition number.
+    pub commits: BTreeMap<(String, i32), i64>,
+    /// A share group's lags by partition number.
+    pub lags: BTreeMap<i32, u64>,
+    pub members: Vec<DescribedMember>,
+    /// By default the state is `Stable` if there are members, and `Empty` if not.
+    pub state: Option<&'static str>,
+    pub assignments_garbled: bool,
+    /// The group is listed, but every request about it is denied.
+    pub denied: bool,
+}
+
+impl World {
+    pub(super) fn with_brokers(count: BrokerId) -> Self {
+        Self { cluster_id: "sim".into(), brokers: (1..=count).collect(), ..Self::default() }
+    }
+
+    /// Creates a topic, or replaces it with a new one. The topic gets a partition for each end offset, and the brokers
+    /// lead the partitions round-robin.
+    pub fn topic(&mut self, name: &str, ends: &[u64]) -> &mut Self {
+        let leaders = self.brokers.iter().cycle();
+        let logs = ends.iter().zip(leaders).map(|(&end, &leader)| Log { leader: Some(leader), end, ..Log::default() });
+        self.last_topic_id += 1;
+        self.topics.insert(name.to_owned(), (self.last_topic_id, logs.collect()));
+        self
+    }
+
+    pub fn log(&mut self, topic: &str, number: usize) -> &mut Log {
+        let (_, logs) = self.topics.get_mut(topic).expect("the test must create the topic first");
+        &mut logs[number]
+    }
+
+    /// Creates the group if it does not exist. A new group is classic, empty and coordinated by broker 1.
+    pub fn group(&mut self, name: &str) -> &mut SimGroup {
+        self.groups.entry(name.to_owned()).or_insert_with(|| SimGroup {
+            group_type: GroupType::Classic,
+            coordinator: 1,
+            also_listed_by: None,
+            commits: BTreeMap::new(),
+            lags: BTreeMap::new(),
+            members: Vec::new(),
+            state: None,
+            assignments_garbled: false,
+            denied: false,
+        })
+    }
+
+    pub fn commit(&mut self, group: &str, topic: &str, number: i32, offset: i64) -> &mut Self {
+        self.group(group).commits.insert((topic.to_owned(), number), offset);
+        self
+    }
+
+    /// Adds a member that is assigned the partitions `numbers` of `topic`.
+    pub fn member(&mut self, group: &str, id: &str, topic: &str, numbers: &[i32]) -> &mut Self {
+        self.group(group).members.push(DescribedMember {
+            id: id.into(),
+            client_id: id.into(),
+            host: "/127.0.0.1".into(),
+            assignment: vec![(topic.into(), numbers.to_vec())],
+            ..DescribedMember::default()
+        });
+        self
+    }
+
+    pub(super) fn find_log(&self, topic: &str, number: i32) -> Result<&Log, KafkaError> {
+        self.topics.get(topic).and_then(|(_, logs)| logs.get(number as usize)).ok_or_else(moved_error)
+    }
+}
+
+impl Log {
+    /// Appends a record for each timestamp.
+    pub fn append(&mut self, timestamps: impl IntoIterator<Item = i64>) {
+        for timestamp in timestamps {
+            self.timestamps.insert(self.end, timestamp);
+            self.end += 1;
+        }
+    }
+}
+
+pub(super) fn moved_error() -> KafkaError {
+    KafkaErrorKind::Moved.because("this broker is not the leader or coordinator")
+}
+
+pub(super) fn timeout_error() -> KafkaError {
+    KafkaErrorKind::Unreachable.because("the request timed out")
+}

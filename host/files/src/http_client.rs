@@ -1,0 +1,24 @@
+//! Builds HTTP clients and describes their errors, without leaking the secrets that a URL or a header can hold.
+
+use std::error::Error;
+
+pub fn client_builder(uses_tls: bool) -> reqwest::ClientBuilder {
+    // Following a redirect would send the headers and the body to another host.
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    // Plain HTTP must work in a container image that has no root certificates.
+    if uses_tls { builder } else { builder.tls_certs_only([]) }
+}
+
+/// Like [`causes`], but leaves out the outermost error, which quotes the URL.
+pub fn cause_without_url(error: &(dyn Error + 'static)) -> String {
+    match error.source() {
+        Some(source) => causes(source),
+        None => "no response".to_owned(),
+    }
+}
+
+/// Joins the messages of `error` and of all its sources with colons.
+pub fn causes(error: &(dyn Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

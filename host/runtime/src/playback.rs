@@ -1,0 +1,74 @@
+//! Reads a recording's cycles at the pace at which they were recorded.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail};
+use lagline_store::recording::{Entry, ReadError, Reader};
+
+use crate::cycle::Cycle;
+
+/// A longer gap between two cycles is a time when nothing was recording, so the replay shortens it to this.
+const LONGEST_GAP: Duration = Duration::from_secs(300);
+
+pub struct Playback {
+    path: PathBuf,
+    reader: Reader<BufReader<File>>,
+    speed: f64,
+    last_cycle: Option<LastCycle>,
+}
+
+#[derive(Clone, Copy)]
+struct LastCycle {
+    replayed_at: Instant,
+    recorded_at_unix_ms: u64,
+}
+
+pub fn open_recording(path: &Path) -> anyhow::Result<Reader<BufReader<File>>> {
+    let reader = File::open(path).map_err(ReadError::Io).and_then(|file| Reader::open(BufReader::new(file)));
+    let with_advice = reader.map_err(|error| match error {
+        ReadError::NotARecording => anyhow!("{error}: make one with `lagline record` or --record.file"),
+        error => error.into(),
+    });
+    with_advice.with_context(|| format!("cannot read {}", path.display()))
+}
+
+impl Playback {
+    pub fn open(path: &Path, speed: f64) -> anyhow::Result<Self> {
+        Ok(Self { path: path.to_owned(), reader: open_recording(path)?, speed, last_cycle: None })
+    }
+
+    /// Returns `None` at the end of the recording.
+    pub async fn next_cycle(&mut self) -> anyhow::Result<Option<Cycle>> {
+        let Some(entry) = self.next_entry()? else { return Ok(None) };
+        if let Some(last) = self.last_cycle {
+            let gap = Duration::from_millis(entry.at_unix_ms().saturating_sub(last.recorded_at_unix_ms));
+            tokio::time::sleep_until((last.replayed_at + gap.min(LONGEST_GAP).div_f64(self.speed)).into()).await;
+        }
+        let began = Instant::now();
+        self.last_cycle = Some(LastCycle { replayed_at: began, recorded_at_unix_ms: entry.at_unix_ms() });
+        let errors = match entry {
+            Entry::Snapshot(_) => Vec::new(),
+            Entry::Failure { .. } => vec!["no snapshot: the recorded cycle failed".to_owned()],
+        };
+        Ok(Some(Cycle::new(began, entry, errors)))
+    }
+
+    /// A truncated or corrupt recording ends where the damage begins. That is an error only before the first cycle.
+    fn next_entry(&mut self) -> anyhow::Result<Option<Entry>> {
+        let path = self.path.display();
+        let is_first = self.last_cycle.is_none();
+        match self.reader.next() {
+            Some(Ok(entry)) => Ok(Some(entry)),
+            Some(Err(error)) if is_first => Err(error).with_context(|| format!("cannot read {path}")),
+            Some(Err(error)) => {
+                tracing::warn!("{path}: {error}, so the replay ends there");
+                Ok(None)
+            }
+            None if is_first => bail!("{path} holds no cycle yet"),
+            None => Ok(None),
+        }
+    }
+}

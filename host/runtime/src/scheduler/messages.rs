@@ -1,0 +1,43 @@
+//! Turns what went wrong in a cycle or a background request into sentences for the log, the API and `lagline check`.
+
+use lagline_engine::collect::{Collected, CycleError, ReadError};
+
+use crate::advice;
+
+/// Leaves out the broker, because a missing ACL is the same on every broker and should be logged once.
+pub fn describe_read_error(error: &ReadError) -> String {
+    format!("cannot read {}: {}", error.subject, advice::describe(&error.error))
+}
+
+/// Leaves out the groups' names, because the operator has chosen not to show them.
+pub fn describe_denied_groups(count: usize) -> String {
+    format!(
+        "groups that lagline's principal may not describe are left out ({count} found): allow Describe on them to see \
+         them. A group that lagline could read before is shown as unknown for an hour first"
+    )
+}
+
+pub fn describe_cycle_error(error: &CycleError) -> String {
+    match error {
+        CycleError::Kafka(error) => advice::describe(error),
+        CycleError::TooManyPositions { .. } => {
+            format!("{error}: raise --collect.max-positions, or narrow the filters")
+        }
+    }
+}
+
+pub fn describe_broker_error(ReadError { broker, subject, error }: &ReadError) -> String {
+    format!("cannot read {subject} from broker {broker}: {}", advice::describe(error))
+}
+
+/// The errors of a cycle that did produce a snapshot.
+pub(super) fn errors_of(collected: &Collected) -> Vec<String> {
+    let mut errors = Vec::from_iter(collected.errors.iter().map(describe_broker_error));
+    // Kafka responds to a principal that lacks an ACL with an empty list, not with an error.
+    for (saw_none, resources) in [(collected.saw_no_topics, "topics"), (collected.saw_no_groups, "groups")] {
+        if saw_none {
+            errors.push(format!("Kafka shows no {resources}: if there are some, allow lagline Describe on them"));
+        }
+    }
+    errors
+}

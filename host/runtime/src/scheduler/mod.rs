@@ -1,0 +1,16 @@
+//! Decides when each cycle runs, and runs it against Kafka with the background requests beside it.
+
+mod cycle_loop;
+mod cycle_timer;
+mod hints;
+mod kafka_threads;
+mod messages;
+mod requested_topics;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+pub use self::cycle_loop::Scheduler;
+pub use self::hints::Hints;
+pub use self::kafka_threads::{Meters, SchedulerSettings, start};
+pub use self::messages::{describe_broker_error, describe_cycle_error, describe_denied_groups, describe_read_error};
