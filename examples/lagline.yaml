@@ -1,4 +1,5 @@
-# Two clusters in one process. Try it with: lagline check --offline --config examples/lagline.yaml
+# Monitors two clusters from one process. To check this file, run:
+#   lagline check --offline --config examples/lagline.yaml
 log.format: json
 collect:
   interval: 15s

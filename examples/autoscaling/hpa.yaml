@@ -1,4 +1,4 @@
-# One consumer for each 1,000 offsets of lag, through prometheus-adapter with the rule in prometheus-adapter.yaml.
+# Runs one consumer for each 1,000 offsets of lag, through prometheus-adapter with the rule in prometheus-adapter.yaml.
 # While the series is absent, the HPA reports FailedGetExternalMetric and leaves the replicas as they are.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
@@ -6,9 +6,9 @@ metadata:
   name: checkout
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: checkout}
-  # A group has no lag until it has committed, so one consumer must run without being asked for.
+  # A group has no lag until it has committed, so one consumer must always run.
   minReplicas: 1
-  # The topic's partitions. Further consumers would be idle.
+  # Set this to the topic's partition count. Further consumers would be idle.
   maxReplicas: 12
   metrics:
     - type: External
@@ -19,7 +19,7 @@ spec:
             # Add `cluster` if lagline watches several.
             matchLabels: {consumergroup: checkout, topic: orders}
         target: {type: AverageValue, averageValue: "1000"}
-  # Each change rebalances the group, which itself adds lag.
+  # Each change of replicas rebalances the group, and a rebalance adds lag.
   behavior:
     scaleUp: {stabilizationWindowSeconds: 60}
     scaleDown: {stabilizationWindowSeconds: 600}

@@ -1,5 +1,5 @@
-# Takes lagline's push and hands it to an OTLP back end, by default a Prometheus with --web.enable-otlp-receiver.
-# Lag events are logs, which Prometheus does not take: for those, set BACKEND_URL to a back end that does.
+# Receives lagline's OTLP data and forwards it to a back end, by default a Prometheus with --web.enable-otlp-receiver.
+# Lag events are logs, which Prometheus does not accept. To keep them, set BACKEND_URL to a back end that does.
 #   otelcol --config examples/collector/config.yaml
 #   lagline --otlp.endpoint=http://localhost:4317
 receivers:
@@ -11,7 +11,7 @@ receivers:
       http:
         endpoint: ${env:LISTEN_HOST:-localhost}:4318
 
-# Nothing batches: lagline already sends up to 5,000 points in a request.
+# There is no batch processor, because lagline already sends up to 5,000 points in a request.
 processors:
   memory_limiter:
     check_interval: 1s
@@ -21,10 +21,10 @@ processors:
 exporters:
   otlp_http:
     endpoint: ${env:BACKEND_URL:-http://localhost:9090/api/v1/otlp}
-    # lagline queues nothing, so this is what bridges the back end's restart.
+    # lagline queues nothing, so this queue holds the data while the back end restarts.
     sending_queue:
       queue_size: 200
-      # Prometheus refuses a sample that is older than the series' last.
+      # One sender keeps the order. Prometheus rejects a sample that is older than the last one of its series.
       num_consumers: 1
     retry_on_failure:
       max_elapsed_time: 5m

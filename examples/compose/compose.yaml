@@ -1,4 +1,5 @@
-# docker compose up, then http://localhost:3000. Grafana asks for no password, so the ports are on loopback only.
+# Run `docker compose up`, then open http://localhost:3000.
+# Grafana needs no password here, so the ports are published on loopback only.
 name: lagline
 
 x-client: &client
@@ -32,7 +33,7 @@ services:
     command:
       - while sleep 0.1; do date; done | /opt/kafka/bin/kafka-console-producer.sh --bootstrap-server=kafka:9092 --topic=orders
 
-  # `docker compose stop consumer` shows a group that has stopped.
+  # Run `docker compose stop consumer` to see a group that has stopped.
   consumer:
     <<: *client
     entrypoint: [/opt/kafka/bin/kafka-console-consumer.sh]
@@ -43,7 +44,7 @@ services:
   lagline:
     image: lagline:0.1.0
     build: ../..
-    # The name is local, so whatever a registry has under it is not this.
+    # The image is built locally. An image of the same name in a registry would be someone else's.
     pull_policy: never
     command: [--kafka.server=kafka:9092, --metrics.detail=member, --status.window=1m]
     read_only: true

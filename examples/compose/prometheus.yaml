@@ -6,7 +6,7 @@ rule_files: [rules.yaml]
 
 scrape_configs:
   - job_name: lagline
-    # lagline then ends each cycle just before a scrape.
+    # With this parameter, lagline ends each cycle just before a scrape.
     params: {primary: ["true"]}
     static_configs:
       - targets: ["lagline:9308"]

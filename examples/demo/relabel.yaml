@@ -1,7 +1,7 @@
 groups:
   # Named captures become labels.
   - match: '^(?<team>[a-z]+)-'
-  # A table turns one label into others.
+  # A lookup table sets labels from the value of another label.
   - by: team
     table:
       checkout: {pager: payments}
@@ -9,6 +9,6 @@ groups:
     otherwise: {pager: platform}
 
 topics:
-  # Without `by`, the name is the key.
+  # Without `by`, the topic's name is the key into the table.
   - table:
       orders: {tier: gold}

@@ -1,5 +1,5 @@
 # promtool test rules examples/prometheus/rules.test.yaml
-# Each expectation lists all that fire, so every other series in its test is a case that must not.
+# Each expectation lists every alert that fires, so each other series in the test is a case that must not alert.
 rule_files: [rules.yaml]
 evaluation_interval: 1m
 
@@ -18,7 +18,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, consumergroup: billing, topic: orders, team: pay}
-            exp_annotations: {summary: "billing has stopped committing on orders, and records wait."}
+            exp_annotations: {summary: "billing has stopped committing on orders, and has unread records."}
 
   - name: each other bad status has its own alert
     interval: 1m
@@ -40,16 +40,16 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, consumergroup: search, topic: orders}
-            exp_annotations: {summary: "search reads orders more slowly than it is written."}
+            exp_annotations: {summary: "search reads orders more slowly than records are produced."}
       - {alertname: KafkaGroupRewound, eval_time: 0m, exp_alerts: []}
       - alertname: KafkaGroupRewound
         eval_time: 1m
         exp_alerts:
           - exp_labels: {severity: warning, consumergroup: reports, topic: orders}
-            exp_annotations: {summary: "A commit of reports on orders went back, or lies past the end."}
+            exp_annotations: {summary: "A committed offset of reports on orders moved backwards, or is past the log end offset."}
       - {alertname: KafkaGroupStuck, eval_time: 10m, exp_alerts: []}
 
-  - name: old records alert, but not old markers or a topic that was left
+  - name: old records alert, but not old markers or an abandoned topic
     interval: 1m
     input_series:
       - {series: 'kafka_topic_partitions{instance="a", topic="orders"}', values: 4x5}
@@ -82,9 +82,9 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, consumergroup: billing, topic: orders}
-            exp_annotations: {summary: "In 10m 0s, orders may drop what billing has not read."}
+            exp_annotations: {summary: "In 10m 0s, retention may delete records of orders that billing has not read."}
 
-  - name: a broker is down only if it answers no replica
+  - name: a broker is down only if it responds to no replica of lagline
     interval: 1m
     input_series:
       - {series: 'lagline_broker_up{instance="a", id="1"}', values: 0x5}
@@ -97,7 +97,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {severity: warning, id: "1"}
-            exp_annotations: {summary: "Broker 1 does not answer."}
+            exp_annotations: {summary: "Broker 1 does not respond to lagline."}
 
   - name: partitions count once, however many replicas see them
     interval: 1m
@@ -124,7 +124,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, topic: orders}
-            exp_annotations: {summary: "orders has partitions that refuse acks=all: 2."}
+            exp_annotations: {summary: "orders has partitions that reject writes with acks=all: 2."}
       - {alertname: KafkaPartitionsUnderReplicated, eval_time: 14m, exp_alerts: []}
       - alertname: KafkaPartitionsUnderReplicated
         eval_time: 15m
@@ -143,7 +143,7 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No lagline is scraped, so no alert on lag can fire."}
+            exp_annotations: {summary: "No lagline process is scraped, so no alert on lag can fire."}
 
   - name: one cluster's lagline is absent
     interval: 1m
@@ -156,7 +156,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: critical, cluster: staging}
-            exp_annotations: {summary: "No lagline is scraped, so no alert on lag can fire."}
+            exp_annotations: {summary: "No lagline process is scraped, so no alert on lag can fire."}
 
   - name: only lagline's own targets are down
     interval: 1m
@@ -172,7 +172,7 @@ tests:
           - exp_labels: {severity: warning, job: lagline, instance: a}
             exp_annotations: {summary: "lagline at a cannot be scraped."}
 
-  - name: a target is missing if it goes, but not if it is replaced
+  - name: a target is missing if it disappears, but not if it is replaced
     interval: 1m
     input_series:
       - {series: 'up{job="lagline-shards", instance="a"}', values: 1x80}
@@ -188,7 +188,7 @@ tests:
           - exp_labels: {severity: warning, job: lagline-shards}
             exp_annotations: {summary: "lagline-shards has fewer targets than an hour ago."}
 
-  - name: Kafka is out of reach only if no replica reaches it
+  - name: Kafka is unreachable only if no replica reaches it
     interval: 1m
     input_series:
       - {series: 'lagline_up{instance="a"}', values: 0x8}
@@ -199,7 +199,7 @@ tests:
         eval_time: 7m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No broker answers lagline, so no alert on lag can fire."}
+            exp_annotations: {summary: "No broker responds to lagline, so no alert on lag can fire."}
 
   - name: a snapshot is stale if it is old, or there never was one
     interval: 1m

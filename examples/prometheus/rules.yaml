@@ -1,9 +1,10 @@
-# `without (instance, pod)` makes one alert of what several replicas see, and keeps the labels that plugins add.
-# What lagline cannot read has no series, so its alerts resolve. The rules in the last group say when that happens.
+# `without (instance, pod)` merges the series of lagline's replicas into one alert, and keeps labels from plugins.
+# A lag that lagline cannot read has no series, so its alerts resolve. The last rule group alerts when that happens.
 groups:
   - name: kafka-consumers
     rules:
-      # Lags that age with nothing wrong: a transaction marker on each partition, or a topic that the group has left.
+      # Some lag grows old although nothing is wrong: one transaction marker on each partition, or the lag on a topic
+      # that the group no longer consumes.
       - record: subscription:lagline_lag_is_harmless
         expr: |
           group by (cluster, consumergroup, topic) (
@@ -11,13 +12,13 @@ groups:
             or lagline_status{status="abandoned"}
           )
 
-      # One alert for both statuses, so that a crash loop pages once.
+      # One alert covers both statuses, so that a crash loop pages once.
       - alert: KafkaGroupStuck
         expr: max without (instance, pod, status) (lagline_status{status=~"stalled|stopped"})
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.consumergroup }} has stopped committing on {{ $labels.topic }}, and records wait."
+          summary: "{{ $labels.consumergroup }} has stopped committing on {{ $labels.topic }}, and has unread records."
 
       - alert: KafkaGroupLosingData
         expr: max without (instance, pod, status) (lagline_status{status="losing-data"})
@@ -26,7 +27,8 @@ groups:
         annotations:
           summary: "Records of {{ $labels.topic }} were deleted before {{ $labels.consumergroup }} read them."
 
-      # Three quarters of the retention time are used up. A fixed time would not fit topics with a short one.
+      # This alert fires when the oldest unread record has used up three quarters of the retention time.
+      # A fixed threshold would not suit topics with a short retention.
       - alert: KafkaGroupNearRetention
         expr: |
           min without (instance, pod) (lagline_retention_headroom_seconds < lagline_lag_seconds / 3)
@@ -34,14 +36,14 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "In {{ $value | humanizeDuration }}, {{ $labels.topic }} may drop what {{ $labels.consumergroup }} has not read."
+          summary: "In {{ $value | humanizeDuration }}, retention may delete records of {{ $labels.topic }} that {{ $labels.consumergroup }} has not read."
 
       - alert: KafkaGroupFallingBehind
         expr: max without (instance, pod, status) (lagline_status{status="falling-behind"})
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.consumergroup }} reads {{ $labels.topic }} more slowly than it is written."
+          summary: "{{ $labels.consumergroup }} reads {{ $labels.topic }} more slowly than records are produced."
 
       - alert: KafkaGroupFarBehind
         expr: |
@@ -57,7 +59,7 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: "A commit of {{ $labels.consumergroup }} on {{ $labels.topic }} went back, or lies past the end."
+          summary: "A committed offset of {{ $labels.consumergroup }} on {{ $labels.topic }} moved backwards, or is past the log end offset."
 
   - name: kafka-cluster
     rules:
@@ -66,7 +68,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Broker {{ $labels.id }} does not answer."
+          summary: "Broker {{ $labels.id }} does not respond to lagline."
 
       - alert: KafkaPartitionsOffline
         expr: max without (instance, pod) (lagline_topic_offline_partitions) > 0
@@ -80,7 +82,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.topic }} has partitions that refuse acks=all: {{ $value }}."
+          summary: "{{ $labels.topic }} has partitions that reject writes with acks=all: {{ $value }}."
 
       - alert: KafkaPartitionsUnderReplicated
         expr: sum without (partition) (max without (instance, pod) (kafka_topic_partition_under_replicated_partition)) > 0
@@ -91,7 +93,7 @@ groups:
 
   - name: lagline
     rules:
-      # The second half is for one cluster's lagline among several.
+      # The part after `or` detects that one of several clusters has lost its lagline.
       - alert: LaglineAbsent
         expr: |
           absent(lagline_up)
@@ -99,7 +101,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No lagline is scraped, so no alert on lag can fire.
+          summary: No lagline process is scraped, so no alert on lag can fire.
 
       - alert: LaglineDown
         expr: up{job=~".*lagline.*"} == 0
@@ -108,7 +110,8 @@ groups:
         annotations:
           summary: "lagline at {{ $labels.instance }} cannot be scraped."
 
-      # A pod that cannot be scheduled is no target, so it is never down. If it is a shard, its groups go unwatched.
+      # A pod that cannot be scheduled is not a scrape target, so LaglineDown never fires for it.
+      # If that pod is a shard, nothing monitors its groups.
       - alert: LaglineTargetMissing
         expr: |
           count without (instance, pod) (up{job=~".*lagline.*"})
@@ -123,9 +126,10 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No broker answers lagline, so no alert on lag can fire.
+          summary: No broker responds to lagline, so no alert on lag can fire.
 
-      # For each process, since no other stands in for a shard. There is no age before the first snapshot.
+      # This alert is per process, because no other process can replace a shard.
+      # The age metric is absent before the first snapshot, so the expression uses `unless`.
       - alert: LaglineSnapshotStale
         expr: lagline_up unless lagline_snapshot_age_seconds < 120
         for: 3m

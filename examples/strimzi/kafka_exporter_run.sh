@@ -1,6 +1,7 @@
 #!/bin/sh
-# What Strimzi runs in its Kafka Exporter container. Put it in /opt/kafka-exporter, with lagline beside it or on the PATH.
-# It only sets variables that are not set yet, so any LAGLINE_* variable of the container beats Strimzi's.
+# Strimzi runs this script in its Kafka Exporter container. Put it in /opt/kafka-exporter, with lagline in the same
+# folder or on the PATH. The script sets only variables that are not set yet, so a LAGLINE_* variable of the container
+# overrides Strimzi's setting.
 set -eu
 
 default() {
@@ -17,7 +18,7 @@ default LAGLINE_OFFSET_SHOW_ALL "${KAFKA_EXPORTER_OFFSET_SHOW_ALL:-}"
 default LAGLINE_VERBOSITY "${KAFKA_EXPORTER_LOGGING:-}"
 
 # The page and the API show consumers' hosts and client ids, which kafka_exporter does not, and in Strimzi any pod of
-# the Kubernetes cluster may be able to reach this port. Asking for the page also turns on the API, which it needs.
+# the Kubernetes cluster may be able to reach this port. Turning on the page also turns on the API, which it needs.
 export LAGLINE_WEB_PAGE="${LAGLINE_WEB_PAGE:-false}"
 export LAGLINE_WEB_API="${LAGLINE_WEB_API:-$LAGLINE_WEB_PAGE}"
 
@@ -25,8 +26,8 @@ mounts=${KAFKA_EXPORTER_MOUNTS:-/etc/kafka-exporter}
 if [ -d "$mounts/cluster-ca-certs" ]; then
   default LAGLINE_TLS_ENABLED true
   if [ -e "$mounts/cluster-ca-certs/cluster-ca.crt" ] || [ -e "$mounts/cluster-ca-certs/clients-ca.crt" ]; then
-    # From Strimzi 0.51 on, the folder also has the CA that signs users' certificates, which must not pass for a
-    # broker's. This file has the old and the new cluster CA during a renewal.
+    # From Strimzi 0.51 on, the folder also has the CA that signs users' certificates, which must not be trusted for
+    # brokers. During a renewal, cluster-ca.crt has both the old and the new cluster CA.
     default LAGLINE_TLS_CA_FILE "$mounts/cluster-ca-certs/cluster-ca.crt"
   else
     # Earlier versions mount only the cluster CA, with a second file for the old one during a renewal.

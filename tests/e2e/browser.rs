@@ -16,3 +16,8 @@ pub fn run(file: &str, variables: &[(&str, &str)]) {
 fn the_page_copes_with_hostile_names_many_groups_and_stale_data() {
     run("replayed.test.js", &[("LAGLINE_BINARY", built("lagline").to_str().unwrap())]);
 }
+
+#[test]
+fn the_page_type_checks_against_the_openapi_document() {
+    run("types.test.js", &[("LAGLINE_BINARY", built("lagline").to_str().unwrap())]);
+}

@@ -1,4 +1,4 @@
-// Headless Chromium, and ways to wait for what the page shows.
+// Starts headless Chromium, and waits for what the page shows.
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
@@ -7,22 +7,22 @@ import { delimiter, join } from "node:path";
 import { after, before } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 const POLL_MS = 50;
 
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
 
-export function variable(name) {
+export function requiredEnv(name) {
   assert.ok(process.env[name], `${name} is not set: use tests/run`);
   return process.env[name];
 }
 
 /** tests/setup installs the packages outside the checkout. */
-export const installed = createRequire(join(variable("RIG_CACHE"), "page", "package.json"));
+export const requirePackage = createRequire(join(requiredEnv("RIG_CACHE"), "page", "package.json"));
 
-/** Tries until `check` no longer throws. */
+/** Calls `check` until it stops throwing, or until the timeout. */
 export async function eventually(check) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
       return await check();
@@ -33,12 +33,12 @@ export async function eventually(check) {
   }
 }
 
-/** Waits until the locator's elements have just these texts, each a string or a pattern. */
+/** Waits until the locator's elements have exactly these texts. Each is a string or a regular expression. */
 export function shows(locator, ...expected) {
   return eventually(async () => {
     const texts = await locator.allTextContents();
-    const matched = texts.map((text, at) =>
-      expected[at] instanceof RegExp && expected[at].test(text) ? expected[at] : text,
+    const matched = texts.map((text, index) =>
+      expected[index] instanceof RegExp && expected[index].test(text) ? expected[index] : text,
     );
     assert.deepEqual(matched, expected);
   });
@@ -48,8 +48,8 @@ export function card(page, title) {
   return page.getByRole("region", { name: title, exact: true });
 }
 
-export function column(within, title) {
-  return within.locator(`tbody [data-title="${title}"]`);
+export function column(parent, title) {
+  return parent.locator(`tbody [data-title="${title}"]`);
 }
 
 export function tile(page, title) {
@@ -64,46 +64,47 @@ export async function assertFitsTheWidth(page) {
 }
 
 /**
- * Starts Chromium for this file, and returns a function that runs `walk` in a new profile. That fails on an error in
- * the console, a dialog or a request to another origin. `refusals` allows for the console's notes of failed requests.
+ * Starts Chromium for the calling test file, and returns a function that opens a URL in a new profile and runs `steps`.
+ * That function fails on an error in the console, a dialog, or a request to another origin. With `allowFailedRequests`,
+ * the console may report failed requests.
  */
 export function useBrowser() {
   let browser;
   before(async () => {
-    const executablePath = variable("PATH")
+    const executablePath = requiredEnv("PATH")
       .split(delimiter)
       .map((folder) => join(folder, "chromium"))
       .find(existsSync);
     assert.ok(executablePath, "chromium is not on PATH");
-    browser = await installed("playwright-core").chromium.launch({ executablePath, args: ["--disable-gpu"] });
+    browser = await requirePackage("playwright-core").chromium.launch({ executablePath, args: ["--disable-gpu"] });
   });
   after(() => browser?.close());
 
-  return async (url, { refusals = false, prepare, ...options }, walk) => {
+  return async (url, { allowFailedRequests = false, prepare, ...options }, steps) => {
     const context = await browser.newContext(options);
-    const faults = [];
+    const errors = [];
     try {
-      context.setDefaultTimeout(PATIENCE_MS);
-      context.on("weberror", (fault) => faults.push(fault.error().stack));
+      context.setDefaultTimeout(TIMEOUT_MS);
+      context.on("weberror", (event) => errors.push(event.error().stack));
       context.on("dialog", (dialog) => {
-        faults.push(`a dialog: ${dialog.message()}`);
+        errors.push(`a dialog: ${dialog.message()}`);
         return dialog.dismiss();
       });
       context.on("request", (request) => {
-        if (new URL(request.url()).origin !== new URL(url).origin) faults.push(`a request for ${request.url()}`);
+        if (new URL(request.url()).origin !== new URL(url).origin) errors.push(`a request for ${request.url()}`);
       });
       context.on("console", (message) => {
-        const isExpected = refusals && message.text().startsWith("Failed to load resource");
-        if (message.type() === "error" && !isExpected) faults.push(message.text());
+        const isExpected = allowFailedRequests && message.text().startsWith("Failed to load resource");
+        if (message.type() === "error" && !isExpected) errors.push(message.text());
       });
       const page = await context.newPage();
       await prepare?.(page);
       await page.goto(url);
-      await walk(page);
+      await steps(page);
     } finally {
       await context.close();
-      // A fault explains a failed walk better than its timeout does.
-      assert.deepEqual(faults, []);
+      // An error in the browser explains a failed test better than the test's timeout does.
+      assert.deepEqual(errors, []);
     }
   };
 }

@@ -1,4 +1,4 @@
-// The page and the API against the running demo.
+// Tests the page and the API against the running demo.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -9,14 +9,14 @@ import {
   card,
   column,
   eventually,
-  installed,
+  requirePackage,
+  requiredEnv,
   shows,
   tile,
   useBrowser,
-  variable,
 } from "./browser.js";
 
-const url = new URL(variable("LAGLINE_URL")).href;
+const url = new URL(requiredEnv("LAGLINE_URL")).href;
 const visit = useBrowser();
 
 const WORST_FIRST = ["reports-gone", "billing-stuck", "search-slow", "checkout-healthy"];
@@ -38,13 +38,13 @@ async function nextChangeOf(locator) {
   await eventually(async () => assert.notEqual(await locator.textContent(), before));
 }
 
-test("by mouse, through every view", () =>
+test("every view can be used with the mouse", () =>
   visit(url, {}, async (page) => {
     const names = page.locator(".row-link");
     await shows(column(page, "Status"), "Stopped", "Stalled", "Falling behind", "OK");
     await shows(names, ...WORST_FIRST);
     await shows(column(page, "Trend"), "Growing", "Growing", "Growing", /Steady|Caught up/);
-    await shows(column(page, "Catch-up"), "Not gaining", "Not gaining", "Not gaining", /Keeping pace|Done/);
+    await shows(column(page, "Catch-up"), "Not catching up", "Not catching up", "Not catching up", /Keeping pace|Done/);
     await shows(page.locator("tbody tr").last().locator(".bad, .warn"));
 
     await link(page, "Group").click();
@@ -90,11 +90,11 @@ test("by mouse, through every view", () =>
     await shows(column(page, "Phase"), "offsets", "groups", "refresh", "trends");
     await shows(column(page, "Plugin"), "relabel", "alert", "rollup");
     await shows(column(page, "Time"), ...Array(7).fill(/^[\d.]+( ms|s)$/));
-    await shows(column(page, "State"), "OK", "OK", "OK", "Answering");
+    await shows(column(page, "State"), "OK", "OK", "OK", "Responding");
     await shows(page.getByRole("alert").locator("*"));
   }));
 
-test("by keyboard, through every view", () =>
+test("every view can be used with the keyboard", () =>
   visit(url, {}, async (page) => {
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
@@ -148,7 +148,7 @@ test("a link gives someone else the same view, and Back works", () =>
   }));
 
 test("a wrong link says what is wrong", () =>
-  visit(url, { refusals: true }, async (page) => {
+  visit(url, { allowFailedRequests: true }, async (page) => {
     const notices = {
       "default/groups/nobody": /^Not found.*nobody/,
       "default/groups?sort=colour": /^This link does not work.*sort/,
@@ -156,8 +156,8 @@ test("a wrong link says what is wrong", () =>
       "default/constructor": /^There is no such view/,
       "elsewhere/groups": /^There is no such cluster/,
     };
-    for (const [place, notice] of Object.entries(notices)) {
-      await page.goto(`${url}#/${place}`);
+    for (const [route, notice] of Object.entries(notices)) {
+      await page.goto(`${url}#/${route}`);
       await shows(page.locator(".empty"), notice);
     }
   }));
@@ -178,10 +178,10 @@ test("a refresh keeps the focus, what is typed, the selection and the scroll", (
     await page.getByRole("searchbox").blur();
     await lag.evaluate(({ firstChild: text }) => getSelection().setBaseAndExtent(text, 0, text, 2));
     await nextChangeOf(lag);
-    assert.ok(await lag.evaluate((it) => getSelection().toString() === it.textContent.slice(0, 2)));
+    assert.ok(await lag.evaluate((node) => getSelection().toString() === node.textContent.slice(0, 2)));
   }));
 
-test("a hidden tab asks for nothing", () =>
+test("a hidden tab sends no requests", () =>
   visit(url, { prepare: (page) => page.clock.install() }, async (page) => {
     // Headless tabs are always visible.
     const setHidden = (value) =>
@@ -207,14 +207,14 @@ test("a hidden tab asks for nothing", () =>
     assert.ok((await page.evaluate(() => window.requests)) > 0);
   }));
 
-test("light and dark follow the system, until the other is chosen", () =>
+test("the theme follows the system until the user switches it", () =>
   visit(url, { colorScheme: "light" }, async (page) => {
     const isDark = async () => {
       await shows(page.locator("h1"), "Consumer groups");
       const { color, backgroundColor } = await page.evaluate(() => ({ ...getComputedStyle(document.body) }));
-      const [text, ground] = [color, backgroundColor].map((rgb) => Number(rgb.match(/\d+/g)[1]));
-      assert.ok(Math.abs(text - ground) > 180);
-      return ground < text;
+      const greenOf = (rgb) => Number(rgb.match(/\d+/g)[1]);
+      assert.ok(Math.abs(greenOf(color) - greenOf(backgroundColor)) > 180);
+      return greenOf(backgroundColor) < greenOf(color);
     };
     assert.equal(await isDark(), false);
     await page.emulateMedia({ colorScheme: "dark" });
@@ -229,24 +229,25 @@ test("on a phone, every view fits the width", () =>
   visit(url, PHONE, async (page) => {
     await link(page, "search-slow").tap();
     await shows(page.locator("h1"), /^search-slow/);
-    for (const [place, heading] of Object.entries(HEADINGS)) {
-      await page.goto(`${url}#/default/${place}`);
+    for (const [route, heading] of Object.entries(HEADINGS)) {
+      await page.goto(`${url}#/default/${route}`);
       await shows(page.locator("h1"), heading);
       await assertFitsTheWidth(page);
-      assert.ok(await page.locator(".table").evaluateAll((all) => all.every((it) => it.scrollWidth <= it.clientWidth)));
+      const allFit = (tables) => tables.every((table) => table.scrollWidth <= table.clientWidth);
+      assert.ok(await page.locator(".table").evaluateAll(allFit));
     }
   }));
 
-test("it works behind a path prefix", () => {
+test("the page works behind a path prefix", () => {
   const prefix = `${url}tools/lag/`;
   const proxy = async (route) => {
-    const wanted = route.request().url();
-    if (!wanted.startsWith(prefix)) return route.abort();
-    const answer = await fetch(wanted.replace(prefix, url));
+    const requested = route.request().url();
+    if (!requested.startsWith(prefix)) return route.abort();
+    const response = await fetch(requested.replace(prefix, url));
     return route.fulfill({
-      status: answer.status,
-      contentType: answer.headers.get("content-type"),
-      body: await answer.text(),
+      status: response.status,
+      contentType: response.headers.get("content-type"),
+      body: await response.text(),
     });
   };
   return visit(prefix, { prepare: (page) => page.route("**", proxy) }, async (page) => {
@@ -256,18 +257,18 @@ test("it works behind a path prefix", () => {
   });
 });
 
-/** The document allows further properties, as a client should. Here one that it lacks is a fault. */
-function closed(schema) {
-  if (Array.isArray(schema)) return schema.map(closed);
+/** The OpenAPI document allows additional properties, as a client should. This test must fail on undocumented ones. */
+function strict(schema) {
+  if (Array.isArray(schema)) return schema.map(strict);
   if (schema === null || typeof schema !== "object") return schema;
-  const copy = Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, closed(value)]));
+  const copy = Object.fromEntries(Object.entries(schema).map(([key, value]) => [key, strict(value)]));
   return schema.properties ? { additionalProperties: false, ...copy } : copy;
 }
 
-test("answers match the OpenAPI document", async () => {
+test("responses match the OpenAPI document", async () => {
   const get = (path) => fetch(new URL(path.slice(1), url));
-  const { paths, components } = closed(await (await get("/api/v1/openapi.json")).json());
-  const Ajv = installed("ajv/dist/2020");
+  const { paths, components } = strict(await (await get("/api/v1/openapi.json")).json());
+  const Ajv = requirePackage("ajv/dist/2020");
   const ajv = new Ajv({ allErrors: true, allowUnionTypes: true, validateFormats: false, keywords: ["components"] });
   const validators = new Map();
   const validatorOf = (pattern, status) => {
@@ -276,7 +277,7 @@ test("answers match the OpenAPI document", async () => {
     if (!validators.has(key)) validators.set(key, ajv.compile({ ...schema, components }));
     return validators.get(key);
   };
-  const usual = {
+  const defaults = {
     cluster: "default",
     group: "billing-stuck",
     topic: "orders",
@@ -285,10 +286,12 @@ test("answers match the OpenAPI document", async () => {
     time: "5m",
   };
   const check = async (pattern, status, { query = "", ...values } = {}) => {
-    const path = pattern.replace(/{(\w+)}/g, (_, name) => values[name] ?? usual[name]) + query;
-    const answer = await get(path);
-    assert.deepEqual([path, answer.status, answer.headers.get("content-type")], [path, status, "application/json"]);
-    const [body, validate] = [await answer.json(), validatorOf(pattern, status)];
+    const path = pattern.replace(/{(\w+)}/g, (_, name) => values[name] ?? defaults[name]) + query;
+    const response = await get(path);
+    const contentType = response.headers.get("content-type");
+    assert.deepEqual([path, response.status, contentType], [path, status, "application/json"]);
+    const body = await response.json();
+    const validate = validatorOf(pattern, status);
     assert.ok(validate(body), `${path}: ${ajv.errorsText(validate.errors)}`);
     return body;
   };

@@ -1,11 +1,13 @@
-// A group with three real consumers, of which the one with CLIENT_ID is paused.
+// Tests the page on a group with three real consumers. The consumer whose client id is CLIENT_ID is paused.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { card, column, eventually, shows, useBrowser, variable } from "./browser.js";
+import { card, column, eventually, requiredEnv, shows, useBrowser } from "./browser.js";
 
-const [url, group, client] = ["LAGLINE_URL", "GROUP", "CLIENT_ID"].map(variable);
+const url = requiredEnv("LAGLINE_URL");
+const group = requiredEnv("GROUP");
+const client = requiredEnv("CLIENT_ID");
 const visit = useBrowser();
 
 test("the page leads to the paused instance", () =>
@@ -20,9 +22,8 @@ test("the page leads to the paused instance", () =>
     assert.ok((await first.locator(".name").allTextContents()).includes(client));
     await shows(first.locator(".pointer"), "Look here");
     await shows(instances.locator(".pointer"), "Look here");
-    const [name, host] = await Promise.all(
-      [first.locator(".row-link"), column(instances, "Host").first()].map((it) => it.textContent()),
-    );
+    const name = await first.locator(".row-link").textContent();
+    const host = await column(instances, "Host").first().textContent();
     await shows(page.locator(".view .callout strong"), `${name} on ${host} is stalled`);
 
     await first.getByRole("link").click();

@@ -1,4 +1,4 @@
-// Writes recordings, and replays them.
+// Writes recordings, and serves them with `lagline replay`.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 
-import { eventually, variable } from "./browser.js";
+import { eventually, requiredEnv } from "./browser.js";
 
 const START_MS = Date.UTC(2026, 0, 1);
 export const TOPIC = "orders";
@@ -30,34 +30,37 @@ function trend({ status = "ok", seconds = 1, ...rest }) {
 }
 
 /**
- * Groups on one topic. A group has a `name`, and may have `clients`, a `lag` for each partition, and fields of its
- * trend. A client has an `id`, and may have a `host` and a trend of its own. Partitions are dealt out in turn.
+ * Builds a snapshot of groups that consume one topic. A group has a `name`, and may have `clients`, a `lag` for each
+ * partition, and fields of its trend. A client has an `id`, and may have a `host` and fields of its own trend.
+ * Partitions are assigned to the clients round-robin.
  */
 export function snapshot(groups, { second = 0, partitions = 1 } = {}) {
   const numbers = Array.from({ length: partitions }, (_, number) => number);
   const rows = { groups: [], members: [], subscriptions: [], positions: [] };
   const sorted = groups.toSorted((one, other) => Buffer.compare(Buffer.from(one.name), Buffer.from(other.name)));
-  sorted.forEach(({ name, clients = [], lag = 5, ...course }, group) => {
-    const figures = { totals: totals(lag, partitions), trend: trend(course) };
+  for (const [group, { name, clients = [], lag = 5, ...groupTrend }] of sorted.entries()) {
+    const figures = { totals: totals(lag, partitions), trend: trend(groupTrend) };
     const counts = { member_count: clients.length, assigned_member_count: clients.length };
     const facts = { kind: "classic", state: "Stable", commits_read: true, has_lag: true };
     rows.groups.push({ name, ...facts, ...counts, ...figures });
     rows.subscriptions.push({ group, topic: 0, ...figures });
-    const members = clients.map(({ id, host = "/10.0.0.1", ...own }, at) => {
-      const held = Math.ceil((partitions - at) / clients.length);
-      const names = { id: `${id}-${at}`, client_id: id, host };
-      return { group, ...names, partition_count: held, totals: totals(lag, held), trend: trend({ ...course, ...own }) };
+    const members = clients.map(({ id, host = "/10.0.0.1", ...clientTrend }, index) => {
+      const assigned = Math.ceil((partitions - index) / clients.length);
+      const names = { id: `${id}-${index}`, client_id: id, host };
+      const memberTrend = trend({ ...groupTrend, ...clientTrend });
+      return { group, ...names, partition_count: assigned, totals: totals(lag, assigned), trend: memberTrend };
     });
     for (const partition of numbers) {
-      const owner = members.length > 0 ? partition % members.length : null;
-      const held =
-        owner === null
-          ? { trend: figures.trend }
-          : { member: rows.members.length + owner, trend: members[owner].trend };
-      rows.positions.push({ subscription: group, partition, commit: 1_000_000 - lag, lag: { offsets: lag }, ...held });
+      const position = { subscription: group, partition, commit: 1_000_000 - lag, lag: { offsets: lag } };
+      if (members.length === 0) {
+        rows.positions.push({ ...position, trend: figures.trend });
+      } else {
+        const owner = partition % members.length;
+        rows.positions.push({ ...position, member: rows.members.length + owner, trend: members[owner].trend });
+      }
     }
     rows.members.push(...members);
-  });
+  }
   const log = { leader: { broker: 1, epoch: 0, preferred: true }, replicas: 1, in_sync: 1, consumed: true };
   return {
     snapshot: {
@@ -91,7 +94,10 @@ async function freePort() {
   return port;
 }
 
-/** Resolves once the last cycle is served, and stops when the test ends. `plugins` holds each one's settings. */
+/**
+ * Starts lagline on a recording of `cycles`, and resolves once it serves the last cycle. lagline is stopped when the
+ * test ends. `plugins` maps each plugin to its settings.
+ */
 export async function replay(test, cycles, { flags = [], plugins = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "lagline-page-"));
   const write = (name, content) => {
@@ -100,15 +106,18 @@ export async function replay(test, cycles, { flags = [], plugins = {} } = {}) {
   };
   const lines = [{ lagline_recording: { version: 1 } }, ...cycles].map((line) => gzipSync(`${JSON.stringify(line)}\n`));
   const address = `127.0.0.1:${await freePort()}`;
+  const pluginFlags = Object.entries(plugins).map(
+    ([plugin, settings], index) => `--plugin=${plugin}=${write(`${index}.yaml`, settings)}`,
+  );
   const command = [
     "replay",
     write("recording.gz", Buffer.concat(lines)),
     "--speed=max",
     `--web.listen-address=${address}`,
-    ...Object.entries(plugins).map(([plugin, settings], at) => `--plugin=${plugin}=${write(`${at}.yaml`, settings)}`),
+    ...pluginFlags,
     ...flags,
   ];
-  const lagline = spawn(variable("LAGLINE_BINARY"), command, { stdio: ["ignore", "ignore", "pipe"] });
+  const lagline = spawn(requiredEnv("LAGLINE_BINARY"), command, { stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   lagline.stderr.on("data", (text) => (log += text));
   const closed = once(lagline, "close");
@@ -122,7 +131,7 @@ export async function replay(test, cycles, { flags = [], plugins = {} } = {}) {
   await eventually(async () => {
     if (lagline.exitCode !== null) return;
     const status = await fetch(`${url}api/v1/status`).then(
-      (answer) => answer.json(),
+      (response) => response.json(),
       () => null,
     );
     if (status?.cycles !== cycles.length) throw new Error(`the replay has not ended:\n${log}`);

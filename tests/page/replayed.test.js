@@ -1,4 +1,4 @@
-// The page on recordings of what the demo does not have: odd names, great numbers and failures.
+// Tests the page on recordings of what the demo lacks: odd names, very large clusters and failures.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { TOPIC, failure, replay, snapshot } from "./recordings.js";
 const MAX_ELEMENTS = 2500;
 const PLUGINS = process.env.RIG_PLUGINS ?? join(import.meta.dirname, "../../plugins/dist");
 
-/** Each name, and how it is shown if not as it is. */
+/** Each entry is a name, followed by the text that the page shows if that differs from the name. */
 const ODD_NAMES = [
   ["<img src=x onerror=alert(1)>"],
   ["</td><script>alert(1)</script>&amp;"],
@@ -29,8 +29,8 @@ const ODD_NAMES = [
 ].map(([name, shown = name]) => ({ name, shown }));
 
 const visit = useBrowser();
-const link = (within, name) => within.getByRole("link", { name, exact: true });
-const range = (length, make) => Array.from({ length }, (_, at) => make(at));
+const link = (parent, name) => parent.getByRole("link", { name, exact: true });
+const range = (length, make) => Array.from({ length }, (_, index) => make(index));
 const banner = (page) => page.getByRole("alert").locator("strong");
 
 async function assertBounded(page) {
@@ -86,17 +86,18 @@ test("odd names stay text, and their links work", async (t) => {
 });
 
 test("10,000 groups are searched and paged", async (t) => {
-  const name = (at) => `group-${String(at).padStart(4, "0")}`;
-  const { url } = await replay(t, [snapshot(range(10_000, (at) => ({ name: name(at), seconds: at })))]);
+  const name = (index) => `group-${String(index).padStart(4, "0")}`;
+  const groups = range(10_000, (index) => ({ name: name(index), seconds: index }));
+  const { url } = await replay(t, [snapshot(groups)]);
   await visit(url, {}, async (page) => {
     const names = page.locator(".row-link");
-    await shows(names, ...range(50, (at) => name(9999 - at)));
+    await shows(names, ...range(50, (index) => name(9999 - index)));
     await assertBounded(page);
     await link(page, "Next").click();
-    await shows(names, ...range(50, (at) => name(9949 - at)));
+    await shows(names, ...range(50, (index) => name(9949 - index)));
     await shows(page.locator(".pager span"), "51–100 of 10,000");
     await page.getByRole("searchbox").fill("GROUP-123");
-    await shows(names, ...range(10, (at) => name(1239 - at)));
+    await shows(names, ...range(10, (index) => name(1239 - index)));
 
     await page.goto(`${url}#/default/topics/${TOPIC}`);
     await shows(card(page, "Groups").locator(".pager span"), "1–20 of 10,000");
@@ -105,7 +106,7 @@ test("10,000 groups are searched and paged", async (t) => {
 });
 
 test("one stalled instance stands out among thousands", async (t) => {
-  const clients = range(2000, (at) => ({ id: `pod-${at}`, status: at === 1234 ? "stalled" : "ok" }));
+  const clients = range(2000, (index) => ({ id: `pod-${index}`, status: index === 1234 ? "stalled" : "ok" }));
   const { url } = await replay(t, [snapshot([{ name: "wide", status: "stalled", clients }], { partitions: 3000 })]);
   await visit(`${url}#/default/groups/wide`, {}, async (page) => {
     await shows(page.locator(".callout strong"), "pod-1234 on 10.0.0.1 is stalled");
@@ -119,18 +120,18 @@ test("one stalled instance stands out among thousands", async (t) => {
 });
 
 test("a group and a topic that are too large for one response are shown whole", async (t) => {
-  const clients = range(2000, (at) => ({ id: `pod-${at}`, status: at === 1234 ? "stalled" : "ok" }));
+  const clients = range(2000, (index) => ({ id: `pod-${index}`, status: index === 1234 ? "stalled" : "ok" }));
   const cycle = snapshot([{ name: "wide", status: "stalled", clients }], { partitions: 12_000 });
   const { url } = await replay(t, [cycle], { flags: ["--web.max-response-memory=1MiB"] });
   for (const path of ["groups/wide", `topics/${TOPIC}`]) {
     assert.equal((await fetch(`${url}api/v1/${path}`)).status, 422);
   }
-  await visit(`${url}#/default/groups/wide`, { refusals: true }, async (page) => {
+  await visit(`${url}#/default/groups/wide`, { allowFailedRequests: true }, async (page) => {
     await shows(page.locator(".callout strong"), "pod-1234 on 10.0.0.1 is stalled");
     await shows(card(page, "Instances").locator(".pager span"), "1–10 of 2,000");
     await shows(card(page, "Partitions").locator(".pager span"), "1–20 of 12,000");
     await link(page, "pod-1234").click();
-    await shows(column(page, "Partition"), ...range(6, (at) => `orders ${1234 + 2000 * at}`));
+    await shows(column(page, "Partition"), ...range(6, (index) => `orders ${1234 + 2000 * index}`));
 
     await page.goto(`${url}#/default/topics/${TOPIC}`);
     await shows(card(page, "Groups").locator(".row-link"), "wide");
@@ -139,14 +140,14 @@ test("a group and a topic that are too large for one response are shown whole", 
 });
 
 test("alerts are paged, with the firing ones first", async (t) => {
-  const groups = range(120, (at) => ({ name: `group-${100 + at}`, status: at < 60 ? "stopped" : "stalled" }));
+  const groups = range(120, (index) => ({ name: `group-${100 + index}`, status: index < 60 ? "stopped" : "stalled" }));
   const alert = "rules: [{name: Waits, status: stopped, for: 1h}, {name: Fires, status: stalled}]";
   const { url } = await replay(t, [snapshot(groups)], { plugins: { alert } });
   await visit(`${url}#/default/alerts?offset=500`, {}, async (page) => {
     await shows(page.locator(".heading .muted"), "60 firing, 60 pending");
     await shows(column(page, "State"), ...range(50, () => "Firing"));
     await link(page, "Next").click();
-    await shows(column(page, "State"), ...range(50, (at) => (at < 10 ? "Firing" : "Pending")));
+    await shows(column(page, "State"), ...range(50, (index) => (index < 10 ? "Firing" : "Pending")));
     await shows(page.locator(".pager span"), "51–100 of 120");
   });
 });
@@ -171,7 +172,7 @@ test("unknown is a dash, a lower bound is marked, and an outage is a gap", async
   });
 });
 
-test("stale data gives a banner and no figures", async (t) => {
+test("stale data gives a banner and no values", async (t) => {
   const cycles = [snapshot([{ name: "old" }]), failure(30), failure(90)];
   const { url } = await replay(t, cycles, { flags: ["--collect.stale-after=60s"] });
   await visit(url, {}, async (page) => {
@@ -183,19 +184,19 @@ test("stale data gives a banner and no figures", async (t) => {
   });
 });
 
-test("when lagline is gone, so are the figures", async (t) => {
+test("no values are shown while lagline is unreachable", async (t) => {
   const { url, stop } = await replay(t, [snapshot([{ name: "last" }])]);
-  await visit(`${url}#/default/groups?search=la`, { refusals: true }, async (page) => {
+  await visit(`${url}#/default/groups?search=la`, { allowFailedRequests: true }, async (page) => {
     await shows(page.locator(".row-link"), "last");
     await page.getByRole("searchbox").focus();
     await page.context().setOffline(true);
-    await shows(banner(page), "lagline is not answering");
+    await shows(banner(page), "lagline is not responding");
     await page.context().setOffline(false);
     await shows(page.locator(".row-link"), "last");
     await shows(banner(page));
 
     await stop();
-    await shows(banner(page), "lagline is not answering");
+    await shows(banner(page), "lagline is not responding");
     await shows(page.locator("table"));
     assert.equal(await page.locator("input:focus").inputValue(), "la");
   });
@@ -214,11 +215,11 @@ test("a failing plugin's error is on the pipeline view", async (t) => {
   });
 });
 
-test("rows change places around the focus and the selection", async (t) => {
+test("reordering rows keeps the focus and the selection", async (t) => {
   const { url } = await replay(t, [snapshot(["a", "b", "c"].map((name) => ({ name })))]);
   await visit(url, {}, async (page) => {
     await link(page, "c").focus();
-    await link(page, "c").evaluate((it) => getSelection().selectAllChildren(it));
+    await link(page, "c").evaluate((node) => getSelection().selectAllChildren(node));
     await page.evaluate(() => (window.location.hash = "#/default/groups?sort=name&order=desc"));
     await shows(page.locator(".row-link"), "c", "b", "a");
     await shows(page.locator(":focus"), "c");
@@ -226,26 +227,26 @@ test("rows change places around the focus and the selection", async (t) => {
   });
 });
 
-test("there is a choice of clusters, and another shard is named", async (t) => {
+test("the cluster can be selected, and a group on another shard names that shard", async (t) => {
   const { url } = await replay(t, [snapshot([{ name: "here" }])]);
-  // A replay has one cluster and no shards, so the second cluster's answers are made up.
-  const overview = await (await fetch(`${url}api/v1/clusters`)).json();
-  overview.clusters.push({
-    ...overview.clusters[0],
+  // A replay has one cluster and no shards, so the second cluster's responses are mocked.
+  const clusterList = await (await fetch(`${url}api/v1/clusters`)).json();
+  clusterList.clusters.push({
+    ...clusterList.clusters[0],
     name: "eu/west",
     path: "eu%2Fwest",
     shard: { index: 0, count: 2 },
   });
   const prepare = async (page) => {
-    await page.route("**/api/v1/clusters", (route) => route.fulfill({ json: overview }));
+    await page.route("**/api/v1/clusters", (route) => route.fulfill({ json: clusterList }));
     await page.route(/clusters\/eu%2Fwest\//, (route) =>
-      route.fulfill({ status: 421, json: { error: "ask that one", shard: 1 } }),
+      route.fulfill({ status: 421, json: { error: "send the request to shard 1", shard: 1 } }),
     );
   };
-  await visit(url, { prepare, refusals: true }, async (page) => {
+  await visit(url, { prepare, allowFailedRequests: true }, async (page) => {
     await shows(page.locator(".row-link"), "here");
     await page.getByRole("combobox", { name: "Cluster" }).selectOption({ label: "eu/west" });
-    await shows(page.locator(".empty strong"), "Shard 1 has this");
+    await shows(page.locator(".empty strong"), "This belongs to shard 1");
     await shows(page.locator(".cluster"), "Shard 0 of 2");
     await page.goBack();
     await eventually(async () => assert.equal(await page.getByRole("combobox").inputValue(), "default"));

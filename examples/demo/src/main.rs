@@ -1,4 +1,6 @@
-//! `lagline-demo RELABEL_SETTINGS [LAGLINE_FLAG...]`. `examples/demo/run` sets it up, starts it and ends it.
+//! Runs a real Kafka broker with traffic, and lagline to monitor it.
+//!
+//! `examples/demo/run` builds, starts and stops this program, as `lagline-demo RELABEL_SETTINGS [LAGLINE_FLAG...]`.
 
 use std::net::TcpListener;
 use std::thread::sleep;
@@ -7,11 +9,11 @@ use std::time::Duration;
 use lagline_rig::demo::{GROUPS, start_traffic};
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, free_address};
 
-const USUAL_ADDRESS: &str = "127.0.0.1:9308";
+const DEFAULT_ADDRESS: &str = "127.0.0.1:9308";
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
-    let settings = arguments.next().expect("use examples/demo/run");
+    let settings = arguments.next().expect("start the demo with examples/demo/run");
 
     println!("==> Starting Apache Kafka");
     let kafka = Kafka::start(KafkaOptions::default());
@@ -21,13 +23,13 @@ fn main() {
     println!("==> Starting lagline with the relabel, alert and rollup plugins");
     let mut flags = vec![format!("--kafka.server={}", kafka.address(1)), format!("--plugin=relabel={settings}")];
     flags.extend(["--plugin=alert", "--plugin=rollup"].map(str::to_owned).into_iter().chain(arguments));
-    // So that there is something to see within half a minute, and in every panel of the dashboard.
+    // With these defaults there is something to see within half a minute, and in every panel of the dashboard.
     for (flag, value) in [("--collect.interval", "2s"), ("--status.window", "20s"), ("--metrics.detail", "member")] {
         if !flags.iter().any(|given| given.starts_with(flag)) {
             flags.push(format!("{flag}={value}"));
         }
     }
-    let address = if TcpListener::bind(USUAL_ADDRESS).is_ok() { USUAL_ADDRESS.to_owned() } else { free_address() };
+    let address = if TcpListener::bind(DEFAULT_ADDRESS).is_ok() { DEFAULT_ADDRESS.to_owned() } else { free_address() };
     let lagline = Lagline::start_on(address, &flags, &[]);
     lagline.scrape_until("lag in seconds", |scrape| {
         scrape.one("lagline_imprecise_positions").is_some() && scrape.one("lagline_cycles_total") >= Some(2.0)

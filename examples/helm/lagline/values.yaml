@@ -1,31 +1,31 @@
 image:
-  # Build the Dockerfile, push it, and name it here.
+  # Build the image from the Dockerfile, push it, and put its repository here.
   repository: ""
-  # By default the chart's appVersion.
+  # The default tag is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Each replica watches everything.
+# Each replica monitors every group and topic.
 replicas: 2
-# Above 1, this many pods of a StatefulSet each watch a part, and `replicas` is not used.
+# With more than 1 shard, a StatefulSet runs one pod for each shard, and `replicas` is ignored.
 shards: 1
 
-# lagline's settings file. It is kept in a ConfigMap, so it should hold no secret.
+# The content of lagline's settings file. The file is kept in a ConfigMap, so do not put secrets here.
 settings: {}
 #  kafka.server: kafka:9093
 #  tls: {enabled: true, ca-file: /etc/lagline/secrets/kafka/ca.crt}
 #  sasl: {enabled: true, mechanism: scram-sha512, username: lagline, password-file: /etc/lagline/secrets/kafka/password}
 #  plugins: [alert, /etc/lagline/plugins/mine.wasm]
 
-# Names of Secrets. Each is mounted at /etc/lagline/secrets/NAME, where lagline notices a renewal.
+# The names of Secrets to mount, each at /etc/lagline/secrets/NAME. lagline notices when a mounted Secret is renewed.
 secrets: []
-# As in a container, for LAGLINE_*, OTEL_* and AWS_* variables.
+# The container's `env` and `envFrom`, for LAGLINE_*, OTEL_* and AWS_* variables.
 env: []
 envFrom: []
 
-# What is mounted at /etc/lagline/plugins. With neither of these, it is the files that you put in this chart's
-# plugins/ folder, up to 768 KiB, through a ConfigMap. A plugin runs only if `settings.plugins` lists it.
+# The source of the files at /etc/lagline/plugins. If you set neither key, the chart makes a ConfigMap from the files
+# that you put in its plugins/ folder, up to 768 KiB. A plugin runs only if `settings.plugins` lists it.
 plugins:
   # The name of a ConfigMap of your own.
   configMap: ""
@@ -33,14 +33,14 @@ plugins:
   volume: {}
 
 port: 9308
-# Set it with server.tls.enabled, so that probes and scrapes use HTTPS.
+# Set this to true together with server.tls.enabled, so that health checks and scrapes use HTTPS.
 https: false
 
 serviceMonitor:
-  # It is made only where the Prometheus Operator's API is.
+  # The ServiceMonitor is created only if the Kubernetes cluster has the Prometheus Operator's API.
   enabled: true
   labels: {}
-  # Further fields of its endpoint, such as tlsConfig, authorization or path.
+  # Further fields of the ServiceMonitor's endpoint, such as tlsConfig, authorization or path.
   endpoint:
     interval: 30s
 
@@ -49,7 +49,7 @@ podDisruptionBudget:
   maxUnavailable: 1
 
 serviceAccount:
-  # For example the IAM role, for awsiam.
+  # For example, the annotation that names the IAM role for the awsiam SASL mechanism.
   annotations: {}
 
 resources:
@@ -58,7 +58,7 @@ resources:
 
 podSecurityContext:
   runAsNonRoot: true
-  # On OpenShift, which picks the ids, set these three to null.
+  # On OpenShift, which assigns the ids itself, set the next three values to null.
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532

@@ -1,33 +1,35 @@
 // Alerts on a partition that is much further behind than the rest of its subscription, and counts such partitions.
 
 /**
- * `factor` is how many times the mean lag of the others.
+ * A partition is hot when its lag is more than `factor` times the mean lag of the other partitions.
  * @type {Record<string, number>}
  */
 const settings = { factor: 3, "min-offsets": 1000 };
 
 /**
- * Two columns cost far less than `snapshot.positions()`.
+ * Returns the index and lag of each hot position. Reading two columns costs far less than `snapshot.positions()`.
  * @param {import("lagline:plugin/data@1.0.0").Snapshot} snapshot
  * @returns {{index: number, lag: number}[]}
  */
-function find(snapshot) {
+function findHotPositions(snapshot) {
   const subscriptions = Float64Array.from(snapshot.integers("positions", "subscription") ?? [], Number);
   const lags = Float64Array.from(snapshot.integers("positions", "offsets") ?? [], Number);
   const counts = new Float64Array(snapshot.rowCount("subscriptions"));
   const totals = counts.slice();
   for (let index = 0; index < lags.length; index++) {
-    // -1 is uncommitted, or could not be read.
+    // The lag is -1 if the position is uncommitted or could not be read.
     if (lags[index] < 0) continue;
     counts[subscriptions[index]] += 1;
     totals[subscriptions[index]] += lags[index];
   }
-  const { factor, "min-offsets": least } = settings;
+  const { factor, "min-offsets": minOffsets } = settings;
   const hot = [];
   for (let index = 0; index < lags.length; index++) {
     const lag = lags[index];
-    const at = subscriptions[index];
-    if (lag >= least && lag * (counts[at] - 1) > factor * (totals[at] - lag)) hot.push({ index, lag });
+    const subscription = subscriptions[index];
+    if (lag >= minOffsets && lag * (counts[subscription] - 1) > factor * (totals[subscription] - lag)) {
+      hot.push({ index, lag });
+    }
   }
   return hot;
 }
@@ -47,7 +49,7 @@ export const setup = {
 /** @type {typeof import("lagline:plugin/alert@1.0.0")} */
 export const alert = {
   conditions: (snapshot) =>
-    find(snapshot).map(({ index, lag }) => ({
+    findHotPositions(snapshot).map(({ index, lag }) => ({
       name: "HotPartition",
       target: { tag: "position", val: index },
       labels: [],
@@ -62,7 +64,7 @@ export const derive = {
     {
       name: "hot_partitions",
       help: "Positions far behind the rest of their subscription.",
-      points: [{ labels: [], value: find(snapshot).length }],
+      points: [{ labels: [], value: findHotPositions(snapshot).length }],
     },
   ],
 };

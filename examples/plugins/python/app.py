@@ -8,26 +8,28 @@ from wit_world.exports.alert import Condition
 from wit_world.exports.derive import Gauge, Point
 from wit_world.imports.data import Label, Snapshot, Table, Target_Position
 
-# `factor` is how many times the mean lag of the others.
+# A partition is hot when its lag is more than `factor` times the mean lag of the other partitions.
 settings = {"factor": 3.0, "min-offsets": 1000.0}
 
 
-def find(snapshot: Snapshot) -> list[tuple[int, int]]:
-    """The index and lag of each hot position. Two columns cost far less than `snapshot.positions()`."""
+def find_hot_positions(snapshot: Snapshot) -> list[tuple[int, int]]:
+    """Returns the index and lag of each hot position."""
+    # Reading two columns costs far less than `snapshot.positions()`.
     subscriptions = snapshot.integers(Table.POSITIONS, "subscription") or []
     lags = snapshot.integers(Table.POSITIONS, "offsets") or []
     counts = [0] * snapshot.row_count(Table.SUBSCRIPTIONS)
     totals = counts.copy()
     for subscription, lag in zip(subscriptions, lags, strict=True):
-        # -1 is uncommitted, or could not be read.
+        # The lag is -1 if the position is uncommitted or could not be read.
         if lag >= 0:
             counts[subscription] += 1
             totals[subscription] += lag
-    factor, least = settings["factor"], settings["min-offsets"]
+    factor = settings["factor"]
+    min_offsets = settings["min-offsets"]
     return [
         (index, lag)
         for index, (subscription, lag) in enumerate(zip(subscriptions, lags, strict=True))
-        if lag >= least and lag * (counts[subscription] - 1) > factor * (totals[subscription] - lag)
+        if lag >= min_offsets and lag * (counts[subscription] - 1) > factor * (totals[subscription] - lag)
     ]
 
 
@@ -49,11 +51,11 @@ class Alert(exports.Alert):
                 annotations=[Label("summary", f"{lag} offsets behind, far more than the other partitions")],
                 for_seconds=4,
             )
-            for index, lag in find(snapshot)
+            for index, lag in find_hot_positions(snapshot)
         ]
 
 
 class Derive(exports.Derive):
     def gauges(self, snapshot: Snapshot) -> list[Gauge]:
-        point = Point([], float(len(find(snapshot))))
+        point = Point([], float(len(find_hot_positions(snapshot))))
         return [Gauge("hot_partitions", "Positions far behind the rest of their subscription.", [point])]

@@ -1,100 +1,80 @@
-// Asks the JSON API. The types name the fields that the page uses; api/v1/openapi.json has them all.
+// Sends requests to lagline's JSON API, and names the types of its responses.
 
-/** @typedef {Record<string, string>} Labels */
-/** @typedef {{total: number, offset: number, limit: number}} Page */
-/** @typedef {"ok" | "unknown" | "abandoned" | "falling-behind" | "stalled" | "stopped" | "rewound" | "losing-data"} Status */
-/** @typedef {"caught-up" | "recovering" | "steady" | "growing"} Trend */
-/**
- * @typedef {{status: Status, lag: number | null, lag_seconds: number | null, lag_uncertainty_seconds: number | null,
- *   stalled_seconds: number | null, consumed_per_second: number | null, produced_per_second: number | null,
- *   trend: Trend | null, catch_up_seconds: number | null, retention_headroom_seconds: number | null,
- *   lost: number | null, uncommitted_partitions: number, unknown_partitions: number}} Figures
- */
-/**
- * @typedef {Figures & {group: string, path: string, labels: Labels, type: string, state: string | null,
- *   members: number | null, rebalances: number | null, topic_count: number}} Group
- */
-/**
- * @typedef {{topic: string, partition: number, member_id: string | null, commit: number | null, end: number | null,
- *   status: Status, lag: number | null, lag_seconds: number | null}} Position
- */
-/**
- * @typedef {Figures & {member_id: string, instance_id: string | null, client_id: string, host: string,
- *   partition_count: number | null, partitions: Position[]}} Instance
- */
-/**
- * @typedef {Figures & {group: string, group_path: string, topic: string, topic_path: string,
- *   members: number | null}} Subscription
- */
-/** @typedef {Subscription & {partitions: Position[]}} SubscriptionDetail */
-/**
- * @typedef {Group & {topics: SubscriptionDetail[], instances: Instance[] | null,
- *   unassigned: {lag: number | null, partitions: Position[]} | null}} GroupDetail
- */
-/** @typedef {{at: string, lag: number | null, lag_seconds: number | null}} Sample */
-/**
- * @typedef {{topic: string, path: string, labels: Labels, internal: boolean, partition_count: number,
- *   replication_factor: number, offline_partitions: number, under_min_isr_partitions: number | null,
- *   retained_offsets: number | null, produced_per_second: number | null, size_bytes: number | null,
- *   group_count: number | null}} Topic
- */
-/**
- * @typedef {{partition: number, leader: number | null, replicas: number, in_sync: number, start: number | null,
- *   end: number | null, produced_per_second: number | null}} Partition
- */
-/** @typedef {Topic & {settings: Labels | null, partitions: Partition[], groups: Subscription[]}} TopicDetail */
-/**
- * @typedef {{key: string, name: string, source: string, state: string, held: boolean, labels: Labels,
- *   annotations: Labels, raised_at: string, fired_at: string | null}} Alert
- */
-/** @typedef {{id: number, address: string, rack: string | null, answering: boolean, fenced: boolean}} Broker */
-/**
- * @typedef {{as_of: string, cluster_id: string | null, kafka_version: string | null, brokers: Broker[], topics: number,
- *   groups: number, positions: number, unknown_groups: number, listing_complete: boolean}} Contents
- */
-/** @typedef {{name: string, seconds: number | null, memory_bytes: number, error: string | null, failures: number}} Plugin */
-/**
- * @typedef {{name: string, path: string, up: boolean, stale: boolean, age_seconds: number | null,
- *   snapshot: Contents | null, shard: {index: number, count: number} | null, cycles: number, failed_cycles: number,
- *   cycle_seconds: number | null, phases: Array<{name: string, seconds: number}>, plugins: Plugin[],
- *   troubles: string[], firing_alerts: number}} Cluster
- */
-/** @typedef {{clusters: Cluster[], version: string}} Overview */
+// openapi.js is not a file of the page. tests/page/types.test.js generates its types from the OpenAPI document.
+/** @import { components, paths } from "./openapi.js" */
 
-const PATIENCE_MS = 10_000;
+/** @typedef {components["schemas"]} Schemas */
+/**
+ * @template {keyof paths} Path
+ * @typedef {paths[Path]["get"]["responses"][200]["content"]["application/json"]} ResponseOf
+ */
 
-export class Refusal extends Error {
+/** @typedef {ResponseOf<"/api/v1/clusters">} ClusterList */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/alerts">} AlertList */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups">} GroupList */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups/{group}">} GroupDetail */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups/{group}/history">} GroupHistory */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/topics">} TopicList */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/topics/{topic}">} TopicDetail */
+
+/** @typedef {Schemas["Alert"]} Alert */
+/** @typedef {Schemas["Broker"]} Broker */
+/** @typedef {Schemas["Cluster"]} Cluster */
+/** @typedef {Schemas["Group"]} Group */
+/** @typedef {Schemas["InstanceDetail"]} Instance */
+/** @typedef {Schemas["Partition"]} Partition */
+/** @typedef {Schemas["Phase"]} Phase */
+/** @typedef {Schemas["Plugin"]} Plugin */
+/** @typedef {Schemas["Position"]} Position */
+/** @typedef {Schemas["Sample"]} Sample */
+/** @typedef {Schemas["Subscription"]} Subscription */
+/** @typedef {Schemas["SubscriptionDetail"]} SubscriptionDetail */
+/** @typedef {Schemas["Topic"]} Topic */
+
+/** @typedef {Group["labels"]} Labels */
+/** @typedef {Group["status"]} Status */
+/** @typedef {NonNullable<Group["trend"]>} Trend */
+/** @typedef {NonNullable<Cluster["snapshot"]>} SnapshotSummary */
+/** @typedef {Pick<GroupList, "total" | "offset" | "limit">} Page */
+
+/** @typedef {(path: string) => Promise<any>} Get Requests a path under one cluster's routes. */
+
+const REQUEST_TIMEOUT_MS = 10_000;
+
+/** lagline responded with an error. */
+export class ApiError extends Error {
   /**
    * @param {number} status
-   * @param {string} message
-   * @param {number | null} [shard]
+   * @param {Schemas["Error"]} body
    */
-  constructor(status, message, shard = null) {
-    super(message);
+  constructor(status, body) {
+    super(body.error);
     this.status = status;
-    this.shard = shard;
+    this.shard = body.shard;
   }
 }
 
-/** No answer came, or none from lagline, as when a proxy answers for it. */
-export class Unreachable extends Error {}
+/** No response arrived, or the response came from something other than lagline, such as a proxy. */
+export class UnreachableError extends Error {}
 
 /**
- * @param {string} path What follows `api/v1/`.
+ * @param {string} path The part of the path after `api/v1/`.
  * @param {AbortSignal} signal
  * @returns {Promise<any>}
  */
-export async function ask(path, signal) {
-  // A page that was opened with a password in its URL may not fetch relative to that.
+export async function getJson(path, signal) {
+  // Browsers reject a relative fetch from a page whose URL contains a password, so the base URL is rebuilt without it.
   const url = new URL(`api/v1/${path}`, location.origin + location.pathname);
-  let response, body;
+  let response;
+  let body;
   try {
-    response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]) });
+    response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]) });
     body = await response.json();
   } catch {
-    throw new Unreachable(response ? `The answer was HTTP ${response.status} without figures.` : "No answer came.");
+    if (!response) throw new UnreachableError("The request got no response.");
+    throw new UnreachableError(`The response was HTTP ${response.status} without valid JSON.`);
   }
   if (response.ok) return body;
-  if (typeof body?.error !== "string") throw new Unreachable(`The answer was HTTP ${response.status}.`);
-  throw new Refusal(response.status, body.error, body.shard);
+  if (typeof body?.error !== "string") throw new UnreachableError(`The response was HTTP ${response.status}.`);
+  throw new ApiError(response.status, body);
 }

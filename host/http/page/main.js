@@ -1,164 +1,176 @@
-// Loads the view that the URL names, and keeps it current.
+// Loads the view that the URL names, and refreshes it while the tab is visible.
 
-/** @import { Cluster, Overview } from "./api.js" */
-/** @import { Child } from "./dom.js" */
-/** @import { Situation } from "./frame.js" */
-/** @import { Place } from "./place.js" */
-import { alertsView } from "./alerts.js";
-import { Refusal, Unreachable, ask } from "./api.js";
-import { draw, element } from "./dom.js";
-import { legible } from "./format.js";
-import { focusHeading, frame } from "./frame.js";
-import { groupView } from "./group.js";
-import { groupsView } from "./groups.js";
-import { handleKey } from "./keys.js";
-import { emptyState } from "./parts.js";
-import { pipelineView } from "./pipeline.js";
-import { currentPlace, linkTo, linkWith } from "./place.js";
+/** @import { Cluster, ClusterList } from "./api.js" */
+/** @import { PageState } from "./header-and-footer.js" */
+/** @import { Route } from "./route.js" */
+/** @import { LoadedView, View } from "./views/view-types.js" */
+/** @import { Child } from "./virtual-dom.js" */
+import { ApiError, UnreachableError, getJson } from "./api.js";
+import { emptyState } from "./components/widgets.js";
+import { printable } from "./format.js";
+import { focusHeading, withHeaderAndFooter } from "./header-and-footer.js";
+import { handleKeyDown } from "./keyboard-shortcuts.js";
+import { currentRoute, linkTo, linkWithQuery } from "./route.js";
 import { restoreTheme } from "./theme.js";
-import { topicView, topicsView } from "./topics.js";
+import { alertListView } from "./views/alert-list.js";
+import { groupListView } from "./views/group-list.js";
+import { groupView } from "./views/group.js";
+import { pipelineView } from "./views/pipeline.js";
+import { topicListView } from "./views/topic-list.js";
+import { topicView } from "./views/topic.js";
+import { element, render } from "./virtual-dom.js";
 
-/** @typedef {{place: Place, retype: (link: string) => void}} Context */
-/** @typedef {Context & {cluster: Cluster, ask: (path: string) => Promise<any>}} Source */
-/** @typedef {{title: string, content: Child[], loadedFor?: string}} Screen */
-/**
- * `head` is what stays when there are no figures to show.
- * @typedef {{head: (context: Context) => Child[], load: (source: Source) => Promise<Screen>, worksWhenStale?: boolean}} View
- */
+const REFRESH_INTERVAL_MS = 2000;
+const SEARCH_DEBOUNCE_MS = 150;
 
-const REFRESH_MS = 2000;
-const TYPING_PAUSE_MS = 150;
-
-/** @type {Map<string, {list: View, one?: View}>} */
+/** @type {Map<string, {list: View, item?: View}>} */
 const VIEWS = new Map([
-  ["groups", { list: groupsView, one: groupView }],
-  ["topics", { list: topicsView, one: topicView }],
-  ["alerts", { list: alertsView }],
+  ["groups", { list: groupListView, item: groupView }],
+  ["topics", { list: topicListView, item: topicView }],
+  ["alerts", { list: alertListView }],
   ["pipeline", { list: pipelineView }],
 ]);
 
-/** @type {{situation: Situation, screen: Screen} | null} */
+/** @type {{state: PageState, view: LoadedView} | null} */
 let shown = null;
-let pending = new AbortController();
-let timer = 0;
+let currentRefresh = new AbortController();
+let refreshTimer = 0;
 
-/** An answer that is under way must not overwrite what happened since. */
-function cancel() {
-  pending.abort();
-  clearTimeout(timer);
+/** Keeps a response that is still in flight from overwriting newer state. */
+function cancelRefresh() {
+  currentRefresh.abort();
+  clearTimeout(refreshTimer);
 }
 
-/** @param {string} link */
-function retype(link) {
-  cancel();
+/** @param {string} link The current view's link with the new search text. */
+function onSearch(link) {
+  cancelRefresh();
   history.replaceState(null, "", link);
-  timer = setTimeout(refresh, TYPING_PAUSE_MS);
+  refreshTimer = setTimeout(refresh, SEARCH_DEBOUNCE_MS);
 }
 
-/** @param {Place} place */
-function viewAt({ section, item }) {
-  return VIEWS.get(section)?.[item ? "one" : "list"];
+/** @param {Route} route */
+function viewFor({ section, item }) {
+  const views = VIEWS.get(section);
+  return item ? views?.item : views?.list;
 }
 
 /**
- * @param {Place} place
+ * Shows a message in place of a view's data.
+ * @param {Route} route
  * @param {string} title
  * @param {...Child} detail
- * @returns {Screen}
+ * @returns {LoadedView}
  */
-function withoutFigures(place, title, ...detail) {
-  const head = viewAt(place)?.head({ place, retype }) ?? [];
-  return { title, content: [...head, element("section.card", {}, emptyState(title, ...detail))] };
+function messageView(route, title, ...detail) {
+  const header = viewFor(route)?.header({ route, onSearch }) ?? [];
+  return { title, content: [...header, element("section.card", {}, emptyState(title, ...detail))] };
 }
 
 /**
- * @param {Place} place
- * @param {Refusal} refusal
+ * @param {Route} route
+ * @param {ApiError} error
  */
-function refused(place, { status, message, shard }) {
-  const title = { 404: "Not found", 421: `Shard ${shard} has this`, 503: "Not known at present" }[status];
-  const retry = status === 400 && element("a", { href: linkTo(place, place.section) }, "Start over");
-  return withoutFigures(place, title ?? "This link does not work", `${legible(message, 500)}. `, retry);
+function apiErrorView(route, { status, message, shard }) {
+  const title = { 404: "Not found", 421: `This belongs to shard ${shard}`, 503: "Temporarily unavailable" }[status];
+  const resetLink = status === 400 && element("a", { href: linkTo(route, route.section) }, "Start over");
+  return messageView(route, title ?? "This link does not work", `${printable(message, 500)}. `, resetLink);
 }
 
 /**
- * @param {Place} place
+ * @param {Route} route
  * @param {Cluster | null} cluster
  * @param {AbortSignal} signal
- * @returns {Promise<Screen>}
+ * @returns {Promise<LoadedView>}
  */
-async function load(place, cluster, signal) {
-  const view = viewAt(place);
-  if (!cluster) return withoutFigures(place, "There is no such cluster", "Choose one at the top.");
-  if (!view) return withoutFigures(place, "There is no such view", "Choose one at the top.");
-  const source = {
-    place,
-    retype,
-    cluster,
-    ask: (/** @type {string} */ path) => ask(`clusters/${cluster.path}/${path}`, signal),
-  };
-  if (view.worksWhenStale) return view.load(source);
-  if (!cluster.snapshot) return withoutFigures(place, "No current figures");
-  // A large group is not fetched again until there is a new snapshot.
-  const loadedFor = `${cluster.snapshot.as_of} ${linkWith(place, {})}`;
-  return shown?.screen.loadedFor === loadedFor ? shown.screen : { ...(await view.load(source)), loadedFor };
+async function loadView(route, cluster, signal) {
+  const view = viewFor(route);
+  if (!cluster) return messageView(route, "There is no such cluster", "Choose a cluster at the top of the page.");
+  if (!view) return messageView(route, "There is no such view", "Choose a view at the top of the page.");
+
+  /** @param {string} path */
+  const get = (path) => getJson(`clusters/${cluster.path}/${path}`, signal);
+  const context = { route, onSearch, cluster, get };
+  if (view.worksWithoutSnapshot) return view.load(context);
+  if (!cluster.snapshot) return messageView(route, "No current data");
+
+  // A group can be megabytes of JSON, so a view is fetched again only for a new snapshot or a new URL.
+  const cacheKey = `${cluster.snapshot.as_of} ${linkWithQuery(route, {})}`;
+  if (shown?.view.cacheKey === cacheKey) return shown.view;
+  return { ...(await view.load(context)), cacheKey };
 }
 
 /**
- * @param {Situation} situation
- * @param {Screen} screen
+ * @param {Route} previous
+ * @param {Route} route
  */
-function show(situation, screen) {
-  const [before, now] = [shown?.situation.place, situation.place];
-  const hasMoved = before && linkTo(before, before.section, before.item) !== linkTo(now, now.section, now.item);
-  const hasTurnedPage = before && !now.item && before.query.get("offset") !== now.query.get("offset");
-  shown = { situation, screen };
-  document.title = `${screen.title} · lagline`;
-  draw(document.body, frame(situation, screen.content));
-  if (hasMoved || hasTurnedPage) scrollTo(0, history.state?.scroll ?? 0);
-  if (hasMoved && !document.activeElement?.matches("select")) focusHeading();
+function resetScrollAndFocus(previous, route) {
+  const isOtherView = linkTo(previous, previous.section, previous.item) !== linkTo(route, route.section, route.item);
+  const isOtherListPage = !route.item && previous.query.get("offset") !== route.query.get("offset");
+  if (isOtherView || isOtherListPage) scrollTo(0, history.state?.scroll ?? 0);
+  if (isOtherView && !document.activeElement?.matches("select")) focusHeading();
+}
+
+/**
+ * @param {PageState} state
+ * @param {LoadedView} view
+ */
+function show(state, view) {
+  const previousRoute = shown?.state.route;
+  shown = { state, view };
+  document.title = `${view.title} · lagline`;
+  render(document.body, withHeaderAndFooter(state, view.content));
+  if (previousRoute) resetScrollAndFocus(previousRoute, state.route);
 }
 
 async function refresh() {
-  cancel();
-  const { signal } = (pending = new AbortController());
-  const place = currentPlace();
-  const { overview = null, cluster = null } = shown?.situation ?? {};
-  /** @type {Situation} */
-  const situation = { place, overview, cluster, unreachable: null, isPaused: document.hidden };
-  let screen;
+  cancelRefresh();
+  currentRefresh = new AbortController();
+  const { signal } = currentRefresh;
+  const route = currentRoute();
+  /** @type {PageState} */
+  const state = {
+    route,
+    clusterList: shown?.state.clusterList ?? null,
+    cluster: shown?.state.cluster ?? null,
+    connectionError: null,
+    isPaused: document.hidden,
+  };
+  let view;
   try {
-    const { clusters } = (situation.overview = /** @type {Overview} */ (await ask("clusters", signal)));
-    place.cluster ||= clusters[0].path;
-    situation.cluster = clusters.find(({ path }) => path === place.cluster) ?? null;
-    screen = await load(place, situation.cluster, signal);
+    /** @type {ClusterList} */
+    const clusterList = await getJson("clusters", signal);
+    state.clusterList = clusterList;
+    route.cluster ||= clusterList.clusters[0].path;
+    state.cluster = clusterList.clusters.find((cluster) => cluster.path === route.cluster) ?? null;
+    view = await loadView(route, state.cluster, signal);
   } catch (error) {
-    if (error instanceof Refusal && situation.overview) {
-      screen = refused(place, error);
-    } else if (error instanceof Refusal || error instanceof Unreachable) {
-      situation.unreachable = legible(error.message);
-      screen = withoutFigures(place, "No current figures");
+    if (error instanceof ApiError && state.clusterList) {
+      view = apiErrorView(route, error);
+    } else if (error instanceof ApiError || error instanceof UnreachableError) {
+      state.connectionError = printable(error.message);
+      view = messageView(route, "No current data");
     } else {
       reportError(error);
-      screen = withoutFigures(place, "This view could not be drawn", "If lagline was upgraded, reload the page.");
+      view = messageView(route, "This view could not be shown", "If lagline was upgraded, reload the page.");
     }
   }
   if (signal.aborted) return;
-  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MS);
-  show(situation, screen);
+  if (!document.hidden) refreshTimer = setTimeout(refresh, REFRESH_INTERVAL_MS);
+  show(state, view);
 }
 
 function pause() {
-  cancel();
-  // The figures stay dimmed until fresh ones have come.
-  if (shown) show({ ...shown.situation, isPaused: true }, shown.screen);
+  cancelRefresh();
+  // When the tab is visible again, the old values stay dimmed until fresh values arrive.
+  if (shown) show({ ...shown.state, isPaused: true }, shown.view);
 }
 
 restoreTheme();
-// A view is not there yet when the browser would scroll it.
+// The browser would restore the scroll position before the view has loaded, so the page saves and restores it.
 history.scrollRestoration = "manual";
 addEventListener("click", () => history.replaceState({ scroll: scrollY }, ""));
 addEventListener("hashchange", refresh);
-addEventListener("keydown", handleKey);
+addEventListener("keydown", handleKeyDown);
 document.addEventListener("visibilitychange", () => (document.hidden ? pause() : refresh()));
 refresh();

@@ -1,22 +1,23 @@
-//! Alerts on lag, status and retention headroom.
+//! The `alert` plugin: raises alerts on lag, status and retention headroom.
 
-mod at_work;
+mod active_groups;
 mod rule;
 mod settings;
 mod template;
 #[cfg(test)]
 mod tests;
 
+use common::Row;
 use foldhash::HashSet;
-use lagline_plugin::{Condition, Plugin, Result, Snapshot, Target};
+use lagline_plugin::{Condition, FiringAlert, Plugin, Result, Snapshot, Target};
 
-use self::at_work::AtWork;
+use self::active_groups::ActiveGroups;
 use self::rule::Rule;
 use self::settings::Settings;
 
 struct Alert {
     rules: Vec<Rule>,
-    at_work: AtWork,
+    active_groups: ActiveGroups,
 }
 
 lagline_plugin::export!(Alert);
@@ -25,23 +26,29 @@ impl Plugin for Alert {
     type Settings = Settings;
 
     fn new(settings: Settings) -> Result<Self> {
-        Ok(Self { rules: settings.compile()?, at_work: AtWork::load() })
+        Ok(Self { rules: settings.into_rules()?, active_groups: ActiveGroups::load() })
     }
 
     fn alert(&mut self, snapshot: &Snapshot) -> Result<Vec<Condition>> {
-        // Even if no rule asks, since a reload may bring one that does.
-        let seen_at_work = self.at_work.update(snapshot);
-        let all_firing = snapshot.firing();
+        // Active groups are tracked even if no rule needs them, because a reload may add a rule that does.
+        let has_been_active = self.active_groups.update(snapshot);
+        let is_in_active_group = |row: Row| row.group().is_some_and(|group| has_been_active[group.index()]);
+        let firing_alerts = snapshot.firing();
         let mut conditions = Vec::new();
         for rule in &self.rules {
-            let own = all_firing.iter().filter(|alert| alert.name == rule.name);
-            let firing: HashSet<_> = own.filter_map(|alert| identity(alert.target?)).collect();
-            rule.selector.trim(snapshot);
-            for row in rule.level.rows(snapshot) {
-                let is_firing = !firing.is_empty() && identity(row.into()).is_some_and(|it| firing.contains(&it));
-                let counts =
-                    || is_firing || !rule.only_seen_at_work || row.group().is_some_and(|it| seen_at_work[it.index()]);
-                if row.backlog().is_some_and(|it| rule.holds(it, is_firing)) && counts() && rule.selector.picks(row) {
+            let firing = firing_targets(rule, &firing_alerts);
+            rule.selector.trim_caches(snapshot);
+            for row in rule.row_kind.rows(snapshot) {
+                let Some(backlog) = row.backlog() else { continue };
+                let is_firing =
+                    !firing.is_empty() && TargetKey::of(row.into()).is_some_and(|key| firing.contains(&key));
+                if !rule.is_met(backlog, is_firing) {
+                    continue;
+                }
+                if rule.only_active_groups && !is_firing && !is_in_active_group(row) {
+                    continue;
+                }
+                if rule.selector.matches(row) {
                     conditions.push(rule.condition(row));
                 }
             }
@@ -50,12 +57,26 @@ impl Plugin for Alert {
     }
 }
 
-/// A target in a form that can be hashed.
-fn identity(target: Target) -> Option<(std::mem::Discriminant<Target>, u32)> {
-    match target {
-        Target::Group(at) | Target::Subscription(at) | Target::Position(at) => {
-            Some((std::mem::discriminant(&target), at))
+/// The targets that a rule can have. The SDK's `Target` cannot be hashed.
+#[derive(PartialEq, Eq, Hash)]
+enum TargetKey {
+    Group(u32),
+    Subscription(u32),
+    Position(u32),
+}
+
+impl TargetKey {
+    fn of(target: Target) -> Option<Self> {
+        match target {
+            Target::Group(index) => Some(Self::Group(index)),
+            Target::Subscription(index) => Some(Self::Subscription(index)),
+            Target::Position(index) => Some(Self::Position(index)),
+            _ => None,
         }
-        _ => None,
     }
+}
+
+fn firing_targets(rule: &Rule, firing_alerts: &[FiringAlert]) -> HashSet<TargetKey> {
+    let of_this_rule = firing_alerts.iter().filter(|alert| alert.name == rule.name);
+    of_this_rule.filter_map(|alert| TargetKey::of(alert.target?)).collect()
 }

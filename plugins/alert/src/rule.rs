@@ -1,27 +1,28 @@
-//! When a rule holds.
+//! Evaluates one alert rule on one row.
 
-use common::{Level, Row, Selector};
+use common::{Row, RowKind, Selector};
 use lagline_plugin::{Backlog, Condition, Label, Status};
 
 use crate::template::Template;
 
 pub struct Rule {
     pub name: String,
-    pub level: Level,
+    pub row_kind: RowKind,
     pub selector: Selector,
-    /// All must be met.
-    pub tests: Vec<Test>,
+    /// A row must meet all of these criteria.
+    pub criteria: Vec<Criterion>,
     pub for_seconds: u32,
-    pub only_seen_at_work: bool,
+    /// The `only-seen-at-work` setting.
+    pub only_active_groups: bool,
     pub labels: Vec<(String, Template)>,
     pub annotations: Vec<(String, Template)>,
 }
 
-pub enum Test {
+pub enum Criterion {
     OffsetsAbove(Threshold),
     SecondsAbove(Threshold),
     HeadroomBelow(Threshold),
-    Status(Vec<Status>),
+    StatusIn(Vec<Status>),
 }
 
 pub struct Threshold {
@@ -30,43 +31,76 @@ pub struct Threshold {
 }
 
 impl Rule {
-    /// What is unknown starts no alert, and ends none.
-    pub fn holds(&self, backlog: Backlog, is_firing: bool) -> bool {
-        self.tests.iter().all(|test| test.is_met(backlog, is_firing).unwrap_or(is_firing))
+    /// An unknown value neither starts an alert nor resolves one.
+    pub fn is_met(&self, backlog: Backlog, is_firing: bool) -> bool {
+        self.criteria.iter().all(|criterion| criterion.is_met(backlog, is_firing).unwrap_or(is_firing))
     }
 
     pub fn condition(&self, row: Row) -> Condition {
-        let fill = |templates: &[(String, Template)]| {
-            templates.iter().map(|(name, template)| Label::new(name, template.fill(row))).collect()
-        };
         Condition {
-            labels: fill(&self.labels),
-            annotations: fill(&self.annotations),
+            labels: render_all(&self.labels, row),
+            annotations: render_all(&self.annotations, row),
             ..Condition::on(row, &self.name).after_seconds(self.for_seconds)
         }
     }
 }
 
-impl Test {
+fn render_all(templates: &[(String, Template)], row: Row) -> Vec<Label> {
+    templates.iter().map(|(name, template)| Label::new(name, template.render(row))).collect()
+}
+
+impl Criterion {
+    /// Returns `None` when the value that the criterion needs is unknown.
     fn is_met(&self, backlog: Backlog, is_firing: bool) -> Option<bool> {
-        let limit = |threshold: &Threshold| if is_firing { threshold.to_clear } else { threshold.to_fire };
-        // A lower bound can show that a limit is passed, but not that it is kept.
-        let above =
-            |value: f64, threshold, is_exact| (value > limit(threshold) || is_exact).then(|| value > limit(threshold));
-        let nothing_waits = || backlog.complete() && backlog.offsets().unwrap_or(0) == 0;
         match self {
-            Self::Status(statuses) => match backlog.status() {
-                status if statuses.contains(&status) => Some(true),
-                Status::Unknown => None,
-                // A row shows only its worst status, so a worse one may be hiding this one.
-                status => Some(is_firing && statuses.iter().any(|&listed| listed > Status::Unknown && status > listed)),
-            },
-            _ if nothing_waits() => Some(false),
-            Self::OffsetsAbove(threshold) => above(backlog.offsets()? as f64, threshold, backlog.complete()),
-            Self::SecondsAbove(threshold) => {
-                above(backlog.seconds()?, threshold, backlog.uncertainty_seconds() != Some(f64::INFINITY))
+            Self::StatusIn(statuses) => has_status(backlog.status(), statuses, is_firing),
+            _ if is_caught_up(backlog) => Some(false),
+            Self::OffsetsAbove(threshold) => {
+                is_above(backlog.offsets()? as f64, threshold.limit(is_firing), backlog.complete())
             }
-            Self::HeadroomBelow(threshold) => Some(backlog.retention_headroom_seconds()? < limit(threshold)),
+            Self::SecondsAbove(threshold) => {
+                let seconds = backlog.seconds()?;
+                let is_exact = backlog.uncertainty_seconds() != Some(f64::INFINITY);
+                is_above(seconds, threshold.limit(is_firing), is_exact)
+            }
+            Self::HeadroomBelow(threshold) => Some(backlog.retention_headroom_seconds()? < threshold.limit(is_firing)),
         }
+    }
+}
+
+impl Threshold {
+    /// Without a threshold to clear at, an alert clears at the threshold that fired it.
+    pub fn new(to_fire: f64, to_clear: Option<f64>) -> Self {
+        Self { to_fire, to_clear: to_clear.unwrap_or(to_fire) }
+    }
+
+    fn limit(&self, is_firing: bool) -> f64 {
+        if is_firing { self.to_clear } else { self.to_fire }
+    }
+}
+
+fn has_status(actual: Status, listed: &[Status], is_firing: bool) -> Option<bool> {
+    if listed.contains(&actual) {
+        return Some(true);
+    }
+    if actual == Status::Unknown {
+        return None;
+    }
+    // A row shows only its worst status, so a worse status may be hiding the one that fired the alert.
+    Some(is_firing && listed.iter().any(|&status| status > Status::Unknown && actual > status))
+}
+
+fn is_caught_up(backlog: Backlog) -> bool {
+    backlog.complete() && backlog.offsets().unwrap_or(0) == 0
+}
+
+/// A value that is not exact is a lower bound. It can prove that the limit is exceeded, but not that the limit is kept.
+fn is_above(value: f64, limit: f64, is_exact: bool) -> Option<bool> {
+    if value > limit {
+        Some(true)
+    } else if is_exact {
+        Some(false)
+    } else {
+        None
     }
 }

@@ -1,17 +1,19 @@
-//! Reads the settings, and refuses a mistake by its key.
+//! Turns the plugin's settings into rules. Each error starts with the key that is wrong.
 
 use std::collections::BTreeMap;
 
-use common::{LabelName, Level, List, Selector, Span, StatusName, Text};
+use common::{DurationSetting, LabelName, OneOrMany, RowKind, Selector, StatusName, Text};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::rule::{Rule, Test, Threshold};
+use crate::rule::{Criterion, Rule, Threshold};
 use crate::template::Template;
 
-/// lagline's own limits, checked here so that the mistake shows before an alert is due.
+// lagline enforces these limits too. Checking them here reports an error at start-up, before an alert is due.
 const MAX_NAME_BYTES: usize = 128;
 const MAX_LABELS: usize = 31;
+
+const DEFAULT_SUMMARY: &str = "${group} on ${topic}: ${status}, ${offsets} offsets and ${time} behind";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "the keys `rules` and `default-rules`")]
@@ -29,10 +31,10 @@ struct RuleSettings {
     #[serde(default)]
     r#match: Selector,
     offsets: Option<Above<u64>>,
-    seconds: Option<Above<Span>>,
+    seconds: Option<Above<DurationSetting>>,
     headroom: Option<Below>,
-    status: Option<List<StatusName>>,
-    r#for: Option<Span>,
+    status: Option<OneOrMany<StatusName>>,
+    r#for: Option<DurationSetting>,
     #[serde(default)]
     only_seen_at_work: bool,
     #[serde(default)]
@@ -51,21 +53,21 @@ enum Per {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "the keys `above` and, if wanted, `clear`")]
+#[serde(deny_unknown_fields, expecting = "the keys `above` and, optionally, `clear`")]
 struct Above<T> {
     above: T,
     clear: Option<T>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "the keys `below` and, if wanted, `clear`")]
+#[serde(deny_unknown_fields, expecting = "the keys `below` and, optionally, `clear`")]
 struct Below {
-    below: Span,
-    clear: Option<Span>,
+    below: DurationSetting,
+    clear: Option<DurationSetting>,
 }
 
 fn default_rules() -> serde_json::Result<Vec<RuleSettings>> {
-    // One rule for both, or a consumer in a crash loop would page at every turn.
+    // One rule covers `stalled` and `stopped`. With two rules, a consumer in a crash loop would page at every restart.
     serde_json::from_value(json!([
         {
             "name": "KafkaConsumerStuck",
@@ -85,69 +87,90 @@ fn default_rules() -> serde_json::Result<Vec<RuleSettings>> {
 }
 
 impl Settings {
-    pub fn compile(self) -> lagline_plugin::Result<Vec<Rule>> {
-        let defaults = if self.default_rules.unwrap_or(self.rules.is_none()) { default_rules()? } else { Vec::new() };
-        let mut rules = defaults.into_iter().map(RuleSettings::compile).collect::<Result<Vec<_>, _>>()?;
-        for (at, rule) in self.rules.into_iter().flatten().enumerate() {
-            if rules.iter().any(|earlier| earlier.name == rule.name) {
-                return Err(format!("rules[{at}].name: another rule is called {:?}", rule.name).into());
+    pub fn into_rules(self) -> lagline_plugin::Result<Vec<Rule>> {
+        let mut rules = Vec::new();
+        if self.default_rules.unwrap_or(self.rules.is_none()) {
+            for settings in default_rules()? {
+                rules.push(settings.into_rule()?);
             }
-            rules.push(rule.compile().map_err(|why| format!("rules[{at}].{why}"))?);
+        }
+        for (index, settings) in self.rules.unwrap_or_default().into_iter().enumerate() {
+            if rules.iter().any(|earlier| earlier.name == settings.name) {
+                return Err(format!("rules[{index}].name: another rule is called {:?}", settings.name).into());
+            }
+            rules.push(settings.into_rule().map_err(|error| format!("rules[{index}].{error}"))?);
         }
         Ok(rules)
     }
 }
 
 impl RuleSettings {
-    fn compile(self) -> Result<Rule, String> {
+    fn into_rule(self) -> Result<Rule, String> {
         if self.name.trim().is_empty() || self.name.len() > MAX_NAME_BYTES {
             return Err(format!("name: expected 1 to {MAX_NAME_BYTES} bytes of text"));
         }
-        let level = match self.per {
-            Per::Group => Level::Group,
-            Per::Subscription => Level::Subscription,
-            Per::Partition => Level::Position,
+        let row_kind = match self.per {
+            Per::Group => RowKind::Group,
+            Per::Subscription => RowKind::Subscription,
+            Per::Partition => RowKind::Position,
         };
-        self.r#match.check(level).map_err(|why| format!("match.{why}"))?;
-        let (tests, mut annotations) = (self.tests()?, templates("annotations", self.annotations)?);
-        if annotations.iter().all(|(name, _)| name != "summary") {
-            let summary = "${group} on ${topic}: ${status}, ${offsets} offsets and ${time} behind";
-            annotations.push(("summary".to_owned(), Text(summary.to_owned()).try_into()?));
+        self.r#match.validate(row_kind).map_err(|error| format!("match.{error}"))?;
+        let criteria = self.criteria()?;
+        let mut annotations = templates("annotations", self.annotations)?;
+        if !annotations.iter().any(|(name, _)| name == "summary") {
+            annotations.push(("summary".to_owned(), Text(DEFAULT_SUMMARY.to_owned()).try_into()?));
         }
-        let for_seconds = self.r#for.map_or(0, |span| span.0.as_secs_f64().ceil() as u32);
-        let (name, selector, only_seen_at_work) = (self.name, self.r#match, self.only_seen_at_work);
-        let labels = templates("labels", self.labels)?;
-        Ok(Rule { name, level, selector, tests, for_seconds, only_seen_at_work, labels, annotations })
+        Ok(Rule {
+            name: self.name,
+            row_kind,
+            selector: self.r#match,
+            criteria,
+            for_seconds: self.r#for.map_or(0, |duration| duration.seconds().ceil() as u32),
+            only_active_groups: self.only_seen_at_work,
+            labels: templates("labels", self.labels)?,
+            annotations,
+        })
     }
 
-    fn tests(&self) -> Result<Vec<Test>, String> {
-        let threshold = |to_fire, to_clear: Option<f64>| Threshold { to_fire, to_clear: to_clear.unwrap_or(to_fire) };
-        let seconds = |span: Span| span.0.as_secs_f64();
-        let tests = [
-            self.status.as_ref().map(|statuses| Test::Status(statuses.0.iter().map(|status| status.0).collect())),
-            self.offsets
-                .as_ref()
-                .map(|it| Test::OffsetsAbove(threshold(it.above as f64, it.clear.map(|it| it as f64)))),
-            self.seconds.as_ref().map(|it| Test::SecondsAbove(threshold(seconds(it.above), it.clear.map(seconds)))),
-            self.headroom.as_ref().map(|it| Test::HeadroomBelow(threshold(seconds(it.below), it.clear.map(seconds)))),
-        ];
-        let tests: Vec<_> = tests.into_iter().flatten().collect();
-        let mistake = tests.iter().find_map(|test| match test {
-            Test::Status(statuses) if statuses.is_empty() => Some("status: name at least one"),
-            Test::OffsetsAbove(it) if it.to_clear > it.to_fire => Some("offsets.clear: must not be over `above`"),
-            Test::SecondsAbove(it) if it.to_clear > it.to_fire => Some("seconds.clear: must not be over `above`"),
-            Test::HeadroomBelow(it) if it.to_clear < it.to_fire => Some("headroom.clear: must not be under `below`"),
-            _ => None,
-        });
-        let untested =
-            tests.is_empty().then_some("name: the rule tests nothing: add offsets, seconds, headroom or status");
-        mistake.or(untested).map_or(Ok(tests), |mistake| Err(mistake.to_owned()))
+    fn criteria(&self) -> Result<Vec<Criterion>, &'static str> {
+        let mut criteria = Vec::new();
+        if let Some(OneOrMany(statuses)) = &self.status {
+            if statuses.is_empty() {
+                return Err("status: name at least one status");
+            }
+            criteria.push(Criterion::StatusIn(statuses.iter().map(|status| status.0).collect()));
+        }
+        if let Some(offsets) = &self.offsets {
+            let threshold = Threshold::new(offsets.above as f64, offsets.clear.map(|clear| clear as f64));
+            if threshold.to_clear > threshold.to_fire {
+                return Err("offsets.clear: must not be greater than `above`");
+            }
+            criteria.push(Criterion::OffsetsAbove(threshold));
+        }
+        if let Some(seconds) = &self.seconds {
+            let threshold = Threshold::new(seconds.above.seconds(), seconds.clear.map(DurationSetting::seconds));
+            if threshold.to_clear > threshold.to_fire {
+                return Err("seconds.clear: must not be greater than `above`");
+            }
+            criteria.push(Criterion::SecondsAbove(threshold));
+        }
+        if let Some(headroom) = &self.headroom {
+            let threshold = Threshold::new(headroom.below.seconds(), headroom.clear.map(DurationSetting::seconds));
+            if threshold.to_clear < threshold.to_fire {
+                return Err("headroom.clear: must not be less than `below`");
+            }
+            criteria.push(Criterion::HeadroomBelow(threshold));
+        }
+        if criteria.is_empty() {
+            return Err("name: the rule tests nothing: add `offsets`, `seconds`, `headroom` or `status`");
+        }
+        Ok(criteria)
     }
 }
 
-fn templates(key: &str, given: BTreeMap<LabelName, Template>) -> Result<Vec<(String, Template)>, String> {
-    if given.len() > MAX_LABELS {
-        return Err(format!("{key}: there may be at most {MAX_LABELS}"));
+fn templates(key: &str, by_name: BTreeMap<LabelName, Template>) -> Result<Vec<(String, Template)>, String> {
+    if by_name.len() > MAX_LABELS {
+        return Err(format!("{key}: a rule may have at most {MAX_LABELS} {key}"));
     }
-    Ok(given.into_iter().map(|(name, template)| (name.0, template)).collect())
+    Ok(by_name.into_iter().map(|(name, template)| (name.0, template)).collect())
 }

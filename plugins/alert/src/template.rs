@@ -1,13 +1,14 @@
-//! Text with fields such as `${group}`, filled in from a row.
+//! Parses and renders the templates of labels and annotations, which have fields such as `${group}`.
 
 use std::time::Duration;
 
 use common::{LabelName, Row, Text};
 use serde::Deserialize;
 
-/// A name in Kafka can be 32 KB long.
+/// Rendered text is truncated to this length, because a name in Kafka can be 32 KB long.
 const MAX_BYTES: usize = 4_096;
 
+/// Returns a field's text for a row, or `None` if the value is unknown.
 type Field = fn(Row) -> Option<String>;
 
 const FIELDS: &[(&str, Field)] = &[
@@ -22,22 +23,33 @@ const FIELDS: &[(&str, Field)] = &[
     ("status", |row| Some(row.backlog()?.status().as_str().to_owned())),
     ("offsets", |row| {
         let backlog = row.backlog()?;
-        Some(format!("{}{}", if backlog.complete() { "" } else { "at least " }, backlog.offsets()?))
+        let offsets = backlog.offsets()?;
+        Some(if backlog.complete() { offsets.to_string() } else { format!("at least {offsets}") })
     }),
     ("lost", |row| Some(row.backlog()?.lost()?.to_string())),
     ("seconds", |row| Some((row.backlog()?.seconds()? as u64).to_string())),
-    ("time", |row| span(row.backlog()?.seconds())),
-    ("stalled", |row| span(row.backlog()?.stalled_seconds())),
-    ("headroom", |row| span(row.backlog()?.retention_headroom_seconds())),
+    ("time", |row| Some(format_duration(row.backlog()?.seconds()?))),
+    ("stalled", |row| Some(format_duration(row.backlog()?.stalled_seconds()?))),
+    ("headroom", |row| Some(format_duration(row.backlog()?.retention_headroom_seconds()?))),
 ];
 
-/// In its two largest units.
-fn span(seconds: Option<f64>) -> Option<String> {
-    let Ok(span) = Duration::try_from_secs_f64(seconds?) else { return Some("unlimited".to_owned()) };
-    let whole = span.as_secs();
-    let parts = [(whole / 86_400, 'd'), (whole / 3_600 % 24, 'h'), (whole / 60 % 60, 'm'), (whole % 60, 's')];
-    let shown = parts.into_iter().skip_while(|&(count, unit)| count == 0 && unit != 's').take(2);
-    Some(shown.map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().join(" "))
+/// Formats a duration in its two largest units, such as `2h 5m`.
+fn format_duration(seconds: f64) -> String {
+    let Ok(duration) = Duration::try_from_secs_f64(seconds) else { return "unlimited".to_owned() };
+    let total = duration.as_secs();
+    let days = total / 86_400;
+    let hours = total / 3_600 % 24;
+    let minutes = total / 60 % 60;
+    let seconds = total % 60;
+    if days > 0 {
+        format!("{days}d {hours}h")
+    } else if hours > 0 {
+        format!("{hours}h {minutes}m")
+    } else if minutes > 0 {
+        format!("{minutes}m {seconds}s")
+    } else {
+        format!("{seconds}s")
+    }
 }
 
 #[derive(Deserialize)]
@@ -55,38 +67,41 @@ impl TryFrom<Text> for Template {
 
     fn try_from(Text(text): Text) -> Result<Self, String> {
         if text.contains("{{") {
-            return Err("this is not a Go template: write ${group} or ${labels.team}".to_owned());
+            return Err("Go templates are not supported: write ${group} or ${labels.team}".to_owned());
         }
-        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
-        while let Some((before, after)) = rest.split_once('$') {
+        let mut pieces = Vec::new();
+        let mut rest = text.as_str();
+        while let Some((before, after_dollar)) = rest.split_once('$') {
             pieces.push(Piece::Text(before.to_owned()));
-            let piece;
-            (piece, rest) = match after.strip_prefix('{') {
-                Some(braced) => {
-                    let (name, after) = braced.split_once('}').ok_or("a ${ has no }: write $$ for a dollar sign")?;
-                    (field(name)?, after)
-                }
-                None => (Piece::Text("$".to_owned()), after.strip_prefix('$').unwrap_or(after)),
-            };
-            pieces.push(piece);
+            if let Some(after_brace) = after_dollar.strip_prefix('{') {
+                let (name, after_field) =
+                    after_brace.split_once('}').ok_or("a ${ has no closing }: write $$ for a dollar sign")?;
+                pieces.push(parse_field(name)?);
+                rest = after_field;
+            } else {
+                // Both `$$` and a lone `$` are a dollar sign.
+                pieces.push(Piece::Text("$".to_owned()));
+                rest = after_dollar.strip_prefix('$').unwrap_or(after_dollar);
+            }
         }
         pieces.push(Piece::Text(rest.to_owned()));
         Ok(Self(pieces))
     }
 }
 
-fn field(name: &str) -> Result<Piece, String> {
+fn parse_field(name: &str) -> Result<Piece, String> {
     if let Some(label) = name.strip_prefix("labels.") {
-        return label.to_owned().try_into().map(Piece::Label);
+        return Ok(Piece::Label(label.to_owned().try_into()?));
     }
-    FIELDS.iter().find(|(known, _)| *known == name).map(|&(_, field)| Piece::Field(field)).ok_or_else(|| {
-        let names: Vec<_> = FIELDS.iter().map(|&(name, _)| name).collect();
-        format!("${{{name}}} is not a field: expected labels.NAME or one of {}", names.join(", "))
-    })
+    if let Some(&(_, field)) = FIELDS.iter().find(|(field_name, _)| *field_name == name) {
+        return Ok(Piece::Field(field));
+    }
+    let names: Vec<_> = FIELDS.iter().map(|&(field_name, _)| field_name).collect();
+    Err(format!("${{{name}}} is not a field: expected labels.NAME or one of {}", names.join(", ")))
 }
 
 impl Template {
-    pub fn fill(&self, row: Row) -> String {
+    pub fn render(&self, row: Row) -> String {
         let mut text = String::new();
         for piece in &self.0 {
             match piece {

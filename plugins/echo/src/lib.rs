@@ -1,5 +1,7 @@
-//! Builds the WIT's rows from the SDK's columns, and reports them as `unruly` reports the real ones.
-//! The columns that have no field go into labels that end in `_facts`.
+//! A test guest that reports everything that the SDK shows it, as labels on the first topic.
+//!
+//! The guest rebuilds the WIT's rows from the SDK's columns, so that a test can compare them with the real rows that
+//! `unruly` reports. The columns that have no field in a row go into labels whose names end in `_facts`.
 
 use std::convert::identity;
 use std::fmt::Debug;
@@ -10,23 +12,23 @@ use lagline_plugin::{Backlog, Edit, NoSettings, Owner, Plugin, Result, Snapshot}
 struct Echo;
 lagline_plugin::export!(Echo);
 
-fn report<Row, Copy: Debug>(table: &str, rows: impl Iterator<Item = Row>, copy: fn(Row) -> Copy) -> Edit {
-    Edit::set(Owner::Topic(0), table, format!("{:?}", rows.map(copy).collect::<Vec<_>>()))
+fn report<Row, Shown: Debug>(label: &str, rows: impl Iterator<Item = Row>, show: fn(Row) -> Shown) -> Edit {
+    Edit::set(Owner::Topic(0), label, format!("{:?}", rows.map(show).collect::<Vec<_>>()))
 }
 
-fn backlog(it: Backlog) -> data::Backlog {
+fn copy_backlog(backlog: Backlog) -> data::Backlog {
     data::Backlog {
-        offsets: it.offsets(),
-        complete: it.complete(),
-        seconds: it.seconds(),
-        uncertainty_seconds: it.uncertainty_seconds(),
-        stalled_seconds: it.stalled_seconds(),
-        lost: it.lost(),
-        ahead: it.ahead(),
-        consume_rate: it.consume_rate(),
-        produce_rate: it.produce_rate(),
-        catch_up_seconds: it.catch_up_seconds(),
-        retention_headroom_seconds: it.retention_headroom_seconds(),
+        offsets: backlog.offsets(),
+        complete: backlog.complete(),
+        seconds: backlog.seconds(),
+        uncertainty_seconds: backlog.uncertainty_seconds(),
+        stalled_seconds: backlog.stalled_seconds(),
+        lost: backlog.lost(),
+        ahead: backlog.ahead(),
+        consume_rate: backlog.consume_rate(),
+        produce_rate: backlog.produce_rate(),
+        catch_up_seconds: backlog.catch_up_seconds(),
+        retention_headroom_seconds: backlog.retention_headroom_seconds(),
     }
 }
 
@@ -38,89 +40,131 @@ impl Plugin for Echo {
     }
 
     fn relabel(&mut self, snapshot: &Snapshot) -> Result<Vec<Edit>> {
-        let brokers = snapshot.brokers().map(|it| {
-            let probed = (it.failed_messages(), it.received_messages(), it.lost_messages(), it.round_trip_seconds());
-            (it.fenced(), it.size_bytes(), it.free_bytes(), it.capacity_bytes(), it.retention_ms(), probed)
-        });
-        let topics = snapshot.topics().map(|it| {
-            let partitions = (it.replicas(), it.offline_partitions(), it.under_min_isr_partitions());
-            (it.size_bytes(), it.retained_offsets(), partitions, it.group_count(), it.settings(), it.foreign())
-        });
-        let groups = snapshot.groups().map(|it| {
-            let commits = (it.has_lag(), it.commit_count(), it.last_commit_unix_ms());
-            (it.protocol_type(), it.protocol(), it.coordinator(), it.rebalances(), it.assigned_members(), commits)
-        });
-        let members = snapshot.members().map(|it| (it.assigned_partitions(), it.session_timeout_ms()));
-        let subscriptions =
-            snapshot.subscriptions().map(|it| (it.assigned_members(), it.assigned_partitions(), it.commit_count()));
-        Ok(vec![
-            report("controller_facts", snapshot.controller().into_iter(), identity),
-            report("broker_facts", brokers, identity),
-            report("topic_facts", topics, identity),
-            report("group_facts", groups, identity),
-            report("member_facts", members, identity),
-            report("subscription_facts", subscriptions, identity),
-            report("position_facts", snapshot.positions(), |it| (it.commit_count(), it.last_commit_unix_ms())),
-            report("brokers", snapshot.brokers(), |it| data::Broker {
-                id: it.id(),
-                address: it.address().to_owned(),
-                rack: it.rack().map(str::to_owned),
-                answering: it.answering(),
-            }),
-            report("topics", snapshot.topics(), |it| data::Topic {
-                key: it.key(),
-                name: it.name().to_owned(),
-                labels: Vec::new(),
-                internal: it.internal(),
-                partitions: it.partition_count(),
-                produce_rate: it.produce_rate(),
-            }),
-            report("partitions", snapshot.topics().flat_map(|it| it.partitions()), |it| data::Partition {
-                topic: it.topic().index() as u32,
-                number: it.number(),
-                leader: it.leader(),
-                replicas: it.replicas(),
-                in_sync: it.in_sync(),
-                start: it.start(),
-                end: it.end(),
-                produce_rate: it.produce_rate(),
-                newest_stamp_unix_ms: it.newest_stamp_unix_ms(),
-            }),
-            report("groups", snapshot.groups(), |it| data::Group {
-                key: it.key(),
-                name: it.name().to_owned(),
-                labels: Vec::new(),
-                kind: it.kind().to_owned(),
-                state: it.state().map(str::to_owned),
-                members: it.member_count(),
-                status: it.status(),
-                backlog: backlog(it.backlog()),
-            }),
-            report("members", snapshot.groups().flat_map(|it| it.members()), |it| data::Member {
-                group: it.group().index() as u32,
-                id: it.id().to_owned(),
-                instance_id: it.instance_id().map(str::to_owned),
-                client_id: it.client_id().to_owned(),
-                host: it.host().to_owned(),
-                status: it.status(),
-                backlog: backlog(it.backlog()),
-            }),
-            report("subscriptions", snapshot.groups().flat_map(|it| it.subscriptions()), |it| data::Subscription {
-                key: it.key(),
-                group: it.group().index() as u32,
-                topic: it.topic().index() as u32,
-                labels: Vec::new(),
-                status: it.status(),
-                backlog: backlog(it.backlog()),
-            }),
-            report("positions", snapshot.subscriptions().take(1).flat_map(|it| it.positions()), |it| data::Position {
-                subscription: it.subscription().index() as u32,
-                partition: it.partition().index() as u32,
-                member: it.member().map(|member| member.index() as u32),
-                commit: it.commit(),
-                status: it.status(),
-                backlog: backlog(it.backlog()),
-            }),
-        ])
+        let mut edits = report_extra_columns(snapshot);
+        edits.extend(report_rows(snapshot));
+        Ok(edits)
     }
+}
+
+fn report_extra_columns(snapshot: &Snapshot) -> Vec<Edit> {
+    let brokers = snapshot.brokers().map(|broker| {
+        let end_to_end =
+            (broker.failed_messages(), broker.received_messages(), broker.lost_messages(), broker.round_trip_seconds());
+        (
+            broker.fenced(),
+            broker.size_bytes(),
+            broker.free_bytes(),
+            broker.capacity_bytes(),
+            broker.retention_ms(),
+            end_to_end,
+        )
+    });
+    let topics = snapshot.topics().map(|topic| {
+        let partitions = (topic.replicas(), topic.offline_partitions(), topic.under_min_isr_partitions());
+        (
+            topic.size_bytes(),
+            topic.retained_offsets(),
+            partitions,
+            topic.group_count(),
+            topic.settings(),
+            topic.foreign(),
+        )
+    });
+    let groups = snapshot.groups().map(|group| {
+        let commits = (group.has_lag(), group.commit_count(), group.last_commit_unix_ms());
+        (
+            group.protocol_type(),
+            group.protocol(),
+            group.coordinator(),
+            group.rebalances(),
+            group.assigned_members(),
+            commits,
+        )
+    });
+    let members = snapshot.members().map(|member| (member.assigned_partitions(), member.session_timeout_ms()));
+    let subscriptions = snapshot.subscriptions().map(|subscription| {
+        (subscription.assigned_members(), subscription.assigned_partitions(), subscription.commit_count())
+    });
+    vec![
+        report("controller_facts", snapshot.controller().into_iter(), identity),
+        report("broker_facts", brokers, identity),
+        report("topic_facts", topics, identity),
+        report("group_facts", groups, identity),
+        report("member_facts", members, identity),
+        report("subscription_facts", subscriptions, identity),
+        report("position_facts", snapshot.positions(), |position| {
+            (position.commit_count(), position.last_commit_unix_ms())
+        }),
+    ]
+}
+
+fn report_rows(snapshot: &Snapshot) -> Vec<Edit> {
+    vec![
+        report("brokers", snapshot.brokers(), |broker| data::Broker {
+            id: broker.id(),
+            address: broker.address().to_owned(),
+            rack: broker.rack().map(str::to_owned),
+            answering: broker.answering(),
+        }),
+        report("topics", snapshot.topics(), |topic| data::Topic {
+            key: topic.key(),
+            name: topic.name().to_owned(),
+            labels: Vec::new(),
+            internal: topic.internal(),
+            partitions: topic.partition_count(),
+            produce_rate: topic.produce_rate(),
+        }),
+        report("partitions", snapshot.topics().flat_map(|topic| topic.partitions()), |partition| data::Partition {
+            topic: partition.topic().index() as u32,
+            number: partition.number(),
+            leader: partition.leader(),
+            replicas: partition.replicas(),
+            in_sync: partition.in_sync(),
+            start: partition.start(),
+            end: partition.end(),
+            produce_rate: partition.produce_rate(),
+            newest_stamp_unix_ms: partition.newest_stamp_unix_ms(),
+        }),
+        report("groups", snapshot.groups(), |group| data::Group {
+            key: group.key(),
+            name: group.name().to_owned(),
+            labels: Vec::new(),
+            kind: group.kind().to_owned(),
+            state: group.state().map(str::to_owned),
+            members: group.member_count(),
+            status: group.status(),
+            backlog: copy_backlog(group.backlog()),
+        }),
+        report("members", snapshot.groups().flat_map(|group| group.members()), |member| data::Member {
+            group: member.group().index() as u32,
+            id: member.id().to_owned(),
+            instance_id: member.instance_id().map(str::to_owned),
+            client_id: member.client_id().to_owned(),
+            host: member.host().to_owned(),
+            status: member.status(),
+            backlog: copy_backlog(member.backlog()),
+        }),
+        report("subscriptions", snapshot.groups().flat_map(|group| group.subscriptions()), |subscription| {
+            data::Subscription {
+                key: subscription.key(),
+                group: subscription.group().index() as u32,
+                topic: subscription.topic().index() as u32,
+                labels: Vec::new(),
+                status: subscription.status(),
+                backlog: copy_backlog(subscription.backlog()),
+            }
+        }),
+        report(
+            "positions",
+            snapshot.subscriptions().take(1).flat_map(|subscription| subscription.positions()),
+            |position| data::Position {
+                subscription: position.subscription().index() as u32,
+                partition: position.partition().index() as u32,
+                member: position.member().map(|member| member.index() as u32),
+                commit: position.commit(),
+                status: position.status(),
+                backlog: copy_backlog(position.backlog()),
+            },
+        ),
+    ]
 }

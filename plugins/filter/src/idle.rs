@@ -1,66 +1,103 @@
-//! Drops what has been out of use for a time. That is counted from when the plugin first saw it so.
+//! The `idle-for` and `abandoned-for` steps: drop the groups and subscriptions that have been unused for a time.
+//! The time counts from the first snapshot in which the plugin saw the row unused.
 
-use common::{Ledger, Row, Span};
+use std::time::Duration;
+
+use common::{Row, StateByKey};
 use lagline_plugin::{Snapshot, Status};
 
-use crate::kept::Kept;
+use crate::cut_list::CutList;
+use crate::settings::Settings;
 
-/// Since when each row has been out of use, and its commits then.
+#[derive(Clone, Copy)]
+enum Usage {
+    InUse,
+    /// `commits` is the sum of the row's committed offsets. The timer restarts when that sum changes.
+    Unused {
+        commits: u64,
+    },
+    /// The row's timer keeps running, but the row is not dropped.
+    Unknown,
+}
+
+/// A timer is the time since which a row has been unused, and the sum of the row's committed offsets at that time.
 struct Timers<'a> {
-    before: &'a Ledger,
-    after: Ledger,
-    now: u64,
+    previous: &'a StateByKey,
+    current: StateByKey,
+    now_ms: u64,
 }
 
 impl Timers<'_> {
-    /// `unused` is `None` when it cannot be told: the timer goes on, and the row stays.
-    fn has_run(&mut self, key: u64, unused: Option<bool>, commits: u64, span: Span) -> bool {
-        let before = self.before.0.get(&key).copied();
-        let timer = match unused {
-            None => before,
-            Some(false) => None,
-            Some(true) => before.filter(|&[_, then]| then == commits).or(Some([self.now, commits])),
-        };
-        self.after.0.extend(timer.map(|timer| (key, timer)));
-        unused.is_some()
-            && timer.is_some_and(|[since, _]| u128::from(self.now.saturating_sub(since)) >= span.0.as_millis())
+    /// Starts, continues or stops the row's timer. Returns whether the row has been unused for `limit`.
+    fn update(&mut self, key: u64, usage: Usage, limit: Duration) -> bool {
+        match usage {
+            Usage::InUse => false,
+            Usage::Unknown => {
+                if let Some(&timer) = self.previous.get(&key) {
+                    self.current.insert(key, timer);
+                }
+                false
+            }
+            Usage::Unused { commits } => {
+                let since_ms = match self.previous.get(&key) {
+                    Some(&[since_ms, previous_commits]) if previous_commits == commits => since_ms,
+                    _ => self.now_ms,
+                };
+                self.current.insert(key, [since_ms, commits]);
+                u128::from(self.now_ms.saturating_sub(since_ms)) >= limit.as_millis()
+            }
+        }
     }
 }
 
-pub fn drop_the_idle(
-    snapshot: &Snapshot,
-    idle_for: Option<Span>,
-    abandoned_for: Option<Span>,
-    ledger: &mut Ledger,
-    kept: &mut Kept,
-) {
-    let mut timers = Timers { before: ledger, after: Ledger::default(), now: snapshot.taken_at_unix_ms() };
-    if let Some(span) = idle_for {
-        for group in snapshot.groups() {
-            let backlog = group.backlog();
-            let unused = group.member_count().map(|count| count == 0).filter(|&empty| !empty || backlog.complete());
-            if timers.has_run(group.key(), unused, backlog.commits().unwrap_or(0), span) {
-                kept.drop(Row::Group(group));
-            }
+pub fn drop_idle_rows(snapshot: &Snapshot, settings: &Settings, saved_timers: &mut StateByKey, cuts: &mut CutList) {
+    let mut timers =
+        Timers { previous: saved_timers, current: StateByKey::default(), now_ms: snapshot.taken_at_unix_ms() };
+    if let Some(limit) = settings.idle_for {
+        drop_idle_groups(snapshot, limit.0, &mut timers, cuts);
+    }
+    if let Some(limit) = settings.abandoned_for {
+        drop_abandoned_subscriptions(snapshot, limit.0, &mut timers, cuts);
+    }
+    if timers.current != *saved_timers {
+        *saved_timers = timers.current;
+        common::save_state(saved_timers);
+    }
+}
+
+fn drop_idle_groups(snapshot: &Snapshot, limit: Duration, timers: &mut Timers, cuts: &mut CutList) {
+    for group in snapshot.groups() {
+        let backlog = group.backlog();
+        let usage = match group.member_count() {
+            Some(0) if backlog.complete() => Usage::Unused { commits: backlog.commits().unwrap_or(0) },
+            Some(0) | None => Usage::Unknown,
+            Some(_) => Usage::InUse,
+        };
+        if timers.update(group.key(), usage, limit) {
+            cuts.drop(Row::Group(group));
         }
     }
-    if let Some(span) = abandoned_for {
-        for group in snapshot.groups() {
-            let mut dropped = 0;
-            for subscription in group.subscriptions() {
-                let abandoned = subscription.backlog().complete().then(|| subscription.status() == Status::Abandoned);
-                if timers.has_run(subscription.key(), abandoned, 0, span) {
-                    kept.drop(Row::Subscription(subscription));
-                    dropped += 1;
-                }
-            }
-            if dropped > 0 && dropped == group.subscriptions().len() {
-                kept.drop(Row::Group(group));
+}
+
+/// A group is dropped too once this step drops all of its subscriptions.
+fn drop_abandoned_subscriptions(snapshot: &Snapshot, limit: Duration, timers: &mut Timers, cuts: &mut CutList) {
+    for group in snapshot.groups() {
+        let mut dropped = 0;
+        for subscription in group.subscriptions() {
+            let usage = if !subscription.backlog().complete() {
+                Usage::Unknown
+            } else if subscription.status() == Status::Abandoned {
+                Usage::Unused { commits: 0 }
+            } else {
+                Usage::InUse
+            };
+            if timers.update(subscription.key(), usage, limit) {
+                cuts.drop(Row::Subscription(subscription));
+                dropped += 1;
             }
         }
-    }
-    if timers.after != *ledger {
-        *ledger = timers.after;
-        ledger.save();
+        if dropped > 0 && dropped == group.subscriptions().len() {
+            cuts.drop(Row::Group(group));
+        }
     }
 }

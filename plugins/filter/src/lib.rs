@@ -1,21 +1,22 @@
-//! Drops and collapses rows. Each step works on what those before it left.
+//! The `filter` plugin: drops and collapses rows. Each step works on the rows that the earlier steps left.
 
 mod budget;
+mod cut_list;
 mod idle;
-mod kept;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod worst_positions;
 
-use common::{Ledger, Row, Selector};
-use lagline_plugin::{Backlog, Cut, Plugin, Position, Result, Snapshot, host};
+use common::{Row, StateByKey};
+use lagline_plugin::{Cut, Plugin, Result, Snapshot, host};
 
-use self::kept::Kept;
-use self::settings::{Picks, Settings};
+use self::cut_list::CutList;
+use self::settings::{Selectors, Settings};
 
 struct Filter {
     settings: Settings,
-    idle: Ledger,
+    idle_timers: StateByKey,
     was_over_budget: bool,
 }
 
@@ -25,59 +26,49 @@ impl Plugin for Filter {
     type Settings = Settings;
 
     fn new(settings: Settings) -> Result<Self> {
-        Ok(Self { settings: settings.checked()?, idle: Ledger::load(), was_over_budget: false })
+        settings.validate()?;
+        Ok(Self { settings: settings.or_default(), idle_timers: common::load_state(), was_over_budget: false })
     }
 
     fn filter(&mut self, snapshot: &Snapshot) -> Result<Vec<Cut>> {
-        let Settings { drop, collapse, idle_for, abandoned_for, worst_positions, budget } = &self.settings;
-        let mut kept = Kept::all(snapshot);
-        drop.iter().flat_map(|picks| picked(picks, snapshot)).for_each(|row| kept.drop(row));
-        idle::drop_the_idle(snapshot, *idle_for, *abandoned_for, &mut self.idle, &mut kept);
-        collapse.iter().flat_map(|picks| picked(picks, snapshot)).for_each(|row| kept.collapse(row));
-        if let Some(count) = *worst_positions {
-            keep_the_worst(snapshot, count as usize, &mut kept);
+        let mut cuts = CutList::new(snapshot);
+        if let Some(selectors) = &self.settings.drop {
+            for_each_selected_row(selectors, snapshot, |row| cuts.drop(row));
         }
-        if let Some(budget) = *budget {
-            let series = budget::collapse_to_fit(snapshot, budget, &mut kept);
-            if !std::mem::replace(&mut self.was_over_budget, series > budget) && series > budget {
+        idle::drop_idle_rows(snapshot, &self.settings, &mut self.idle_timers, &mut cuts);
+        if let Some(selectors) = &self.settings.collapse {
+            for_each_selected_row(selectors, snapshot, |row| cuts.collapse(row));
+        }
+        if let Some(count) = self.settings.worst_positions {
+            worst_positions::keep_only_worst(snapshot, count as usize, &mut cuts);
+        }
+        if let Some(budget) = self.settings.budget {
+            let series = budget::collapse_to_fit(snapshot, budget, &mut cuts);
+            let is_over_budget = series > budget;
+            if is_over_budget && !self.was_over_budget {
                 host::warn(format!(
-                    "budget: with everything collapsed, up to {series} series are left, over {budget}: drop rows, or raise it"
+                    "up to {series} series are left with every row collapsed, which is over the budget of {budget}: \
+                     drop rows, or raise `budget`"
                 ));
             }
+            self.was_over_budget = is_over_budget;
         }
-        Ok(kept.cuts)
+        Ok(cuts.into_vec())
     }
 }
 
-fn picked<'a>(picks: &'a Picks, snapshot: &'a Snapshot) -> impl Iterator<Item = Row<'a>> {
-    let given = picks.by_level().into_iter().filter(|(_, _, selectors)| !selectors.is_empty());
-    given.flat_map(move |(_, level, selectors): (_, _, &[Selector])| {
-        selectors.iter().for_each(|selector| selector.trim(snapshot));
-        level.rows(snapshot).filter(move |&row| selectors.iter().any(|selector| selector.picks(row)))
-    })
-}
-
-/// In seconds. A backlog that is not dated yet, as at a start, may be of any age.
-fn waited(backlog: Backlog) -> Option<u64> {
-    backlog.seconds().map(|seconds| seconds as u64).or((backlog.offsets() > Some(0)).then_some(u64::MAX))
-}
-
-fn keep_the_worst(snapshot: &Snapshot, count: usize, kept: &mut Kept) {
-    let mut ranked = Vec::new();
-    for group in snapshot.groups() {
-        let detailed = group.subscriptions().filter(|&subscription| kept.has_detail(subscription));
-        let rank = |position: Position| {
-            let backlog = position.backlog();
-            (backlog.status(), waited(backlog), backlog.offsets())
-        };
-        ranked.extend(detailed.flat_map(|subscription| subscription.positions()).map(|it| (rank(it), it)));
-        if ranked.len() > count {
-            // Of equals the first stay, so that series do not come and go.
-            ranked.select_nth_unstable_by(count, |(a, first), (b, second)| {
-                b.cmp(a).then(first.index().cmp(&second.index()))
-            });
-            ranked[count..].iter().for_each(|&(_, position)| kept.drop(Row::Position(position)));
+fn for_each_selected_row(selectors: &Selectors, snapshot: &Snapshot, mut action: impl FnMut(Row)) {
+    for (_, kind, selectors) in selectors.by_row_kind() {
+        if selectors.is_empty() {
+            continue;
         }
-        ranked.clear();
+        for selector in selectors {
+            selector.trim_caches(snapshot);
+        }
+        for row in kind.rows(snapshot) {
+            if selectors.iter().any(|selector| selector.matches(row)) {
+                action(row);
+            }
+        }
     }
 }

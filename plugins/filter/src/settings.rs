@@ -1,47 +1,66 @@
-use common::{Level, List, Selector, Span};
+//! The plugin's settings and their validation. Each error starts with the key that is wrong.
+
+use std::time::Duration;
+
+use common::{DurationSetting, OneOrMany, RowKind, Selector};
 use lagline_plugin::host;
 use serde::Deserialize;
 
-const DEFAULT_IDLE_FOR: Span = Span(std::time::Duration::from_hours(24));
+const DEFAULT_IDLE_FOR: DurationSetting = DurationSetting(Duration::from_hours(24));
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "keys such as `drop` and `budget`")]
 pub struct Settings {
-    pub drop: Option<Picks>,
-    pub idle_for: Option<Span>,
-    pub abandoned_for: Option<Span>,
-    pub collapse: Option<Picks>,
+    pub drop: Option<Selectors>,
+    pub idle_for: Option<DurationSetting>,
+    pub abandoned_for: Option<DurationSetting>,
+    pub collapse: Option<Selectors>,
     pub worst_positions: Option<u32>,
     pub budget: Option<u64>,
 }
 
+/// The value of `drop` or of `collapse`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "the keys `groups`, `topics` and `subscriptions`")]
-pub struct Picks {
-    groups: List<Selector>,
-    topics: List<Selector>,
-    subscriptions: List<Selector>,
+pub struct Selectors {
+    groups: OneOrMany<Selector>,
+    topics: OneOrMany<Selector>,
+    subscriptions: OneOrMany<Selector>,
 }
 
-impl Picks {
-    pub fn by_level(&self) -> [(&'static str, Level, &[Selector]); 3] {
+impl Selectors {
+    /// Returns each list of selectors with its settings key and the kind of row that it selects.
+    pub fn by_row_kind(&self) -> [(&'static str, RowKind, &[Selector]); 3] {
         [
-            ("groups", Level::Group, &self.groups.0),
-            ("topics", Level::Topic, &self.topics.0),
-            ("subscriptions", Level::Subscription, &self.subscriptions.0),
+            ("groups", RowKind::Group, &self.groups.0),
+            ("topics", RowKind::Topic, &self.topics.0),
+            ("subscriptions", RowKind::Subscription, &self.subscriptions.0),
         ]
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        for (key, kind, selectors) in self.by_row_kind() {
+            for (index, selector) in selectors.iter().enumerate() {
+                selector.validate(kind).map_err(|error| format!("{key}[{index}].{error}"))?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Settings {
-    pub fn checked(self) -> Result<Self, String> {
-        for (action, picks) in [("drop", &self.drop), ("collapse", &self.collapse)] {
-            for (key, level, selectors) in picks.iter().flat_map(Picks::by_level) {
-                for (at, selector) in selectors.iter().enumerate() {
-                    selector.check(level).map_err(|why| format!("{action}.{key}[{at}].{why}"))?;
-                }
-            }
+    pub fn validate(&self) -> Result<(), String> {
+        if let Some(selectors) = &self.drop {
+            selectors.validate().map_err(|error| format!("drop.{error}"))?;
         }
+        if let Some(selectors) = &self.collapse {
+            selectors.validate().map_err(|error| format!("collapse.{error}"))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the default settings if no key is given.
+    pub fn or_default(self) -> Self {
         match self {
             Self {
                 drop: None,
@@ -51,10 +70,10 @@ impl Settings {
                 worst_positions: None,
                 budget: None,
             } => {
-                host::info("there are no settings, so it drops the groups that have been idle for a day");
-                Ok(Self { idle_for: Some(DEFAULT_IDLE_FOR), ..self })
+                host::info("the plugin has no settings, so it drops the groups that have been idle for a day");
+                Self { idle_for: Some(DEFAULT_IDLE_FOR), ..self }
             }
-            given => Ok(given),
+            _ => self,
         }
     }
 }

@@ -1,10 +1,12 @@
+//! Unit tests of the `filter` plugin.
+
 use lagline_plugin::testing::Sample;
 use lagline_plugin::{Owner, Status, Target, configure};
 use serde_json::{Value, json};
 
 use super::*;
 
-const HOUR: u64 = 3_600_000;
+const HOUR_MS: u64 = 3_600_000;
 
 /// `pay` is stalled on `orders`, and `web` is healthy on `orders` and `pages`. Nobody reads `spare`.
 fn sample() -> Sample {
@@ -20,13 +22,13 @@ fn sample() -> Sample {
     sample
 }
 
-/// By a new instance, as after a reload.
+/// Returns the cuts of a new instance of the plugin, as after a reload.
 fn cuts(settings: Value, sample: &Sample) -> Vec<Cut> {
     configure::<Filter>(&settings.to_string()).unwrap().filter(&sample.snapshot()).unwrap()
 }
 
 #[test]
-fn rows_are_picked_by_name_label_state_or_status() {
+fn rows_are_selected_by_name_label_state_or_status() {
     let cases = [
         (json!({ "groups": { "group": "^w" } }), vec![Target::Group(1)]),
         (json!({ "groups": [{ "labels": { "team": ["money", "x"] } }] }), vec![Target::Group(0)]),
@@ -36,8 +38,11 @@ fn rows_are_picked_by_name_label_state_or_status() {
         (json!({ "topics": { "except": { "topic": "^(orders|pages)$" } } }), vec![Target::Topic(2)]),
         (json!({ "subscriptions": { "group": "web", "topic": "orders" } }), vec![Target::Subscription(1)]),
     ];
-    for (picks, dropped) in cases {
-        assert_eq!(cuts(json!({ "drop": picks }), &sample()), dropped.into_iter().map(Cut::Drop).collect::<Vec<_>>());
+    for (selectors, dropped) in cases {
+        assert_eq!(
+            cuts(json!({ "drop": selectors }), &sample()),
+            dropped.into_iter().map(Cut::Drop).collect::<Vec<_>>()
+        );
     }
     assert_eq!(
         cuts(json!({ "collapse": { "groups": { "status": "ok" } } }), &sample()),
@@ -49,7 +54,7 @@ fn rows_are_picked_by_name_label_state_or_status() {
 fn a_group_is_idle_until_it_commits_or_has_a_member() {
     let mut sample = sample();
     let is_dropped_at = |sample: &mut Sample, hours| {
-        sample.taken_at_unix_ms = hours * HOUR;
+        sample.taken_at_unix_ms = hours * HOUR_MS;
         cuts(json!({}), sample) == [Cut::Drop(Target::Group(1))]
     };
     assert_eq!([0, 23, 24].map(|hours| is_dropped_at(&mut sample, hours)), [false, false, true]);
@@ -65,29 +70,30 @@ fn a_group_is_idle_until_it_commits_or_has_a_member() {
 }
 
 #[test]
-fn a_group_goes_with_its_last_abandoned_subscription() {
-    let (mut sample, settings) = (sample(), json!({ "abandoned-for": "1h" }));
+fn a_group_is_dropped_with_its_last_abandoned_subscription() {
+    let mut sample = sample();
+    let settings = json!({ "abandoned-for": "1h" });
     sample.subscription("web", "pages").status(Status::Abandoned);
     assert_eq!(cuts(settings.clone(), &sample), []);
     sample.subscription("web", "orders").status(Status::Abandoned);
-    sample.taken_at_unix_ms = HOUR;
+    sample.taken_at_unix_ms = HOUR_MS;
     assert_eq!(cuts(settings.clone(), &sample), [Cut::Drop(Target::Subscription(2))]);
-    sample.taken_at_unix_ms = 2 * HOUR;
+    sample.taken_at_unix_ms = 2 * HOUR_MS;
     assert_eq!(cuts(settings, &sample).last(), Some(&Cut::Drop(Target::Group(1))));
 }
 
 #[test]
 fn a_group_stays_while_a_dropped_subscription_is_in_use() {
-    let (mut sample, settings) =
-        (sample(), json!({ "abandoned-for": "1h", "drop": { "topics": { "topic": "orders" } } }));
+    let mut sample = sample();
+    let settings = json!({ "abandoned-for": "1h", "drop": { "topics": { "topic": "orders" } } });
     sample.subscription("web", "pages").status(Status::Abandoned);
     cuts(settings.clone(), &sample);
-    sample.taken_at_unix_ms = HOUR;
+    sample.taken_at_unix_ms = HOUR_MS;
     assert_eq!(cuts(settings, &sample), [Cut::Drop(Target::Topic(0)), Cut::Drop(Target::Subscription(2))]);
 }
 
 #[test]
-fn an_undated_backlog_is_worse_than_none() {
+fn a_lag_of_unknown_age_is_worse_than_no_lag() {
     let mut sample = Sample::new();
     sample.position("web", "orders", 0).offsets(0).seconds(0.0);
     sample.position("web", "orders", 1).offsets(1_000);
@@ -97,13 +103,13 @@ fn an_undated_backlog_is_worse_than_none() {
 #[test]
 fn the_worst_positions_stay() {
     let cuts = cuts(json!({ "worst-positions": 1 }), &sample());
-    let dropped = (0..5).filter(|&at| cuts.contains(&Cut::Drop(Target::Position(at))));
+    let dropped = (0..5).filter(|&index| cuts.contains(&Cut::Drop(Target::Position(index))));
     assert_eq!(dropped.collect::<Vec<_>>(), [0, 3, 4]);
 }
 
 #[test]
 fn the_budget_collapses_the_healthiest_first() {
-    // 3 topics, 4 partitions, 2 groups, 3 subscriptions and 5 positions.
+    // The sample has 3 topics, 4 partitions, 2 groups, 3 subscriptions and 5 positions.
     use Owner::{Subscription, Topic};
     let order = [Topic(2), Subscription(2), Topic(1), Subscription(1), Subscription(0), Topic(0)].map(Cut::Collapse);
     for (budget, count) in [(17, 0), (16, 1), (14, 3), (13, 4), (12, 4), (11, 5), (0, 6)] {
@@ -112,7 +118,7 @@ fn the_budget_collapses_the_healthiest_first() {
 }
 
 #[test]
-fn a_mistake_is_refused_by_its_key() {
+fn an_error_in_the_settings_names_its_key() {
     let cases = [
         (json!({ "dorp": {} }), "dorp: unknown field"),
         (json!({ "drop": { "groups": [{ "group": "(" }] } }), "drop.groups[0].group: \"(\" is not a regex"),

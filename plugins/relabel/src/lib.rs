@@ -1,24 +1,25 @@
-//! Labels and renames groups and topics, from regex captures, look-up tables and version numbers.
+//! The `relabel` plugin: labels and renames groups and topics, from regex captures, lookup tables and version numbers.
 
-mod batch;
-mod renames;
+mod group_versions;
+mod label_batch;
 mod rule;
 mod settings;
 #[cfg(test)]
 mod tests;
-mod versions;
+mod unique_names;
 
 use common::Row;
 use lagline_plugin::{Edit, Owner, Plugin, Result, Snapshot, host};
 
-use self::renames::Renamed;
+use self::label_batch::LabelBatch;
 use self::rule::Rules;
 use self::settings::Settings;
+use self::unique_names::Rename;
 
 struct Relabel {
-    groups: Rules,
-    topics: Rules,
-    versions: bool,
+    group_rules: Rules,
+    topic_rules: Rules,
+    label_versions: bool,
 }
 
 lagline_plugin::export!(Relabel);
@@ -27,50 +28,82 @@ impl Plugin for Relabel {
     type Settings = Settings;
 
     fn new(Settings { groups, topics, versions }: Settings) -> Result<Self> {
-        let has_none = groups.is_none() && topics.is_none() && versions.is_none();
-        if has_none {
-            host::info("there are no settings, so it labels groups with their base name and version");
+        let has_no_settings = groups.is_none() && topics.is_none() && versions.is_none();
+        if has_no_settings {
+            host::info("the plugin has no settings, so it labels groups with their base name and version");
         }
-        let (groups, topics) = (settings::compile("groups", groups)?, settings::compile("topics", topics)?);
-        Ok(Self { groups, topics, versions: versions.unwrap_or(has_none) })
+        Ok(Self {
+            group_rules: settings::build_rules("groups", groups.unwrap_or_default())?,
+            topic_rules: settings::build_rules("topics", topics.unwrap_or_default())?,
+            label_versions: versions.unwrap_or(has_no_settings),
+        })
     }
 
     fn relabel(&mut self, snapshot: &Snapshot) -> Result<Vec<Edit>> {
         let mut edits = Vec::new();
-        if self.versions {
-            versions::label(snapshot, &mut edits);
+        if self.label_versions {
+            group_versions::add_labels(snapshot, &mut edits);
         }
-        if !self.groups.is_empty() {
-            let rows = snapshot.groups().map(|row| (Row::Group(row), Owner::from(row), row.name()));
-            edit_rows(&self.groups, rows, &mut edits);
+        if !self.group_rules.is_empty() {
+            let groups = snapshot.groups().map(|group| NamedRow {
+                row: Row::Group(group),
+                owner: group.into(),
+                name: group.name(),
+            });
+            apply_rules(&self.group_rules, groups, &mut edits);
         }
-        if !self.topics.is_empty() {
-            let rows = snapshot.topics().map(|row| (Row::Topic(row), Owner::from(row), row.name()));
-            edit_rows(&self.topics, rows, &mut edits);
+        if !self.topic_rules.is_empty() {
+            let topics = snapshot.topics().map(|topic| NamedRow {
+                row: Row::Topic(topic),
+                owner: topic.into(),
+                name: topic.name(),
+            });
+            apply_rules(&self.topic_rules, topics, &mut edits);
         }
         Ok(edits)
     }
 }
 
-fn edit_rows<'a>(rules: &Rules, rows: impl ExactSizeIterator<Item = (Row<'a>, Owner, &'a str)>, edits: &mut Vec<Edit>) {
-    rules.trim(rows.len());
-    let rows: Vec<_> =
-        rows.map(|(row, owner, name)| (row, owner, name, rules.outcome_for(name, |label| row.label(label)))).collect();
-    let labels = rows.iter().flat_map(|(_, owner, _, outcome)| {
-        outcome.labels.iter().map(|(label, value)| (*owner, label.as_str(), value.as_str()))
-    });
-    batch::set_labels(labels, edits);
+/// A group or a topic.
+struct NamedRow<'a> {
+    row: Row<'a>,
+    owner: Owner,
+    name: &'a str,
+}
 
-    let (mut renamed, mut unchanged) = (Vec::new(), Vec::new());
-    for (row, owner, name, outcome) in rows {
-        match outcome.new_name.as_ref().filter(|&new| new != name) {
-            Some(new) => {
-                let key = row.group().map(|it| it.key()).or(row.topic().map(|it| it.key()));
-                renamed.push(Renamed { owner, key: key.unwrap_or_default(), name: new.clone() });
-            }
-            None => unchanged.push(name),
+impl NamedRow<'_> {
+    /// The key is read only for renamed rows, because its column is copied into the plugin on first use.
+    fn key(&self) -> u64 {
+        match self.row {
+            Row::Group(group) => group.key(),
+            Row::Topic(topic) => topic.key(),
+            Row::Subscription(_) | Row::Position(_) => 0,
         }
     }
-    renames::keep_apart(&mut renamed, &unchanged);
-    edits.extend(renamed.into_iter().map(|row| Edit::rename(row.owner, row.name)));
+}
+
+fn apply_rules<'a>(rules: &Rules, rows: impl ExactSizeIterator<Item = NamedRow<'a>>, edits: &mut Vec<Edit>) {
+    rules.trim_cache(rows.len());
+    let mut outcomes = Vec::with_capacity(rows.len());
+    for named in rows {
+        let outcome = rules.outcome_for(named.name, |label| named.row.label(label));
+        outcomes.push((named, outcome));
+    }
+
+    let mut batch = LabelBatch::new(edits);
+    let mut renames = Vec::new();
+    let mut unchanged_names = Vec::new();
+    for (named, outcome) in &outcomes {
+        for (label, value) in &outcome.labels {
+            batch.set(named.owner, label, value);
+        }
+        match &outcome.new_name {
+            Some(new_name) if new_name != named.name => {
+                renames.push(Rename { owner: named.owner, key: named.key(), new_name: new_name.clone() });
+            }
+            _ => unchanged_names.push(named.name),
+        }
+    }
+    unique_names::add_suffixes(&mut renames, &unchanged_names);
+    edits.extend(renames.into_iter().map(|rename| Edit::rename(rename.owner, rename.new_name)));
 }

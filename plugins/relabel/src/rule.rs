@@ -1,38 +1,39 @@
-//! What the rules do to one name.
+//! Applies the rules to one group or topic, which gives its new labels and its new name.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use common::Memo;
+use common::NameCache;
 use regex_lite::{Captures, Regex};
 
-/// A template can repeat a long name. This is under lagline's limit, with room for a suffix.
+/// Expanded text is truncated to this length, because a template can repeat a long name. The length is under lagline's
+/// limit, with room for the suffix that makes a name unique.
 const MAX_VALUE_BYTES: usize = 32_700;
 
 pub type Labels = BTreeMap<String, String>;
 
-/// Applied in order, each seeing the labels that those before it set.
+/// The rules apply in order, and each rule sees the labels that earlier rules set.
 pub struct Rules {
     rules: Vec<Rule>,
-    /// The labels that tables are keyed by. With the name, their values decide the outcome.
-    inputs: Vec<String>,
-    outcomes: Memo<Rc<Outcome>>,
-    /// Where a key of `outcomes` is put together.
-    question: RefCell<String>,
+    /// The labels that lookup tables are keyed by. A row's outcome depends only on their values and on the row's name.
+    lookup_labels: Vec<String>,
+    outcomes: NameCache<Rc<Outcome>>,
+    /// A reused buffer in which the key for `outcomes` is built.
+    cache_key: RefCell<String>,
 }
 
 pub struct Rule {
-    /// The rule is for names that match. Named captures become labels.
+    /// The rule applies only to names that match. Named captures become labels.
     pub pattern: Option<Regex>,
-    /// Values may refer to captures.
+    /// The values may refer to the pattern's captures.
     pub set: Labels,
     pub lookup: Option<Lookup>,
     pub rename: Option<String>,
 }
 
 pub struct Lookup {
-    /// The label whose value is the key. Without one, the name is.
+    /// The label whose value is the key into the table. Without such a label, the row's name is the key.
     pub by: Option<String>,
     pub table: BTreeMap<String, Labels>,
     pub otherwise: Labels,
@@ -46,54 +47,75 @@ pub struct Outcome {
 
 impl Rules {
     pub fn new(rules: Vec<Rule>) -> Self {
-        let inputs = rules.iter().filter_map(|rule| rule.lookup.as_ref()?.by.clone()).collect();
-        Self { rules, inputs, outcomes: Memo::default(), question: RefCell::default() }
+        let lookup_labels = rules.iter().filter_map(|rule| rule.lookup.as_ref()?.by.clone()).collect();
+        Self { rules, lookup_labels, outcomes: NameCache::default(), cache_key: RefCell::default() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }
 
-    pub fn trim(&self, rows: usize) {
-        self.outcomes.trim(rows);
+    pub fn trim_cache(&self, row_count: usize) {
+        self.outcomes.trim(row_count);
     }
 
-    /// `existing` gives the row's labels from earlier plugins.
-    pub fn outcome_for<'a>(&self, name: &str, existing: impl Fn(&str) -> Option<&'a str>) -> Rc<Outcome> {
-        let mut question = self.question.borrow_mut();
-        question.clear();
-        for (at, value) in self.inputs.iter().enumerate().filter_map(|(at, label)| Some((at, existing(label)?))) {
-            *question += &format!("{at}:{}:{value}", value.len());
+    /// `existing_label` looks up a label that earlier plugins gave the row.
+    pub fn outcome_for<'a>(&self, name: &str, existing_label: impl Fn(&str) -> Option<&'a str>) -> Rc<Outcome> {
+        let mut cache_key = self.cache_key.borrow_mut();
+        cache_key.clear();
+        for (index, label) in self.lookup_labels.iter().enumerate() {
+            if let Some(value) = existing_label(label) {
+                // The length keeps different values from forming the same key.
+                *cache_key += &format!("{index}:{}:{value}", value.len());
+            }
         }
-        question.extend(["=", name]);
-        self.outcomes.get(&question, || {
+        cache_key.push('=');
+        cache_key.push_str(name);
+        self.outcomes.get_or_compute(&cache_key, || {
             let mut outcome = Outcome::default();
-            self.rules.iter().for_each(|rule| rule.apply(name, &existing, &mut outcome));
+            for rule in &self.rules {
+                rule.apply(name, &existing_label, &mut outcome);
+            }
             Rc::new(outcome)
         })
     }
 }
 
 impl Rule {
-    fn apply<'a>(&self, name: &str, existing: &impl Fn(&str) -> Option<&'a str>, outcome: &mut Outcome) {
+    fn apply<'a>(&self, name: &str, existing_label: &impl Fn(&str) -> Option<&'a str>, outcome: &mut Outcome) {
         let labels = &mut outcome.labels;
-        let captures = self.pattern.as_ref().and_then(|pattern| pattern.captures(name));
+        let mut captures = None;
         if let Some(pattern) = &self.pattern {
-            let Some(captures) = &captures else { return };
-            let named = pattern.capture_names().zip(captures.iter()).filter_map(|(label, capture)| label.zip(capture));
-            labels.extend(named.map(|(label, capture)| (label.to_owned(), capture.as_str().to_owned())));
+            let Some(found) = pattern.captures(name) else { return };
+            add_named_captures(pattern, &found, labels);
+            captures = Some(found);
         }
-        labels.extend(self.set.iter().map(|(label, template)| (label.clone(), expand(template, captures.as_ref()))));
+        for (label, template) in &self.set {
+            labels.insert(label.clone(), expand(template, captures.as_ref()));
+        }
         if let Some(Lookup { by, table, otherwise }) = &self.lookup {
             let key = match by {
-                Some(label) => labels.get(label).map(String::as_str).or(existing(label)),
+                Some(label) => labels.get(label).map(String::as_str).or(existing_label(label)),
                 None => Some(name),
             };
-            labels.extend(key.and_then(|key| table.get(key)).unwrap_or(otherwise).clone());
+            let found = key.and_then(|key| table.get(key)).unwrap_or(otherwise);
+            labels.extend(found.clone());
         }
-        // An empty name would leave the series without their label.
-        let new_name = self.rename.as_ref().map(|it| expand(it, captures.as_ref())).filter(|it| !it.is_empty());
-        outcome.new_name = new_name.or(outcome.new_name.take());
+        if let Some(template) = &self.rename {
+            let new_name = expand(template, captures.as_ref());
+            // An empty name would leave the row's series without their group or topic label.
+            if !new_name.is_empty() {
+                outcome.new_name = Some(new_name);
+            }
+        }
+    }
+}
+
+fn add_named_captures(pattern: &Regex, captures: &Captures, labels: &mut Labels) {
+    for (label, capture) in pattern.capture_names().zip(captures.iter()) {
+        if let (Some(label), Some(capture)) = (label, capture) {
+            labels.insert(label.to_owned(), capture.as_str().to_owned());
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads the settings, and refuses a mistake by its key.
+//! Turns the plugin's settings into rules. Each error starts with the key that is wrong.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub struct Settings {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a rule with `match`, `set`, `table` or `rename`")]
 pub struct RuleSettings {
-    #[serde(default, deserialize_with = "common::given")]
+    #[serde(default, deserialize_with = "common::reject_null")]
     r#match: Option<Pattern>,
     #[serde(default)]
     set: LabelSettings,
@@ -32,59 +32,85 @@ pub struct RuleSettings {
 
 type LabelSettings = BTreeMap<LabelName, Text>;
 
-pub fn compile(key: &str, rules: Option<Vec<RuleSettings>>) -> Result<Rules, String> {
-    let rules = rules.into_iter().flatten().enumerate();
-    let rules = rules.map(|(at, rule)| rule.compile().map_err(|why| format!("{key}[{at}].{why}")));
-    rules.collect::<Result<_, _>>().map(Rules::new)
+/// `key` is `groups` or `topics`.
+pub fn build_rules(key: &str, settings: Vec<RuleSettings>) -> Result<Rules, String> {
+    let mut rules = Vec::new();
+    for (index, rule) in settings.into_iter().enumerate() {
+        rules.push(rule.into_rule().map_err(|error| format!("{key}[{index}].{error}"))?);
+    }
+    Ok(Rules::new(rules))
 }
 
 impl RuleSettings {
-    fn compile(self) -> Result<Rule, String> {
-        let (pattern, set, rename) = (self.r#match.map(|it| it.regex), labels(self.set), self.rename.map(|it| it.0));
-        let captured: Vec<_> = pattern.iter().flat_map(Regex::capture_names).flatten().collect();
-        captured.iter().try_for_each(|name| host::check_label_name(name)).map_err(|why| format!("match: {why}"))?;
+    fn into_rule(self) -> Result<Rule, String> {
+        let pattern = self.r#match.map(|pattern| pattern.regex);
+        let set = into_labels(self.set);
+        let rename = self.rename.map(|text| text.0);
 
-        let templates = set.iter().map(|(label, template)| (format!("set.{label}"), template));
-        for (key, template) in templates.chain(rename.iter().map(|template| ("rename".to_owned(), template))) {
-            if let Some(capture) = pattern.as_ref().and_then(|pattern| unknown_capture(template, pattern)) {
-                return Err(format!(
-                    "{key}: `match` has no capture {capture:?}: write ${{1}} or ${{name}}, and $$ for a dollar sign"
-                ));
+        let mut has_named_capture = false;
+        if let Some(pattern) = &pattern {
+            for name in pattern.capture_names().flatten() {
+                host::check_label_name(name).map_err(|error| format!("match: {error}"))?;
+                has_named_capture = true;
+            }
+            for (label, template) in &set {
+                validate_references(template, pattern).map_err(|error| format!("set.{label}: {error}"))?;
+            }
+            if let Some(template) = &rename {
+                validate_references(template, pattern).map_err(|error| format!("rename: {error}"))?;
             }
         }
 
         let lookup = match self.table {
             Some(table) => Some(Lookup {
                 by: self.by.map(|label| label.0),
-                table: table.into_iter().map(|(key, row)| (key, labels(row))).collect(),
-                otherwise: labels(self.otherwise.unwrap_or_default()),
+                table: table.into_iter().map(|(key, labels)| (key, into_labels(labels))).collect(),
+                otherwise: into_labels(self.otherwise.unwrap_or_default()),
             }),
             None if self.by.is_some() || self.otherwise.is_some() => {
-                return Err("table: missing, though `by` or `otherwise` is given".to_owned());
-            }
-            None if captured.is_empty() && set.is_empty() && rename.is_none() => {
-                let fix = "name a capture, as in (?<team>\\w+), or add `set`, `table` or `rename`";
-                return Err(format!("match: the rule changes nothing: {fix}"));
+                return Err("table: missing, but `by` and `otherwise` need a table".to_owned());
             }
             None => None,
         };
+        if !has_named_capture && set.is_empty() && lookup.is_none() && rename.is_none() {
+            let advice = "name a capture, as in (?<team>\\w+), or add `set`, `table` or `rename`";
+            return Err(format!("match: the rule changes nothing: {advice}"));
+        }
         Ok(Rule { pattern, set, lookup, rename })
     }
 }
 
-fn labels(settings: LabelSettings) -> Labels {
+fn into_labels(settings: LabelSettings) -> Labels {
     settings.into_iter().map(|(name, value)| (name.0, value.0)).collect()
 }
 
-/// The regex library would silently put nothing in its place.
-fn unknown_capture<'a>(template: &'a str, pattern: &Regex) -> Option<&'a str> {
-    let references =
-        template.split("$$").flat_map(|part| part.split('$').skip(1)).map(|rest| match rest.strip_prefix('{') {
-            Some(braced) => braced.split('}').next(),
-            None => rest.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').next(),
-        });
-    references.flatten().filter(|name| !name.is_empty()).find(|&name| match name.parse::<usize>() {
-        Ok(number) => number >= pattern.captures_len(),
-        Err(_) => !pattern.capture_names().any(|it| it == Some(name)),
-    })
+/// Rejects a reference to a capture that the pattern lacks. The regex library would silently expand it to nothing.
+fn validate_references(template: &str, pattern: &Regex) -> Result<(), String> {
+    for part in template.split("$$") {
+        for after_dollar in part.split('$').skip(1) {
+            let capture = referenced_capture(after_dollar);
+            if !capture.is_empty() && !has_capture(pattern, capture) {
+                return Err(format!(
+                    "`match` has no capture {capture:?}: write ${{1}} or ${{name}}, and $$ for a dollar sign"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Returns the name or number in `${name}` or `$name`, given the text that follows the dollar sign.
+fn referenced_capture(after_dollar: &str) -> &str {
+    let capture = match after_dollar.strip_prefix('{') {
+        Some(after_brace) => after_brace.split('}').next(),
+        None => after_dollar.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').next(),
+    };
+    capture.unwrap_or_default()
+}
+
+fn has_capture(pattern: &Regex, capture: &str) -> bool {
+    match capture.parse::<usize>() {
+        Ok(number) => number < pattern.captures_len(),
+        Err(_) => pattern.capture_names().any(|name| name == Some(capture)),
+    }
 }

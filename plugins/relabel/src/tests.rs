@@ -1,3 +1,5 @@
+//! Unit tests of the `relabel` plugin.
+
 use std::collections::BTreeSet;
 
 use lagline_plugin::testing::Sample;
@@ -6,17 +8,19 @@ use serde_json::{Value, json};
 
 use super::*;
 
-/// Each group's new labels, and its name under `name`. They are listed in order of their old names.
-fn after(settings: Value, names: &[&str]) -> Vec<Value> {
+/// Returns each group's new labels, with the group's name under `name`, in the order of the groups' old names.
+fn relabel_groups(settings: Value, names: &[&str]) -> Vec<Value> {
     let mut sample = Sample::new();
-    names.iter().for_each(|name| _ = sample.group(name).label("zone", "east"));
+    for name in names {
+        sample.group(name).label("zone", "east");
+    }
     let snapshot = sample.snapshot();
     let mut groups: Vec<_> = snapshot.groups().map(|group| json!({ "name": group.name() })).collect();
     for edit in configure::<Relabel>(&settings.to_string()).unwrap().relabel(&snapshot).unwrap() {
         for owner in edit.owners {
             match (owner, edit.change.clone()) {
-                (Owner::Group(at), Change::Set(label)) => groups[at as usize][label.name] = label.value.into(),
-                (Owner::Group(at), Change::Rename(name)) => groups[at as usize]["name"] = name.into(),
+                (Owner::Group(index), Change::Set(label)) => groups[index as usize][label.name] = label.value.into(),
+                (Owner::Group(index), Change::Rename(name)) => groups[index as usize]["name"] = name.into(),
                 other => panic!("{other:?}"),
             }
         }
@@ -28,7 +32,7 @@ fn after(settings: Value, names: &[&str]) -> Vec<Value> {
 fn named_captures_and_templates_become_labels() {
     let rule = json!({ "match": r"^(?<team>\w+)-(\w+)(?<canary>\+)?", "set": { "app": "${2}_app $$", "tier": 1 } });
     assert_eq!(
-        after(json!({ "groups": [rule] }), &["other", "pay-api"]),
+        relabel_groups(json!({ "groups": [rule] }), &["other", "pay-api"]),
         [json!({ "name": "other" }), json!({ "name": "pay-api", "team": "pay", "app": "api_app $", "tier": "1" })]
     );
 }
@@ -46,13 +50,14 @@ fn a_table_is_keyed_by_the_name_or_by_a_label() {
         json!({ "name": "web-ui", "team": "web", "pager": "platform", "region": "us" }),
         json!({ "name": "x", "pager": "platform", "region": "us" }),
     ];
-    assert_eq!(after(json!({ "groups": rules }), &["legacy", "web-ui", "x"]), expected);
+    assert_eq!(relabel_groups(json!({ "groups": rules }), &["legacy", "web-ui", "x"]), expected);
 }
 
 #[test]
-fn a_remembered_outcome_follows_an_earlier_plugins_label() {
+fn a_cached_outcome_follows_an_earlier_plugins_label() {
     let settings = json!({ "groups": [{ "by": "zone", "table": { "east": { "a": "1" }, "west": { "a": "2" } } }] });
-    let (mut relabel, mut sample) = (configure::<Relabel>(&settings.to_string()).unwrap(), Sample::new());
+    let mut relabel = configure::<Relabel>(&settings.to_string()).unwrap();
+    let mut sample = Sample::new();
     for (zone, value) in [("east", "1"), ("west", "2"), ("east", "1")] {
         sample.group("g").label("zone", zone);
         assert_eq!(relabel.relabel(&sample.snapshot()).unwrap(), [Edit::set(Owner::Group(0), "a", value)]);
@@ -62,7 +67,7 @@ fn a_remembered_outcome_follows_an_earlier_plugins_label() {
 #[test]
 fn trailing_digits_are_the_version() {
     let long = format!("sync-{}", "9".repeat(30));
-    let groups = after(json!({}), &["app", "app010", "app9", "sync-2", &long]);
+    let groups = relabel_groups(json!({}), &["app", "app010", "app9", "sync-2", &long]);
     let field = |name: &str| groups.iter().map(|group| group[name].as_str().unwrap()).collect::<Vec<_>>();
     assert_eq!(field("group_base_name"), ["app", "app", "app", "sync-", "sync-"]);
     assert_eq!(field("group_version"), ["0", "10", "9", "2", &long[5..]]);
@@ -73,20 +78,20 @@ fn trailing_digits_are_the_version() {
 fn renames_never_collide() {
     let settings = json!({ "groups": [{ "match": r"^(\w*)-\d+$", "rename": "${1}" }] });
     let names = |given: &[&str]| -> Vec<String> {
-        after(settings.clone(), given).iter().map(|group| group["name"].as_str().unwrap().to_owned()).collect()
+        relabel_groups(settings.clone(), given).iter().map(|group| group["name"].as_str().unwrap().to_owned()).collect()
     };
     assert_eq!(names(&["-1", "job-1", "web"]), ["-1", "job", "web"]);
 
     let pair = names(&["job-1", "job-2"]);
     assert!(pair.iter().all(|name| name.starts_with("job~")) && pair[0] != pair[1], "{pair:?}");
-    // One group has the wanted name in Kafka, and another has the very name that the suffix would make.
-    let crowd = names(&["job", "job-1", "job-2", &pair[0]]);
-    assert_eq!([&crowd[0], &crowd[2], &crowd[3]], ["job", &pair[1], &pair[0]]);
-    assert_eq!(crowd.iter().collect::<BTreeSet<_>>().len(), 4);
+    // One group already has the new name in Kafka, and another has the name that the suffix would produce.
+    let crowded = names(&["job", "job-1", "job-2", &pair[0]]);
+    assert_eq!([&crowded[0], &crowded[2], &crowded[3]], ["job", &pair[1], &pair[0]]);
+    assert_eq!(crowded.iter().collect::<BTreeSet<_>>().len(), 4);
 }
 
 #[test]
-fn a_mistake_is_refused_by_its_key() {
+fn an_error_in_the_settings_names_its_key() {
     let cases = [
         (json!({ "mtach": "x" }), "topics[0].mtach: unknown field"),
         (json!({ "match": "(" }), "topics[0].match: \"(\" is not a regex"),

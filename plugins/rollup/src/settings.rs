@@ -1,12 +1,14 @@
-//! Reads the settings, and refuses a mistake by its key.
+//! Turns the plugin's settings into rules. Each error starts with the key that is wrong.
 
-use common::{LabelName, Level, List, Row, Selector};
+use common::{OneOrMany, RowKind, Selector};
 use lagline_plugin::host;
 use serde::Deserialize;
 
-use crate::Rule;
+use crate::dimension::Dimension;
+use crate::figure::Figure;
+use crate::rule::{Aggregation, Rule};
 
-/// lagline's own limits, checked here so that the mistake shows at the start.
+// lagline enforces these limits too. Checking them here reports an error at start-up.
 const MAX_HELP_BYTES: usize = 1_024;
 const MAX_LABELS: usize = 32;
 
@@ -26,13 +28,13 @@ struct GaugeSettings {
     #[serde(default)]
     r#match: Selector,
     #[serde(default)]
-    by: List<By>,
+    by: OneOrMany<Dimension>,
     sum: Option<Figure>,
     max: Option<Figure>,
     min: Option<Figure>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Of {
     #[default]
@@ -40,124 +42,61 @@ enum Of {
     Groups,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Figure {
-    Offsets,
-    Lost,
-    Seconds,
-    Stalled,
-    CatchUp,
-    Headroom,
-    ConsumeRate,
-    ProduceRate,
-    Members,
-    Count,
-}
-
-#[derive(Deserialize, PartialEq)]
-#[serde(try_from = "String")]
-pub enum By {
-    Group,
-    Topic,
-    State,
-    Status,
-    Label(LabelName),
-}
-
-impl TryFrom<String> for By {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        Ok(match name.as_str() {
-            "group" | "consumergroup" => Self::Group,
-            "topic" => Self::Topic,
-            "state" => Self::State,
-            "status" => Self::Status,
-            _ => Self::Label(name.try_into()?),
-        })
-    }
-}
-
-impl By {
-    pub fn label(&self) -> &str {
-        match self {
-            Self::Group => "consumergroup",
-            Self::Topic => "topic",
-            Self::State => "state",
-            Self::Status => "status",
-            Self::Label(name) => &name.0,
-        }
-    }
-
-    pub fn value<'a>(&self, row: Row<'a>) -> &'a str {
-        let value = match self {
-            Self::Group => row.group().map(|group| group.name()),
-            Self::Topic => row.topic().map(|topic| topic.name()),
-            Self::State => row.group().map(|group| group.state().unwrap_or("Unknown")),
-            Self::Status => row.backlog().map(|backlog| backlog.status().as_str()),
-            Self::Label(name) => row.label(&name.0),
-        };
-        value.unwrap_or_default()
-    }
-}
-
 fn default_gauges() -> Vec<GaugeSettings> {
-    host::info("there are no settings, so it adds each topic's lag and the count of groups by status");
-    let gauge = |name: &str, by| GaugeSettings { name: name.to_owned(), by: List(vec![by]), ..Default::default() };
+    host::info("the plugin has no settings, so it adds each topic's lag and the count of groups by status");
+    let gauge = |name: &str, by| GaugeSettings { name: name.to_owned(), by: OneOrMany(vec![by]), ..Default::default() };
     vec![
-        GaugeSettings { sum: Some(Figure::Offsets), ..gauge("topic_lag_offsets", By::Topic) },
-        GaugeSettings { max: Some(Figure::Seconds), ..gauge("topic_lag_seconds", By::Topic) },
-        GaugeSettings { sum: Some(Figure::Count), of: Of::Groups, ..gauge("consumer_groups", By::Status) },
+        GaugeSettings { sum: Some(Figure::Offsets), ..gauge("topic_lag_offsets", Dimension::Topic) },
+        GaugeSettings { max: Some(Figure::Seconds), ..gauge("topic_lag_seconds", Dimension::Topic) },
+        GaugeSettings { sum: Some(Figure::Count), of: Of::Groups, ..gauge("consumer_groups", Dimension::Status) },
     ]
 }
 
 impl Settings {
-    pub(crate) fn compile(self) -> Result<Vec<Rule>, String> {
+    pub fn into_rules(self) -> Result<Vec<Rule>, String> {
         let mut rules: Vec<Rule> = Vec::new();
-        for (at, gauge) in self.gauges.unwrap_or_else(default_gauges).into_iter().enumerate() {
+        for (index, gauge) in self.gauges.unwrap_or_else(default_gauges).into_iter().enumerate() {
             if rules.iter().any(|earlier| earlier.name.eq_ignore_ascii_case(&gauge.name)) {
-                return Err(format!("gauges[{at}].name: another gauge is called {:?}", gauge.name));
+                return Err(format!("gauges[{index}].name: another gauge is called {:?}", gauge.name));
             }
-            rules.push(gauge.compile().map_err(|why| format!("gauges[{at}].{why}"))?);
+            rules.push(gauge.into_rule().map_err(|error| format!("gauges[{index}].{error}"))?);
         }
         Ok(rules)
     }
 }
 
 impl GaugeSettings {
-    fn compile(self) -> Result<Rule, String> {
-        let Self { name, help, of, r#match: selector, by: List(by), sum, max, min } = self;
-        host::check_gauge_name(&name).map_err(|why| format!("name: {why}"))?;
-        let level = if matches!(of, Of::Groups) { Level::Group } else { Level::Subscription };
-        selector.check(level).map_err(|why| format!("match.{why}"))?;
-        let (key, figure, merge): (_, _, fn(f64, f64) -> f64) = match (sum, max, min) {
-            (Some(figure), None, None) => ("sum", figure, |a, b| a + b),
-            (None, Some(figure), None) => ("max", figure, f64::max),
-            (None, None, Some(figure)) => ("min", figure, f64::min),
+    fn into_rule(self) -> Result<Rule, String> {
+        let Self { name, help, of, r#match: selector, by: OneOrMany(dimensions), sum, max, min } = self;
+        host::check_gauge_name(&name).map_err(|error| format!("name: {error}"))?;
+        let (row_kind, rows) = match of {
+            Of::Subscriptions => (RowKind::Subscription, "subscriptions"),
+            Of::Groups => (RowKind::Group, "groups"),
+        };
+        selector.validate(row_kind).map_err(|error| format!("match.{error}"))?;
+        let (key, aggregation, figure) = match (sum, max, min) {
+            (Some(figure), None, None) => ("sum", Aggregation::Sum, figure),
+            (None, Some(figure), None) => ("max", Aggregation::Max, figure),
+            (None, None, Some(figure)) => ("min", Aggregation::Min, figure),
             _ => return Err("sum: give exactly one of `sum`, `max` and `min`".to_owned()),
         };
-        let help = help.unwrap_or_else(|| format!("The {key} of {} over {}.", words(figure), words(of)));
-        let mistake = if level == Level::Group && by.contains(&By::Topic) {
-            "by: a group has no topic: leave out `of: groups`".to_owned()
-        } else if level != Level::Group && matches!(figure, Figure::Members) {
-            format!("{key}: only a group has members: add `of: groups`")
-        } else if by.len() > MAX_LABELS || (1..by.len()).any(|at| by[..at].contains(&by[at])) {
-            format!("by: name up to {MAX_LABELS} labels, each once")
-        } else if help.len() > MAX_HELP_BYTES {
-            format!("help: expected at most {MAX_HELP_BYTES} bytes")
-        } else {
-            return Ok(Rule { name, help, level, selector, by, figure, merge });
-        };
-        Err(mistake)
+        if row_kind == RowKind::Group && dimensions.contains(&Dimension::Topic) {
+            return Err("by: a group has no topic: leave out `of: groups`".to_owned());
+        }
+        if row_kind != RowKind::Group && matches!(figure, Figure::Members) {
+            return Err(format!("{key}: only a group has members: add `of: groups`"));
+        }
+        if dimensions.len() > MAX_LABELS || has_duplicates(&dimensions) {
+            return Err(format!("by: name up to {MAX_LABELS} labels, each once"));
+        }
+        let help = help.unwrap_or_else(|| format!("The {key} of {} over {rows}.", figure.in_words()));
+        if help.len() > MAX_HELP_BYTES {
+            return Err(format!("help: expected at most {MAX_HELP_BYTES} bytes"));
+        }
+        Ok(Rule { name, help, row_kind, selector, dimensions, figure, aggregation })
     }
 }
 
-/// `CatchUp` gives `catch up`.
-fn words(variant: impl std::fmt::Debug) -> String {
-    let spaced: String = format!("{variant:?}")
-        .chars()
-        .flat_map(|it| it.is_uppercase().then_some(' ').into_iter().chain([it]))
-        .collect();
-    spaced.trim().to_lowercase()
+fn has_duplicates(dimensions: &[Dimension]) -> bool {
+    (1..dimensions.len()).any(|index| dimensions[..index].contains(&dimensions[index]))
 }

@@ -1,3 +1,5 @@
+//! Unit tests of the `rollup` plugin.
+
 use lagline_plugin::configure;
 use lagline_plugin::testing::Sample;
 use serde_json::{Value, json};
@@ -12,19 +14,22 @@ fn sample() -> Sample {
     sample.position("pay-1", "orders", 0).offsets(10).seconds(1.0);
     sample.position("pay-2", "orders", 0).offsets(5).seconds(7.5);
     sample.position("web", "pages", 0).offsets(3).seconds(2.0);
-    // Assigned, with no commit yet.
+    // This partition is assigned, but has no commit yet.
     sample.position("pay-2", "pages", 0);
     sample
 }
 
-/// Each point as its label values and its value.
+/// Returns each point of the gauge as `LABEL_VALUES=VALUE`.
 fn points(mut gauge: Value, sample: &Sample) -> Vec<String> {
     gauge["name"] = "total".into();
     let mut rollup = configure::<Rollup>(&json!({ "gauges": [gauge] }).to_string()).unwrap();
     let points = rollup.derive(&sample.snapshot()).unwrap().into_iter().flat_map(|gauge| gauge.points);
-    points
-        .map(|it| format!("{}={}", it.labels.iter().map(|it| &*it.value).collect::<Vec<_>>().join(","), it.value))
-        .collect()
+    let mut lines = Vec::new();
+    for point in points {
+        let label_values: Vec<_> = point.labels.iter().map(|label| label.value.as_str()).collect();
+        lines.push(format!("{}={}", label_values.join(","), point.value));
+    }
+    lines
 }
 
 #[test]
@@ -45,21 +50,21 @@ fn figures_are_summed_or_maxed_by_labels() {
 
 #[test]
 fn a_total_with_an_unknown_part_is_left_out() {
-    type Fault = fn(&mut Sample);
-    let faults: [(Fault, &[&str]); 3] = [
+    type Outage = fn(&mut Sample);
+    let outages: [(Outage, &[&str]); 3] = [
         (|sample| _ = sample.position("pay-1", "orders", 1).unreadable(), &["=3"]),
         (|sample| _ = sample.group("pay-3").unreadable().label("team", "pay"), &["=3"]),
         (|sample| sample.coordinator_is_down = true, &[]),
     ];
-    for (fault, expected) in faults {
+    for (outage, expected) in outages {
         let mut sample = sample();
-        fault(&mut sample);
+        outage(&mut sample);
         assert_eq!(points(json!({ "sum": "offsets", "by": "team" }), &sample), expected);
     }
 }
 
 #[test]
-fn a_group_that_was_never_read_voids_each_total_that_it_may_belong_to() {
+fn a_group_that_was_never_read_removes_each_total_that_it_may_belong_to() {
     let mut sample = sample();
     sample.topic("orders").label("tier", "gold");
     sample.group("pay-3").unreadable().label("team", "pay");
@@ -81,7 +86,7 @@ fn a_group_that_was_never_read_voids_each_total_that_it_may_belong_to() {
 }
 
 #[test]
-fn a_mistake_is_refused_by_its_key() {
+fn an_error_in_the_settings_names_its_key() {
     let cases = [
         (json!({ "name": "a" }), "gauges[0].sum: give exactly one"),
         (json!({ "name": "a", "sum": "lag" }), "gauges[0].sum: unknown variant `lag`, expected one of `offsets`"),

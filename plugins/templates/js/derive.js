@@ -7,7 +7,7 @@ const settings = { "max-offsets": 100 };
 export const setup = {
   configure(settingsJson) {
     for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
-      // Text that is thrown is an error for the operator. Anything else is a crash.
+      // lagline shows a thrown string to the operator as an error. Throwing anything else is a crash.
       if (!Object.hasOwn(settings, key)) throw `${key}: unknown key, expected one of ${Object.keys(settings)}`;
       if (typeof value !== typeof settings[key]) throw `${key}: expected a value such as ${settings[key]}`;
       settings[key] = value;

@@ -7,7 +7,7 @@ const settings = { "min-members": 1 };
 export const setup = {
   configure(settingsJson) {
     for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
-      // Text that is thrown is an error for the operator. Anything else is a crash.
+      // lagline shows a thrown string to the operator as an error. Throwing anything else is a crash.
       if (!Object.hasOwn(settings, key)) throw `${key}: unknown key, expected one of ${Object.keys(settings)}`;
       if (typeof value !== typeof settings[key]) throw `${key}: expected a value such as ${settings[key]}`;
       settings[key] = value;
@@ -18,11 +18,14 @@ export const setup = {
 /** @type {typeof import("lagline:plugin/filter@1.0.0")} */
 export const filter = {
   cuts(snapshot) {
-    return snapshot.groups().flatMap((group, index) =>
-      // A count that lagline could not read is undefined, and hides nothing.
-      group.members !== undefined && group.members < settings["min-members"]
-        ? [{ tag: "drop", val: { tag: "group", val: index } }]
-        : [],
-    );
+    /** @type {import("lagline:plugin/filter@1.0.0").Cut[]} */
+    const cuts = [];
+    for (const [index, group] of snapshot.groups().entries()) {
+      // The member count is undefined when lagline could not read it. Such a group stays.
+      if (group.members !== undefined && group.members < settings["min-members"]) {
+        cuts.push({ tag: "drop", val: { tag: "group", val: index } });
+      }
+    }
+    return cuts;
   },
 };

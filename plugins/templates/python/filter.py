@@ -25,6 +25,6 @@ class Filter(exports.Filter):
         return [
             Cut_Drop(Target_Group(index))
             for index, group in enumerate(snapshot.groups())
-            # A count that lagline could not read is None, and hides nothing.
+            # The member count is None when lagline could not read it. Such a group stays.
             if group.members is not None and group.members < settings["min-members"]
         ]

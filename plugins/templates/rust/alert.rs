@@ -26,7 +26,9 @@ impl Plugin for MyPlugin {
         let limit = self.settings.max_offsets.unwrap_or(100);
         let mut conditions = Vec::new();
         for subscription in snapshot.subscriptions() {
-            if let Some(offsets) = subscription.backlog().offsets().filter(|&offsets| offsets > limit) {
+            // The lag is `None` when it is unknown, or when the group has not committed.
+            let Some(offsets) = subscription.backlog().offsets() else { continue };
+            if offsets > limit {
                 let summary = format!("{} is {offsets} offsets behind", subscription.group().name());
                 conditions.push(Condition::on(subscription, "TooFarBehind").annotation("summary", summary));
             }

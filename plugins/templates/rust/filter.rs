@@ -23,10 +23,10 @@ impl Plugin for MyPlugin {
     }
 
     fn filter(&mut self, snapshot: &Snapshot) -> Result<Vec<Cut>> {
-        let least = self.settings.min_members.unwrap_or(1);
-        // A count that lagline could not read is `None`, and hides nothing.
-        let small = snapshot.groups().filter(|group| group.member_count().is_some_and(|count| count < least));
-        Ok(small.map(Cut::drop).collect())
+        let min_members = self.settings.min_members.unwrap_or(1);
+        // The member count is `None` when lagline could not read it. Such a group stays.
+        let too_small = snapshot.groups().filter(|group| group.member_count().is_some_and(|count| count < min_members));
+        Ok(too_small.map(Cut::drop).collect())
     }
 }
 

@@ -1,4 +1,4 @@
-//! A guest for the sandbox's tests. Its settings are one JSON string that names what it does.
+//! A test guest that misbehaves on request. Its settings are one JSON string, which names the behaviour.
 #![cfg(target_family = "wasm")]
 
 use std::hint::black_box;
@@ -16,14 +16,14 @@ use wasi::sockets::network::IpAddressFamily;
 
 wit_bindgen::generate!({ path: ["../../wit", "wit"], world: "lagline:tests/unruly", generate_all });
 
-static ACT: OnceLock<String> = OnceLock::new();
+static BEHAVIOUR: OnceLock<String> = OnceLock::new();
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
 struct Unruly;
 export!(Unruly);
 
-fn act() -> &'static str {
-    ACT.get().map_or("", String::as_str)
+fn behaviour() -> &'static str {
+    BEHAVIOUR.get().map_or("", String::as_str)
 }
 
 #[inline(never)]
@@ -38,13 +38,13 @@ fn recurse(depth: u64) -> u64 {
     if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) + 1 }
 }
 
-fn set(owner: Owner, name: &str, value: String) -> Edit {
+fn set_label(owner: Owner, name: &str, value: String) -> Edit {
     Edit { owners: vec![owner], change: Change::Set(Label { name: name.to_owned(), value }) }
 }
 
 impl setup::Guest for Unruly {
     fn configure(settings_json: String) -> Result<(), String> {
-        match ACT.get_or_init(|| settings_json.trim_matches('"').to_owned()).as_str() {
+        match BEHAVIOUR.get_or_init(|| settings_json.trim_matches('"').to_owned()).as_str() {
             "spin-in-configure" => spin(),
             _ => Ok(()),
         }
@@ -54,9 +54,9 @@ impl setup::Guest for Unruly {
 impl filter::Guest for Unruly {
     fn cuts(snapshot: &Snapshot) -> Result<Vec<Cut>, String> {
         let calls = CALLS.fetch_add(1, Ordering::Relaxed) + 1;
-        // One more byte for each turn that it begins.
+        // The state grows by one byte at each call, so that tests can tell which saves took effect.
         host::save_state(&[host::load_state(), vec![0]].concat());
-        match act() {
+        match behaviour() {
             "trap" => panic!(),
             "trap-on-second-call" if calls == 2 => panic!(),
             "trap-on-poison" if snapshot.groups().iter().any(|group| group.name.ends_with("-poison")) => panic!(),
@@ -69,10 +69,14 @@ impl filter::Guest for Unruly {
             "give-up" => return Err("gave up\non purpose".to_owned()),
             "flood" => return Ok(vec![Cut::Drop(Target::Group(0)); 1_000_000]),
             "save-much" => host::save_state(&vec![0; 2 << 20]),
-            "babble" if calls == 1 => (0..10_000).for_each(|_| host::log(Level::Info, &"babble\n".repeat(1_000))),
+            "babble" if calls == 1 => {
+                for _ in 0..10_000 {
+                    host::log(Level::Info, &"babble\n".repeat(1_000));
+                }
+            }
             _ => {}
         }
-        // Drops the groups that are caught up.
+        // Unless it failed above, the guest drops the groups that are caught up.
         let caught_up = (0..).zip(snapshot.groups()).filter(|(_, group)| group.backlog.offsets == Some(0));
         Ok(caught_up.map(|(index, _)| Cut::Drop(Target::Group(index))).collect())
     }
@@ -80,42 +84,44 @@ impl filter::Guest for Unruly {
 
 impl relabel::Guest for Unruly {
     fn edits(snapshot: &Snapshot) -> Result<Vec<Edit>, String> {
-        let seen = |name, value| set(Owner::Topic(0), name, value);
+        let report = |name, value| set_label(Owner::Topic(0), name, value);
         let rename = |index| Edit { owners: vec![Owner::Group(index)], change: Change::Rename("same".to_owned()) };
-        Ok(match act() {
-            "bad-index" => vec![set(Owner::Group(u32::MAX), "team", "x".to_owned())],
-            "bad-label" => vec![seen("my team", "x".to_owned())],
-            "reserved-label" => vec![seen("topic", "x".to_owned())],
+        Ok(match behaviour() {
+            "bad-index" => vec![set_label(Owner::Group(u32::MAX), "team", "x".to_owned())],
+            "bad-label" => vec![report("my team", "x".to_owned())],
+            "reserved-label" => vec![report("topic", "x".to_owned())],
             "collide" => vec![rename(0), rename(1)],
-            "bloat" => (0..32).map(|at| set(Owner::Topic(0), &format!("l{at}"), "x".repeat(30_000))).collect(),
-            "files" => vec![seen("folders", wasi::filesystem::preopens::get_directories().len().to_string())],
-            "environment" => vec![seen("variables", wasi::cli::environment::get_environment().len().to_string())],
+            "bloat" => {
+                (0..32).map(|index| set_label(Owner::Topic(0), &format!("l{index}"), "x".repeat(30_000))).collect()
+            }
+            "files" => vec![report("folders", wasi::filesystem::preopens::get_directories().len().to_string())],
+            "environment" => vec![report("variables", wasi::cli::environment::get_environment().len().to_string())],
             "socket" => {
                 let socket = wasi::sockets::tcp_create_socket::create_tcp_socket(IpAddressFamily::Ipv4);
-                vec![seen("socket", socket.map_or_else(|error| error.name(), |_| "open").to_owned())]
+                vec![report("socket", socket.map_or_else(|error| error.name(), |_| "open").to_owned())]
             }
             "report" => vec![
-                seen("cluster_id", snapshot.cluster()),
-                seen("brokers", format!("{:?}", snapshot.brokers())),
-                seen("topics", format!("{:?}", snapshot.topics())),
-                seen("partitions", format!("{:?}", snapshot.partitions())),
-                seen("groups", format!("{:?}", snapshot.groups())),
-                seen("members", format!("{:?}", snapshot.members())),
-                seen("subscriptions", format!("{:?}", snapshot.subscriptions())),
-                seen("positions", format!("{:?}", snapshot.positions_of(0))),
-                seen("counts", format!("{} {}", snapshot.positions().len(), snapshot.positions_of(u32::MAX).len())),
-                seen("no_column", format!("{:?}", snapshot.integers(Table::Topics, "offsets"))),
+                report("cluster_id", snapshot.cluster()),
+                report("brokers", format!("{:?}", snapshot.brokers())),
+                report("topics", format!("{:?}", snapshot.topics())),
+                report("partitions", format!("{:?}", snapshot.partitions())),
+                report("groups", format!("{:?}", snapshot.groups())),
+                report("members", format!("{:?}", snapshot.members())),
+                report("subscriptions", format!("{:?}", snapshot.subscriptions())),
+                report("positions", format!("{:?}", snapshot.positions_of(0))),
+                report("counts", format!("{} {}", snapshot.positions().len(), snapshot.positions_of(u32::MAX).len())),
+                report("no_column", format!("{:?}", snapshot.integers(Table::Topics, "offsets"))),
             ],
-            _ => vec![seen("calls", CALLS.load(Ordering::Relaxed).to_string())],
+            _ => vec![report("calls", CALLS.load(Ordering::Relaxed).to_string())],
         })
     }
 }
 
 impl alert::Guest for Unruly {
     fn conditions(_: &Snapshot) -> Result<Vec<Condition>, String> {
-        let on =
+        let condition_on =
             |target| Condition { name: "A".to_owned(), target, labels: vec![], annotations: vec![], for_seconds: 0 };
-        Ok(if act() == "bad-target" { vec![on(Some(Target::Position(u32::MAX)))] } else { Vec::new() })
+        Ok(if behaviour() == "bad-target" { vec![condition_on(Some(Target::Position(u32::MAX)))] } else { Vec::new() })
     }
 }
 
@@ -123,6 +129,6 @@ impl derive::Guest for Unruly {
     fn gauges(_: &Snapshot) -> Result<Vec<Gauge>, String> {
         let points = vec![Point { labels: Vec::new(), value: 0.0 }];
         let forged = Gauge { name: "kafka_consumergroup_lag".to_owned(), help: String::new(), points };
-        Ok(if act() == "forge" { vec![forged] } else { Vec::new() })
+        Ok(if behaviour() == "forge" { vec![forged] } else { Vec::new() })
     }
 }

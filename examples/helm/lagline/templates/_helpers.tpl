@@ -1,4 +1,4 @@
-{{/* Short enough for the suffixes that a StatefulSet's labels get. */}}
+{{/* The name is truncated to leave room for the suffixes that a StatefulSet adds in its labels. */}}
 {{- define "lagline.name" -}}
 {{ ternary .Release.Name (printf "%s-lagline" .Release.Name) (contains "lagline" .Release.Name) | trunc 52 | trimSuffix "-" }}
 {{- end }}
@@ -7,7 +7,7 @@
 {{ if gt (int .Values.shards) 1 }}true{{ end }}
 {{- end }}
 
-{{/* Two names, since an upgrade cannot make a Service headless. */}}
+{{/* The Service for shards has its own name, because an upgrade cannot make an existing Service headless. */}}
 {{- define "lagline.service" -}}
 {{ include "lagline.name" . }}{{ if include "lagline.sharded" . }}-shards{{ end }}
 {{- end }}
@@ -23,7 +23,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* The source of the plugins' volume, or nothing. */}}
+{{/* Renders the source of the plugins' volume, or nothing if there are no plugin files. */}}
 {{- define "lagline.plugins" -}}
 {{- $files := .Files.Glob "plugins/*" }}
 {{- if gt (len (compact (list $files .Values.plugins.configMap .Values.plugins.volume))) 1 }}

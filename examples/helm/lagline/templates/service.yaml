@@ -6,9 +6,10 @@ metadata:
   labels: {{- include "lagline.labels" . | nindent 4 }}
 spec:
   {{- if include "lagline.sharded" . }}
-  # Only one shard can answer for a group, so each pod gets a name of its own.
+  # Only one shard has the data of a group, so each pod gets its own DNS name.
   clusterIP: None
-  # No other pod can stand in for a shard, so its name must resolve while its data is stale. It then says why, with 503.
+  # No other pod can replace a shard, so its name must resolve even while its data is stale.
+  # The shard then returns 503 with the reason.
   publishNotReadyAddresses: true
   {{- end }}
   selector: {{- include "lagline.selector" . | nindent 4 }}

@@ -24,13 +24,13 @@ spec:
         {{- include "lagline.labels" . | nindent 8 }}
         {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
-        # Most settings are read only at the start.
+        # lagline reads most settings only at start-up, so this checksum restarts the pods when the settings change.
         checksum/settings: {{ toYaml .Values.settings | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "lagline.name" . }}
       automountServiceAccountToken: false
-      # The links of a Service named lagline would be LAGLINE_* variables, like the settings.
+      # Service links for a Service named lagline would be LAGLINE_* variables, which lagline reads as settings.
       enableServiceLinks: false
       securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
       containers:
@@ -61,7 +61,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: metrics, scheme: {{ $scheme }}}
             timeoutSeconds: 5
-          # A pod with stale data leaves the Service. Prometheus finds pods that are not ready too, and still scrapes it.
+          # A pod with stale data leaves the Service. Prometheus also discovers unready pods, so it still scrapes them.
           readinessProbe:
             httpGet: {path: /readyz, port: metrics, scheme: {{ $scheme }}}
             periodSeconds: 5
@@ -70,7 +70,7 @@ spec:
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:
             - {name: settings, mountPath: /etc/lagline/settings, readOnly: true}
-            # For compiled plugins and Kerberos's tickets.
+            # /tmp holds compiled plugins and Kerberos tickets.
             - {name: tmp, mountPath: /tmp}
             {{- if $plugins }}
             - {name: plugins, mountPath: /etc/lagline/plugins, readOnly: true}

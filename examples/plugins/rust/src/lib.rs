@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct HotPartitions {
-    /// How many times the mean lag of the others.
+    /// A partition is hot when its lag is more than this many times the mean lag of the other partitions.
     factor: f64,
     min_offsets: u64,
 }
@@ -20,15 +20,24 @@ impl Default for HotPartitions {
 lagline_plugin::export!(HotPartitions);
 
 impl HotPartitions {
-    fn find<'a>(&self, snapshot: &'a Snapshot) -> Vec<(Position<'a>, u64)> {
+    /// Returns each hot position with its lag.
+    fn find_hot_positions<'a>(&self, snapshot: &'a Snapshot) -> Vec<(Position<'a>, u64)> {
         let mut hot = Vec::new();
         for subscription in snapshot.subscriptions() {
-            // Leaves out what is uncommitted or could not be read.
-            let lags = subscription.positions().filter_map(|it| Some((it, it.backlog().offsets()?)));
-            let (count, total) =
-                lags.clone().fold((0.0, 0.0), |(count, total), (_, lag)| (count + 1.0, total + lag as f64));
-            let is_hot = |lag: f64| lag * (count - 1.0) > self.factor * (total - lag);
-            hot.extend(lags.filter(|&(_, lag)| lag >= self.min_offsets && is_hot(lag as f64)));
+            // A position has no lag if it is uncommitted or could not be read.
+            let lags = subscription.positions().filter_map(|position| Some((position, position.backlog().offsets()?)));
+            let mut count = 0.0;
+            let mut total = 0.0;
+            for (_, lag) in lags.clone() {
+                count += 1.0;
+                total += lag as f64;
+            }
+            for (position, lag) in lags {
+                let total_of_others = total - lag as f64;
+                if lag >= self.min_offsets && lag as f64 * (count - 1.0) > self.factor * total_of_others {
+                    hot.push((position, lag));
+                }
+            }
         }
         hot
     }
@@ -46,12 +55,12 @@ impl Plugin for HotPartitions {
             let summary = format!("{lag} offsets behind, far more than the other partitions");
             Condition::on(position, "HotPartition").annotation("summary", summary).after_seconds(4)
         };
-        Ok(self.find(snapshot).into_iter().map(condition).collect())
+        Ok(self.find_hot_positions(snapshot).into_iter().map(condition).collect())
     }
 
     fn derive(&mut self, snapshot: &Snapshot) -> Result<Vec<Gauge>> {
         let mut gauge = Gauge::new("hot_partitions", "Positions far behind the rest of their subscription.");
-        gauge.add([], self.find(snapshot).len() as f64);
+        gauge.add([], self.find_hot_positions(snapshot).len() as f64);
         Ok(vec![gauge])
     }
 }
@@ -64,7 +73,7 @@ fn only_a_partition_far_behind_the_others_is_hot() -> Result<()> {
         sample.position("even", "orders", number).offsets(5000);
     }
     let snapshot = sample.snapshot();
-    let hot = lagline_plugin::configure::<HotPartitions>("{}")?.find(&snapshot);
+    let hot = lagline_plugin::configure::<HotPartitions>("{}")?.find_hot_positions(&snapshot);
     let named = hot.iter().map(|(position, _)| (position.group().name(), position.partition().number()));
     assert_eq!(named.collect::<Vec<_>>(), [("uneven", 1)]);
     Ok(())

@@ -404,32 +404,3 @@ fn every_path_in_a_file_is_relative_to_that_file_whatever_its_folder_is_called()
     assert_eq!(plugins.plugins[0].pointer, "/a");
     assert_eq!(settings("--plugin.cache-dir=", &[], b"").plugins.cache_folder(), None);
 }
-#[test]
-fn scratch() {
-    let huge = "k".repeat(1_000_000);
-    let many_keys = String::from_iter((0..50_000).map(|row| format!("key-{row}: 1\n")));
-    let merged_keys = format!("x-a: &a\n{0}x-b:\n <<: *a\n{0}kafka.sever: a:1\n", many_keys.replace("key", " key"));
-    let rows = String::from_iter((0..50_000).map(|row| format!("topic-{row}: {{tier: t, a: b, c: d, e: f}}, ")));
-    for (a, c) in [
-        ("--config=FILE", format!("? {huge}\n: 1\n")),
-        ("--config=FILE", format!("{huge}: 1\n")),
-        ("--config=FILE", format!("kafka.labels: {}\n", "a=1,".repeat(500_000))),
-        ("--config=FILE", format!("kafka.timeout: {huge}\n")),
-        ("--config=FILE", many_keys), ("--config=FILE", merged_keys),
-        ("--config=FILE", format!("group.name: [{}]", "g,".repeat(30_000))),
-        ("@FILE", format!("--{huge}\n")), ("@FILE", "--wrong\n".repeat(100_000)),
-        ("--config=FILE", format!("plugins:\n - relabel: {{topics: [table: {{{rows}}}]}}")),
-        ("--config=FILE", include_str!("../../../../examples/lagline.yaml").to_owned()),
-        ("--config=FILE", "sasl.password: !!int hunter2".into()), ("--config=FILE", "sasl.password: *hunter2".into()),
-        ("--config=FILE", "sasl.password: !a!hunter2".into()), ("--config=FILE", "!x".into()), ("--config=FILE", "sasl.password: \"hunter2".into()),
-    ] {
-        let t = std::time::Instant::now();
-        let e = errors(&format!("check --offline {a}"), &[], c.as_bytes());
-        let l = e.lines().last().unwrap_or("");
-        println!("{:?} {} {}", t.elapsed(), e.len(), l.replace("kk", ""));
-    }
-    for a in ["--help", "lag --help", "replay --help", "plugin test --help", "--version"] {
-        let e = load(a.split(' ').map(OsString::from).collect(), &Environment::new()).err().unwrap().to_string();
-        println!("{}", e.lines().filter(|l| !l.starts_with("   ") && !l.is_empty()).collect::<Vec<_>>().join(" | "));
-    }
-}
