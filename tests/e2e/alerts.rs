@@ -1,6 +1,6 @@
-//! Alerts, from real lag to real receivers.
+//! Tests alerts, from lag on real Kafka to delivery at real receivers.
 
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, free_address, wait_for, wait_until};
 use serde_json::Value;
@@ -19,9 +19,12 @@ fn held(lagline: &Lagline, name: &str) -> Vec<bool> {
 #[test]
 fn alertmanager_sees_two_replicas_alert_fire_once_and_resolve() {
     let mut case = Case::new("page").topic(&[10]);
-    let (group, _last_years) = (case.group("stuck", &[4]), case.group("console", &[0]));
+    let group = case.group("stuck", &[4]);
+    let _last_years = case.group("console", &[0]);
     let member = consume(&case.direct, &group, "page", Protocol::Consumer, Pace::Stuck);
-    let (address, pager, webhook) = (free_address(), Receiver::start(), Receiver::start());
+    let address = free_address();
+    let pager = Receiver::start();
+    let webhook = Receiver::start();
     let mut collector = Collector::start(Value::Null);
     let flags = [
         "--plugin=alert",
@@ -37,11 +40,12 @@ fn alertmanager_sees_two_replicas_alert_fire_once_and_resolve() {
     let keys: Vec<_> = webhook.alerts(STUCK).iter().map(|alert| alert["key"].clone()).collect();
     assert_eq!([&keys[1], &replicas[0].alerts()[0]["key"]], [&keys[0]; 2]);
     assert!(replicas[1].process.log().contains(&format!("alert firing: {STUCK}{{consumergroup=\"{group}\"")));
-    wait_until("the alert in OTLP", || collector.next_push().iter().any(|it| it.metric == "lagline.alert"));
+    wait_until("the alert in OTLP", || collector.next_push().iter().any(|point| point.metric == "lagline.alert"));
 
-    // Alertmanager starts late, and then again with nothing: the retries and the repeats must each bring the alert.
+    // Alertmanager starts late, which tests the retries. It then restarts with no state, which tests the resends.
     let failures = [("receiver", "alertmanager")];
-    replicas[0].scrape_until("a failure", |it| it.get("lagline_alert_delivery_failures_total", &failures) > Some(0.0));
+    replicas[0]
+        .scrape_until("a failure", |scrape| scrape.get("lagline_alert_delivery_failures_total", &failures) > Some(0.0));
     let first = Alertmanager::start(&address, &Receiver::start().url);
     wait_until("the alert", || !first.alerts().is_empty());
     drop(first);
@@ -64,13 +68,14 @@ fn alertmanager_sees_two_replicas_alert_fire_once_and_resolve() {
 fn no_plugin_failure_dead_broker_or_outage_resolves_an_alert() {
     let mut kafka = Kafka::start(KafkaOptions { brokers: 2, ..KafkaOptions::default() });
     let mut case = Case::on(&kafka, "hold").topic(&[10, 10]);
-    // Without its partition on broker 2, neither would be over the threshold.
+    // Without its partition on broker 2, neither group would be over the threshold.
     let groups = [1, 2].map(|coordinator| case.group_on(coordinator, &[6, 6]));
     let webhook = Receiver::start();
-    let (fragile, relabel) = (plugin(&unruly(), "trap-on-poison"), plugin("relabel", "groups: [set: {team: pay}]"));
+    let fragile = plugin(&unruly(), "trap-on-poison");
+    let relabel = plugin("relabel", "groups: [set: {team: pay}]");
     let alert = plugin("alert", BEHIND);
-    let patience = ["--kafka.timeout=6s", "--collect.stale-after=8s"];
-    let lagline = case.lagline(&[&fragile.0, &relabel.0, &alert.0, &webhook.flag(), patience[0], patience[1]]);
+    let timeouts = ["--kafka.timeout=6s", "--collect.stale-after=8s"];
+    let lagline = case.lagline(&[&fragile.0, &relabel.0, &alert.0, &webhook.flag(), timeouts[0], timeouts[1]]);
     webhook.expect("Behind", &["firing"; 2]);
     let wait_until_held = |are_held| {
         wait_until("the alerts' hold to change", || held(&lagline, "Behind") == [are_held; 2]);
@@ -78,27 +83,32 @@ fn no_plugin_failure_dead_broker_or_outage_resolves_an_alert() {
     };
 
     kafka.stop_broker(2);
-    lagline.scrape_until("unknown lag", |it| {
-        groups.iter().all(|group| it.of_group("lagline_lag_offsets", group).is_none())
+    lagline.scrape_until("unknown lag", |scrape| {
+        groups.iter().all(|group| scrape.of_group("lagline_lag_offsets", group).is_none())
     });
     lagline.after_cycles(5);
     kafka.restart_broker(2);
-    lagline
-        .scrape_until("known lag", |it| groups.iter().all(|group| it.of_group("lagline_lag_offsets", group).is_some()));
+    lagline.scrape_until("known lag", |scrape| {
+        groups.iter().all(|group| scrape.of_group("lagline_lag_offsets", group).is_some())
+    });
     wait_until_held(false);
 
-    case.line.rule(|_| Act::Cut);
+    case.tap.rule(|_| Action::Cut);
     wait_until_held(true);
-    wait_until("lagline's own alert", || webhook.states("LaglineDataStale").last().is_some_and(|it| it == "firing"));
-    case.line.restore();
+    wait_until("lagline's own alert", || {
+        webhook.states("LaglineDataStale").last().is_some_and(|state| state == "firing")
+    });
+    case.tap.restore();
     wait_until_held(false);
-    wait_until("its end", || webhook.states("LaglineDataStale").last().is_some_and(|it| it == "resolved"));
+    wait_until("its end", || webhook.states("LaglineDataStale").last().is_some_and(|state| state == "resolved"));
 
-    // The lag does go now, but a plugin before the alert's is failing.
+    // The lag drops under the threshold, but a plugin that runs before the alert plugin is failing.
     case.admin = kafka.admin();
     let poison = case.group("poison", &[10, 10]);
     lagline.wait_for_log("plugin unruly failed");
-    groups.iter().for_each(|group| case.admin.commit(group, "hold", &[9, 9]));
+    for group in groups.iter() {
+        case.admin.commit(group, "hold", &[9, 9]);
+    }
     wait_until_held(true);
     assert_eq!(webhook.states("Behind"), ["firing"; 2]);
     case.admin.delete_group(&poison);
@@ -107,21 +117,26 @@ fn no_plugin_failure_dead_broker_or_outage_resolves_an_alert() {
 }
 
 #[test]
-fn a_state_file_carries_alerts_and_what_plugins_know_over_a_restart() {
+fn a_state_file_carries_alerts_and_plugin_state_over_a_restart() {
     let mut case = Case::new("again").topic(&[10]);
-    let (stuck, resting) = (case.group("stuck", &[4]), case.group("resting", &[10]));
-    let members = [&stuck, &resting].map(|it| consume(&case.direct, it, "again", Protocol::Consumer, Pace::Stuck));
-    let (folder, webhook) = (tempfile::tempdir().unwrap(), Receiver::start());
+    let stuck = case.group("stuck", &[4]);
+    let resting = case.group("resting", &[10]);
+    let members =
+        [&stuck, &resting].map(|group| consume(&case.direct, group, "again", Protocol::Consumer, Pace::Stuck));
+    let folder = tempfile::tempdir().unwrap();
+    let webhook = Receiver::start();
     let state = format!("--state.file={}", folder.path().join("state").display());
     let flags = ["--plugin=alert", "--status.window=3s", &state, &webhook.flag()];
     let mut lagline = case.lagline(&flags);
-    lagline.scrape_until("members", |it| it.all("kafka_consumergroup_members", &[]).iter().map(|it| it.1).eq([1.0; 2]));
+    lagline.scrape_until("members", |scrape| {
+        scrape.all("kafka_consumergroup_members", &[]).iter().map(|series| series.1).eq([1.0; 2])
+    });
     webhook.expect(STUCK, &["firing"]);
     let before = lagline.alerts().remove(0);
     lagline.process.signal("TERM");
     assert!(lagline.process.wait().success());
 
-    // The new run sees no member, and no status until a window has passed.
+    // The restarted lagline sees no member, and has no status until a status window has passed.
     drop(members);
     case.produce(&[5]);
     let mut lagline = case.lagline(&flags);
@@ -137,21 +152,24 @@ fn a_state_file_carries_alerts_and_what_plugins_know_over_a_restart() {
 }
 
 #[test]
-fn a_failing_receiver_loses_nothing_and_names_stay_text() {
+fn a_failing_receiver_loses_no_alert_and_group_ids_are_escaped() {
     let mut case = Case::new("hook").topic(&[10]);
     let mut groups = awkward_group_ids("hook-");
-    groups.extend((0..15).map(|at| format!("hook-<!channel>{at}")));
-    groups.iter().for_each(|group| case.admin.commit(group, "hook", &[0]));
-    let [webhook, slack, picky] = [(); 3].map(|()| Receiver::start());
-    webhook.answer_with(503);
-    picky.answer_with(400);
+    groups.extend((0..15).map(|index| format!("hook-<!channel>{index}")));
+    for group in groups.iter() {
+        case.admin.commit(group, "hook", &[0]);
+    }
+    let [webhook, slack, rejecting] = [(); 3].map(|()| Receiver::start());
+    webhook.respond_with(503);
+    rejecting.respond_with(400);
     let url_file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&url_file, format!("{}\n", slack.url)).unwrap();
-    let (alert, slack_flag) = (plugin("alert", BEHIND), format!("--alerts.slack=@{}", url_file.path().display()));
+    let alert = plugin("alert", BEHIND);
+    let slack_flag = format!("--alerts.slack=@{}", url_file.path().display());
     let lagline = case.lagline(&[
         &alert.0,
         &webhook.flag(),
-        &picky.flag(),
+        &rejecting.flag(),
         &slack_flag,
         "--log.level=debug",
         "--group.filter=^(hook-|$)",
@@ -162,13 +180,18 @@ fn a_failing_receiver_loses_nothing_and_names_stay_text() {
         scrape.get("lagline_alert_delivery_failures_total", &[("receiver", "webhook")]) > Some(1.0)
             && scrape.get("lagline_alert_notifications_dropped_total", &[("receiver", "webhook-2")]) == Some(count)
     });
-    groups.iter().for_each(|group| case.admin.commit(group, "hook", &[10]));
+    for group in groups.iter() {
+        case.admin.commit(group, "hook", &[10]);
+    }
     wait_until("no alert", || lagline.alerts().is_empty());
-    webhook.answer_with(200);
+    webhook.respond_with(200);
     webhook.expect("Behind", &[["firing"].repeat(groups.len()), ["resolved"].repeat(groups.len())].concat());
     // As in Prometheus, an empty label is no label.
     let named = |group: &String| {
-        webhook.alerts("Behind").iter().any(|it| it["labels"]["consumergroup"].as_str().unwrap_or_default() == group)
+        webhook
+            .alerts("Behind")
+            .iter()
+            .any(|alert| alert["labels"]["consumergroup"].as_str().unwrap_or_default() == group)
     };
     assert!(groups.iter().all(named));
 

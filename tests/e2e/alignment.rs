@@ -1,4 +1,4 @@
-//! Cycles aligned to scrapes, and koffset's variables, from which that idea comes. How fresh they are is a benchmark.
+//! Tests that cycles align to scrapes, and that koffset's variables work. A benchmark measures the snapshot's age.
 
 use lagline_rig::{Lagline, Prometheus};
 
@@ -8,8 +8,8 @@ use crate::Case;
 fn cycles_follow_a_primary_prometheus_until_it_stops() {
     let case = Case::new("align").topic(&[10]);
     let arguments = ["--collect.interval=1h", "--collect.min-interval=500ms", "--collect.align-tolerance=0.3"];
-    let (aligned, other) =
-        (case.lagline(&arguments), case.lagline(&[&arguments[..], &["--collect.align=false"]].concat()));
+    let aligned = case.lagline(&arguments);
+    let other = case.lagline(&[&arguments[..], &["--collect.align=false"]].concat());
     let prometheus = Prometheus::scraping(&[&aligned.address, &other.address], "1s");
 
     let has_period = |scrape: &lagline_rig::Scrape| scrape.one("lagline_scrape_period_seconds");
@@ -17,13 +17,13 @@ fn cycles_follow_a_primary_prometheus_until_it_stops() {
     aligned.after_cycles(3);
     assert_eq!((has_period(&other.scrape()), other.scrape().one("lagline_cycles_total")), (None, Some(1.0)));
 
-    // The test's own scrapes go on, and do not count.
+    // The test's own scrapes continue, but are not primary, so lagline does not align to them.
     drop(prometheus);
     aligned.scrape_until("the fixed interval", |scrape| has_period(scrape).is_none());
 }
 
 #[test]
-fn koffsets_variables_alone_give_koffsets_series_and_a_flag_beats_them() {
+fn koffsets_variables_alone_give_koffsets_series_and_a_flag_overrides_them() {
     let mut case = Case::new("koffset").topic(&[10]);
     let group = case.group("g", &[4]);
     let environment = [
@@ -39,5 +39,5 @@ fn koffsets_variables_alone_give_koffsets_series_and_a_flag_beats_them() {
         lagline.scrape_until("lag in seconds", |scrape| scrape.get("koffset_group_lag_seconds", &position).is_some());
     assert_eq!(scrape.get("koffset_group_lag", &position), Some(6.0));
     assert_eq!(scrape.get("koffset_group_info", &[("group", &group), ("state", "EMPTY")]), Some(1.0));
-    assert!(!case.line.requests().is_empty());
+    assert!(!case.tap.requests().is_empty());
 }

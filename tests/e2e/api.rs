@@ -1,4 +1,4 @@
-//! The API, as someone on call and an autoscaler use it.
+//! Tests the API as an on-call engineer and an autoscaler use it.
 
 use std::time::Duration;
 
@@ -12,7 +12,8 @@ use crate::{Case, awkward_group_ids, browser};
 #[test]
 fn the_api_and_the_page_point_at_the_paused_one_of_three_consumers() {
     let mut case = Case::new("paused").topic(&[50; 3]);
-    let (group, _) = (case.group("g", &[0; 3]), case.group("fine", &[50; 3]));
+    let group = case.group("g", &[0; 3]);
+    case.group("fine", &[50; 3]);
     let lagline = case.lagline(&["--status.window=2s"]);
     let working = Pace::Each(Duration::ZERO);
     let _members = [("pod-a", working), ("pod-b", Pace::Stuck), ("pod-c", working)].map(|(pod, pace)| {
@@ -25,26 +26,29 @@ fn the_api_and_the_page_point_at_the_paused_one_of_three_consumers() {
             &[("client.id", pod), ("group.instance.id", &pod.replace("pod", "static"))],
         )
     });
-    let instances = |answer: &Value| answer["instances"].as_array().cloned().unwrap_or_default();
+    let instances = |response: &Value| response["instances"].as_array().cloned().unwrap_or_default();
     let path = format!("groups/{group}");
-    lagline.api_until(&path, |it| instances(it).iter().filter(|it| it["partition_count"] == 1).count() == 3);
+    lagline.api_until(&path, |body| {
+        instances(body).iter().filter(|instance| instance["partition_count"] == 1).count() == 3
+    });
     case.produce(&[7; 3]);
     case.group("fine", &[57; 3]);
     lagline.fresh();
-    let answer = lagline.api_until(&path, |it| {
-        let instances = instances(it);
-        let sum = instances.iter().chain([&it["unassigned"]]).map(|it| it["lag"].as_u64()).sum::<Option<u64>>();
-        assert_eq!(sum, it["lag"].as_u64(), "{it}");
-        instances[0]["status"] == "stalled" && instances[1..].iter().all(|it| it["lag"] == 0)
+    let response = lagline.api_until(&path, |body| {
+        let instances = instances(body);
+        let sum =
+            instances.iter().chain([&body["unassigned"]]).map(|instance| instance["lag"].as_u64()).sum::<Option<u64>>();
+        assert_eq!(sum, body["lag"].as_u64(), "{body}");
+        instances[0]["status"] == "stalled" && instances[1..].iter().all(|instance| instance["lag"] == 0)
     });
-    let paused = &answer["instances"][0];
+    let paused = &response["instances"][0];
     assert_eq!(
         (&paused["client_id"], &paused["lag"], &paused["partitions"][0]["lag"]),
-        (&"pod-b".into(), &answer["lag"], &answer["lag"])
+        (&"pod-b".into(), &response["lag"], &response["lag"])
     );
-    assert!(answer["lag"].as_u64() >= Some(7) && answer["lag_seconds"].as_f64() > Some(0.0));
+    assert!(response["lag"].as_u64() >= Some(7) && response["lag_seconds"].as_f64() > Some(0.0));
     for name in ["pod-b", "static-b", "127.0.0.1"] {
-        assert_eq!(lagline.api(&format!("{path}/instances/{name}")).1["lag"], answer["lag"], "{name}");
+        assert_eq!(lagline.api(&format!("{path}/instances/{name}")).1["lag"], response["lag"], "{name}");
     }
     let url = format!("http://{}", lagline.address);
     browser::run("paused.test.js", &[("LAGLINE_URL", &url), ("GROUP", &group), ("CLIENT_ID", "pod-b")]);
@@ -59,10 +63,11 @@ fn a_loop_on_the_scaling_route_takes_a_new_group_from_zero_to_several_and_back()
     assert_eq!(lagline.api_until(route, |_| true)["replicas"], 0);
 
     case.produce(&[150; 4]);
-    let (mut consumers, mut most) = (Vec::new(), 0);
+    let mut consumers = Vec::new();
+    let mut most = 0;
     wait_until("the group to grow and go", || {
-        if let (200, answer) = lagline.api(route) {
-            let wanted = answer["replicas"].as_u64().unwrap() as usize;
+        if let (200, response) = lagline.api(route) {
+            let wanted = response["replicas"].as_u64().unwrap() as usize;
             let pace = Pace::Each(Duration::from_millis(40));
             consumers.resize_with(wanted, || consume(&case.direct, "scaled-g", "scaled", Protocol::Consumer, pace));
             most = most.max(wanted);
@@ -80,7 +85,7 @@ fn a_withholding_plugin_does_not_stop_an_autoscaler_and_the_page_can_be_off() {
     let failing = plugin(&unruly(), "trap");
     let lagline = case.lagline(&[&failing.0, "--plugin.on-failure=withhold", "--web.page=false"]);
     assert_eq!(lagline.api_until("scale/withheld-g", |_| true)["lag"], 6);
-    let status = lagline.api_until("status", |it| it["plugins"][0]["error"].is_string());
+    let status = lagline.api_until("status", |body| body["plugins"][0]["error"].is_string());
     assert_eq!((&status["stale"], lagline.api("groups").0), (&Value::Bool(true), 503));
     assert!(!String::from_utf8_lossy(lagline.get("/", &[]).body()).contains("script"));
 }
@@ -89,9 +94,11 @@ fn a_withholding_plugin_does_not_stop_an_autoscaler_and_the_page_can_be_off() {
 fn any_group_id_can_be_addressed() {
     let mut case = Case::new("reach").topic(&[20]);
     let ids = awkward_group_ids("reach-");
-    (0..).zip(&ids).for_each(|(offset, id)| case.admin.commit(id, "reach", &[offset]));
+    for (offset, id) in (0..).zip(&ids) {
+        case.admin.commit(id, "reach", &[offset]);
+    }
     let lagline = case.lagline(&["--group.filter=^(reach-|$)"]);
-    let list = lagline.api_until("groups?sort=lag", |it| it["total"] == ids.len());
+    let list = lagline.api_until("groups?sort=lag", |body| body["total"] == ids.len());
     for ((offset, id), listed) in (0..).zip(&ids).zip(list["groups"].as_array().unwrap()) {
         let (_, group) = lagline.api(&format!("groups/{}", listed["path"].as_str().unwrap()));
         assert_eq!((group["group"].as_str(), group["lag"].as_i64()), (Some(&**id), Some(20 - offset)));

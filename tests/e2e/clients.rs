@@ -1,20 +1,20 @@
-//! librdkafka beside the native client.
+//! Tests the librdkafka client, and compares it with the native client.
 
 use std::time::Duration;
 
 use kafka_protocol::messages::{ApiKey, ListGroupsResponse};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, Scrape, number_from};
 
 use crate::Case;
-use crate::secured::CLIENTS;
+use crate::secured_broker::CLIENTS;
 
-/// Without times and rates, which differ from one run to the next.
+/// Returns the lines about Kafka, without times and rates, which differ from one run to the next.
 fn counted(scrape: &Scrape) -> Vec<&str> {
     let about_kafka = |line: &&str| line.starts_with("kafka_") || line.contains("group=") || line.contains("topic=");
     let varies =
-        |line: &&str| ["second", "_ts", "status"].iter().any(|it| line.split('{').next().unwrap().contains(it));
+        |line: &&str| ["second", "_ts", "status"].iter().any(|part| line.split('{').next().unwrap().contains(part));
     scrape.text.lines().filter(about_kafka).filter(|line| !varies(line)).collect()
 }
 
@@ -33,14 +33,14 @@ fn both_clients_give_the_same_offsets_lags_and_members() {
         let flags = [isolation, "--metrics.detail=partition", "--metrics.names=kafka_exporter,lagline,koffset"];
         let [native, librdkafka] = CLIENTS.map(|client| case.lagline(&[&flags[..], &[client]].concat()));
         for lagline in [&native, &librdkafka] {
-            lagline.scrape_until("topic configs", |it| it.one("lagline_topic_min_insync_replicas").is_some());
+            lagline.scrape_until("topic configs", |scrape| scrape.one("lagline_topic_min_insync_replicas").is_some());
         }
-        native.scrape_until("both members", |it| it.all("lagline_member_lag_offsets", &[]).len() == 2);
+        native.scrape_until("both members", |scrape| scrape.all("lagline_member_lag_offsets", &[]).len() == 2);
         let scrapes = [native.fresh(), librdkafka.fresh()];
         assert_eq!(counted(&scrapes[0]), counted(&scrapes[1]));
         assert_eq!(scrapes[1].lags(&classic), [Some(lag), Some(18.0), Some(27.0)]);
         assert_eq!(scrapes[1].all("lagline_kafka_requests_total", &[]), []);
-        librdkafka.scrape_until("lag in seconds", |it| it.of_group("lagline_lag_seconds", &classic).is_some());
+        librdkafka.scrape_until("lag in seconds", |scrape| scrape.of_group("lagline_lag_seconds", &classic).is_some());
     }
 }
 
@@ -52,7 +52,8 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
         ..KafkaOptions::default()
     });
     let mut case = Case::on(&kafka, "move").topic(&[10, 10]);
-    let (group, on_first) = (case.group_on(2, &[4, 4]), usize::from(case.admin.leaders("move")[0] != 1));
+    let group = case.group_on(2, &[4, 4]);
+    let on_first = usize::from(case.admin.leaders("move")[0] != 1);
     let lagline = case.lagline(&[
         "-X",
         "socket.keepalive.enable=true",
@@ -74,7 +75,7 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
     kafka.restart_broker(2);
     until("1", [Some(3.0); 2]);
 
-    // Back again while the old coordinator lives, which then answers NOT_COORDINATOR.
+    // The coordinator moves back while broker 1 is running, so broker 1 responds with NOT_COORDINATOR.
     lagline_rig::wait_until("the coordinator to move back", || {
         case.admin.elect_preferred_leaders();
         case.admin.coordinator(&group) == 2
@@ -82,15 +83,17 @@ fn librdkafka_survives_a_coordinator_move_and_a_broker_restart() {
     until("2", [Some(3.0); 2]);
 }
 
-/// `LIBRDKAFKA_GROUPS` gives the long form.
+/// `LIBRDKAFKA_GROUPS` sets the number of groups, for a longer run.
 #[test]
 fn librdkafka_survives_thousands_of_groups_a_restart_and_a_link_too_slow_for_its_timeout() {
     const THREADS: u64 = 20;
     let mut kafka = Kafka::start(KafkaOptions::default());
-    let (case, groups) = (Case::on(&kafka, "many").topic(&[10]), number_from("LIBRDKAFKA_GROUPS", 6_000));
+    let case = Case::on(&kafka, "many").topic(&[10]);
+    let groups = number_from("LIBRDKAFKA_GROUPS", 6_000);
     std::thread::scope(|scope| {
         for first in 0..THREADS {
-            let (mut admin, numbers) = (kafka.admin(), (first..groups).step_by(THREADS as usize));
+            let mut admin = kafka.admin();
+            let numbers = (first..groups).step_by(THREADS as usize);
             scope.spawn(move || numbers.for_each(|number| admin.commit(&format!("many-{number}"), "many", &[4])));
         }
     });
@@ -118,22 +121,23 @@ fn librdkafka_survives_thousands_of_groups_a_restart_and_a_link_too_slow_for_its
 }
 
 #[test]
-fn a_request_that_librdkafka_loses_is_no_answer() {
+fn a_list_offsets_request_that_librdkafka_loses_leaves_the_lag_unknown() {
     let mut case = Case::new("unanswered").topic(&[10]);
     let group = case.group("g", &[4]);
-    case.line.rule(|request| if request.api == ApiKey::ListOffsets { Act::Cut } else { Act::Pass });
+    case.tap.rule(|request| if request.api == ApiKey::ListOffsets { Action::Cut } else { Action::Pass });
     let lagline = case.lagline(&[CLIENTS[1], "--kafka.timeout=9s"]);
     lagline.wait_for_log("cannot read offsets");
-    assert!(!lagline.process.log().contains("answered with no offset") && lagline.scrape().lags(&group) == [None]);
+    assert!(!lagline.process.log().contains("responded with no offset") && lagline.scrape().lags(&group) == [None]);
 }
 
 #[test]
 fn a_named_group_is_watched_though_no_broker_lists_it() {
     let mut case = Case::new("named").topic(&[10]);
-    let (named, unnamed) = (case.group_on(1, &[4]), case.group("other", &[4]));
-    case.line.rule(|request| match request.api {
-        ApiKey::ListGroups => Act::rewrite(request, |it: &mut ListGroupsResponse| it.groups.clear()),
-        _ => Act::Pass,
+    let named = case.group_on(1, &[4]);
+    let unnamed = case.group("other", &[4]);
+    case.tap.rule(|request| match request.api {
+        ApiKey::ListGroups => Action::rewrite(request, |response: &mut ListGroupsResponse| response.groups.clear()),
+        _ => Action::Pass,
     });
     for client in CLIENTS {
         let lagline = case.lagline(&[client, "--group.name", &named, "--group.name=named-nobody", "--group.filter=^$"]);
@@ -145,10 +149,14 @@ fn a_named_group_is_watched_though_no_broker_lists_it() {
 
     let lagline = case.lagline(&["--group.name", &named]);
     lagline.fresh();
-    case.line.rule(|request| match request.api {
-        ApiKey::ListGroups if request.broker == 2 => Act::Cut,
-        ApiKey::ListGroups => Act::rewrite(request, |it: &mut ListGroupsResponse| it.groups.clear()),
-        _ => Act::Pass,
+    case.tap.rule(|request| match request.api {
+        ApiKey::ListGroups if request.broker == 2 => Action::Cut,
+        ApiKey::ListGroups => Action::rewrite(request, |response: &mut ListGroupsResponse| response.groups.clear()),
+        _ => Action::Pass,
     });
-    assert_eq!(lagline.after_cycles(4).lags(&named), [Some(6.0)], "another broker's trouble is not its own");
+    assert_eq!(
+        lagline.after_cycles(4).lags(&named),
+        [Some(6.0)],
+        "an error on another broker must not affect the group"
+    );
 }

@@ -1,22 +1,25 @@
-//! Several clusters in one process, and `lagline check`.
+//! Tests several clusters in one process, and `lagline check`.
 
 use std::process::Command;
 
 use kafka_protocol::messages::{ApiKey, DescribeClusterResponse};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::{Collector, Lagline, Prometheus, built, free_address};
 use serde_json::Value;
 
 use crate::Case;
-use crate::secured::{CLIENTS, Door, PASSWORD, SECURED, file, server};
+use crate::secured_broker::{CLIENTS, PASSWORD, SECURED, SecuredCase, file, server};
 
 #[test]
-fn clusters_are_told_apart_by_a_label_and_fail_alone() {
+fn clusters_are_told_apart_by_a_label_and_fail_independently() {
     let mut case = Case::new("pair").topic(&[10]);
-    let (group, _secured) = (case.group("g", &[1]), Door::new("pair"));
-    let (folder, mut collector) = (tempfile::tempdir().unwrap(), Collector::start(Value::Null));
+    let group = case.group("g", &[1]);
+    let _secured = SecuredCase::new("pair");
+    let folder = tempfile::tempdir().unwrap();
+    let mut collector = Collector::start(Value::Null);
     std::fs::write(folder.path().join("password"), PASSWORD).unwrap();
-    let (dead, pushed_to) = (free_address(), collector.address("http/protobuf").to_owned());
+    let dead = free_address();
+    let pushed_to = collector.address("http/protobuf").to_owned();
     let write = |team: &str| {
         let settings = format!(
             "log.format: json
@@ -55,7 +58,7 @@ clusters:
     };
     let scrape = lagline.scrape_until("both lags", |scrape| lags(scrape, "pay") == [Some(9.0), Some(6.0), None]);
     assert_eq!(
-        ["plain", "secured", "dead"].map(|it| scrape.get("lagline_up", &[("cluster", it)]).unwrap()),
+        ["plain", "secured", "dead"].map(|cluster| scrape.get("lagline_up", &[("cluster", cluster)]).unwrap()),
         [1.0, 1.0, 0.0]
     );
     assert_eq!(scrape.get("kafka_brokers", &[("zone", "a"), ("team", "nobody")]), Some(3.0));
@@ -69,15 +72,15 @@ clusters:
     write("web");
     lagline.scrape_until("the file's new settings", |scrape| lags(scrape, "web") == [Some(9.0), Some(6.0), None]);
     assert_eq!(collector.next_request().0["cluster"], "secured");
-    case.line.rule(|_| Act::Cut);
+    case.tap.rule(|_| Action::Cut);
     lagline.scrape_until("one cluster to go stale", |scrape| lags(scrape, "web") == [None, Some(6.0), None]);
 
     let log = lagline.process.log();
     let whole_lines = log.rsplit_once('\n').unwrap().0.lines();
     let log: Vec<Value> = whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect();
     let says = |cluster, level, start| {
-        let is_it = |it: &&Value| it["span"]["cluster"] == cluster && it["level"] == level;
-        log.iter().filter(is_it).any(|line| line["message"].as_str().unwrap().starts_with(start))
+        let is_match = |line: &&Value| line["span"]["cluster"] == cluster && line["level"] == level;
+        log.iter().filter(is_match).any(|line| line["message"].as_str().unwrap().starts_with(start))
     };
     assert!(
         says("dead", "WARN", "no snapshot")
@@ -86,7 +89,7 @@ clusters:
     );
 }
 
-/// Whether it passed, and what it printed.
+/// Runs `lagline check`, and returns whether it passed and what it printed.
 pub fn check(flags: &[&str]) -> (bool, String) {
     let output = Command::new(built("lagline")).env_clear().arg("check").args(flags).output().unwrap();
     assert!(output.status.code().is_some(), "{}", output.status);
@@ -100,7 +103,7 @@ pub fn expect((passed, printed): (bool, String), passes: bool, parts: &[&str]) {
 
 #[test]
 fn check_says_what_works_or_why_not() {
-    let _door = Door::new("check");
+    let _secured = SecuredCase::new("check");
     let ca = format!("--tls.ca-file={}", file("broker-ca.pem"));
     let own = [
         &server("SASL"),
@@ -130,13 +133,16 @@ fn check_says_what_works_or_why_not() {
     expect(with(&[&password]), false, &["give the authority's certificate in --tls.ca-file"]);
     expect(with(&[&password, "--offline"]), true, &["no errors"]);
 
-    let (case, nowhere) = (Case::new("advertised"), free_address());
+    let case = Case::new("advertised");
+    let nowhere = free_address();
     let port = nowhere.rsplit(':').next().unwrap().parse().unwrap();
-    case.line.rule(move |request| match request.api {
-        ApiKey::DescribeCluster => Act::rewrite(request, move |it: &mut DescribeClusterResponse| {
-            it.brokers.iter_mut().filter(|it| it.broker_id.0 == 2).for_each(|it| it.port = port);
+    case.tap.rule(move |request| match request.api {
+        ApiKey::DescribeCluster => Action::rewrite(request, move |response: &mut DescribeClusterResponse| {
+            for broker in response.brokers.iter_mut().filter(|broker| broker.broker_id.0 == 2) {
+                broker.port = port;
+            }
         }),
-        _ => Act::Pass,
+        _ => Action::Pass,
     });
     let flags = [
         &*format!("--kafka.server={}", case.tapped),
@@ -153,8 +159,9 @@ fn check_says_what_works_or_why_not() {
 }
 
 #[test]
-fn an_exit_does_not_crash_while_librdkafka_is_at_work() {
-    let (_door, ca) = (Door::new("exit"), format!("--tls.ca-file={}", file("broker-ca.pem")));
+fn exiting_does_not_crash_while_librdkafka_is_busy() {
+    let _secured = SecuredCase::new("exit");
+    let ca = format!("--tls.ca-file={}", file("broker-ca.pem"));
     let flags = [
         &server("TLS"),
         "--tls.enabled",
@@ -163,5 +170,7 @@ fn an_exit_does_not_crash_while_librdkafka_is_at_work() {
         "--topic.filter=^exit$",
         "--group.filter=^exit-",
     ];
-    (0..20).for_each(|_| expect(check(&[&flags[..], &["--kafka.timeout=90s"]].concat()), true, &["reading records"]));
+    for _ in 0..20 {
+        expect(check(&[&flags[..], &["--kafka.timeout=90s"]].concat()), true, &["reading records"]);
+    }
 }

@@ -1,4 +1,4 @@
-//! The README's first command.
+//! Tests the demo, which is the README's first command.
 
 use std::net::TcpStream;
 use std::process::Command;
@@ -10,13 +10,15 @@ use crate::browser;
 
 fn expect_data_in_every_panel(prometheus: &Prometheus) {
     let dashboard: Value = serde_json::from_str(include_str!("../../examples/grafana/lagline.json")).unwrap();
-    let targets = dashboard["panels"].as_array().unwrap().iter().flat_map(|it| it["targets"].as_array()).flatten();
-    let queries = Vec::from_iter(targets.map(|it| it["expr"].as_str().unwrap().replace("$__rate_interval", "1m")));
+    let targets =
+        dashboard["panels"].as_array().unwrap().iter().flat_map(|panel| panel["targets"].as_array()).flatten();
+    let queries =
+        Vec::from_iter(targets.map(|target| target["expr"].as_str().unwrap().replace("$__rate_interval", "1m")));
     assert!(queries.len() > 40);
     for query in queries {
         let query =
             ["$cluster", "$group", "$topic"].iter().fold(query, |query, variable| query.replace(variable, ".*"));
-        wait_until(&query, || prometheus.query(&query).as_array().is_some_and(|it| !it.is_empty()));
+        wait_until(&query, || prometheus.query(&query).as_array().is_some_and(|result| !result.is_empty()));
     }
 }
 
@@ -52,13 +54,14 @@ fn the_demo_fills_the_page_and_the_dashboard_and_leaves_nothing_running() {
         let commits = |scrape, group| figure(scrape, "kafka_consumergroup_current_offset_sum", group);
         groups.map(|group| commits(now, group) - commits(&first, group))
     };
-    let [healthy, slow, stuck, gone] = wait_for("progress", || Some(progress(&scrape())).filter(|it| it[0] > 300.0));
+    let [healthy, slow, stuck, gone] =
+        wait_for("progress", || Some(progress(&scrape())).filter(|progress| progress[0] > 300.0));
     assert!(healthy > slow && slow > 0.0 && stuck == 0.0 && gone == 0.0, "{healthy} {slow} {stuck} {gone}");
 
     browser::run("demo.test.js", &[("LAGLINE_URL", page.trim_end_matches('/'))]);
     expect_data_in_every_panel(&prometheus);
 
-    // As a terminal does it: to the whole process group.
+    // The signal goes to the whole process group, as Ctrl-C in a terminal does.
     assert!(
         Command::new("/bin/sh").args(["-c", &format!("kill -s INT -- -{}", demo.id())]).status().unwrap().success()
     );

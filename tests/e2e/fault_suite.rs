@@ -1,4 +1,5 @@
-//! Faults in a seeded order, under traffic, with every scrape judged. `FAULT_SEED` and `FAULT_ROUNDS` give the long form.
+//! Injects faults in a seeded order, under traffic, and verifies every scrape. `FAULT_SEED` and `FAULT_ROUNDS` give a
+//! longer run.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -6,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use lagline_rig::scripted::{Log, Scripted, Shape};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Committer, Producer, Repeating};
 use lagline_rig::{
     Alertmanager, Collector, Kafka, KafkaOptions, Lagline, Scrape, free_address, number_from, wait_until,
@@ -16,16 +17,16 @@ use serde_json::Value;
 use crate::Case;
 use crate::plugins::plugin;
 use crate::receiver::Receiver;
-use crate::secured::CLIENTS;
+use crate::secured_broker::CLIENTS;
 
 const TOPIC: &str = "storm";
 const PARTITIONS: usize = 3;
-/// The busy group always commits this far behind what is written. The idle one stays at its commit.
+/// The busy group always commits this many offsets behind the end offset. The idle group's commit never moves.
 const BEHIND: i64 = 20;
 const IDLE_COMMIT: i64 = 5;
 const STEP: i64 = 2;
-/// What 50 scrapes with both groups hold.
-const MIN_LAGS_JUDGED: usize = 50 * 2 * PARTITIONS;
+/// The number of lags in 50 scrapes that have both groups.
+const MIN_LAGS_VERIFIED: usize = 50 * 2 * PARTITIONS;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -34,7 +35,7 @@ enum Fault {
     Freeze,
     MoveLeaders,
     MoveCoordinators,
-    CutAnswers,
+    CutResponses,
     Churn,
     CollectorDown,
     AlertmanagerDown,
@@ -42,15 +43,16 @@ enum Fault {
 
 const FAULTS: [Fault; 9] = {
     use Fault::*;
-    [RollingRestart, Kill, Freeze, MoveLeaders, MoveCoordinators, CutAnswers, Churn, CollectorDown, AlertmanagerDown]
+    [RollingRestart, Kill, Freeze, MoveLeaders, MoveCoordinators, CutResponses, Churn, CollectorDown, AlertmanagerDown]
 };
 
-/// When each count of records had been written to every partition.
+/// Each end offset that all partitions have reached, with the time at which they reached it.
 type Written = Arc<Mutex<Vec<(Instant, i64)>>>;
 
 fn start_traffic(bootstrap: &str, written: Written) -> Repeating {
     let patient = [("request.timeout.ms", "2000"), ("socket.timeout.ms", "3000"), ("reconnect.backoff.max.ms", "500")];
-    let (producer, committer) = (Producer::with(bootstrap, &patient), Committer::new(bootstrap, "storm-busy"));
+    let producer = Producer::with(bootstrap, &patient);
+    let committer = Committer::new(bootstrap, "storm-busy");
     Repeating::start(move || {
         producer.send(TOPIC, &[STEP; PARTITIONS]);
         let count = written.lock().unwrap().last().unwrap().1 + STEP;
@@ -60,17 +62,19 @@ fn start_traffic(bootstrap: &str, written: Written) -> Repeating {
     })
 }
 
-/// A lag may be absent. One that is there must be true of some moment since its snapshot began.
-/// Returns how many lags it judged.
-fn judge(lagline: &Lagline, written: &Written) -> usize {
-    let (asked_at, scrape) = (Instant::now(), lagline.scrape());
-    let began = asked_at - Duration::from_secs_f64(scrape.one("lagline_snapshot_age_seconds").unwrap());
+/// Verifies one scrape, and returns how many lags it had. A lag may be absent, but a lag that is present must have been
+/// true at some moment since its snapshot began.
+fn verify_scrape(lagline: &Lagline, written: &Written) -> usize {
+    let scraped_at = Instant::now();
+    let scrape = lagline.scrape();
+    let began = scraped_at - Duration::from_secs_f64(scrape.one("lagline_snapshot_age_seconds").unwrap());
     let written = written.lock().unwrap().clone();
-    let (least, most) =
-        (written.iter().rfind(|(at, _)| *at < began).map_or(0, |it| it.1), written.last().unwrap().1 + STEP);
+    let least = written.iter().rfind(|(time, _)| *time < began).map_or(0, |entry| entry.1);
+    let most = written.last().unwrap().1 + STEP;
     let lags = scrape.all("kafka_consumergroup_lag", &[("topic", TOPIC)]);
     for &(labels, lag) in &lags {
-        let (lag, commit) = (lag as i64, scrape.series["kafka_consumergroup_current_offset"][labels] as i64);
+        let lag = lag as i64;
+        let commit = scrape.series["kafka_consumergroup_current_offset"][labels] as i64;
         let fits_its_group = match &*labels["consumergroup"] {
             "storm-busy" => lag >= BEHIND,
             _ => commit == IDLE_COMMIT,
@@ -88,12 +92,12 @@ fn judge(lagline: &Lagline, written: &Written) -> usize {
     lags.len()
 }
 
-fn is_whole(scrape: &Scrape) -> bool {
+fn is_complete(scrape: &Scrape) -> bool {
     ["storm-busy", "storm-idle"].iter().all(|group| scrape.of_group("lagline_group_lag_offsets", group).is_some())
         && scrape.one("lagline_group_listing_complete") == Some(1.0)
 }
 
-struct Storm {
+struct FaultRun {
     kafka: Kafka,
     case: Case,
     lagline: Arc<Lagline>,
@@ -103,30 +107,30 @@ struct Storm {
     random: Rng,
 }
 
-impl Storm {
-    /// Kafka has recovered when another client finds it whole. The cycle that is then under way does not count.
+impl FaultRun {
+    /// Kafka has recovered when another client finds it healthy. The cycle that is in progress then does not count.
     fn expect_recovery(&mut self, fault: Fault) {
         self.case.admin = self.kafka.admin();
-        wait_until("Kafka to recover", || self.kafka.admin().is_whole(3, TOPIC));
+        wait_until("Kafka to recover", || self.kafka.admin().is_healthy(3, TOPIC));
         let cycles = |scrape: &Scrape| scrape.one("lagline_cycles_total").unwrap();
         let recovered_at = cycles(&self.lagline.scrape());
         let mut last_partial = recovered_at;
         self.lagline.scrape_until("a whole snapshot", |scrape| {
-            last_partial = if is_whole(scrape) { last_partial } else { cycles(scrape) };
-            is_whole(scrape) && cycles(scrape) > recovered_at + 1.0
+            last_partial = if is_complete(scrape) { last_partial } else { cycles(scrape) };
+            is_complete(scrape) && cycles(scrape) > recovered_at + 1.0
         });
         let partial = (last_partial - recovered_at - 1.0).max(0.0);
         println!("{fault:?}: whole in cycle {} after recovery", partial + 1.0);
         assert!(partial < 2.0, "{fault:?}");
     }
 
-    fn until_left_out(&self, broker: i32) {
+    fn wait_until_fenced(&self, broker: i32) {
         wait_until("a broker to be fenced", || !self.kafka.admin().brokers().contains_key(&broker));
         self.lagline.after_cycles(2);
     }
 
-    fn inflict(&mut self, fault: Fault) {
-        // The first is also the controller, without which none is fenced.
+    fn inject(&mut self, fault: Fault) {
+        // Broker 1 is spared because it is also the controller, without which no broker is fenced.
         let victim = self.random.i32(2..=3);
         match fault {
             Fault::RollingRestart => {
@@ -138,47 +142,47 @@ impl Storm {
             }
             Fault::Kill => {
                 self.kafka.end_broker(victim, "KILL");
-                self.until_left_out(victim);
+                self.wait_until_fenced(victim);
                 self.kafka.restart_broker(victim);
             }
             Fault::Freeze => {
                 self.kafka.broker(victim).signal("STOP");
-                self.until_left_out(victim);
+                self.wait_until_fenced(victim);
                 self.kafka.broker(victim).signal("CONT");
             }
             Fault::MoveLeaders => self.case.admin.shuffle_leaders(TOPIC, &mut self.random),
             Fault::MoveCoordinators => self.case.admin.shuffle_leaders("__consumer_offsets", &mut self.random),
-            Fault::CutAnswers => {
+            Fault::CutResponses => {
                 let mut random = self.random.fork();
-                self.case.line.rule(move |_| if random.u8(..4) == 0 { Act::CutShort } else { Act::Pass });
+                self.case.tap.rule(move |_| if random.u8(..4) == 0 { Action::CutShort } else { Action::Pass });
                 self.lagline.after_cycles(10);
-                self.case.line.restore();
+                self.case.tap.restore();
             }
             Fault::Churn => {
                 for name in (0..3).map(|_| format!("storm-{}", self.random.u32(..))) {
                     self.case.admin.create_topics(&[&name], 3);
                     self.case.admin.commit(&name, &name, &[0; 3]);
-                    self.lagline.scrape_until("a new group", |it| it.lags(&name) == [Some(0.0); 3]);
+                    self.lagline.scrape_until("a new group", |scrape| scrape.lags(&name) == [Some(0.0); 3]);
                     self.case.admin.delete_group(&name);
                     self.case.admin.delete_topic(&name);
-                    self.lagline.scrape_until("it to go", |it| !it.text.contains(&name));
+                    self.lagline.scrape_until("the group to disappear", |scrape| !scrape.text.contains(&name));
                 }
             }
             Fault::CollectorDown => {
                 let count = |scrape: &Scrape, what| scrape.one(&format!("lagline_otlp_{what}_total")).unwrap();
                 let failures = count(&self.lagline.scrape(), "failures");
                 self.collector.process.signal("STOP");
-                let down = self.lagline.scrape_until("a failed push", |it| count(it, "failures") > failures);
+                let down = self.lagline.scrape_until("a failed push", |scrape| count(scrape, "failures") > failures);
                 self.collector.process.signal("CONT");
                 let delivered = |scrape: &Scrape| count(scrape, "pushes") - count(scrape, "failures");
-                self.lagline.scrape_until("a push", |it| delivered(it) > delivered(&down));
+                self.lagline.scrape_until("a push", |scrape| delivered(scrape) > delivered(&down));
             }
             Fault::AlertmanagerDown => {
                 self.alertmanager.1 = None;
                 self.lagline.after_cycles(5);
                 let back = self.alertmanager.1.insert(Alertmanager::start(&self.alertmanager.0, &self.receiver.url));
                 wait_until("the alert to be sent again", || {
-                    back.alerts().iter().any(|it| it["labels"]["consumergroup"] == "storm-idle")
+                    back.alerts().iter().any(|alert| alert["labels"]["consumergroup"] == "storm-idle")
                 });
             }
         }
@@ -187,12 +191,12 @@ impl Storm {
 }
 
 #[test]
-fn with_the_native_client() {
+fn no_fault_gives_a_wrong_lag_with_the_native_client() {
     no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(CLIENTS[0]);
 }
 
 #[test]
-fn with_librdkafka() {
+fn no_fault_gives_a_wrong_lag_with_librdkafka() {
     no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(CLIENTS[1]);
 }
 
@@ -206,8 +210,10 @@ fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
     case.group("idle", &[IDLE_COMMIT; PARTITIONS]);
     case.group("busy", &[30 - BEHIND; PARTITIONS]);
 
-    let (collector, receiver, webhook, address) =
-        (Collector::start(Value::Null), Receiver::start(), Receiver::start(), free_address());
+    let collector = Collector::start(Value::Null);
+    let receiver = Receiver::start();
+    let webhook = Receiver::start();
+    let address = free_address();
     let alert = plugin("alert", "rules: [{name: Behind, offsets: {above: 1}}]");
     let lagline = Arc::new(case.lagline(&[
         &format!("--kafka.server={}", [1, 2, 3].map(|id| kafka.tap.address(id)).join(",")),
@@ -226,24 +232,25 @@ fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
             webhook
                 .bodies()
                 .into_iter()
-                .flat_map(|it| it["alerts"].as_array().cloned().unwrap())
-                .filter(|it| it["labels"]["consumergroup"] == "storm-idle"),
+                .flat_map(|body| body["alerts"].as_array().cloned().unwrap())
+                .filter(|alert| alert["labels"]["consumergroup"] == "storm-idle"),
         )
     };
     wait_until("an alert", || !about_idle().is_empty());
 
     let written = Written::new(Mutex::new(vec![(Instant::now(), 30)]));
     let _traffic = start_traffic(&[1, 2, 3].map(|id| kafka.address(id)).join(","), written.clone());
-    let lags_judged = Arc::new(AtomicUsize::new(0));
-    let _judge = Repeating::start({
-        let (lagline, lags_judged) = (lagline.clone(), lags_judged.clone());
+    let lags_verified = Arc::new(AtomicUsize::new(0));
+    let _verifier = Repeating::start({
+        let lagline = lagline.clone();
+        let lags_verified = lags_verified.clone();
         move || {
-            lags_judged.fetch_add(judge(&lagline, &written), Ordering::Relaxed);
+            lags_verified.fetch_add(verify_scrape(&lagline, &written), Ordering::Relaxed);
             std::thread::sleep(Duration::from_millis(200));
         }
     });
     let alertmanager = (address.clone(), Some(Alertmanager::start(&address, &receiver.url)));
-    let mut storm = Storm {
+    let mut run = FaultRun {
         kafka,
         case,
         lagline,
@@ -254,63 +261,68 @@ fn no_fault_gives_a_wrong_lag_a_failed_scrape_or_a_broker_error(client: &str) {
     };
     for _ in 0..number_from("FAULT_ROUNDS", 1) {
         let mut faults = FAULTS;
-        storm.random.shuffle(&mut faults);
-        faults.into_iter().for_each(|fault| storm.inflict(fault));
+        run.random.shuffle(&mut faults);
+        for fault in faults {
+            run.inject(fault);
+        }
     }
     assert!(about_idle().iter().all(|alert| alert["state"] == "firing"), "{:?}", about_idle());
-    drop((_judge, _traffic));
-    // An absent lag passes, so without this a lagline that served none would pass too.
-    let lags_judged = lags_judged.load(Ordering::Relaxed);
-    println!("{lags_judged} lags were judged");
-    assert!(lags_judged >= MIN_LAGS_JUDGED, "only {lags_judged} lags were judged");
-    assert_eq!(storm.kafka.log().errors_caused_by(TOPIC), [""; 0]);
+    drop((_verifier, _traffic));
+    // An absent lag passes verification, so without this check a lagline that served no lags would pass too.
+    let lags_verified = lags_verified.load(Ordering::Relaxed);
+    println!("{lags_verified} lags were verified");
+    assert!(lags_verified >= MIN_LAGS_VERIFIED, "only {lags_verified} lags were verified");
+    assert_eq!(run.kafka.log().errors_caused_by(TOPIC), [""; 0]);
 }
 
 #[test]
-fn cut_off_oversized_and_garbled_answers_cost_only_their_part() {
+fn truncated_oversized_and_garbled_responses_affect_only_their_own_positions() {
     let shape = Shape { brokers: 3, topics: 4, partitions: 3, groups: 6 };
-    let (cluster, mut random) = (Scripted::start(shape), Rng::with_seed(number_from("FAULT_SEED", 1)));
+    let cluster = Scripted::start(shape);
+    let mut random = Rng::with_seed(number_from("FAULT_SEED", 1));
     let server = format!("--kafka.server={}", cluster.address());
     let lagline = Lagline::start(
         &[&server, "--collect.interval=5ms", "--kafka.timeout=3s", "--kafka.max-response-size=1MiB"],
         &[],
     );
-    let is_whole = |scrape: &Scrape| scrape.all("kafka_consumergroup_lag", &[]).len() == shape.positions();
-    let is_true = |scrape: &Scrape| {
+    let is_complete = |scrape: &Scrape| scrape.all("kafka_consumergroup_lag", &[]).len() == shape.positions();
+    let is_correct = |scrape: &Scrape| {
         let mut lags = scrape.all("kafka_consumergroup_lag", &[]).into_iter();
         lags.all(|(labels, lag)| {
             let log = Log::of(&labels["topic"], labels["partition"].parse().unwrap());
             (0..=log.records_in(6_000)).contains(&(lag as i64 - log.lag_of(&labels["consumergroup"])))
         })
     };
-    // A flipped bit can be a sound answer, so there it is only asked to stay up.
-    type Mischief = fn(&mut Rng, &mut Vec<u8>);
-    let mischiefs: [(Mischief, bool); 4] = [
-        (|random, answer| answer.truncate(random.usize(..answer.len())), true),
-        (|random, answer| answer[..4].copy_from_slice(&random.u32(1 << 21..).to_be_bytes()), true),
-        (|random, answer| answer[..4].copy_from_slice(&random.u32(..8).to_be_bytes()), true),
+    // A response with flipped bits can still be valid, so in that case lagline only has to keep running.
+    type Corruption = fn(&mut Rng, &mut Vec<u8>);
+    let corruptions: [(Corruption, bool); 4] = [
+        (|random, response| response.truncate(random.usize(..response.len())), true),
+        (|random, response| response[..4].copy_from_slice(&random.u32(1 << 21..).to_be_bytes()), true),
+        (|random, response| response[..4].copy_from_slice(&random.u32(..8).to_be_bytes()), true),
         (
-            |random, answer| {
-                (0..3).for_each(|_| *random.choice(answer[4..].iter_mut()).unwrap() ^= 1 << random.u8(..8))
+            |random, response| {
+                (0..3).for_each(|_| *random.choice(response[4..].iter_mut()).unwrap() ^= 1 << random.u8(..8))
             },
             false,
         ),
     ];
-    for (mischief, stays_true) in mischiefs {
+    for (corruption, stays_correct) in corruptions {
         let mut random = random.fork();
-        lagline.scrape_until("a whole snapshot", is_whole);
-        cluster.make_mischief(Some(Box::new(move |answer| match random.u8(..8) {
-            // No bit is flipped beside the brokers' addresses, which would send lagline elsewhere.
-            0 if stays_true || !answer.windows(9).any(|it| it == b"127.0.0.1") => mischief(&mut random, answer),
+        lagline.scrape_until("a whole snapshot", is_complete);
+        cluster.corrupt_responses(Some(Box::new(move |response| match random.u8(..8) {
+            // No bit is flipped in a response that holds broker addresses, which could send lagline to another host.
+            0 if stays_correct || !response.windows(9).any(|window| window == b"127.0.0.1") => {
+                corruption(&mut random, response)
+            }
             _ => {}
         })));
         for _ in 0..15 * number_from("FAULT_ROUNDS", 1) {
             let scrape = lagline.after_cycles(1);
-            assert!(!stays_true || is_true(&scrape), "{}", scrape.text);
+            assert!(!stays_correct || is_correct(&scrape), "{}", scrape.text);
         }
-        cluster.make_mischief(None);
+        cluster.corrupt_responses(None);
         let scrape = lagline.after_cycles(3);
-        assert!(is_whole(&scrape) && is_true(&scrape), "{}", scrape.text);
+        assert!(is_complete(&scrape) && is_correct(&scrape), "{}", scrape.text);
     }
     assert!(lagline.process.log().contains("raise --kafka.max-response-size"));
 }

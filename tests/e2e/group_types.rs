@@ -1,24 +1,24 @@
-//! Real consumers of each type, beside Kafka's own tools.
+//! Compares lagline with Kafka's own tools, for real consumers of each group type.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use kafka_protocol::messages::ApiKey;
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, Scrape};
 
 use crate::Case;
 
-/// The example reads this one.
+/// The input topic of Kafka's WordCount example.
 const TOPIC: &str = "streams-plaintext-input";
-/// So that a member stays while it is frozen.
+/// Long session timeouts keep a member in its group while its process is frozen.
 const PATIENT: &str = "group.share.session.timeout.ms=600000
     group.share.max.session.timeout.ms=600000
     group.streams.session.timeout.ms=600000
     group.streams.max.session.timeout.ms=600000
     group.streams.initial.rebalance.delay.ms=0";
 
-/// The rows of the table that a tool prints, by the words of its heading.
+/// Returns the rows of the table that a tool prints, each as a map from column heading to value.
 fn describe(kafka: &Kafka, tool: &str, group: &str, view: &str) -> Vec<BTreeMap<String, String>> {
     let arguments = ["--bootstrap-server", kafka.address(1), "--describe", "--group", group, view];
     let printed = kafka.tool(&format!("org.apache.kafka.tools.{tool}"), &arguments);
@@ -62,11 +62,13 @@ fn state_members_and_lag_equal_kafkas_tools_for_every_type() {
     });
     let lag = |scrape: &Scrape, group| scrape.get("lagline_lag_offsets", &[("consumergroup", group), ("topic", TOPIC)]);
     lagline.fresh();
-    lagline.scrape_until("both to catch up", |it| {
-        ["share", "streams"].iter().all(|group| it.of_group("lagline_group_lag_offsets", group) == Some(0.0))
-            && lags(it, "streams").len() == 4
+    lagline.scrape_until("both to catch up", |scrape| {
+        ["share", "streams"].iter().all(|group| scrape.of_group("lagline_group_lag_offsets", group) == Some(0.0))
+            && lags(scrape, "streams").len() == 4
     });
-    [&share, &streams].into_iter().for_each(|program| program.signal("STOP"));
+    for program in [&share, &streams] {
+        program.signal("STOP");
+    }
     case.produce(&[3, 5]);
     let scrape = lagline.fresh();
     assert_eq!(["share", "streams"].map(|group| lag(&scrape, group)), [Some(8.0); 2]);
@@ -90,7 +92,7 @@ fn state_members_and_lag_equal_kafkas_tools_for_every_type() {
 
         let positions = describe(&kafka, tool, group, "--offsets").into_iter();
         let positions = positions.map(|row| ["TOPIC", "PARTITION", lag_column].map(|column| row[column].clone()));
-        // The streams tool passes over the commits on repartition topics, and shows all that they hold as lag.
+        // The streams tool ignores the commits on repartition topics, and shows all their records as lag.
         let on_input = |position: &[String; 3]| position[0] == TOPIC;
         let expected = BTreeSet::from_iter(positions.filter(on_input));
         assert_eq!(
@@ -100,13 +102,16 @@ fn state_members_and_lag_equal_kafkas_tools_for_every_type() {
         );
     }
 
-    case.line.rule(|request| if request.api == ApiKey::ShareGroupDescribe { Act::Cut } else { Act::Pass });
+    case.tap.rule(|request| if request.api == ApiKey::ShareGroupDescribe { Action::Cut } else { Action::Pass });
     let scrape = lagline.fresh();
-    assert_eq!(["classic", "share"].map(|it| scrape.of_group("kafka_consumergroup_members", it)), [Some(1.0), None]);
-    case.line.rule(|request| if request.api == ApiKey::DescribeShareGroupOffsets { Act::Hold } else { Act::Pass });
+    assert_eq!(
+        ["classic", "share"].map(|group| scrape.of_group("kafka_consumergroup_members", group)),
+        [Some(1.0), None]
+    );
+    case.tap.rule(|request| if request.api == ApiKey::DescribeShareGroupOffsets { Action::Hold } else { Action::Pass });
     let impatient = case.lagline(&["--group.filter=.*", "--kafka.timeout=18s"]);
     let unheld = impatient.after_cycles(3);
     assert_eq!(["classic", "share"].map(|group| lag(&unheld, group)), [lag(&scrape, "classic"), None]);
     assert!(impatient.process.log().contains("it is sent less often"));
-    case.line.restore();
+    case.tap.restore();
 }

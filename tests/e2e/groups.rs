@@ -1,4 +1,4 @@
-//! Groups of consumers, and members that write odd things.
+//! Tests classic and KIP-848 consumer groups, and members with unusual or malformed assignments.
 
 use bytes::Bytes;
 use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
@@ -47,7 +47,7 @@ fn join(case: &mut Case, group: &str, protocol_type: &str) -> JoinGroupResponse 
         .with_protocol_type(text(protocol_type))
         .with_protocols(vec![JoinGroupRequestProtocol::default().with_name(text("any"))]);
     let coordinator = case.admin.coordinator(group);
-    let joined = case.admin.wire(coordinator).call(3, &request);
+    let joined = case.admin.connection(coordinator).call(3, &request);
     assert_eq!(joined.error_code, 0);
     joined
 }
@@ -63,11 +63,11 @@ fn join_and_assign(case: &mut Case, group: &str, protocol_type: &str, assignment
         .with_member_id(member_id)
         .with_assignments(vec![assignment]);
     let coordinator = case.admin.coordinator(group);
-    assert_eq!(case.admin.wire(coordinator).call(2, &request).error_code, 0);
+    assert_eq!(case.admin.connection(coordinator).call(2, &request).error_code, 0);
 }
 
 #[test]
-fn odd_members_never_cost_the_lag() {
+fn a_group_with_unusual_members_still_has_its_lag() {
     let mut case = Case::new("strange").topic(&[10]);
     case.admin.create_topics(&["strange-b"], 1);
     let groups = ["connect", "garbage", "rebalancing"].map(|suffix| case.group(suffix, &[4]));

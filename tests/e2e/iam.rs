@@ -1,5 +1,5 @@
-//! AWS's sign-in. Apache Kafka cannot check it, so the tap answers the SASL requests, and the token is checked here by
-//! AWS's documented rules for Signature Version 4.
+//! Tests AWS IAM authentication. Apache Kafka cannot verify it, so the tap responds to the SASL requests, and this file
+//! verifies the token by AWS's documented rules for Signature Version 4.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -11,7 +11,7 @@ use hmac::{Hmac, Mac};
 use kafka_protocol::messages::{
     ApiKey, SaslAuthenticateRequest, SaslAuthenticateResponse, SaslHandshakeRequest, SaslHandshakeResponse,
 };
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::{text, wait_until};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::json;
@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 
 use crate::Case;
 use crate::receiver::Server;
-use crate::secured::CLIENTS;
+use crate::secured_broker::CLIENTS;
 
 type Query = BTreeMap<String, String>;
 
@@ -42,9 +42,9 @@ fn signature(host: &str, path: &str, query: &Query, payload_hash: &str, secret_k
     signed.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The figures are those of the example in Amazon S3's reference, under "Using Query Parameters".
+/// The values come from the example in Amazon S3's reference, under "Using Query Parameters".
 #[test]
-fn this_files_signer_gives_awss_own_example() {
+fn the_test_signer_reproduces_the_aws_example() {
     let query = query_of(
         "?X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Credential=AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request\
          &X-Amz-Date=20130524T000000Z&X-Amz-Expires=86400&X-Amz-SignedHeaders=host",
@@ -56,7 +56,8 @@ fn this_files_signer_gives_awss_own_example() {
     );
 }
 
-/// Returns the access key that signed it. Key `K` has the secret `secret-K`, and the session token `session+/=K`.
+/// Verifies a SASL message, and returns the access key that signed it. Key `K` has the secret `secret-K`, and the
+/// session token `session+/=K`.
 fn check(message: &str) -> String {
     let token = message.strip_prefix("n,,\x01auth=Bearer ").unwrap().strip_suffix("\x01pool=p-1\x01\x01").unwrap();
     let url = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(token).unwrap()).unwrap();
@@ -74,26 +75,30 @@ fn check(message: &str) -> String {
 }
 
 #[test]
-fn iam_tokens_are_signed_by_the_rules_with_credentials_that_expire() {
+fn iam_tokens_follow_signature_version_4_and_use_renewed_credentials() {
     for (name, client) in ["iam-native", "iam-librdkafka"].into_iter().zip(CLIENTS) {
         let mut case = Case::new(name).topic(&[10]);
-        let (group, messages) = (case.group("g", &[4]), Arc::new(Mutex::new(Vec::<String>::new())));
+        let group = case.group("g", &[4]);
+        let messages = Arc::new(Mutex::new(Vec::<String>::new()));
         let seen = messages.clone();
-        case.line.rule(move |request| match (request.api, seen.clone()) {
-            (ApiKey::SaslHandshake, _) => Act::answer(request, |_: SaslHandshakeRequest| {
+        case.tap.rule(move |request| match (request.api, seen.clone()) {
+            (ApiKey::SaslHandshake, _) => Action::respond(request, |_: SaslHandshakeRequest| {
                 SaslHandshakeResponse::default().with_mechanisms(vec![text("OAUTHBEARER")])
             }),
-            (ApiKey::SaslAuthenticate, seen) => Act::answer(request, move |asked: SaslAuthenticateRequest| {
-                seen.lock().unwrap().push(String::from_utf8(asked.auth_bytes.to_vec()).unwrap());
-                SaslAuthenticateResponse::default().with_session_lifetime_ms(2_000)
-            }),
-            _ => Act::Pass,
+            (ApiKey::SaslAuthenticate, seen) => {
+                Action::respond(request, move |authenticate: SaslAuthenticateRequest| {
+                    seen.lock().unwrap().push(String::from_utf8(authenticate.auth_bytes.to_vec()).unwrap());
+                    SaslAuthenticateResponse::default().with_session_lifetime_ms(2_000)
+                })
+            }
+            _ => Action::Pass,
         });
         let issued = Arc::new(AtomicU32::new(0));
         let credentials = Server::start(axum::routing::get(async move || {
             let key = format!("KEY{}", issued.fetch_add(1, Ordering::Relaxed));
             let expiration = humantime::format_rfc3339_seconds(SystemTime::now() + Duration::from_secs(6)).to_string();
-            let (secret, session) = (format!("secret-{key}"), format!("session+/={key}"));
+            let secret = format!("secret-{key}");
+            let session = format!("session+/={key}");
             json!({ "AccessKeyId": key, "SecretAccessKey": secret, "Token": session, "Expiration": expiration })
                 .to_string()
         }));
@@ -105,10 +110,12 @@ fn iam_tokens_are_signed_by_the_rules_with_credentials_that_expire() {
             ("AWS_REGION", "eu-west-1"),
         ];
         let flags = [client, "--sasl.enabled", "--sasl.mechanism=awsiam", "--sasl.oauthbearer-extensions=pool=p-1"];
-        let no_extras = ["--time-lag.probes=0", "--topic-settings.interval=0s"];
-        let lagline = case.lagline_with(&[&flags[..], &no_extras].concat(), &environment);
+        let no_background_requests = ["--time-lag.probes=0", "--topic-settings.interval=0s"];
+        let lagline = case.lagline_with(&[&flags[..], &no_background_requests].concat(), &environment);
         let keys = || Vec::from_iter(messages.lock().unwrap().iter().map(|message| check(message)));
-        wait_until("the third credentials", || keys().iter().any(|key| key[3..].parse().is_ok_and(|it: u32| it >= 2)));
+        wait_until("the third credentials", || {
+            keys().iter().any(|key| key[3..].parse().is_ok_and(|number: u32| number >= 2))
+        });
         assert_eq!((keys()[0].as_str(), lagline.fresh().lags(&group)), ("KEY0", [Some(6.0)]));
     }
 }

@@ -1,6 +1,6 @@
-//! In kminion's place.
+//! Tests lagline as a replacement for kminion.
 //!
-//! With `KMINION` set to that program's path, the golden file is first written anew from it.
+//! With `KMINION` set to that program's path, the golden file is first rewritten from its output.
 
 use std::collections::BTreeSet;
 
@@ -10,10 +10,10 @@ use lagline_rig::{Kafka, KafkaOptions, Process, Scrape, free_address, http_get, 
 use crate::Case;
 
 const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/golden/kminion-2.3.5.txt");
-/// These count a program's own doings, or bytes that differ from run to run.
+/// Metrics with these name parts count the exporter's own activity, or bytes that differ from run to run.
 const VARYING: [&str; 6] = ["_requests_", "_sent_bytes", "_received_bytes", "_log_dir_size_", "log_messages", "_up{"];
 
-/// Its series and their types, without what differs from run to run.
+/// Returns the kminion series and their types, without the parts that differ from run to run.
 fn comparable(text: &str, kafka: &Kafka) -> BTreeSet<String> {
     let lines = text.lines().filter(|line| line.starts_with("kminion_") || line.starts_with("# TYPE kminion_"));
     let lines = lines.map(|line| match line {
@@ -29,23 +29,23 @@ fn record(program: &std::ffi::OsStr, kafka: &Kafka, ours: &Scrape) {
     let address = free_address();
     let (host, port) = address.split_once(':').unwrap();
     let settings = [("KAFKA_BROKERS", kafka.address(1)), ("EXPORTER_HOST", host), ("EXPORTER_PORT", port)];
-    let _running = Process::start(program, |it| it.envs(settings));
+    let _running = Process::start(program, |command| command.envs(settings));
     let body = wait_for("kminion", || http_get(&format!("http://{address}/metrics"), &[])).into_body();
     let theirs = Scrape::parse(String::from_utf8(body).unwrap());
     for sizes in ["broker", "topic"].map(|owner| format!("kminion_kafka_{owner}_log_dir_size_total_bytes")) {
         assert_eq!(theirs.series[&sizes], ours.series[&sizes]);
     }
-    std::fs::write(GOLDEN, comparable(&theirs.text, kafka).into_iter().map(|it| it + "\n").collect::<String>())
+    std::fs::write(GOLDEN, comparable(&theirs.text, kafka).into_iter().map(|line| line + "\n").collect::<String>())
         .unwrap();
 }
 
 #[test]
-fn the_series_are_kminions_but_for_the_listed_differences() {
+fn the_series_equal_kminions_except_for_the_listed_differences() {
     let kafka = Kafka::start(KafkaOptions { brokers: 2, properties: "broker.rack=r", ..KafkaOptions::default() });
     let mut case = Case::on(&kafka, "mini");
     case.admin.create_topic_on("mini", &[&[1, 2], &[2, 1]]);
     case.admin.create_topic_on("mini-compacted", &[&[2]]);
-    case.admin.set_topic_settings("mini-compacted", &[("cleanup.policy", "compact")]);
+    case.admin.set_topic_configs("mini-compacted", &[("cleanup.policy", "compact")]);
     case.produce(&[10, 20]);
     case.admin.delete_records_before("mini", 1, 5);
     let commits = [("empty", &[1, 2][..]), ("live", &[3, 6]), ("848", &[4, 7]), ("half", &[5]), ("ahead", &[12, 20])];
@@ -55,13 +55,15 @@ fn the_series_are_kminions_but_for_the_listed_differences() {
 
     let server = format!("--kafka.server={}", case.direct);
     let lagline = case.lagline(&[&server, "--metrics.names=kminion", "--topic.filter=.*", "--sizes.interval=200ms"]);
-    lagline.scrape_until("every slow fact", |it| {
-        it.all("kminion_kafka_topic_info", &[("cleanup_policy", "N/A")]).is_empty()
-            && it.all("kminion_kafka_topic_log_dir_size_total_bytes", &[]).len() == 3
+    lagline.scrape_until("every slow fact", |scrape| {
+        scrape.all("kminion_kafka_topic_info", &[("cleanup_policy", "N/A")]).is_empty()
+            && scrape.all("kminion_kafka_topic_log_dir_size_total_bytes", &[]).len() == 3
     });
     let scrape = lagline.after_cycles(4);
     assert_eq!((scrape.one("kminion_exporter_up"), lagline.status("/ready")), (Some(1.0), 200));
-    std::env::var_os("KMINION").into_iter().for_each(|program| record(&program, &kafka, &scrape));
+    if let Some(program) = std::env::var_os("KMINION") {
+        record(&program, &kafka, &scrape);
+    }
 
     // kminion names a broker at random as the controller, and the coordinators differ from run to run.
     let masked = |line: &str| {
@@ -72,7 +74,7 @@ fn the_series_are_kminions_but_for_the_listed_differences() {
     let theirs = BTreeSet::from_iter(std::fs::read_to_string(GOLDEN).unwrap().lines().map(masked));
     let ours = BTreeSet::from_iter(comparable(&scrape.text, &kafka).iter().map(|line| masked(line)));
     let only =
-        |sign, one: &BTreeSet<String>, other| Vec::from_iter(one.difference(other).map(|it| format!("{sign}{it}")));
+        |sign, one: &BTreeSet<String>, other| Vec::from_iter(one.difference(other).map(|line| format!("{sign}{line}")));
     assert_eq!(
         [only('-', &theirs, &ours), only('+', &ours, &theirs)].concat(),
         [

@@ -1,4 +1,4 @@
-//! `lagline lag`, and the shells' completions.
+//! Tests `lagline lag` and shell completions.
 
 use std::process::Command;
 
@@ -15,10 +15,15 @@ fn arguments(case: &Case, more: &[&str]) -> Vec<String> {
         format!("--topic.filter=^{}$", case.name),
     ];
     let usual = ["lag", "--collect.interval=200ms", "--kafka.timeout=90s"];
-    usual.iter().map(|it| it.to_string()).chain(own).chain(more.iter().map(|it| it.to_string())).collect()
+    usual
+        .iter()
+        .map(|argument| argument.to_string())
+        .chain(own)
+        .chain(more.iter().map(|argument| argument.to_string()))
+        .collect()
 }
 
-/// Its status, and what it wrote to each stream.
+/// Runs lagline, and returns its exit code, standard output and standard error.
 fn run(arguments: &[impl AsRef<std::ffi::OsStr>]) -> (i32, String, String) {
     let output = Command::new(built("lagline")).env_clear().args(arguments).output().unwrap();
     (
@@ -29,12 +34,14 @@ fn run(arguments: &[impl AsRef<std::ffi::OsStr>]) -> (i32, String, String) {
 }
 
 #[test]
-fn it_shows_groups_instances_and_partitions_with_names_as_text() {
+fn lag_shows_groups_instances_and_partitions_and_escapes_their_names() {
     let mut case = Case::new("table").topic(&[10, 20]);
     let group = case.group("pay", &[4, 5]);
     let _member = consume(&case.direct, &group, "table", Protocol::Classic, Pace::Stuck);
     let ids = awkward_group_ids("table-");
-    ids.iter().for_each(|id| case.admin.commit(id, "table", &[10]));
+    for id in ids.iter() {
+        case.admin.commit(id, "table", &[10]);
+    }
 
     let (status, table, warnings) = run(&arguments(&case, &[]));
     let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace())));
@@ -44,13 +51,16 @@ fn it_shows_groups_instances_and_partitions_with_names_as_text() {
 
     let (_, table, _) = run(&arguments(&case, &[&group]));
     let has_row = |start: &[&str]| {
-        table.lines().any(|line| Vec::from_iter(line.split_whitespace()).windows(start.len()).any(|it| it == start))
+        table
+            .lines()
+            .any(|line| Vec::from_iter(line.split_whitespace()).windows(start.len()).any(|cells| cells == start))
     };
     assert!(has_row(&["rdkafka", "127.0.0.1", "2", "21"]) && has_row(&["table", "1", "5", "20", "15"]), "{table}");
-    let answer: Value = serde_json::from_str(&run(&arguments(&case, &["--json", &ids[0]])).1).unwrap();
-    assert_eq!((answer["group"].as_str(), answer["lag"].as_u64()), (Some(&*ids[0]), Some(0)));
+    let printed: Value = serde_json::from_str(&run(&arguments(&case, &["--json", &ids[0]])).1).unwrap();
+    assert_eq!((printed["group"].as_str(), printed["lag"].as_u64()), (Some(&*ids[0]), Some(0)));
 
-    let mut watching = Process::start(built("lagline"), |it| it.args(arguments(&case, &[&group, "--watch", "--json"])));
+    let mut watching =
+        Process::start(built("lagline"), |command| command.args(arguments(&case, &[&group, "--watch", "--json"])));
     wait_until("three lines", || watching.log().matches("\"lag\":21").count() > 9);
     watching.signal("INT");
     assert!(watching.wait().success());
@@ -81,7 +91,7 @@ fn a_script_can_wait_for_a_drain() {
     assert!(status == 1 && error.contains("cannot use any broker"), "{error}");
 
     let mut waiting =
-        Process::start(built("lagline"), |it| it.args(arguments(&case, &["--max-lag=0", "--wait", &group])));
+        Process::start(built("lagline"), |command| command.args(arguments(&case, &["--max-lag=0", "--wait", &group])));
     wait_until("it to wait", || waiting.log().contains("waiting"));
     case.admin.commit(&group, "drain", &[10]);
     assert!(waiting.wait().success());

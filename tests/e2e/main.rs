@@ -1,53 +1,54 @@
-//! The real binary against real servers, in one test binary because linking is slow.
+//! Tests the real binary against real servers. All tests are in one test binary because linking is slow.
 //!
-//! Most tests share one cluster. Each keeps to names that start with its own, and to its own line at the tap.
+//! Most tests share one cluster. Each test prefixes its topics and groups with its own name, and has its own client id
+//! at the tap, which is the proxy in front of the brokers.
 
+mod acls;
 mod alerts;
 mod alignment;
 mod api;
-mod authoring;
+mod authentication;
 mod browser;
 mod clients;
+mod cluster_metrics;
 mod clusters;
 mod connections;
 mod demo;
-mod drop_in;
 mod events;
-mod facts;
 mod fault_suite;
 mod group_types;
 mod groups;
 mod iam;
+mod kafka_exporter;
+mod kafka_versions;
 mod kminion;
 mod lag_command;
 mod listener;
-mod main_job;
 mod offset_lag;
 mod offsets_topic;
 mod otlp;
 mod otlp_faults;
+mod outages;
+mod plugin_authoring;
+mod plugin_limits;
 mod plugins;
 mod prometheus;
+mod protocol_errors;
 mod receiver;
 mod recording;
-mod release;
+mod release_archive;
 mod released;
 mod reload;
-mod requests;
-mod rights;
-mod secured;
+mod request_counts;
+mod secured_broker;
 mod shards;
-mod sign_in;
 mod status;
-mod staying_up;
-mod tiered;
+mod tiered_storage;
 mod time_lag;
-mod unruly;
-mod wire_faults;
 
 use std::sync::LazyLock;
 
-use lagline_rig::tap::Line;
+use lagline_rig::tap::TappedClient;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Admin, Kafka, KafkaOptions, Lagline};
 
@@ -55,26 +56,27 @@ static SHARED: LazyLock<Kafka> = LazyLock::new(|| Kafka::start(KafkaOptions { br
 
 /// One test's share of a cluster.
 struct Case {
-    /// Also the name of its first topic, and lagline's client id.
+    /// The test's name, which is also the name of its first topic and lagline's client id.
     name: &'static str,
     direct: String,
     tapped: String,
     admin: Admin,
-    line: Line,
+    tap: TappedClient,
 }
 
 impl Case {
-    /// On the shared cluster: Kafka 4.2 with three brokers.
+    /// Creates a case on the shared cluster, which is Kafka 4.2 with three brokers.
     fn new(name: &'static str) -> Self {
         Self::on(&SHARED, name)
     }
 
     fn on(kafka: &Kafka, name: &'static str) -> Self {
-        let (direct, tapped) = (kafka.address(1).to_owned(), kafka.tap.address(1).to_owned());
-        Self { name, direct, tapped, admin: kafka.admin(), line: kafka.tap.line(name) }
+        let direct = kafka.address(1).to_owned();
+        let tapped = kafka.tap.address(1).to_owned();
+        Self { name, direct, tapped, admin: kafka.admin(), tap: kafka.tap.client(name) }
     }
 
-    /// Makes its topic, with a partition for each end offset.
+    /// Creates the test's topic, with a partition for each end offset.
     fn topic(mut self, ends: &[i64]) -> Self {
         self.admin.create_topics(&[self.name], ends.len() as i32);
         self.produce(ends);
@@ -85,14 +87,14 @@ impl Case {
         Producer::new(&self.direct).send(self.name, counts);
     }
 
-    /// Commits on its topic, as a group whose id starts with the test's name.
+    /// Commits on the test's topic, as a group whose id starts with the test's name.
     fn group(&mut self, suffix: &str, offsets: &[i64]) -> String {
         let group = format!("{}-{suffix}", self.name);
         self.admin.commit(&group, self.name, offsets);
         group
     }
 
-    /// The same, for a group that `broker` coordinates.
+    /// Commits on the test's topic, as a group that `broker` coordinates.
     fn group_on(&mut self, broker: i32, offsets: &[i64]) -> String {
         let group = self.admin.group_on(broker, self.name);
         self.admin.commit(&group, self.name, offsets);
@@ -103,7 +105,8 @@ impl Case {
         self.lagline_with(arguments, &[])
     }
 
-    /// Watches this test's topics and groups, through the tap. `arguments` replace the defaults of the same flag.
+    /// Starts a lagline that watches this test's topics and groups through the tap. `arguments` replace the defaults of
+    /// the same flag.
     fn lagline_with(&self, arguments: &[&str], environment: &[(&str, &str)]) -> Lagline {
         let Self { name, tapped, .. } = self;
         let defaults = [
@@ -114,14 +117,16 @@ impl Case {
             ("--topic.filter=", format!("^{name}($|-)")),
             ("--group.filter=", format!("^{name}-")),
         ];
-        let defaults = defaults.into_iter().filter(|(flag, _)| !arguments.iter().any(|it| it.starts_with(flag)));
-        let all =
-            defaults.map(|(flag, value)| format!("{flag}{value}")).chain(arguments.iter().map(|it| it.to_string()));
+        let defaults =
+            defaults.into_iter().filter(|(flag, _)| !arguments.iter().any(|argument| argument.starts_with(flag)));
+        let all = defaults
+            .map(|(flag, value)| format!("{flag}{value}"))
+            .chain(arguments.iter().map(|argument| argument.to_string()));
         Lagline::start(&all.collect::<Vec<_>>(), environment)
     }
 }
 
-/// Group ids that Kafka accepts and that an output could trip over. All are empty or hold `marker`.
+/// Returns group ids that Kafka accepts and that an output could mishandle. Each is empty or starts with `marker`.
 fn awkward_group_ids(marker: &str) -> Vec<String> {
     let odd =
         ["a\"b\\c\nd", "a\"b\\c\\nd", "} 1\n# EOF", " ", "  ", "tab\t\r\u{1b}[31m\0", "<b>/é/😀", "e\u{301}", "é"];

@@ -1,10 +1,10 @@
-//! What offset lag means, on real Kafka.
+//! Tests the definition of offset lag in its edge cases, on real Kafka.
 
 use std::time::Duration;
 
 use lagline_rig::Admin;
 use lagline_rig::backlog::unix_ms;
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Producer, Repeating};
 
 use crate::Case;
@@ -13,14 +13,16 @@ use crate::Case;
 fn a_busy_group_is_never_understated_over_a_slow_network() {
     let mut case = Case::new("busy").topic(&[20]);
     let group = case.group("g", &[0]);
-    let (producer, mut admin, mut end) = (Producer::new(&case.direct), Admin::new(&case.direct), 20);
+    let producer = Producer::new(&case.direct);
+    let mut admin = Admin::new(&case.direct);
+    let mut end = 20;
     let _traffic = Repeating::start(move || {
         producer.send("busy", &[1]);
         end += 1;
         admin.commit("busy-g", "busy", &[end - 20]);
         std::thread::sleep(Duration::from_millis(10));
     });
-    case.line.rule(|_| Act::Delay(Duration::from_millis(200)));
+    case.tap.rule(|_| Action::Delay(Duration::from_millis(200)));
 
     let lagline = case.lagline(&[]);
     let mut commits = Vec::new();
@@ -36,10 +38,11 @@ fn a_busy_group_is_never_understated_over_a_slow_network() {
 }
 
 #[test]
-fn odd_commits() {
+fn missing_and_negative_commits_have_no_lag_and_a_commit_past_the_end_has_zero() {
     let mut case = Case::new("odd").topic(&[10, 10]);
-    let (half, ahead, negative) =
-        (case.group("half", &[4]), case.group("ahead", &[50, 10]), case.group("neg", &[-5, 3]));
+    let half = case.group("half", &[4]);
+    let ahead = case.group("ahead", &[50, 10]);
+    let negative = case.group("neg", &[-5, 3]);
     let only_negative = case.group("only-neg", &[-5]);
 
     let scrape = case.lagline(&[]).fresh();
@@ -59,7 +62,7 @@ fn odd_commits() {
 }
 
 #[test]
-fn a_commit_before_the_log_start() {
+fn a_commit_before_the_log_start_offset_counts_lost_offsets() {
     let mut case = Case::new("lost").topic(&[100]);
     let group = case.group("g", &[10]);
     case.admin.delete_records_before("lost", 0, 60);
@@ -69,11 +72,12 @@ fn a_commit_before_the_log_start() {
 }
 
 #[test]
-fn an_open_transaction() {
+fn an_open_transaction_counts_as_lag_only_under_read_uncommitted() {
     let mut case = Case::new("txn").topic(&[10]);
     let producer = Producer::in_transaction(&case.direct, "txn");
     producer.send("txn", &[5]);
-    let (at_stable, inside) = (case.group("at-stable", &[10]), case.group("inside", &[12]));
+    let at_stable = case.group("at-stable", &[10]);
+    let inside = case.group("inside", &[12]);
     for (isolation, lags) in [("read_uncommitted", [5.0, 3.0]), ("read_committed", [0.0, 0.0])] {
         let scrape = case.lagline(&[&format!("--kafka.isolation={isolation}")]).fresh();
         assert_eq!([scrape.lags(&at_stable), scrape.lags(&inside)], lags.map(|lag| [Some(lag)]), "{isolation}");
@@ -85,15 +89,17 @@ fn an_open_transaction() {
 #[test]
 fn a_compacted_topic_lags_by_offsets() {
     let mut case = Case::new("compact").topic(&[0]);
-    case.admin.set_topic_settings("compact", &[("cleanup.policy", "compact")]);
+    case.admin.set_topic_configs("compact", &[("cleanup.policy", "compact")]);
     let producer = Producer::new(&case.direct);
-    (0..50).for_each(|_| producer.send_keyed("compact", "one key", unix_ms()));
+    for _ in 0..50 {
+        producer.send_keyed("compact", "one key", unix_ms());
+    }
     let group = case.group("g", &[0]);
     assert_eq!(case.lagline(&[]).fresh().of_group("lagline_lag_offsets", &group), Some(50.0));
 }
 
 #[test]
-fn a_topic_deleted_and_made_again() {
+fn a_recreated_topic_keeps_none_of_its_old_commits() {
     let mut case = Case::new("reborn").topic(&[10, 10]);
     let group = case.group("g", &[4, 4]);
     let lagline = case.lagline(&[]);
@@ -110,10 +116,11 @@ fn a_topic_deleted_and_made_again() {
 }
 
 #[test]
-fn the_four_filters() {
+fn topics_and_groups_can_be_included_and_excluded() {
     let mut case = Case::new("pick").topic(&[5]);
     case.admin.create_topics(&["pick-not"], 1);
-    let (kept, excluded) = (case.group("a", &[1]), case.group("not", &[1]));
+    let kept = case.group("a", &[1]);
+    let excluded = case.group("not", &[1]);
     case.admin.commit(&kept, "pick-not", &[0]);
     let filters = ["--topic.filter=pick", "--topic.exclude=-not", "--group.filter=ick-", "--group.exclude=not$"];
     let scrape = case.lagline(&filters).fresh();

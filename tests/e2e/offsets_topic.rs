@@ -1,19 +1,20 @@
-//! Commits from the offsets topic, beside those that the coordinators give.
+//! Compares the commits that lagline reads from `__consumer_offsets` with those that the coordinators return.
 
 use kafka_protocol::messages::ApiKey;
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape};
 
 use crate::Case;
-use crate::secured::{Door, PASSWORD};
+use crate::secured_broker::{PASSWORD, SecuredCase};
 
 const FROM_TOPIC: &str = "--offsets.source=topic";
 
-/// Each as `group topic/partition=lag`.
+/// Returns each lag in the form `group topic/partition=lag`.
 fn lags(scrape: &Scrape) -> Vec<String> {
     let lags = scrape.all("kafka_consumergroup_lag", &[]).into_iter();
-    lags.map(|(it, lag)| format!("{} {}/{}={lag}", it["consumergroup"], it["topic"], it["partition"])).collect()
+    lags.map(|(labels, lag)| format!("{} {}/{}={lag}", labels["consumergroup"], labels["topic"], labels["partition"]))
+        .collect()
 }
 
 fn both_sources_agree(version: &'static str) {
@@ -23,13 +24,14 @@ fn both_sources_agree(version: &'static str) {
     let [kept, doomed] = [case.group("a", &[1, 2]), case.group("b", &[3])];
     case.admin.commit(&kept, "t-old", &[0]);
     let following = |case: &Case| case.lagline(&[FROM_TOPIC, "--kafka.client-id=follower", "--metrics.detail=member"]);
-    let (asking, follower) = (case.lagline(&[]), following(&case));
+    let fetching = case.lagline(&[]);
+    let follower = following(&case);
     let expect = |laglines: &[&Lagline], expected: &[&str]| {
         for lagline in laglines {
             lagline.scrape_until(&format!("{expected:?}"), |scrape| lags(scrape) == expected);
         }
     };
-    let both = [&asking, &follower];
+    let both = [&fetching, &follower];
     expect(&both, &["t-a t/0=9", "t-a t-old/0=0", "t-a t/1=18", "t-b t/0=7"]);
 
     let aborted = Producer::in_transaction(&case.direct, "txn");
@@ -40,42 +42,43 @@ fn both_sources_agree(version: &'static str) {
 
     let committed = Producer::in_transaction(&case.direct, "txn");
     committed.send_commit(&kept, "t", 6);
-    both.iter().for_each(|it| {
+    for lagline in both.iter() {
         assert_eq!(
-            it.after_cycles(3).get("lagline_lag_offsets", &[("consumergroup", &kept), ("topic", "t")]),
+            lagline.after_cycles(3).get("lagline_lag_offsets", &[("consumergroup", &kept), ("topic", "t")]),
             Some(24.0)
-        )
-    });
+        );
+    }
     committed.commit();
     expect(&both, &["t-a t/0=4", "t-a t-old/0=0", "t-a t/1=15", "t-b t/0=7"]);
 
-    // Each comes back, to show that its old commits are gone.
+    // The group and the topic are both recreated, to show that their old commits are gone.
     case.admin.delete_group(&doomed);
     case.admin.commit_on(&doomed, "t", [(1, 19)]);
     case.admin.delete_topic("t-old");
     case.admin.create_topics(&["t-old"], 1);
     let _member = consume(&case.direct, &kept, "t", Protocol::Classic, Pace::Stuck);
     let replayer = following(&case);
-    expect(&[&asking, &follower, &replayer], &["t-a t/0=4", "t-a t/1=15", "t-b t/1=1"]);
+    expect(&[&fetching, &follower, &replayer], &["t-a t/0=4", "t-a t/1=15", "t-b t/1=1"]);
 
     for lagline in [&follower, &replayer] {
-        let scrape = lagline.scrape_until("a member", |it| {
-            it.one("lagline_member_session_timeout_seconds") == Some(45.0) && it.one("lagline_cluster_info").is_some()
+        let scrape = lagline.scrape_until("a member", |scrape| {
+            scrape.one("lagline_member_session_timeout_seconds") == Some(45.0)
+                && scrape.one("lagline_cluster_info").is_some()
         });
         assert_eq!(
-            [&kept, &doomed].map(|it| scrape.of_group("lagline_group_commits_total", it)),
+            [&kept, &doomed].map(|group| scrape.of_group("lagline_group_commits_total", group)),
             [Some(5.0), Some(1.0)]
         );
         let last_commit = scrape.of_group("lagline_group_last_commit_timestamp_seconds", &kept).unwrap();
         assert!((0.0..600.0).contains(&(std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64() - last_commit)));
         let undecoded =
-            ["unknown", "garbled"].map(|it| scrape.get("lagline_offsets_topic_records_total", &[("type", it)]));
+            ["unknown", "garbled"].map(|kind| scrape.get("lagline_offsets_topic_records_total", &[("type", kind)]));
         assert_eq!(undecoded, [Some(0.0); 2]);
         assert_eq!(scrape.label("lagline_cluster_info", &[], "kafka_version"), Some(&version[..3]));
         assert_eq!(scrape.one("lagline_controller_id"), Some(1.0));
         assert!(!lagline.process.log().contains("WARN"), "{}", lagline.process.log());
     }
-    assert!(kafka.tap.line("follower").requests().iter().all(|it| it.api != ApiKey::OffsetFetch));
+    assert!(kafka.tap.client("follower").requests().iter().all(|request| request.api != ApiKey::OffsetFetch));
 }
 
 #[test]
@@ -94,40 +97,48 @@ fn both_sources_agree_on_kafka_2_7() {
 }
 
 #[test]
-fn there_is_no_lag_until_it_has_caught_up_nor_where_it_falls_behind() {
+fn lag_is_unknown_until_the_follower_has_caught_up_and_wherever_it_falls_behind() {
     let mut case = Case::new("trail").topic(&[10]);
     let [held, other] = [1, 2].map(|broker| case.group_on(broker, &[4]));
-    let reader = crate::SHARED.tap.line("trail-offsets");
-    let hold = || reader.rule(|it| if it.api == ApiKey::Fetch && it.broker == 1 { Act::Hold } else { Act::Pass });
+    let reader = crate::SHARED.tap.client("trail-offsets");
+    let hold = || {
+        reader.rule(
+            |request| if request.api == ApiKey::Fetch && request.broker == 1 { Action::Hold } else { Action::Pass },
+        )
+    };
     hold();
     let lagline = case.lagline(&[FROM_TOPIC, "--offsets.max-delay=5s"]);
     lagline.wait_for_log("catching up with __consumer_offsets");
     assert_eq!((lags(&lagline.after_cycles(2)), lagline.status("/readyz")), (Vec::new(), 503));
 
     reader.restore();
-    lagline.scrape_until("both lags", |it| lags(it).len() == 2);
+    lagline.scrape_until("both lags", |scrape| lags(scrape).len() == 2);
     assert!(lagline.status("/readyz") == 200 && lagline.process.log().contains("caught up with __consumer_offsets"));
 
     hold();
-    // A fetch that is under way may still bring one.
-    let scrape = lagline.scrape_until("a group to be unknown", |it| {
+    // A fetch that is in flight may still deliver a commit.
+    let scrape = lagline.scrape_until("a group to be unknown", |scrape| {
         case.admin.commit(&held, "trail", &[4]);
-        it.lags(&held) == [None] && it.lags(&other) == [Some(6.0)]
+        scrape.lags(&held) == [None] && scrape.lags(&other) == [Some(6.0)]
     });
     assert_eq!(scrape.label("lagline_group_status", &[("consumergroup", &held)], "status"), Some("unknown"));
     reader.restore();
-    lagline.scrape_until("it to be known again", |it| it.lags(&held) == [Some(6.0)]);
+    lagline.scrape_until("it to be known again", |scrape| scrape.lags(&held) == [Some(6.0)]);
 }
 
 #[test]
-fn recorded_members_stand_in_for_a_failed_description() {
+fn members_come_from_the_offsets_topic_when_describing_the_group_fails() {
     let mut case = Case::new("stand").topic(&[10]);
     let groups = [("classic", Protocol::Classic), ("848", Protocol::Consumer)].map(|(suffix, protocol)| {
         let group = case.group(suffix, &[4]);
         (consume(&case.direct, &group, "stand", protocol, Pace::Stuck), group)
     });
-    case.line.rule(|it| {
-        if matches!(it.api, ApiKey::DescribeGroups | ApiKey::ConsumerGroupDescribe) { Act::Cut } else { Act::Pass }
+    case.tap.rule(|request| {
+        if matches!(request.api, ApiKey::DescribeGroups | ApiKey::ConsumerGroupDescribe) {
+            Action::Cut
+        } else {
+            Action::Pass
+        }
     });
     case.lagline(&[FROM_TOPIC, "--metrics.owners"]).scrape_until("both owners", |scrape| {
         groups.iter().all(|(_, group)| {
@@ -137,13 +148,15 @@ fn recorded_members_stand_in_for_a_failed_description() {
 }
 
 #[test]
-fn the_follower_and_the_probe_sign_in() {
+fn the_follower_and_the_end_to_end_probe_authenticate() {
     let password = format!("--sasl.password={PASSWORD}");
-    let sign_in = ["--sasl.enabled", "--sasl.mechanism=scram-sha512", "--sasl.username=alice", &password];
-    let door = Door::new("signed");
-    let lagline = door.enter("SASL", &[&sign_in[..], &[FROM_TOPIC, "--end-to-end.enabled"]].concat(), &[]);
-    door.expect_lag(&lagline);
-    lagline.scrape_until("both to work", |it| {
-        it.one("lagline_offsets_topic_in_use") == Some(1.0) && it.one("lagline_end_to_end_received_total") > Some(0.0)
+    let sasl_flags = ["--sasl.enabled", "--sasl.mechanism=scram-sha512", "--sasl.username=alice", &password];
+    let secured = SecuredCase::new("signed");
+    let lagline =
+        secured.start_lagline("SASL", &[&sasl_flags[..], &[FROM_TOPIC, "--end-to-end.enabled"]].concat(), &[]);
+    secured.expect_lag(&lagline);
+    lagline.scrape_until("both to work", |scrape| {
+        scrape.one("lagline_offsets_topic_in_use") == Some(1.0)
+            && scrape.one("lagline_end_to_end_received_total") > Some(0.0)
     });
 }

@@ -1,4 +1,4 @@
-//! The push to a real OpenTelemetry Collector.
+//! Tests the OTLP push to a real OpenTelemetry Collector.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::{Case, awkward_group_ids};
 
 pub const PROTOCOLS: [&str; 2] = ["grpc", "http/protobuf"];
 
-const SAME_FIGURES: [(&str, &str); 13] = [
+const EQUIVALENT_METRICS: [(&str, &str); 13] = [
     ("kafka.brokers", "kafka_brokers"),
     ("kafka.topic.partitions", "kafka_topic_partitions"),
     ("kafka.partition.current_offset", "kafka_topic_partition_current_offset"),
@@ -26,10 +26,10 @@ const SAME_FIGURES: [(&str, &str); 13] = [
     ("lagline.group.info", "lagline_group_info"),
 ];
 
-/// Returns how many points were compared.
-fn assert_same_figures(push: &[OtlpPoint], scrape: &Scrape) -> usize {
+/// Asserts that a push and a scrape have the same values, and returns how many points were compared.
+fn assert_same_values(push: &[OtlpPoint], scrape: &Scrape) -> usize {
     let mut compared = 0;
-    for (otlp, prometheus) in SAME_FIGURES {
+    for (otlp, prometheus) in EQUIVALENT_METRICS {
         let points = push.iter().filter(|point| point.metric == otlp).map(|point| {
             let mut labels = point.attributes.clone();
             labels.extend(labels.clone().get("group").map(|group| ("consumergroup".to_owned(), group.clone())));
@@ -39,7 +39,10 @@ fn assert_same_figures(push: &[OtlpPoint], scrape: &Scrape) -> usize {
         let points: Vec<_> = points.collect();
         assert_eq!(points.len(), scrape.series[prometheus].len(), "{otlp}");
         compared += points.len();
-        let set = |(mut labels, value): (Labels, f64)| (labels.retain(|_, it| !it.is_empty()), (labels, value)).1;
+        let set = |(mut labels, value): (Labels, f64)| {
+            labels.retain(|_, text| !text.is_empty());
+            (labels, value)
+        };
         let scraped = BTreeMap::from_iter(scrape.series[prometheus].clone().into_iter().map(set));
         assert!(BTreeMap::from_iter(points.into_iter().map(set)) == scraped, "{otlp} differs");
     }
@@ -57,7 +60,9 @@ fn all_of_100_000_points_arrive_and_none_for_a_deleted_group() {
     let ends: Vec<_> = (0..100).map(|partition| 50 + partition % 7).collect();
     let mut case = Case::new("bulk").topic(&ends);
     let commits = |group: i64| (0..100).map(|partition| (group + partition) % 50).collect::<Vec<_>>();
-    (0..500).for_each(|group| _ = case.group(&group.to_string(), &commits(group)));
+    for group in 0..500 {
+        _ = case.group(&group.to_string(), &commits(group));
+    }
 
     for protocol in PROTOCOLS {
         let doomed = case.group("doomed", &[1]);
@@ -72,13 +77,13 @@ fn all_of_100_000_points_arrive_and_none_for_a_deleted_group() {
         ];
         let lagline = case.lagline_with(&patient, &environment);
         let push = collector.next_push();
-        assert!(assert_same_figures(&push, &lagline.scrape()) > 100_000 && has_doomed(&push), "{protocol}");
+        assert!(assert_same_values(&push, &lagline.scrape()) > 100_000 && has_doomed(&push), "{protocol}");
 
         case.admin.delete_group(&doomed);
         let scrape = lagline.scrape_until("the group to go", |scrape| !scrape.text.contains(&doomed));
         collector.skip_received();
         let push = collector.next_push();
-        assert!(assert_same_figures(&push, &scrape) > 100_000 && !has_doomed(&push), "{protocol}");
+        assert!(assert_same_values(&push, &scrape) > 100_000 && !has_doomed(&push), "{protocol}");
         assert_eq!(lagline.scrape().one("lagline_otlp_failures_total"), Some(0.0), "{protocol}");
     }
 }
@@ -88,10 +93,10 @@ fn awkward_and_long_names_and_plugin_labels_arrive() {
     // 200 points with the longest id are more than one request may hold.
     let mut case = Case::new("names").topic(&[20; 100]);
     for (offset, id) in (0..).zip(awkward_group_ids("names-")) {
-        // In parts, because Kafka writes the id once for each partition and limits a write to 1 MB.
-        (0..100)
-            .step_by(20)
-            .for_each(|from| case.admin.commit_on(&id, "names", (from..from + 20).map(|it| (it, offset))));
+        // The commit is split, because Kafka writes the group id once for each partition and limits a write to 1 MB.
+        for from in (0..100).step_by(20) {
+            case.admin.commit_on(&id, "names", (from..from + 20).map(|partition| (partition, offset)));
+        }
     }
     let relabel = plugin("relabel", "topics:\n  - set: {tier: gold}\n");
     for protocol in PROTOCOLS {
@@ -99,7 +104,7 @@ fn awkward_and_long_names_and_plugin_labels_arrive() {
         let arguments = [&relabel.0, "--group.filter=^(names-|$)", "--otlp.compression=gzip", "--collect.interval=1s"];
         let lagline = pushing(&case, &collector, protocol, &arguments);
         let push = collector.next_push();
-        assert_same_figures(&push, &lagline.scrape());
+        assert_same_values(&push, &lagline.scrape());
         let lags = push.iter().filter(|point| point.metric == "kafka.consumer_group.lag");
         assert_eq!(lags.filter(|point| point.attributes["tier"] == "gold").count(), 1100);
     }
@@ -140,7 +145,7 @@ fn points_have_the_collectors_types_and_the_clusters_id() {
 #[test]
 fn the_collectors_optional_metrics_and_the_probes_histograms_arrive() {
     let mut case = Case::new("optional").topic(&[10]);
-    case.admin.set_topic_settings("optional", &[("retention.ms", "90500"), ("retention.bytes", "4096")]);
+    case.admin.set_topic_configs("optional", &[("retention.ms", "90500"), ("retention.bytes", "4096")]);
     let mut collector = Collector::start(Value::Null);
     let probe = ["--end-to-end.enabled", "--end-to-end.topic=probe-optional", "--end-to-end.group=probe-optional"];
     let flags = [&probe[..], &["--end-to-end.interval=100ms", "--broker-settings.interval=1m"]].concat();
@@ -157,17 +162,20 @@ fn the_collectors_optional_metrics_and_the_probes_histograms_arrive() {
         let push = collector.next_push();
         wanted.iter().all(|(metric, (name, value), range)| {
             let attributes = Labels::from([(name.to_string(), value.to_string())]);
-            push.iter().any(|it| it.metric == *metric && it.attributes == attributes && range.contains(&it.value))
+            push.iter()
+                .any(|point| point.metric == *metric && point.attributes == attributes && range.contains(&point.value))
         })
     });
 }
 
 #[test]
-fn mutual_tls_and_certificates_replaced_on_disk() {
+fn mutual_tls_works_and_follows_certificates_replaced_on_disk() {
     let case = Case::new("tls").topic(&[10]);
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
-    ["server", "client", "stranger"].into_iter().for_each(|name| lagline_rig::issue_certificate(folder.path(), name));
+    for name in ["server", "client", "stranger"] {
+        lagline_rig::issue_certificate(folder.path(), name);
+    }
     let tls = json!({ "cert_file": path("server.pem"), "key_file": path("server.key"), "client_ca_file": path("client-ca.pem") });
     let collector = Collector::start(tls);
 
@@ -186,8 +194,9 @@ fn mutual_tls_and_certificates_replaced_on_disk() {
             &arguments.each_ref().map(String::as_str),
             &[("OTEL_EXPORTER_OTLP_CLIENT_KEY", &path("key"))],
         );
-        let counts =
-            |scrape: &Scrape| ["pushes", "failures"].map(|it| scrape.one(&format!("lagline_otlp_{it}_total")).unwrap());
+        let counts = |scrape: &Scrape| {
+            ["pushes", "failures"].map(|counter| scrape.one(&format!("lagline_otlp_{counter}_total")).unwrap())
+        };
         let after_two_more = || {
             let [pushes, _] = counts(&lagline.scrape());
             counts(&lagline.scrape_until("more pushes", |scrape| counts(scrape)[0] >= pushes + 2.0))

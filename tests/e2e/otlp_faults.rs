@@ -1,4 +1,5 @@
-//! The push while the collector or Kafka fails, and what a real Collector cannot show: headers and a partial success.
+//! Tests the OTLP push while the collector or Kafka fails. A mock shows what a real Collector cannot: headers and a
+//! partial success.
 
 use std::sync::mpsc;
 
@@ -7,7 +8,7 @@ use axum::http::{HeaderMap, Response};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use lagline_rig::scripted::{Scripted, Shape};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::{Collector, Lagline, OtlpPoint, free_address};
 use serde_json::Value;
 
@@ -31,7 +32,7 @@ fn a_frozen_collector_costs_only_its_pushes() {
         collector.process.signal("STOP");
         let failures = |scrape: &lagline_rig::Scrape| scrape.one("lagline_otlp_failures_total").unwrap();
         let before = failures(&lagline.scrape());
-        // Cycles go on, and what they see is never queued.
+        // Cycles continue while the collector is frozen, and their snapshots are never queued.
         case.group("g", &[5]);
         assert_eq!(lagline.fresh().lags(&group), [Some(5.0)]);
         case.group("g", &[9]);
@@ -65,8 +66,8 @@ fn nothing_piles_up_behind_a_frozen_collector() {
         ];
         let lagline = Lagline::start(&flags, &[]);
         let [before, after] = [5.0, 35.0].map(|failures| {
-            lagline.scrape_until("failed pushes", |it| it.one("lagline_otlp_failures_total") >= Some(failures));
-            (lagline.process.kernel_figure("RssAnon"), lagline.process.descriptors())
+            lagline.scrape_until("failed pushes", |scrape| scrape.one("lagline_otlp_failures_total") >= Some(failures));
+            (lagline.process.proc_status("RssAnon"), lagline.process.descriptors())
         });
         assert!(after.0 < before.0 + 15_000 && after.1 <= before.1 + 3, "{protocol}: {before:?} became {after:?}");
     }
@@ -74,13 +75,13 @@ fn nothing_piles_up_behind_a_frozen_collector() {
 }
 
 #[test]
-fn while_kafka_is_away_only_health_is_pushed() {
+fn only_health_is_pushed_while_kafka_is_down() {
     let mut case = Case::new("away").topic(&[10]);
     case.group("g", &[4]);
     let mut collector = Collector::start(Value::Null);
     let _lagline = case.lagline(&[&format!("--otlp.endpoint=http://{}", collector.address("http/protobuf"))]);
     assert_eq!(value(&collector.next_push(), "lagline.up"), Some(1.0));
-    case.line.rule(|_| Act::Cut);
+    case.tap.rule(|_| Action::Cut);
     lagline_rig::wait_until("the outage", || value(&collector.next_push(), "lagline.up") == Some(0.0));
     let push = collector.next_push();
     assert!(push.iter().all(|point| !point.metric.starts_with("kafka.")), "{push:?}");
@@ -96,11 +97,12 @@ fn a_long_interval_skips_cycles() {
     assert_eq!(lagline.after_cycles(5).one("lagline_otlp_pushes_total"), Some(1.0));
 }
 
-/// Takes both protocols, reports each request's headers, and answers that it rejected three points.
-fn picky_collector(runtime: &tokio::runtime::Runtime) -> (String, mpsc::Receiver<HeaderMap>) {
+/// Starts a mock collector that accepts both protocols, reports each request's headers, and responds that it rejected
+/// three points.
+fn rejecting_collector(runtime: &tokio::runtime::Runtime) -> (String, mpsc::Receiver<HeaderMap>) {
     const THREE_REJECTED: &[u8] = b"\x0a\x02\x08\x03";
     let (seen, requests) = mpsc::channel();
-    let answer = async move |headers: HeaderMap, _: Bytes| {
+    let respond = async move |headers: HeaderMap, _: Bytes| {
         let response = Response::builder().header("content-type", &headers["content-type"]);
         let is_grpc = headers["content-type"] == "application/grpc";
         _ = seen.send(headers);
@@ -113,7 +115,7 @@ fn picky_collector(runtime: &tokio::runtime::Runtime) -> (String, mpsc::Receiver
     };
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    runtime.spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    runtime.spawn(axum::serve(listener, axum::Router::new().fallback(respond)).into_future());
     (address, requests)
 }
 
@@ -122,7 +124,7 @@ fn headers_are_sent_and_never_shown_and_rejections_are_counted() {
     let case = Case::new("secret").topic(&[10]);
     let runtime = tokio::runtime::Runtime::new().unwrap();
     for protocol in PROTOCOLS {
-        let (address, requests) = picky_collector(&runtime);
+        let (address, requests) = rejecting_collector(&runtime);
         for (address, counter) in [(address, "rejected_points"), (free_address(), "failures")] {
             let endpoint = format!("--otlp.endpoint=http://{address}/?token=hunter2");
             let arguments = [&endpoint, "--otlp.header=x-key=hunter2 from flag", "--log.level=debug"];

@@ -1,4 +1,4 @@
-//! Real guests in the running binary.
+//! Tests real plugins in the running binary.
 
 mod failures;
 
@@ -9,14 +9,15 @@ use tempfile::NamedTempFile;
 
 use crate::Case;
 
-/// `RIG_PLUGINS` names a folder of fresh builds to use instead of the committed ones.
+/// Returns the path of the test plugin that misbehaves on request. `RIG_PLUGINS` names a folder of fresh builds to use
+/// instead of the committed ones.
 pub fn unruly() -> String {
     let committed = concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/dist");
     let folder = std::env::var_os("RIG_PLUGINS").map_or(committed.into(), PathBuf::from);
     folder.join("unruly.wasm").display().to_string()
 }
 
-/// The `--plugin` argument, and the settings file that it names.
+/// Writes a settings file, and returns the `--plugin` argument together with that file.
 pub fn plugin(name: &str, settings: &str) -> (String, NamedTempFile) {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, settings).unwrap();
@@ -26,7 +27,8 @@ pub fn plugin(name: &str, settings: &str) -> (String, NamedTempFile) {
 #[test]
 fn plugins_filter_and_relabel_in_order() {
     let mut case = Case::new("label").topic(&[10]);
-    let (behind, caught_up) = (case.group("pay-api", &[4]), case.group("web-ui", &[10]));
+    let behind = case.group("pay-api", &[4]);
+    let caught_up = case.group("web-ui", &[10]);
     let captures = plugin("relabel", "groups:\n  - match: '^label-(?<team>\\w+)-'\ntopics:\n  - set: {tier: 1}\n");
     let table = plugin("relabel", "groups:\n  - by: team\n    table:\n      pay: {pager: money}\n");
     let drops_the_caught_up = plugin(&unruly(), "behave");
@@ -44,7 +46,7 @@ fn plugins_filter_and_relabel_in_order() {
 }
 
 #[test]
-fn a_failing_plugin_is_started_anew_or_backs_off() {
+fn a_failing_plugin_is_restarted_or_backs_off() {
     let mut case = Case::new("trap").topic(&[10]);
     let group = case.group("g", &[4]);
     let guests = ["trap-on-second-call", "trap"].map(|act| plugin(&unruly(), act));
@@ -69,7 +71,8 @@ fn a_failing_plugin_is_started_anew_or_backs_off() {
 #[test]
 fn a_failing_filter_can_withhold_what_it_would_hide() {
     let mut case = Case::new("hide").topic(&[10]);
-    let (shown, hidden) = (case.group("shown", &[4]), case.group("hidden", &[10]));
+    let shown = case.group("shown", &[4]);
+    let hidden = case.group("hidden", &[10]);
     let filter = plugin(&unruly(), "trap-on-poison");
     let lagline = case.lagline(&[&filter.0, "--plugin.on-failure=unruly=withhold", "--collect.stale-after=3s"]);
     assert_eq!(lagline.fresh().lags(&shown), [Some(6.0)]);
@@ -84,7 +87,9 @@ fn a_failing_filter_can_withhold_what_it_would_hide() {
     assert!(lagline.process.log().contains("plugin unruly failed and withholds every snapshot"));
 
     case.admin.delete_group(&poison);
-    lagline.scrape_until("recovery", |it| it.lags(&shown) == [Some(6.0)] && it.all("lagline_alert", &[]).is_empty());
+    lagline.scrape_until("recovery", |scrape| {
+        scrape.lags(&shown) == [Some(6.0)] && scrape.all("lagline_alert", &[]).is_empty()
+    });
 }
 
 #[test]
@@ -103,13 +108,13 @@ fn the_bundled_plugins_work_together() {
     let (alert, _) = scrape.all("lagline_alert", &[("alertname", "Behind"), ("group_is_latest", "false")])[0];
     assert!(alert["consumergroup"].starts_with("pay~"), "{alert:?}");
     assert_eq!(scrape.all("lagline_lag_offsets", &[]).len(), 2);
-    // The budget leaves the partitions of only the group that is further behind.
+    // The budget keeps only the partitions of the group that is further behind.
     assert_eq!(scrape.all("kafka_consumergroup_lag", &[]).len(), 8);
     assert_eq!(scrape.lags(&alert["consumergroup"]), [Some(9.0)]);
     let of_rows =
         scrape.series.iter().filter(|(name, _)| *name != "lagline_alert").flat_map(|(_, series)| series.keys());
     let of_rows =
-        of_rows.filter(|labels| ["topic", "consumergroup", "address"].iter().any(|it| labels.contains_key(*it)));
+        of_rows.filter(|labels| ["topic", "consumergroup", "address"].iter().any(|name| labels.contains_key(*name)));
     assert!(of_rows.count() <= 190);
     assert!(groups.iter().all(|group| !scrape.text.contains(&format!("\"{group}\""))));
 

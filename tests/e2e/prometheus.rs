@@ -1,4 +1,4 @@
-//! A real Prometheus, and its linter.
+//! Tests the metrics with a real Prometheus and with promtool's linter.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,14 @@ use crate::plugins::plugin;
 use crate::{Case, awkward_group_ids};
 
 #[test]
-fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
+fn prometheus_stores_every_series_and_promtool_flags_only_inherited_names() {
     let mut case = Case::new("prom").topic(&[100, 100]);
     let ids = awkward_group_ids("prom-");
-    (0..).zip(&ids).for_each(|(offset, id)| case.admin.commit(id, "prom", &[offset]));
+    for (offset, id) in (0..).zip(&ids) {
+        case.admin.commit(id, "prom", &[offset]);
+    }
     let relabel = plugin("relabel", "groups:\n  - match: '(?s)^prom-(?<rest>.{0,9})'\n");
-    // So that every family appears.
+    // OTLP is turned on so that every metric family appears.
     let collector = format!("--otlp.endpoint=http://{}", free_address());
     let lagline = case.lagline(&[
         &relabel.0,
@@ -38,7 +40,7 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         scrape.one("lagline_imprecise_positions") == Some(0.0)
             && ["lagline_retention_headroom_seconds", "lagline_end_to_end_commit_seconds_count"]
                 .iter()
-                .all(|it| scrape.series.contains_key(*it))
+                .all(|name| scrape.series.contains_key(*name))
     });
     for (offset, id) in (0..).zip(&ids) {
         assert_eq!(scrape.lags(id), [Some(f64::from(100 - offset)), None], "{id:?}");
@@ -77,7 +79,9 @@ fn prometheus_stores_every_series_and_promtool_minds_only_inherited_names() {
         let stored: BTreeMap<_, _> = prometheus.series(name).into_iter().collect();
         let mut expected = series.clone().into_iter().collect::<Vec<_>>();
         // To Prometheus an empty label is no label.
-        expected.iter_mut().for_each(|(labels, _)| labels.retain(|_, value| !value.is_empty()));
+        for (labels, _) in expected.iter_mut() {
+            labels.retain(|_, value| !value.is_empty());
+        }
         let expected: BTreeMap<_, _> = expected.into_iter().collect();
         assert_eq!(stored.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>(), "{name}");
         if !["_seconds", "_total", "_ts", "_ms", "_bytes", "_fds"].iter().any(|changes| name.ends_with(changes)) {

@@ -7,7 +7,7 @@ use axum::routing::MethodRouter;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-/// It has one route.
+/// An HTTP server with one route.
 pub struct Server {
     pub url: String,
     _runtime: Runtime,
@@ -46,7 +46,7 @@ impl Receiver {
         format!("--alerts.webhook={}", self.url)
     }
 
-    pub fn answer_with(&self, status: u16) {
+    pub fn respond_with(&self, status: u16) {
         self.state.lock().unwrap().0 = StatusCode::from_u16(status).unwrap();
     }
 
@@ -54,19 +54,19 @@ impl Receiver {
         self.state.lock().unwrap().1.clone()
     }
 
-    /// Those of that name, in lagline's form or in Alertmanager's.
+    /// Returns the received alerts with this name, in lagline's format or in Alertmanager's.
     pub fn alerts(&self, name: &str) -> Vec<Value> {
         let alerts = self.bodies().into_iter().flat_map(|body| body["alerts"].as_array().cloned().unwrap());
         alerts.filter(|alert| alert["labels"]["alertname"] == name).collect()
     }
 
-    /// `firing` and `resolved`, in order.
+    /// Returns the state, `firing` or `resolved`, of each received alert with this name, in order.
     pub fn states(&self, name: &str) -> Vec<String> {
         let state = |alert: Value| alert["state"].as_str().or(alert["status"].as_str()).unwrap().to_owned();
         self.alerts(name).into_iter().map(state).collect()
     }
 
-    /// Waits for that many, and fails if they are others.
+    /// Waits for as many notifications as `states` has, and fails if their states differ.
     #[track_caller]
     pub fn expect(&self, name: &str, states: &[&str]) {
         lagline_rig::wait_until("notifications", || self.states(name).len() >= states.len());

@@ -1,8 +1,8 @@
-//! Recording real Kafka, and replaying it without.
+//! Tests recording real Kafka, and replaying the recording without Kafka.
 
 use std::path::Path;
 
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::{Lagline, Process, Scrape, built};
 
 use crate::Case;
@@ -23,23 +23,25 @@ fn of_kafka(scrape: &Scrape) -> Vec<&str> {
 }
 
 #[test]
-fn what_is_recorded_is_served_again_up_to_a_cut() {
+fn a_replay_serves_the_recorded_series_even_if_the_file_is_truncated() {
     let mut case = Case::new("tape").topic(&[10, 20]);
     case.group("g", &[4, 5]);
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("night.gz");
     let record = || {
-        let mut recorder = Process::start(built("lagline"), |it| {
-            it.env_clear().arg("record").arg(&file).args(["--snapshots=3", "--collect.interval=200ms"]);
-            it.args(["--topic.filter=^tape$", "--group.filter=^tape-", &format!("--kafka.server={}", case.tapped)])
+        let mut recorder = Process::start(built("lagline"), |command| {
+            command.env_clear().arg("record").arg(&file).args(["--snapshots=3", "--collect.interval=200ms"]);
+            command.args(["--topic.filter=^tape$", "--group.filter=^tape-", &format!("--kafka.server={}", case.tapped)])
         });
         (recorder.wait().success(), recorder.log())
     };
     assert!(record().0);
-    let (bytes, (overwrote, message)) = (std::fs::read(&file).unwrap(), record());
+    let bytes = std::fs::read(&file).unwrap();
+    let (overwrote, message) = record();
     assert!(!overwrote && message.contains("must be a new file") && std::fs::read(&file).unwrap() == bytes);
 
-    let (live, replayed) = (case.lagline(&[]).fresh(), replay(&file, &[]).scrape());
+    let live = case.lagline(&[]).fresh();
+    let replayed = replay(&file, &[]).scrape();
     assert_eq!((of_kafka(&replayed), replayed.one("lagline_cycles_total")), (of_kafka(&live), Some(3.0)));
 
     std::fs::write(&file, &bytes[..bytes.len() - 10]).unwrap();
@@ -53,7 +55,8 @@ fn a_rolling_recording_is_bounded_and_holds_what_plugins_hide_and_an_outage() {
     let mut case = Case::new("roll").topic(&[10]);
     let group = case.group("g", &[4]);
     let folder = tempfile::tempdir().unwrap();
-    let (file, filter) = (folder.path().join("rolling.gz"), plugin("filter", "drop: {groups: {}}"));
+    let file = folder.path().join("rolling.gz");
+    let filter = plugin("filter", "drop: {groups: {}}");
     let flags =
         [&filter.0, &format!("--record.file={}", file.display()), "--record.max-size=12KB", "--collect.interval=50ms"];
     let lagline = case.lagline(&flags);
@@ -67,7 +70,7 @@ fn a_rolling_recording_is_bounded_and_holds_what_plugins_hide_and_an_outage() {
             && replayed.one("lagline_cycles_total") < scrape.one("lagline_cycles_total")
     );
 
-    case.line.rule(|_| Act::Cut);
+    case.tap.rule(|_| Action::Cut);
     lagline.after_cycles(8);
     let outage = replay(&file, &["--collect.interval=50ms", "--collect.stale-after=100ms"]);
     assert_eq!((outage.scrape().lags(&group), outage.scrape().one("lagline_up")), ([None], Some(0.0)));
@@ -75,14 +78,16 @@ fn a_rolling_recording_is_bounded_and_holds_what_plugins_hide_and_an_outage() {
 }
 
 #[test]
-fn the_demos_recording_tries_a_rule_on_recorded_time_and_delivers_only_when_asked() {
+fn a_replay_evaluates_rules_on_recorded_time_and_delivers_alerts_only_on_request() {
     let rule = |held_for| {
         plugin(
             "alert",
             &format!("rules: [{{name: Slow, match: {{group: slow}}, seconds: {{above: 5s}}, for: {held_for}}}]"),
         )
     };
-    let (webhook, short, long) = (Receiver::start(), rule("30s"), rule("5m"));
+    let webhook = Receiver::start();
+    let short = rule("30s");
+    let long = rule("5m");
     let state = |lagline: &Lagline| lagline.alerts()[0]["state"].clone();
     assert_eq!(state(&replay(Path::new(DEMO), &[&long.0])), "pending");
 
@@ -94,6 +99,6 @@ fn the_demos_recording_tries_a_rule_on_recorded_time_and_delivers_only_when_aske
     assert!(quiet.process.wait().success() && webhook.bodies().is_empty());
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 
-    let _asked = replay(Path::new(DEMO), &[&short.0, &webhook.flag(), "--deliver-alerts"]);
+    let _delivering = replay(Path::new(DEMO), &[&short.0, &webhook.flag(), "--deliver-alerts"]);
     webhook.expect("Slow", &["firing"]);
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use lagline_rig::traffic::{Pace, Protocol, consume};
-use lagline_rig::{Collector, Kafka, KafkaOptions, Lagline, PATIENCE, Prometheus, built};
+use lagline_rig::{Collector, Kafka, KafkaOptions, Lagline, Prometheus, WAIT_TIMEOUT, built};
 
 use crate::Case;
 use crate::receiver::Receiver;
@@ -30,7 +30,7 @@ fn run(folder: &Path, arguments: &str) -> String {
 }
 
 #[test]
-fn its_plugins_have_the_same_effects_on_its_recording() {
+fn released_plugins_have_the_same_effects_on_the_released_recording() {
     for release in releases() {
         for arguments in std::fs::read_to_string(release.join("plugin-tests.txt")).unwrap().lines() {
             run(&release, &format!("plugin test --recording=recording.gz {arguments}"));
@@ -39,7 +39,7 @@ fn its_plugins_have_the_same_effects_on_its_recording() {
 }
 
 #[test]
-fn its_settings_and_state_files_open() {
+fn released_settings_and_state_files_open() {
     for release in releases() {
         run(&release, "check --offline --config=lagline.yaml");
         run(&release, "check --offline --state.file=state.json");
@@ -56,7 +56,7 @@ fn released_names(is_wanted: fn(&str) -> bool) -> BTreeSet<String> {
 }
 
 #[test]
-fn its_flags_are_still_in_the_help() {
+fn released_flags_are_still_in_the_help() {
     let help = run(Path::new("."), "--help");
     // Only a line that defines a flag starts with one. Other lines may mention a flag that no longer exists.
     let definitions = help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
@@ -67,7 +67,7 @@ fn its_flags_are_still_in_the_help() {
 }
 
 #[test]
-fn its_routes_are_still_served() {
+fn released_routes_are_still_served() {
     let lagline = Lagline::start(&["replay", releases()[0].join("recording.gz").to_str().unwrap()], &[]);
     lagline.api_until("groups", |_| true);
     let (_, document) = lagline.api("openapi.json");
@@ -81,12 +81,12 @@ fn its_routes_are_still_served() {
 
 /// Turns on everything that has a metric, and gives each metric a reason to appear.
 #[test]
-fn its_metrics_are_still_scraped_and_pushed() {
+fn released_metrics_are_still_scraped_and_pushed() {
     let kafka = Kafka::start(KafkaOptions::default());
     let mut case = Case::on(&kafka, "released").topic(&[100_000]);
-    case.admin.set_topic_settings("released", &[("retention.ms", "3600000")]);
+    case.admin.set_topic_configs("released", &[("retention.ms", "3600000")]);
     case.admin.create_topics(&["released-bounded"], 1);
-    case.admin.set_topic_settings("released-bounded", &[("retention.bytes", "1000000")]);
+    case.admin.set_topic_configs("released-bounded", &[("retention.bytes", "1000000")]);
     case.group("stopped", &[1]);
     let group = case.group("reading", &[1]);
     let _consumer = consume(&case.direct, &group, "released", Protocol::Classic, Pace::Each(Duration::from_millis(20)));
@@ -122,7 +122,7 @@ fn its_metrics_are_still_scraped_and_pushed() {
     let failed_commits = "kminion_end_to_end_offset_commits_failed_total";
     // That one needs a broker that hangs, which comes last.
     assert!(missing.remove(failed_commits));
-    let deadline = std::time::Instant::now() + PATIENCE;
+    let deadline = std::time::Instant::now() + WAIT_TIMEOUT;
     while !missing.is_empty() {
         assert!(std::time::Instant::now() < deadline, "these metrics never appeared: {missing:?}");
         let scrape = lagline.scrape();

@@ -1,4 +1,4 @@
-//! Changing plugins and their settings under a running lagline.
+//! Tests changing plugins and their settings while lagline runs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use crate::alerts::BEHIND;
 use crate::plugins::unruly;
 use crate::receiver::Receiver;
 
-/// Laid out and updated as the kubelet does a ConfigMap.
+/// A folder that is laid out and updated the way the kubelet mounts a ConfigMap.
 struct Volume {
     folder: tempfile::TempDir,
     version: u32,
@@ -21,7 +21,8 @@ struct Volume {
 impl Volume {
     fn swap_in(&mut self, files: &[(&str, &str)]) {
         self.version += 1;
-        let (root, version) = (self.folder.path(), format!("..{}", self.version));
+        let root = self.folder.path();
+        let version = format!("..{}", self.version);
         fs::create_dir(root.join(&version)).unwrap();
         for (name, content) in files {
             fs::write(root.join(&version).join(name), content).unwrap();
@@ -54,7 +55,8 @@ fn wait_for_count(lagline: &Lagline, metric: &str, plugin: &str, count: f64) -> 
 fn a_reload_under_constant_scraping_loses_no_scrape_and_fires_nothing_again() {
     let mut case = Case::new("swap").topic(&[10]);
     let group = case.group("g", &[4]);
-    let (mut volume, webhook) = (Volume { folder: tempfile::tempdir().unwrap(), version: 0 }, Receiver::start());
+    let mut volume = Volume { folder: tempfile::tempdir().unwrap(), version: 0 };
+    let webhook = Receiver::start();
     volume.swap_in(&[("relabel", "groups: [set: {team: a}]"), ("alert", BEHIND)]);
     let lagline = case.lagline(&[&volume.flag("relabel"), &volume.flag("alert"), &webhook.flag()]);
     webhook.expect("Behind", &["firing"]);
@@ -77,8 +79,9 @@ fn a_reload_under_constant_scraping_loses_no_scrape_and_fires_nothing_again() {
         assert_eq!(has(wait_for_count(&lagline, "lagline_plugin_reloads_total", "alert", 1.0), "b"), Some(6.0));
         assert_eq!(lagline.alerts()[0]["annotations"]["summary"], "changed");
 
-        let mistakes = [("groups: [mtach: x]", "groups[0].mtach: unknown field"), ("", "settings file is empty")];
-        for (count, (settings, message)) in (1..).zip(mistakes) {
+        let invalid_settings =
+            [("groups: [mtach: x]", "groups[0].mtach: unknown field"), ("", "settings file is empty")];
+        for (count, (settings, message)) in (1..).zip(invalid_settings) {
             volume.swap_in(&[("relabel", settings), ("alert", changed)]);
             let scrape = wait_for_count(&lagline, "lagline_plugin_reload_failures_total", "relabel", count.into());
             assert!(has(scrape, "b").is_some() && lagline.process.log().contains(message));
@@ -131,7 +134,8 @@ fn a_new_binary_is_swapped_in_only_if_it_passes_its_trial_and_its_pin() {
 #[test]
 fn inline_settings_stay_with_their_cluster_and_plugin_when_the_file_is_rearranged() {
     let mut case = Case::new("move").topic(&[10]);
-    let (a, b) = (case.group("a", &[4]), case.group("b", &[4]));
+    let a = case.group("a", &[4]);
+    let b = case.group("b", &[4]);
     let file = tempfile::NamedTempFile::new().unwrap();
     let cluster = |name: &str, hidden: &str, above: &str, team: &str| {
         let filter = format!("filter: {{drop: {{groups: {{group: '^{hidden}$'}}}}}}");

@@ -1,4 +1,4 @@
-//! Status and rates of real consumers, in a scrape and in OTLP.
+//! Tests the status and rates of real consumers, in a scrape and in OTLP.
 
 use std::time::Duration;
 
@@ -40,7 +40,8 @@ fn each_kind_of_consumer_gets_its_status() {
         lagline.scrape_until("every status", |scrape| groups.iter().map(|group| status(scrape, group)).eq(statuses));
 
     let of = |group: usize, name| scrape.of_group(name, &groups[group]).unwrap();
-    let (slow, stuck) = (1, 2);
+    let slow = 1;
+    let stuck = 2;
     assert!(0.0 < of(slow, "lagline_consumed_offsets_per_second"));
     assert!(of(slow, "lagline_consumed_offsets_per_second") < of(slow, "lagline_produced_offsets_per_second"));
     assert_eq!(of(slow, "lagline_group_catch_up_seconds"), f64::INFINITY);
@@ -52,8 +53,9 @@ fn each_kind_of_consumer_gets_its_status() {
 
     collector.skip_received();
     let push = collector.next_push();
-    let pushed =
-        |metric| push.iter().find(|it| it.metric == metric && it.attributes["group"] == groups[stuck]).unwrap();
+    let pushed = |metric| {
+        push.iter().find(|point| point.metric == metric && point.attributes["group"] == groups[stuck]).unwrap()
+    };
     assert_eq!(pushed("lagline.member.status").attributes["status"], "stalled");
     assert!(
         pushed("lagline.lag").value >= of(stuck, "lagline_lag_seconds") - of(stuck, "lagline_lag_uncertainty_seconds")

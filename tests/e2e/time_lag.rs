@@ -1,24 +1,24 @@
-//! Lag in seconds, against the stamps of real records.
+//! Compares lag in seconds with the timestamps of real records.
 
 use fastrand::Rng;
 use kafka_protocol::messages::ApiKey;
 use lagline_rig::backlog::{HOUR_MS, Reader, SHAPES, unix_ms};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, wait_until};
 
-use crate::rights::{AUTHORIZER, allow_only_describe};
+use crate::acls::{AUTHORIZER, allow_only_describe};
 use crate::{Case, SHARED};
 
-/// Between the moment that a lag is for and the one that `koffset_refreshed_ts` gives.
+/// The allowed difference, in seconds, between the time at which a lag is computed and `koffset_refreshed_ts`.
 const CLOCK_SLACK: f64 = 0.5;
 pub const DETAILED: [&str; 2] = ["--metrics.detail=partition", "--metrics.names=lagline,koffset"];
 
-/// A position's lag, its uncertainty, and the true age of `stamp`.
-pub fn figures(scrape: &Scrape, group: &str, partition: usize, stamp: i64) -> [f64; 3] {
+/// Returns a position's lag in seconds, its uncertainty, and the true age of `timestamp`.
+pub fn figures(scrape: &Scrape, group: &str, partition: usize, timestamp: i64) -> [f64; 3] {
     let position = [("consumergroup", group), ("partition", &partition.to_string())];
     let figure = |name| scrape.get(name, &position).unwrap_or_else(|| panic!("{group} has no {name}"));
-    let age = scrape.one("koffset_refreshed_ts").unwrap() - stamp as f64 / 1e3;
+    let age = scrape.one("koffset_refreshed_ts").unwrap() - timestamp as f64 / 1e3;
     [figure("lagline_partition_lag_seconds"), figure("lagline_partition_lag_uncertainty_seconds"), age]
 }
 
@@ -33,7 +33,7 @@ pub fn assert_precise(figures @ [_, uncertainty, truth]: [f64; 3]) {
     assert!(uncertainty <= (truth * 0.02).max(10.0), "{truth} is only known to within {uncertainty}");
 }
 
-/// With no third cycle to come.
+/// Starts lagline and scrapes its second cycle. The interval is so long that no third cycle follows.
 fn second_cycle(case: &Case, arguments: &[&str]) -> (Lagline, Scrape) {
     let lagline =
         case.lagline(&[&DETAILED, &["--collect.interval=1h", "--time-lag.tolerance=10s"], arguments].concat());
@@ -42,18 +42,24 @@ fn second_cycle(case: &Case, arguments: &[&str]) -> (Lagline, Scrape) {
 }
 
 #[test]
-fn a_week_of_backlog_is_dated_by_the_second_cycle_with_only_describe() {
+fn a_week_of_backlog_has_lag_in_seconds_by_the_second_cycle_with_only_describe_acls() {
     let properties = format!("{AUTHORIZER}\nlog.retention.ms=-1\nlog.cleaner.backoff.ms=200").leak();
     let kafka = Kafka::start(KafkaOptions { properties, ..KafkaOptions::default() });
     let mut case = Case::on(&kafka, "week").topic(&[0; 3]);
-    let (mut rng, now, reader) = (Rng::with_seed(7), unix_ms(), Reader::new(&case.direct));
+    let mut rng = Rng::with_seed(7);
+    let now = unix_ms();
+    let reader = Reader::new(&case.direct);
     let hours_ago = |hours: &[i64]| hours.iter().map(|hours| now - hours * HOUR_MS).collect::<Vec<_>>();
-    let stamp_at = |topic, partition, offset| reader.first_from(topic, partition, offset).1.unwrap();
+    let timestamp_at = |topic, partition, offset| reader.first_from(topic, partition, offset).1.unwrap();
 
     let ends = (0..).zip(SHAPES.into_iter().zip(["gzip", "lz4", "zstd"])).map(|(partition, (shape, codec))| {
-        let stamps = shape.stamps(now, &mut rng);
-        Producer::with(&case.direct, &[("compression.codec", codec)]).send_stamped("week", partition, &stamps);
-        stamps.len() as i64
+        let timestamps = shape.timestamps(now, &mut rng);
+        Producer::with(&case.direct, &[("compression.codec", codec)]).send_with_timestamps(
+            "week",
+            partition,
+            &timestamps,
+        );
+        timestamps.len() as i64
     });
     let ends: Vec<_> = ends.collect();
     let mut truths = Vec::new();
@@ -61,122 +67,128 @@ fn a_week_of_backlog_is_dated_by_the_second_cycle_with_only_describe() {
         let commits: Vec<_> = ends.iter().map(|&end| (end as f64 * share) as i64).collect();
         let group = case.group(&number.to_string(), &commits);
         truths.extend(
-            (0..3).map(|partition| (group.clone(), partition, stamp_at("week", partition as i32, commits[partition]))),
+            (0..3).map(|partition| {
+                (group.clone(), partition, timestamp_at("week", partition as i32, commits[partition]))
+            }),
         );
     }
 
     let odd_logs = [("week-disordered", 3), ("week-unstamped", 2), ("week-compacted", 2), ("week-txn", 3)];
     case.admin.create_topics(&odd_logs.map(|(topic, _)| topic), 1);
     let producer = Producer::new(&case.direct);
-    producer.send_stamped("week-disordered", 0, &hours_ago(&[90, 20, 80, 70, 10]));
-    producer.send_stamped("week-unstamped", 0, &[-1; 5]);
+    producer.send_with_timestamps("week-disordered", 0, &hours_ago(&[90, 20, 80, 70, 10]));
+    producer.send_with_timestamps("week-unstamped", 0, &[-1; 5]);
     let settings = [("cleanup.policy", "compact"), ("segment.ms", "1"), ("min.cleanable.dirty.ratio", "0.01")];
-    case.admin.set_topic_settings("week-compacted", &settings);
-    for (key, stamp) in ["first", "a", "a", "a", "a", "last"].into_iter().zip(hours_ago(&[60, 50, 40, 30, 20, 10])) {
-        producer.send_keyed("week-compacted", key, stamp);
+    case.admin.set_topic_configs("week-compacted", &settings);
+    for (key, timestamp) in ["first", "a", "a", "a", "a", "last"].into_iter().zip(hours_ago(&[60, 50, 40, 30, 20, 10]))
+    {
+        producer.send_keyed("week-compacted", key, timestamp);
     }
     wait_until("compaction", || reader.first_from("week-compacted", 0, 2).0 == 4);
-    // Offset 2 is a marker, stamped now. The old stamps after it are hidden behind it.
+    // Offset 2 is a transaction marker with the current time, which hides the older timestamps after it from lookups.
     let transactional = Producer::in_transaction(&case.direct, "week");
-    transactional.send_stamped("week-txn", 0, &hours_ago(&[50, 40]));
+    transactional.send_with_timestamps("week-txn", 0, &hours_ago(&[50, 40]));
     transactional.commit();
-    producer.send_stamped("week-txn", 0, &hours_ago(&[30, 20]));
-    odd_logs.into_iter().for_each(|(topic, commit)| case.admin.commit(topic, topic, &[commit]));
+    producer.send_with_timestamps("week-txn", 0, &hours_ago(&[30, 20]));
+    for (topic, commit) in odd_logs {
+        case.admin.commit(topic, topic, &[commit]);
+    }
     case.admin.commit("week-txn-early", "week-txn", &[1]);
-    let next_after_compaction = stamp_at("week-compacted", 0, 2);
+    let next_after_compaction = timestamp_at("week-compacted", 0, 2);
     drop(reader);
 
     allow_only_describe(&mut case, "*", &["*"]);
     let (lagline, scrape) = second_cycle(&case, &["--kafka.read-records"]);
-    for (group, partition, stamp) in &truths {
-        assert_precise(figures(&scrape, group, *partition, *stamp));
+    for (group, partition, timestamp) in &truths {
+        assert_precise(figures(&scrape, group, *partition, *timestamp));
     }
     assert_precise(figures(&scrape, "week-txn-early", 0, now - 40 * HOUR_MS));
 
-    // The bracket holds the newest stamp at or before the commit, which here is not the record's own.
+    // The bracket holds the newest timestamp at or before the commit, which here is not the record's own.
     assert_bracketed(figures(&scrape, "week-disordered", 0, now - 20 * HOUR_MS));
     let [behind_a_marker, ..] = figures(&scrape, "week-txn", 0, now);
     assert!(behind_a_marker <= (unix_ms() - now) as f64 / 1e3, "{behind_a_marker}");
 
     let compacted = figures(&scrape, "week-compacted", 0, next_after_compaction);
     assert_bracketed(compacted);
-    assert_eq!(compacted[1], 40.0 * 3600.0, "from the last stamp before the commit to the next one");
+    assert_eq!(compacted[1], 40.0 * 3600.0, "from the last timestamp before the commit to the next one");
     let [seen_for, uncertainty, _] = figures(&scrape, "week-unstamped", 0, now);
     assert!(uncertainty == f64::INFINITY && seen_for <= (unix_ms() - now) as f64 / 1e3);
 
     assert!(!scrape.series.contains_key("lagline_retention_headroom_seconds"));
-    for right in
+    for missing_acl in
         ["needs DescribeConfigs on the topics", "--kafka.read-records: lagline's principal needs Read on the topics"]
     {
-        assert_eq!(lagline.process.log().matches(right).count(), 1, "{}", lagline.process.log());
+        assert_eq!(lagline.process.log().matches(missing_acl).count(), 1, "{}", lagline.process.log());
     }
 }
 
 #[test]
-fn a_caught_up_cluster_costs_no_probe() {
+fn a_caught_up_cluster_needs_no_timestamp_lookup() {
     let mut case = Case::new("calm").topic(&[10, 10]);
     let group = case.group("g", &[10, 10]);
-    let first =
-        case.lagline(&["--collect.interval=1h"]).scrape_until("a snapshot", |it| it.one("kafka_brokers").is_some());
+    let first = case
+        .lagline(&["--collect.interval=1h"])
+        .scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
     assert_eq!(first.of_group("lagline_lag_seconds", &group), Some(0.0));
     assert_eq!(first.of_group("lagline_lag_uncertainty_seconds", &group), Some(0.0));
 
     assert_eq!(case.lagline(&[]).after_cycles(10).one("lagline_probes_total"), Some(0.0));
-    assert!(SHARED.tap.line("calm-extras").requests().iter().all(|request| request.api != ApiKey::ListOffsets));
+    assert!(SHARED.tap.client("calm-extras").requests().iter().all(|request| request.api != ApiKey::ListOffsets));
 }
 
 #[test]
-fn hung_probes_never_delay_offset_lag_and_the_off_switch_sends_none() {
+fn hung_timestamp_lookups_never_delay_offset_lag_and_can_be_turned_off() {
     let mut case = Case::new("apart").topic(&[10]);
     let group = case.group("g", &[4]);
-    let extras = SHARED.tap.line("apart-extras");
-    let unprobed = case
+    let background = SHARED.tap.client("apart-extras");
+    let without_lookups = case
         .lagline(&["--time-lag.probes=0", "--topic-settings.interval=0", "--cluster-info.interval=0"])
         .after_cycles(5);
-    assert_eq!((unprobed.of_group("lagline_lag_seconds", &group), extras.requests()), (None, vec![]));
+    assert_eq!((without_lookups.of_group("lagline_lag_seconds", &group), background.requests()), (None, vec![]));
 
-    extras.rule(|request| if request.api == ApiKey::ListOffsets { Act::Hold } else { Act::Pass });
+    background.rule(|request| if request.api == ApiKey::ListOffsets { Action::Hold } else { Action::Pass });
     let lagline = case.lagline(&["--kafka.timeout=3h"]);
-    wait_until("a probe", || extras.requests().iter().any(|request| request.api == ApiKey::ListOffsets));
+    wait_until("a timestamp lookup", || background.requests().iter().any(|request| request.api == ApiKey::ListOffsets));
     case.produce(&[1]);
     let scrape = lagline.after_cycles(5);
     assert_eq!((scrape.lags(&group), scrape.of_group("lagline_lag_seconds", &group)), ([Some(7.0)], None));
-    extras.restore();
+    background.restore();
     lagline.scrape_until("lag in seconds", |scrape| scrape.of_group("lagline_lag_seconds", &group).is_some());
 }
 
 #[test]
-fn no_lookup_follows_one_that_timed_out_until_the_broker_has_answered_that() {
+fn no_lookup_follows_a_timed_out_lookup_until_the_broker_responds() {
     let mut case = Case::new("abandoned").topic(&[10]);
     let group = case.group("g", &[4]);
-    let extras = SHARED.tap.line("abandoned-extras");
-    extras.rule(|request| if request.api == ApiKey::ListOffsets { Act::Hold } else { Act::Pass });
+    let background = SHARED.tap.client("abandoned-extras");
+    background.rule(|request| if request.api == ApiKey::ListOffsets { Action::Hold } else { Action::Pass });
     let lagline = case.lagline(&["--kafka.timeout=6s"]);
     lagline.wait_for_log("the broker is still working on earlier timestamp lookups");
     lagline.after_cycles(5);
-    assert_eq!(extras.requests().iter().filter(|request| request.api == ApiKey::ListOffsets).count(), 1);
-    extras.restore();
+    assert_eq!(background.requests().iter().filter(|request| request.api == ApiKey::ListOffsets).count(), 1);
+    background.restore();
     lagline.scrape_until("lag in seconds", |scrape| scrape.of_group("lagline_lag_seconds", &group).is_some());
 }
 
 #[test]
-fn retention_headroom_and_the_newest_stamp() {
+fn retention_headroom_and_the_newest_timestamp_are_reported() {
     let mut case = Case::new("headroom").topic(&[0]);
-    let stamp = unix_ms() - 2 * HOUR_MS;
-    Producer::new(&case.direct).send_stamped("headroom", 0, &[stamp, stamp + 1_500]);
+    let timestamp = unix_ms() - 2 * HOUR_MS;
+    Producer::new(&case.direct).send_with_timestamps("headroom", 0, &[timestamp, timestamp + 1_500]);
     let group = case.group("g", &[0]);
     for (settings, kept_for) in [
         ([("retention.ms", "86400000"), ("retention.bytes", "-1")], Some(86_400.0)),
         ([("retention.ms", "86400000"), ("retention.bytes", "1000000")], None),
         ([("retention.ms", "-1"), ("retention.bytes", "-1")], None),
     ] {
-        case.admin.set_topic_settings("headroom", &settings);
+        case.admin.set_topic_configs("headroom", &settings);
         let (_, scrape) = second_cycle(&case, &[]);
-        let [lag, uncertainty, truth] = figures(&scrape, &group, 0, stamp);
+        let [lag, uncertainty, truth] = figures(&scrape, &group, 0, timestamp);
         assert_precise([lag, uncertainty, truth]);
         let headroom = scrape.of_group("lagline_retention_headroom_seconds", &group);
         assert_eq!(headroom.map(|headroom| (headroom + lag).round()), kept_for, "{settings:?}");
-        assert_eq!(scrape.one("lagline_newest_record_timestamp_seconds"), Some((stamp + 1_500) as f64 / 1e3));
+        assert_eq!(scrape.one("lagline_newest_record_timestamp_seconds"), Some((timestamp + 1_500) as f64 / 1e3));
     }
 }
 
@@ -184,16 +196,17 @@ fn retention_headroom_and_the_newest_stamp() {
 fn reading_records_tells_a_trailing_marker_from_a_record_in_every_codec() {
     let mut case = Case::new("marker").topic(&[0; 4]);
     case.admin.create_topics(&["marker-plain"], 4);
-    let stamps = [unix_ms() - HOUR_MS; 50];
+    let timestamps = [unix_ms() - HOUR_MS; 50];
     for (partition, codec) in (0..).zip(["gzip", "snappy", "lz4", "zstd"]) {
         let settings = [("compression.codec", codec), ("linger.ms", "100")];
-        Producer::with(&case.direct, &settings).send_stamped("marker-plain", partition, &stamps);
+        Producer::with(&case.direct, &settings).send_with_timestamps("marker-plain", partition, &timestamps);
         let producer =
             Producer::with(&case.direct, &[settings[0], settings[1], ("transactional.id", "marker")]).begin();
-        producer.send_stamped("marker", partition, &stamps);
+        producer.send_with_timestamps("marker", partition, &timestamps);
         producer.commit();
     }
-    let (at_marker, at_last_record) = (case.group("done", &[50; 4]), case.group("nearly", &[49; 4]));
+    let at_marker = case.group("done", &[50; 4]);
+    let at_last_record = case.group("nearly", &[49; 4]);
     case.admin.commit("marker-plain", "marker-plain", &[49; 4]);
     let _members = [(&*at_marker, "marker"), ("marker-plain", "marker-plain")]
         .map(|(group, topic)| consume(&case.direct, group, topic, Protocol::Classic, Pace::Stuck));
@@ -217,5 +230,7 @@ fn reading_records_tells_a_trailing_marker_from_a_record_in_every_codec() {
     assert_eq!(scrape.of_group("lagline_stalled_seconds", &at_marker), Some(0.0));
     assert!(scrape.of_group("lagline_lag_seconds", &at_last_record) > Some(3_500.0));
     let joins_or_commits = [ApiKey::JoinGroup, ApiKey::ConsumerGroupHeartbeat, ApiKey::OffsetCommit];
-    assert!(SHARED.tap.line("marker-extras").requests().iter().all(|request| !joins_or_commits.contains(&request.api)));
+    assert!(
+        SHARED.tap.client("marker-extras").requests().iter().all(|request| !joins_or_commits.contains(&request.api))
+    );
 }

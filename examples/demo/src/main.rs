@@ -23,7 +23,7 @@ fn main() {
     println!("==> Starting lagline with the relabel, alert and rollup plugins");
     let mut flags = vec![format!("--kafka.server={}", kafka.address(1)), format!("--plugin=relabel={settings}")];
     flags.extend(["--plugin=alert", "--plugin=rollup"].map(str::to_owned).into_iter().chain(arguments));
-    // With these defaults there is something to see within half a minute, and in every panel of the dashboard.
+    // These defaults show data within half a minute, and fill every panel of the dashboard.
     for (flag, value) in [("--collect.interval", "2s"), ("--status.window", "20s"), ("--metrics.detail", "member")] {
         if !flags.iter().any(|given| given.starts_with(flag)) {
             flags.push(format!("{flag}={value}"));

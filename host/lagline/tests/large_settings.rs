@@ -1,4 +1,4 @@
-//! Large settings that users really write load and work, and oversized ones are refused at once, in the real binary.
+//! The real binary loads large but realistic settings, and rejects oversized settings quickly.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 const RECORDING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/recording.gz");
 
-/// Whether it succeeded, and all that it printed.
+/// Runs lagline, and returns whether it succeeded and everything that it printed.
 fn lagline(folder: &Path, arguments: &[&str]) -> (bool, String) {
     let mut lagline = Command::new(env!("CARGO_BIN_EXE_lagline"));
     let output = lagline.env_clear().current_dir(folder).args(arguments).output().unwrap();
@@ -36,7 +36,7 @@ fn a_table_with_many_aliases_or_many_rows_works_inline_and_in_its_own_file() {
 }
 
 #[test]
-fn a_huge_name_or_a_flood_of_mistakes_is_refused_at_once() {
+fn a_huge_name_or_a_flood_of_errors_is_rejected_quickly() {
     let huge = "k".repeat(1_000_000);
     let many_keys = String::from_iter((0..50_000).map(|row| format!("key-{row}: 1\n")));
     let merged_keys = format!("x-a: &a\n{0}x-b:\n <<: *a\n{0}kafka.sever: a:1\n", many_keys.replace("key", " key"));

@@ -1,10 +1,10 @@
-//! A mistake on the command line stops the real binary, with a message that names it and says what is accepted.
+//! An invalid command line stops the real binary, with a message that names the error and says what is accepted.
 
 use std::net::TcpListener;
 use std::process::Command;
 
 #[test]
-fn a_mistake_stops_start_up() {
+fn an_invalid_command_line_stops_start_up() {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, content: &[u8]| std::fs::write(folder.path().join(name), content).unwrap();
     write("script.wasm", b"#!/bin/sh\n");
@@ -108,7 +108,7 @@ fn a_mistake_stops_start_up() {
 }
 
 #[test]
-fn check_passes_the_example_and_reports_mistakes_of_every_kind_together() {
+fn check_passes_the_example_and_reports_errors_of_every_kind_together() {
     let check = |flags: &[&str]| {
         let mut lagline = Command::new(env!("CARGO_BIN_EXE_lagline"));
         lagline.env_clear().args([

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use lagline_engine::model::{
     Broker, CommitHistory, Labels, LogDirectory, Snapshot, Status, Subscription, Table, Totals, Trend,
 };
+use lagline_engine::with_figures;
 
 use crate::bindings::data::{self, TextColumn};
 
@@ -141,17 +142,21 @@ pub(crate) fn floats(snapshot: &Snapshot, table: Table, column: &str) -> Option<
         (Table::Partition, "produce-rate") => {
             Some(snapshot.partitions.iter().map(|row| float(row.produce_rate)).collect())
         }
-        (_, "seconds") => of_trends(snapshot, table, |trend| trend.time_lag.map_or(f64::NAN, |lag| lag.seconds)),
-        (_, "uncertainty-seconds") => {
-            of_trends(snapshot, table, |trend| trend.time_lag.map_or(f64::NAN, |lag| lag.uncertainty()))
-        }
-        (_, "stalled-seconds") => of_trends(snapshot, table, |trend| float(trend.stalled)),
-        (_, "consume-rate") => of_trends(snapshot, table, |trend| float(trend.consume_rate)),
-        (_, "produce-rate") => of_trends(snapshot, table, |trend| float(trend.produce_rate)),
-        (_, "catch-up-seconds") => of_trends(snapshot, table, |trend| float(trend.catch_up)),
-        (_, "retention-headroom-seconds") => of_trends(snapshot, table, |trend| float(trend.retention_headroom)),
-        _ => None,
+        _ => figure_column(snapshot, table, column),
     }
+}
+
+/// Each entry of the table of figures gets a loop of its own, which unpacks only that figure from the positions.
+fn figure_column(snapshot: &Snapshot, table: Table, column: &str) -> Option<Vec<f64>> {
+    macro_rules! match_column {
+        ($([$name:ident, $accessor:ident, $plugin_column:literal])*) => {
+            match column {
+                $($plugin_column => of_trends(snapshot, table, |trend| trend.$accessor().unwrap_or(f64::NAN)),)*
+                _ => None,
+            }
+        };
+    }
+    with_figures!(match_column)
 }
 
 fn of_trends<T>(snapshot: &Snapshot, table: Table, value: impl Fn(&Trend) -> T) -> Option<Vec<T>> {

@@ -83,6 +83,18 @@ fn what_is_recorded_reads_back_the_same_even_joined_or_recompressed() {
 }
 
 #[test]
+fn a_figure_that_a_recording_lacks_reads_as_unknown() {
+    let entries = entries(1);
+    let first_group_stalled = |entries: &[Entry]| match &entries[0] {
+        Entry::Snapshot(snapshot) => snapshot.groups[0].trend.stalled,
+        Entry::Failure { .. } => panic!("the first entry must be a snapshot"),
+    };
+    assert_eq!(first_group_stalled(&entries), Some(0.0));
+    let without_figure = edited(&recorded(&entries), "\"stalled\":0.0,", "");
+    assert_eq!(first_group_stalled(&read(&without_figure).0), None);
+}
+
+#[test]
 fn a_truncated_file_reads_up_to_its_last_complete_entry() {
     let entries = entries(3);
     let bytes = recorded(&entries);

@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::bindings::lagline::plugin::data::{self, TextColumn};
+use crate::figures::Figure;
 use crate::{FiringAlert, Label, Table};
 
-/// lagline, or a test's sample.
+/// Where a snapshot's data comes from: lagline, or a test's sample.
 pub(crate) trait Source {
     fn cluster(&self) -> String;
     fn taken_at_unix_ms(&self) -> u64;
@@ -24,8 +25,8 @@ pub(crate) trait Source {
 }
 
 macro_rules! forward {
-    ($($method:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {
-        $(fn $method(&self, $($argument: $type),*) -> $answer {
+    ($($method:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {
+        $(fn $method(&self, $($argument: $type),*) -> $output {
             data::Snapshot::$method(self, $($argument),*)
         })*
     };
@@ -61,29 +62,74 @@ macro_rules! columns {
 }
 
 columns! { Integer:
-    Ahead "ahead" Answering "answering" AssignedMembers "assigned-members" AssignedPartitions "assigned-partitions"
-    CapacityBytes "capacity-bytes" Commit "commit" CommitCount "commit-count" Commits "commits" Complete "complete"
-    Coordinator "coordinator" End "end" Failed "failed" Fenced "fenced" Foreign "foreign"
-    FreeBytes "free-bytes" Group "group"
-    Groups "groups" HasLag "has-lag" Id "id" InSync "in-sync" Internal "internal" Key "key"
-    LastCommitUnixMs "last-commit-unix-ms" Leader "leader" Lost "lost" Member "member" Members "members"
-    NewestStamp "newest-stamp-unix-ms" Number "number" OfflinePartitions "offline-partitions" Offsets "offsets"
-    Partition "partition" Partitions "partitions" Rebalances "rebalances" Received "received" Replicas "replicas"
-    RetainedOffsets "retained-offsets" RetentionMs "retention-ms" SessionTimeoutMs "session-timeout-ms"
-    SizeBytes "size-bytes" Start "start" Status "status" Subscription "subscription" Topic "topic"
+    Ahead "ahead"
+    AssignedMembers "assigned-members"
+    AssignedPartitions "assigned-partitions"
+    CapacityBytes "capacity-bytes"
+    Commit "commit"
+    CommitCount "commit-count"
+    Commits "commits"
+    Complete "complete"
+    Coordinator "coordinator"
+    End "end"
+    Failed "failed"
+    Fenced "fenced"
+    Foreign "foreign"
+    FreeBytes "free-bytes"
+    Group "group"
+    Groups "groups"
+    HasLag "has-lag"
+    Id "id"
+    InSync "in-sync"
+    Internal "internal"
+    Key "key"
+    LastCommitUnixMs "last-commit-unix-ms"
+    Leader "leader"
+    Lost "lost"
+    Member "member"
+    Members "members"
+    NewestTimestamp "newest-stamp-unix-ms"
+    Number "number"
+    OfflinePartitions "offline-partitions"
+    Offsets "offsets"
+    Partition "partition"
+    Partitions "partitions"
+    Rebalances "rebalances"
+    Received "received"
+    Replicas "replicas"
+    Responding "answering"
+    RetainedOffsets "retained-offsets"
+    RetentionMs "retention-ms"
+    SessionTimeoutMs "session-timeout-ms"
+    SizeBytes "size-bytes"
+    Start "start"
+    Status "status"
+    Subscription "subscription"
+    Topic "topic"
     UnderMinIsrPartitions "under-min-isr-partitions"
 }
+
+// The float columns of a backlog are in `figures.rs`.
 columns! { Float:
-    CatchUp "catch-up-seconds" ConsumeRate "consume-rate" Headroom "retention-headroom-seconds"
-    ProduceRate "produce-rate" RoundTripSeconds "round-trip-seconds" Seconds "seconds" Stalled "stalled-seconds"
-    Uncertainty "uncertainty-seconds"
-}
-columns! { Text:
-    Address "address" ClientId "client-id" Host "host" Id "id" InstanceId "instance-id" Kind "kind" Name "name"
-    Protocol "protocol" ProtocolType "protocol-type" Rack "rack" State "state"
+    ProduceRate "produce-rate"
+    RoundTripSeconds "round-trip-seconds"
 }
 
-/// Arrays of more than 32 have no default.
+columns! { Text:
+    Address "address"
+    ClientId "client-id"
+    Host "host"
+    Id "id"
+    InstanceId "instance-id"
+    Kind "kind"
+    Name "name"
+    Protocol "protocol"
+    ProtocolType "protocol-type"
+    Rack "rack"
+    State "state"
+}
+
+/// An array of cells. The wrapper is needed because an array of more than 32 elements has no `Default`.
 struct Cells<T, const COUNT: usize>([OnceCell<T>; COUNT]);
 
 impl<T, const COUNT: usize> Default for Cells<T, COUNT> {
@@ -92,22 +138,24 @@ impl<T, const COUNT: usize> Default for Cells<T, COUNT> {
     }
 }
 
+/// The columns of one table that have been pulled so far.
 #[derive(Default)]
-struct Pulled {
+struct PulledTable {
     integers: Cells<Vec<i64>, { Integer::NAMES.len() }>,
     floats: [OnceCell<Vec<f64>>; Float::NAMES.len()],
+    figures: Cells<Vec<f64>, { Figure::NAMES.len() }>,
     texts: [OnceCell<Texts>; Text::NAMES.len()],
     labels: OnceCell<Vec<(String, OnceCell<Texts>)>>,
-    /// For each row of the table that this one is ordered by, the first row here that is not under an earlier one.
-    starts: OnceCell<Vec<u32>>,
+    /// For each row of the parent table, the index at which its children start in this table.
+    first_children: OnceCell<Vec<u32>>,
 }
 
 pub(crate) struct Columns<'a> {
     pub source: Box<dyn Source + 'a>,
-    tables: [Pulled; Table::Positions as usize + 1],
+    tables: [PulledTable; Table::Positions as usize + 1],
 }
 
-const TOO_OLD: &str = "this lagline is older than the SDK, and lacks a column";
+const TOO_OLD: &str = "lagline lacks a column, because it is older than the plugin's SDK";
 
 impl<'a> Columns<'a> {
     pub fn new(source: impl Source + 'a) -> Self {
@@ -126,16 +174,24 @@ impl<'a> Columns<'a> {
         self.tables[table as usize].floats[column as usize].get_or_init(pull)
     }
 
-    /// `link` is the column that `table` is ordered by.
-    pub fn rows_under(&self, above: u32, table: Table, link: Integer) -> Range<u32> {
+    #[inline]
+    pub fn figures(&self, table: Table, figure: Figure) -> &[f64] {
+        let pull = || self.source.floats(table, Figure::NAMES[figure as usize]).expect(TOO_OLD);
+        self.tables[table as usize].figures.0[figure as usize].get_or_init(pull)
+    }
+
+    /// The rows of `table` whose `link` column holds the index `parent`. The table must be ordered by that column.
+    pub fn child_rows(&self, parent: u32, table: Table, link: Integer) -> Range<u32> {
         let links = self.integers(table, link);
-        let starts = self.tables[table as usize].starts.get_or_init(|| {
-            let mut starts = Vec::new();
-            (0..).zip(links).for_each(|(row, &above)| starts.resize(above as usize + 1, row));
-            starts
+        let first_children = self.tables[table as usize].first_children.get_or_init(|| {
+            let mut first_children = Vec::new();
+            for (row, &parent) in (0..).zip(links) {
+                first_children.resize(parent as usize + 1, row);
+            }
+            first_children
         });
-        let start = |above: u32| starts.get(above as usize).copied().unwrap_or(links.len() as u32);
-        start(above)..start(above + 1)
+        let start = |parent: u32| first_children.get(parent as usize).copied().unwrap_or(links.len() as u32);
+        start(parent)..start(parent + 1)
     }
 
     pub fn text(&self, table: Table, column: Text, row: u32) -> Option<&str> {
@@ -158,20 +214,23 @@ impl<'a> Columns<'a> {
     }
 }
 
+/// A text column: the texts of all rows joined, and the byte offset at which each row's text ends.
 struct Texts {
-    all: String,
+    joined: String,
     ends: Vec<u32>,
 }
 
 impl From<TextColumn> for Texts {
     fn from(TextColumn { utf8, ends }: TextColumn) -> Self {
-        Self { all: String::from_utf8(utf8).expect("lagline's texts are UTF-8"), ends }
+        Self { joined: String::from_utf8(utf8).expect("lagline's texts are UTF-8"), ends }
     }
 }
 
 impl Texts {
     fn get(&self, row: u32) -> Option<&str> {
-        let start = row.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        Some(&self.all[start as usize..self.ends[row as usize] as usize]).filter(|text| !text.is_empty())
+        let start = row.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
+        let end = self.ends[row as usize];
+        let text = &self.joined[start as usize..end as usize];
+        if text.is_empty() { None } else { Some(text) }
     }
 }

@@ -1,4 +1,6 @@
-//! What rows tell beside lag. Much of it is read on a schedule of its own, and is `None` while that is off.
+//! The accessors for facts other than lag.
+//!
+//! lagline reads many of these facts on schedules of their own. A fact is `None` while its schedule is turned off.
 
 use std::collections::BTreeMap;
 
@@ -6,68 +8,69 @@ use crate::columns::{Float, Integer, Text};
 use crate::{Broker, Group, Member, Position, Subscription, Topic};
 
 impl Broker<'_> {
-    /// It is registered, but the controller keeps it out of the cluster.
+    /// Whether the broker is registered, but the controller keeps it out of the cluster.
     pub fn fenced(self) -> bool {
         self.0.integer(Integer::Fenced) == 1
     }
 
-    /// Of all its partitions.
+    /// The size of all the partitions on the broker.
     pub fn size_bytes(self) -> Option<u64> {
         self.0.count(Integer::SizeBytes)
     }
 
-    /// On the volume that has the least.
+    /// The free space on the broker's volume that has the least free space.
     pub fn free_bytes(self) -> Option<u64> {
         self.0.count(Integer::FreeBytes)
     }
 
-    /// Of that volume.
+    /// The capacity of the broker's volume that has the least free space.
     pub fn capacity_bytes(self) -> Option<u64> {
         self.0.count(Integer::CapacityBytes)
     }
 
-    /// Its default for topics. `i64::MAX` is no limit.
+    /// The broker's default retention for topics. `i64::MAX` means unlimited.
     pub fn retention_ms(self) -> Option<u64> {
         self.0.count(Integer::RetentionMs)
     }
 
-    /// The end-to-end probe's writes that it did not acknowledge, since lagline started.
+    /// The end-to-end probe's messages that the broker did not acknowledge, since lagline started.
     pub fn failed_messages(self) -> Option<u64> {
         self.0.count(Integer::Failed)
     }
 
+    /// The end-to-end probe's messages that came back from the broker.
     pub fn received_messages(self) -> Option<u64> {
         self.0.count(Integer::Received)
     }
 
-    /// Those that it acknowledged, and that did not come back.
+    /// The end-to-end probe's messages that the broker acknowledged, but that did not come back.
     pub fn lost_messages(self) -> Option<u64> {
         self.0.count(Integer::Lost)
     }
 
-    /// Of the last message. `None` after a failure or a loss.
+    /// The round-trip time of the end-to-end probe's last message. `None` after a failed or lost message.
     pub fn round_trip_seconds(self) -> Option<f64> {
         self.0.float(Float::RoundTripSeconds)
     }
 }
 
 impl Topic<'_> {
-    /// Of all its replicas.
+    /// The size of all the topic's replicas.
     pub fn size_bytes(self) -> Option<u64> {
         self.0.count(Integer::SizeBytes)
     }
 
-    /// From the start to the end, over all partitions.
+    /// The offsets from the log start to the end offset, summed over the topic's partitions.
     pub fn retained_offsets(self) -> Option<u64> {
         self.0.count(Integer::RetainedOffsets)
     }
 
-    /// Of its first partition.
+    /// The number of replicas of the topic's first partition.
     pub fn replicas(self) -> u32 {
         self.0.integer(Integer::Replicas) as u32
     }
 
-    /// It is another shard's, and is here because a group of this one reads it.
+    /// Whether the topic belongs to another shard, and is here only because a group of this shard reads it.
     pub fn foreign(self) -> bool {
         self.0.integer(Integer::Foreign) == 1
     }
@@ -76,49 +79,51 @@ impl Topic<'_> {
         self.0.integer(Integer::OfflinePartitions) as u32
     }
 
-    /// With the offline ones.
+    /// The partitions with fewer in-sync replicas than `min.insync.replicas`, including offline partitions.
     pub fn under_min_isr_partitions(self) -> Option<u32> {
         self.0.count(Integer::UnderMinIsrPartitions)
     }
 
-    /// Those with a commit or an assignment on it, whatever an earlier plugin dropped.
+    /// The groups with a commit or an assignment on the topic, including any that an earlier plugin dropped.
     pub fn group_count(self) -> Option<u32> {
         self.0.count(Integer::Groups)
     }
 
-    /// Those that lagline has read, by Kafka's keys, such as `cleanup.policy`. Each call fetches them anew.
+    /// The topic configs that lagline has read, by Kafka's keys, such as `cleanup.policy`. Each call fetches the
+    /// configs from lagline again.
     pub fn settings(self) -> BTreeMap<String, String> {
-        self.0.columns.source.topic_settings(self.0.index).into_iter().map(|it| (it.name, it.value)).collect()
+        let configs = self.0.columns.source.topic_settings(self.0.index);
+        configs.into_iter().map(|config| (config.name, config.value)).collect()
     }
 }
 
 impl<'a> Group<'a> {
-    /// False when its broker has no way to tell, as for a share group before Kafka 4.2.
+    /// False when the broker cannot report the group's lag, as for a share group before Kafka 4.2.
     pub fn has_lag(self) -> bool {
         self.0.integer(Integer::HasLag) == 1
     }
 
-    /// Such as `consumer` or `connect`.
+    /// The group's protocol type, such as `consumer` or `connect`.
     pub fn protocol_type(self) -> Option<&'a str> {
         self.0.text(Text::ProtocolType)
     }
 
-    /// The assignor, such as `range`.
+    /// The group's assignor, such as `range`.
     pub fn protocol(self) -> Option<&'a str> {
         self.0.text(Text::Protocol)
     }
 
-    /// A broker's id.
+    /// The id of the broker that coordinates the group.
     pub fn coordinator(self) -> Option<i32> {
         self.0.count(Integer::Coordinator).filter(|&id| id >= 0)
     }
 
-    /// Those that lagline has seen since it started.
+    /// The group's rebalances that lagline has seen since it started.
     pub fn rebalances(self) -> Option<u32> {
         self.0.count(Integer::Rebalances)
     }
 
-    /// Those that hold a partition.
+    /// The number of members that are assigned a partition.
     pub fn assigned_members(self) -> Option<u32> {
         self.0.count(Integer::AssignedMembers)
     }
@@ -129,19 +134,20 @@ impl Member<'_> {
         self.0.count(Integer::AssignedPartitions)
     }
 
-    /// Only with `--offsets.source=topic`, and for the classic protocol.
+    /// The session timeout is known only with `--offsets.source=topic`, and only for the classic protocol.
     pub fn session_timeout_ms(self) -> Option<u32> {
         self.0.count(Integer::SessionTimeoutMs)
     }
 }
 
 impl Subscription<'_> {
-    /// Those that hold a partition of the topic.
+    /// The number of members that are assigned a partition of the topic.
     pub fn assigned_members(self) -> Option<u32> {
         self.0.count(Integer::AssignedMembers)
     }
 
-    /// In a share group, one counts for each member that holds it.
+    /// The number of assigned partitions. In a share group, a partition counts once for each member that is assigned
+    /// it.
     pub fn assigned_partitions(self) -> Option<u32> {
         self.0.count(Integer::AssignedPartitions)
     }
@@ -150,12 +156,12 @@ impl Subscription<'_> {
 macro_rules! committers {
     ($($row:ident)*) => {$(
         impl $row<'_> {
-            /// One for each partition. Only with `--offsets.source=topic`.
+            /// The number of commits, counting one for each partition. Known only with `--offsets.source=topic`.
             pub fn commit_count(self) -> Option<u64> {
                 self.0.count(Integer::CommitCount)
             }
 
-            /// Whether or not an offset moved. Only with `--offsets.source=topic`.
+            /// The time of the last commit, even if it moved no offset. Known only with `--offsets.source=topic`.
             pub fn last_commit_unix_ms(self) -> Option<u64> {
                 self.0.count(Integer::LastCommitUnixMs)
             }

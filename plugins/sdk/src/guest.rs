@@ -1,4 +1,4 @@
-//! Joins a [`Plugin`] to the WIT exports.
+//! Connects a [`Plugin`] to the WIT exports.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -19,14 +19,15 @@ fn call<P: Plugin, T>(
     method: fn(&mut P, &Snapshot) -> crate::Result<T>,
 ) -> Result<T, String> {
     PLUGIN.with_borrow_mut(|plugin| {
-        let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut()).ok_or("it was never configured")?;
+        let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut());
+        let plugin = plugin.ok_or("the plugin was never configured")?;
         method(plugin, &Snapshot::new(snapshot)).map_err(|error| error.to_string())
     })
 }
 
 impl<P: Plugin> setup::Guest for Exports<P> {
     fn configure(settings_json: String) -> Result<(), String> {
-        // This target has no standard error, so the message would be lost.
+        // The Wasm target has no standard error, so a panic's message would be lost without this hook.
         std::panic::set_hook(Box::new(|panic| host::error(panic.to_string().replacen(":\n", ": ", 1))));
         let plugin: P = crate::configure(&settings_json).map_err(|error| error.to_string())?;
         PLUGIN.set(Some(Box::new(plugin)));

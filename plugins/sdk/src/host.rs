@@ -1,6 +1,6 @@
-//! The log, the state and the checks that lagline offers.
+//! The functions that lagline offers to a plugin: logging, saved state and name checks.
 //!
-//! In a unit test the log goes to standard error, each test has a state of its own, and every name passes.
+//! In a unit test the log goes to standard error, each test has a state of its own, and every name is valid.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -53,12 +53,13 @@ pub fn error(message: impl AsRef<str>) {
     lagline::log(Level::Error, message.as_ref());
 }
 
-/// What [`save`] stored. `None` at first, and when an earlier version of the plugin stored another type.
+/// Returns the value that [`save`] stored. Returns `None` if nothing is stored yet, or if an earlier version of the
+/// plugin stored another type.
 pub fn load<T: DeserializeOwned>() -> Option<T> {
     serde_json::from_slice(&load_bytes()).ok()
 }
 
-/// Stores a value as JSON. It takes effect only if the plugin's whole answer for this snapshot is accepted.
+/// Stores a value as JSON. The value is kept only if lagline accepts all the plugin's decisions for this snapshot.
 pub fn save(state: &impl Serialize) -> Result<()> {
     save_bytes(&serde_json::to_vec(state)?);
     Ok(())
@@ -72,11 +73,12 @@ pub fn save_bytes(state: &[u8]) {
     lagline::save_state(state);
 }
 
-/// Why lagline would refuse this label on a row.
+/// Returns the reason if lagline would reject this name for a label on a row.
 pub fn check_label_name(name: &str) -> std::result::Result<(), String> {
     lagline::check_label_name(name)
 }
 
+/// Returns the reason if lagline would reject this name for a gauge.
 pub fn check_gauge_name(name: &str) -> std::result::Result<(), String> {
     lagline::check_gauge_name(name)
 }

@@ -24,9 +24,10 @@
 //! assert_eq!(HideEmptyGroups.filter(&sample.snapshot()).unwrap().len(), 1);
 //! ```
 
-mod answers;
 mod columns;
+mod decisions;
 mod facts;
+mod figures;
 #[doc(hidden)]
 pub mod guest;
 pub mod host;
@@ -47,49 +48,50 @@ pub use self::bindings::lagline::plugin::data::{FiringAlert, Label, Owner, Statu
 pub use self::rows::{Backlog, Broker, Group, Member, Partition, Position, Subscription, Topic};
 pub use self::snapshot::Snapshot;
 
-/// Any error will do, text included. The operator sees its message.
+/// A plugin may return any error, including a string. The operator sees the error's message.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Implement the methods that you need. All see the same snapshot, and their answers are applied together or not at all.
+/// Implement the methods that you need. All methods see the same snapshot, and lagline applies their decisions together
+/// or not at all.
 ///
-/// After a failure or a reload the plugin is made anew. Keep what must outlast that with [`host::save`].
+/// After a failure or a reload, lagline creates the plugin again. Use [`host::save`] for state that must survive.
 #[allow(unused_variables)]
 pub trait Plugin: Sized + 'static {
-    /// Read from the settings file, or from `{}`. A mistake is reported with its key.
+    /// The settings come from the settings file, or from `{}` if there is none. An error names the invalid key.
     type Settings: serde::de::DeserializeOwned;
 
-    /// An error refuses the settings.
+    /// Creates the plugin. Return an error to reject the settings.
     fn new(settings: Self::Settings) -> Result<Self>;
 
-    /// Rows to remove.
+    /// Returns the rows to remove.
     fn filter(&mut self, snapshot: &Snapshot) -> Result<Vec<Cut>> {
         Ok(Vec::new())
     }
 
-    /// Labels and names to change.
+    /// Returns the labels and names to change.
     fn relabel(&mut self, snapshot: &Snapshot) -> Result<Vec<Edit>> {
         Ok(Vec::new())
     }
 
-    /// Every condition that holds now. lagline works out what is new and what has ended.
+    /// Returns every condition that holds now. lagline works out which alerts are new and which have resolved.
     fn alert(&mut self, snapshot: &Snapshot) -> Result<Vec<Condition>> {
         Ok(Vec::new())
     }
 
-    /// Series to add.
+    /// Returns the gauges to add.
     fn derive(&mut self, snapshot: &Snapshot) -> Result<Vec<Gauge>> {
         Ok(Vec::new())
     }
 }
 
-/// For a plugin that refuses any setting.
+/// The settings type of a plugin that rejects every setting.
 #[derive(Debug, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoSettings {}
 
-/// Makes a plugin from settings in JSON, as lagline does.
+/// Creates a plugin from settings in JSON, as lagline does.
 pub fn configure<P: Plugin>(settings_json: &str) -> Result<P> {
-    // Through a value, so that no message points at a column of JSON that the operator never wrote.
+    // Parsing to a value first keeps errors from naming a line and column in JSON that the operator never wrote.
     let value: serde_json::Value = serde_json::from_str(settings_json)?;
     P::new(serde_path_to_error::deserialize(value)?)
 }
@@ -99,7 +101,7 @@ pub fn configure<P: Plugin>(settings_json: &str) -> Result<P> {
 macro_rules! export {
     ($plugin:ty) => {
         const _: () = {
-            // Outside Wasm this only keeps the plugin from counting as unused.
+            // Outside Wasm, these lines only keep the compiler from reporting the plugin as unused.
             #[allow(dead_code)]
             type Exports = $crate::guest::Exports<$plugin>;
             #[cfg(not(target_family = "wasm"))]

@@ -1,23 +1,26 @@
-//! A snapshot's rows, joined to each other. Each is a small handle. `None` is unknown, never zero.
+//! A snapshot's rows, and the links between them. A row is a small handle. `None` means unknown, never zero.
 
 use std::collections::BTreeMap;
 
 use crate::columns::{Columns, Float, Integer, Text};
+use crate::figures::Figure;
 use crate::{Owner, Status, Table, Target};
 
+/// Locates one row in a snapshot.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
+pub(crate) struct RowRef<'a> {
     pub columns: &'a Columns<'a>,
     pub table: Table,
     pub index: u32,
 }
 
-impl<'a> Place<'a> {
+impl<'a> RowRef<'a> {
     #[inline]
     pub fn integer(self, column: Integer) -> i64 {
         self.columns.integers(self.table, column)[self.index as usize]
     }
 
+    /// Returns `None` if the value does not fit `T`. For an unsigned `T` that includes -1, which means unknown.
     #[inline]
     pub fn count<T: TryFrom<i64>>(self, column: Integer) -> Option<T> {
         T::try_from(self.integer(column)).ok()
@@ -25,7 +28,12 @@ impl<'a> Place<'a> {
 
     #[inline]
     pub fn float(self, column: Float) -> Option<f64> {
-        Some(self.columns.floats(self.table, column)[self.index as usize]).filter(|value| !value.is_nan())
+        unless_nan(self.columns.floats(self.table, column)[self.index as usize])
+    }
+
+    #[inline]
+    pub fn figure(self, figure: Figure) -> Option<f64> {
+        unless_nan(self.columns.figures(self.table, figure)[self.index as usize])
     }
 
     pub fn text(self, column: Text) -> Option<&'a str> {
@@ -45,20 +53,26 @@ impl<'a> Place<'a> {
         Self { table, index: self.integer(link) as u32, ..self }
     }
 
-    /// The rows of `table` whose `link` is this one. They are adjacent.
-    fn under(self, table: Table, link: Integer) -> impl ExactSizeIterator<Item = Self> + Clone {
-        self.columns.rows_under(self.index, table, link).map(move |index| Self { table, index, ..self })
+    /// The rows of `table` whose `link` column refers to this row. Such rows are adjacent.
+    fn children(self, table: Table, link: Integer) -> impl ExactSizeIterator<Item = Self> + Clone {
+        self.columns.child_rows(self.index, table, link).map(move |index| Self { table, index, ..self })
     }
+}
+
+/// A float column holds NaN for an unknown value.
+#[inline]
+fn unless_nan(value: f64) -> Option<f64> {
+    if value.is_nan() { None } else { Some(value) }
 }
 
 macro_rules! rows {
     ($($(#[$doc:meta])* $row:ident)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
-        pub struct $row<'a>(pub(crate) Place<'a>);
+        pub struct $row<'a>(pub(crate) RowRef<'a>);
 
         impl $row<'_> {
-            /// Its place in its table, for this snapshot only.
+            /// The row's index in its table, which is valid for this snapshot only.
             pub fn index(self) -> usize {
                 self.0.index as usize
             }
@@ -87,7 +101,8 @@ rows! {
 macro_rules! owners {
     ($($row:ident)*) => {$(
         impl $row<'_> {
-            /// Stands for its name in Kafka. It outlasts renames and restarts, so it suits a plugin's state.
+            /// A hash of the row's name in Kafka. Renames and restarts do not change a key, so a plugin's state can
+            /// hold it.
             pub fn key(self) -> u64 {
                 self.0.integer(Integer::Key) as u64
             }
@@ -110,7 +125,7 @@ macro_rules! consumers {
                 Backlog(self.0)
             }
 
-            /// The worst of its positions.
+            /// The worst status among the row's positions.
             pub fn status(self) -> Status {
                 self.backlog().status()
             }
@@ -133,8 +148,9 @@ impl<'a> Broker<'a> {
         self.0.text(Text::Rack)
     }
 
+    /// Whether the broker responds to lagline's requests.
     pub fn answering(self) -> bool {
-        self.0.integer(Integer::Answering) == 1
+        self.0.integer(Integer::Responding) == 1
     }
 }
 
@@ -155,18 +171,18 @@ impl<'a> Topic<'a> {
         self.0.integer(Integer::Internal) == 1
     }
 
-    /// In Kafka, whatever an earlier plugin dropped.
+    /// The number of partitions in Kafka, including any that an earlier plugin dropped.
     pub fn partition_count(self) -> u32 {
         self.0.integer(Integer::Partitions) as u32
     }
 
-    /// Offsets a second.
+    /// The offsets produced to the topic per second.
     pub fn produce_rate(self) -> Option<f64> {
         self.0.float(Float::ProduceRate)
     }
 
     pub fn partitions(self) -> impl ExactSizeIterator<Item = Partition<'a>> + Clone {
-        self.0.under(Table::Partitions, Integer::Topic).map(Partition)
+        self.0.children(Table::Partitions, Integer::Topic).map(Partition)
     }
 }
 
@@ -179,7 +195,7 @@ impl<'a> Partition<'a> {
         self.0.integer(Integer::Number) as u32
     }
 
-    /// A broker's id.
+    /// The id of the leading broker.
     pub fn leader(self) -> Option<i32> {
         self.0.count(Integer::Leader).filter(|&id| id >= 0)
     }
@@ -188,26 +204,29 @@ impl<'a> Partition<'a> {
         self.0.integer(Integer::Replicas) as u32
     }
 
+    /// The number of in-sync replicas.
     pub fn in_sync(self) -> u32 {
         self.0.integer(Integer::InSync) as u32
     }
 
+    /// The log start offset.
     pub fn start(self) -> Option<u64> {
         self.0.count(Integer::Start)
     }
 
+    /// The end offset, which is the high watermark.
     pub fn end(self) -> Option<u64> {
         self.0.count(Integer::End)
     }
 
-    /// Offsets a second.
+    /// The offsets produced to the partition per second.
     pub fn produce_rate(self) -> Option<f64> {
         self.0.float(Float::ProduceRate)
     }
 
-    /// Only where an output has lagline keep it current.
+    /// The newest record timestamp. lagline keeps this timestamp current only when one of its outputs needs it.
     pub fn newest_stamp_unix_ms(self) -> Option<u64> {
-        self.0.count(Integer::NewestStamp)
+        self.0.count(Integer::NewestTimestamp)
     }
 }
 
@@ -224,27 +243,27 @@ impl<'a> Group<'a> {
         self.0.labels().collect()
     }
 
-    /// `classic`, `consumer` (KIP-848), `share`, `streams` or `other`.
+    /// The group type: `classic`, `consumer` (KIP-848), `share`, `streams` or `other`.
     pub fn kind(self) -> &'a str {
         self.0.text(Text::Kind).unwrap_or_default()
     }
 
-    /// Kafka's own word, such as `Stable` or `Empty`.
+    /// The group state as Kafka names it, such as `Stable` or `Empty`.
     pub fn state(self) -> Option<&'a str> {
         self.0.text(Text::State)
     }
 
-    /// In Kafka, whatever an earlier plugin dropped.
+    /// The number of members in Kafka, including any that an earlier plugin dropped.
     pub fn member_count(self) -> Option<u32> {
         self.0.count(Integer::Members)
     }
 
     pub fn members(self) -> impl ExactSizeIterator<Item = Member<'a>> + Clone {
-        self.0.under(Table::Members, Integer::Group).map(Member)
+        self.0.children(Table::Members, Integer::Group).map(Member)
     }
 
     pub fn subscriptions(self) -> impl ExactSizeIterator<Item = Subscription<'a>> + Clone {
-        self.0.under(Table::Subscriptions, Integer::Group).map(Subscription)
+        self.0.children(Table::Subscriptions, Integer::Group).map(Subscription)
     }
 }
 
@@ -279,12 +298,13 @@ impl<'a> Subscription<'a> {
         Topic(self.0.linked(Integer::Topic, Table::Topics))
     }
 
-    /// As on its series: its own, or else its group's, or else its topic's.
+    /// The label as the subscription's series carry it: the subscription's own value, or else its group's, or else its
+    /// topic's.
     pub fn label(self, name: &str) -> Option<&'a str> {
         self.0.label(name).or_else(|| self.group().label(name)).or_else(|| self.topic().label(name))
     }
 
-    /// With those that it inherits.
+    /// The subscription's labels, including those that it inherits from its group and its topic.
     pub fn labels(self) -> BTreeMap<&'a str, &'a str> {
         let mut labels = self.topic().labels();
         labels.extend(self.group().0.labels().chain(self.0.labels()));
@@ -292,7 +312,7 @@ impl<'a> Subscription<'a> {
     }
 
     pub fn positions(self) -> impl ExactSizeIterator<Item = Position<'a>> + Clone {
-        self.0.under(Table::Positions, Integer::Subscription).map(Position)
+        self.0.children(Table::Positions, Integer::Subscription).map(Position)
     }
 }
 
@@ -313,9 +333,9 @@ impl<'a> Position<'a> {
         Partition(self.0.linked(Integer::Partition, Table::Partitions))
     }
 
-    /// The member that owns it. In a share group none does.
+    /// The member that owns the partition. In a share group no member does.
     pub fn member(self) -> Option<Member<'a>> {
-        self.0.count(Integer::Member).map(|index| Member(Place { table: Table::Members, index, ..self.0 }))
+        self.0.count(Integer::Member).map(|index| Member(RowRef { table: Table::Members, index, ..self.0 }))
     }
 
     pub fn commit(self) -> Option<u64> {
@@ -325,75 +345,42 @@ impl<'a> Position<'a> {
 
 /// How far behind a group, member, subscription or position is.
 #[derive(Clone, Copy)]
-pub struct Backlog<'a>(Place<'a>);
+pub struct Backlog<'a>(pub(crate) RowRef<'a>);
 
 impl Backlog<'_> {
     pub fn status(self) -> Status {
         Status::ALL[self.0.integer(Integer::Status) as usize]
     }
 
-    /// False when a partition could not be read. `offsets` and `commits` are then lower bounds, and the rest `None`.
+    /// False when a partition could not be read. `offsets` and `commits` are then lower bounds, and the other figures
+    /// are `None`.
     pub fn complete(self) -> bool {
         self.0.integer(Integer::Complete) == 1
     }
 
-    /// Also `None` when nothing is committed.
+    /// The lag in offsets. The lag is also `None` when nothing is committed.
     pub fn offsets(self) -> Option<u64> {
         self.0.count(Integer::Offsets)
     }
 
-    /// The sum of its commits.
+    /// The sum of the committed offsets.
     pub fn commits(self) -> Option<u64> {
         self.0.count(Integer::Commits)
     }
 
-    /// Offsets deleted unread.
+    /// The offsets that were deleted before they were consumed.
     pub fn lost(self) -> Option<u64> {
         self.0.count(Integer::Lost)
     }
 
-    /// Offsets by which commits lie past the end.
+    /// The offsets by which committed offsets lie beyond the end offset.
     pub fn ahead(self) -> Option<u64> {
         self.0.count(Integer::Ahead)
-    }
-
-    /// How long the oldest unread record has waited.
-    pub fn seconds(self) -> Option<f64> {
-        self.0.float(Float::Seconds)
-    }
-
-    /// Infinite when `seconds` is only a lower bound.
-    pub fn uncertainty_seconds(self) -> Option<f64> {
-        self.0.float(Float::Uncertainty)
-    }
-
-    pub fn stalled_seconds(self) -> Option<f64> {
-        self.0.float(Float::Stalled)
-    }
-
-    /// Offsets a second.
-    pub fn consume_rate(self) -> Option<f64> {
-        self.0.float(Float::ConsumeRate)
-    }
-
-    /// Offsets a second.
-    pub fn produce_rate(self) -> Option<f64> {
-        self.0.float(Float::ProduceRate)
-    }
-
-    /// Infinite when it is not gaining.
-    pub fn catch_up_seconds(self) -> Option<f64> {
-        self.0.float(Float::CatchUp)
-    }
-
-    /// Infinite when retention is unlimited.
-    pub fn retention_headroom_seconds(self) -> Option<f64> {
-        self.0.float(Float::Headroom)
     }
 }
 
 impl Status {
-    /// From best to worst, which is also how they compare.
+    /// The statuses from best to worst, which is also the order in which they compare.
     pub const ALL: [Self; 8] = [
         Self::Ok,
         Self::Unknown,
@@ -405,8 +392,17 @@ impl Status {
         Self::LosingData,
     ];
 
-    /// As in the `status` label.
+    /// The value of the `status` label.
     pub fn as_str(self) -> &'static str {
-        ["ok", "unknown", "abandoned", "falling-behind", "stalled", "stopped", "rewound", "losing-data"][self as usize]
+        match self {
+            Self::Ok => "ok",
+            Self::Unknown => "unknown",
+            Self::Abandoned => "abandoned",
+            Self::FallingBehind => "falling-behind",
+            Self::Stalled => "stalled",
+            Self::Stopped => "stopped",
+            Self::Rewound => "rewound",
+            Self::LosingData => "losing-data",
+        }
     }
 }

@@ -1,5 +1,7 @@
+//! The snapshot that a plugin reads, and its tables.
+
 use crate::columns::{Columns, Source};
-use crate::rows::Place;
+use crate::rows::RowRef;
 use crate::{Broker, FiringAlert, Group, Member, Partition, Position, Subscription, Table, Topic};
 
 /// One cluster at one moment, as the plugins before this one left it.
@@ -10,32 +12,32 @@ impl<'a> Snapshot<'a> {
         Self(Columns::new(source))
     }
 
-    /// Kafka's cluster id, or empty if it gives none.
+    /// Kafka's cluster id, which is empty if the cluster reports none.
     pub fn cluster(&self) -> String {
         self.0.source.cluster()
     }
 
-    /// Use this as the time: in a replay it is the recorded one.
+    /// When the snapshot was taken. Use this time as the current time, because in a replay it is the recorded time.
     pub fn taken_at_unix_ms(&self) -> u64 {
         self.0.source.taken_at_unix_ms()
     }
 
-    /// False when a coordinator did not answer, so that groups which lagline has never seen may be missing.
+    /// False when a coordinator did not respond. Groups that lagline has never seen may then be missing.
     pub fn all_groups_listed(&self) -> bool {
         self.0.source.all_groups_listed()
     }
 
-    /// The active controller's node id, which need not be a broker's.
+    /// The active controller's node id, which need not be the id of a broker.
     pub fn controller(&self) -> Option<i32> {
         self.0.source.controller()
     }
 
-    /// The most series that one row puts into a scrape.
+    /// The highest number of series that one row of the table adds to a scrape.
     pub fn series_per_row(&self, table: Table) -> u32 {
         self.0.source.series_per_row(table)
     }
 
-    /// This plugin's alerts that fire, except those whose target has no row.
+    /// This plugin's firing alerts, except those whose target has no row in the snapshot.
     pub fn firing(&self) -> Vec<FiringAlert> {
         self.0.source.firing()
     }
@@ -68,7 +70,7 @@ impl<'a> Snapshot<'a> {
         self.rows(Table::Positions).map(Position)
     }
 
-    fn rows(&self, table: Table) -> impl ExactSizeIterator<Item = Place<'_>> + Clone {
-        (0..self.0.source.row_count(table)).map(move |index| Place { columns: &self.0, table, index })
+    fn rows(&self, table: Table) -> impl ExactSizeIterator<Item = RowRef<'_>> + Clone {
+        (0..self.0.source.row_count(table)).map(move |index| RowRef { columns: &self.0, table, index })
     }
 }

@@ -20,35 +20,38 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::bindings::lagline::plugin::data::TextColumn;
 use crate::columns::Source;
+use crate::figures::sample_roll_up;
 use crate::{Condition, FiringAlert, Label, Snapshot, Status, Table};
 
-/// Naming a row makes it, and the rows above it. Those take their backlog from their positions unless it is set.
+/// Builds a snapshot. Naming a row creates that row and the rows above it.
+///
+/// A group or a subscription takes its backlog from its positions, unless the test sets the backlog.
 #[derive(Clone, Default)]
 pub struct Sample {
     pub taken_at_unix_ms: u64,
-    /// Makes `all_groups_listed` false.
+    /// When this field is true, `all_groups_listed` returns false.
     pub coordinator_is_down: bool,
     pub controller: Option<i32>,
     tables: BTreeMap<Table, BTreeMap<Id, SampleRow>>,
     firing: Vec<FiringAlert>,
 }
 
-/// Orders rows as lagline does.
+/// Identifies a row. Ids sort in the order in which lagline sorts rows.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Id {
     group: String,
-    /// Or a member's id.
+    /// The topic's name, or the id of a member.
     topic: String,
     number: u32,
 }
 
-/// What is not set is unknown, but a row is complete and `ok`.
+/// One row of a sample. A value that is not set is unknown, except that a row starts out complete and `ok`.
 #[derive(Clone, Default)]
 pub struct SampleRow {
     numbers: BTreeMap<String, f64>,
     texts: BTreeMap<String, String>,
     labels: BTreeMap<String, String>,
-    settings: BTreeMap<String, String>,
+    topic_configs: BTreeMap<String, String>,
 }
 
 impl Id {
@@ -96,16 +99,16 @@ impl Sample {
         self.row(Table::Positions, Id::new(group, topic, number))
     }
 
-    /// Has these, and no others, fire from now on. Add no rows afterwards: targets are indices.
+    /// Makes exactly these conditions the firing alerts. Add no rows afterwards, because a target is a row's index.
     pub fn fire(&mut self, conditions: &[Condition]) {
-        let alert = |it: &Condition| {
-            let labels = if it.target.is_none() { it.labels.clone() } else { Vec::new() };
-            FiringAlert { name: it.name.clone(), target: it.target, labels }
+        let alert = |condition: &Condition| {
+            let labels = if condition.target.is_none() { condition.labels.clone() } else { Vec::new() };
+            FiringAlert { name: condition.name.clone(), target: condition.target, labels }
         };
         self.firing = conditions.iter().map(alert).collect();
     }
 
-    /// In it, every row counts as one series.
+    /// In a sample's snapshot, every row counts as one series.
     pub fn snapshot(&self) -> Snapshot<'static> {
         Snapshot::new(self.clone())
     }
@@ -118,29 +121,46 @@ impl Sample {
         self.tables.get(&table).into_iter().flatten()
     }
 
-    fn number(&self, table: Table, id: &Id, row: &SampleRow, column: &str) -> Option<f64> {
-        let index = |table, wanted: Id| self.rows(table).position(|(id, _)| *id == wanted).map(|at| at as f64);
-        let under = self.rows(Table::Positions).filter(|(it, _)| match table {
-            Table::Groups => it.group == id.group,
-            Table::Subscriptions => it.group == id.group && it.topic == id.topic,
+    fn index_of(&self, table: Table, wanted: Id) -> Option<f64> {
+        let index = self.rows(table).position(|(id, _)| *id == wanted)?;
+        Some(index as f64)
+    }
+
+    /// The values that are set in a column of a group's or a subscription's positions.
+    fn position_values(&self, table: Table, parent: &Id, column: &str) -> impl Iterator<Item = f64> {
+        let positions = self.rows(Table::Positions).filter(move |(position, _)| match table {
+            Table::Groups => position.group == parent.group,
+            Table::Subscriptions => position.group == parent.group && position.topic == parent.topic,
             _ => false,
         });
-        let parts = under.filter_map(|(_, row)| row.numbers.get(column).copied());
-        row.numbers.get(column).copied().or_else(|| match column {
-            "group" => index(Table::Groups, Id::new(&id.group, "", 0)),
-            "topic" => index(Table::Topics, Id::new("", &id.topic, 0)),
-            "partition" => index(Table::Partitions, Id::new("", &id.topic, id.number)),
-            "subscription" => index(Table::Subscriptions, Id::new(&id.group, &id.topic, 0)),
+        positions.filter_map(move |(_, row)| row.numbers.get(column).copied())
+    }
+
+    /// The value that the test set, or else one that follows from the other rows.
+    fn number(&self, table: Table, id: &Id, row: &SampleRow, column: &str) -> Option<f64> {
+        if let Some(&number) = row.numbers.get(column) {
+            return Some(number);
+        }
+        let values = self.position_values(table, id, column);
+        if let Some(roll_up) = sample_roll_up(column) {
+            return values.reduce(roll_up);
+        }
+        match column {
+            "group" => self.index_of(Table::Groups, Id::new(&id.group, "", 0)),
+            "topic" => self.index_of(Table::Topics, Id::new("", &id.topic, 0)),
+            "partition" => self.index_of(Table::Partitions, Id::new("", &id.topic, id.number)),
+            "subscription" => self.index_of(Table::Subscriptions, Id::new(&id.group, &id.topic, 0)),
             "key" => Some(f64::from(BuildHasherDefault::<DefaultHasher>::new().hash_one(id) as u32)),
-            "partitions" => Some(self.rows(Table::Partitions).filter(|(it, _)| it.topic == id.topic).count() as f64),
-            "status" => Some(parts.fold(0.0, f64::max)),
-            "complete" | "has-lag" | "answering" | "replicas" | "in-sync" => Some(parts.fold(1.0, f64::min)),
+            "partitions" => {
+                let partitions = self.rows(Table::Partitions).filter(|(partition, _)| partition.topic == id.topic);
+                Some(partitions.count() as f64)
+            }
+            "status" => Some(values.fold(0.0, f64::max)),
+            "complete" | "has-lag" | "answering" | "replicas" | "in-sync" => Some(values.fold(1.0, f64::min)),
             "fenced" | "foreign" | "offline-partitions" => Some(0.0),
-            "last-commit-unix-ms" => parts.reduce(f64::max),
-            "retention-headroom-seconds" => parts.reduce(f64::min),
-            _ if column.ends_with("seconds") => parts.reduce(f64::max),
-            _ => parts.reduce(|a, b| a + b),
-        })
+            "last-commit-unix-ms" => values.reduce(f64::max),
+            _ => values.reduce(|sum, value| sum + value),
+        }
     }
 
     fn numbers<T>(&self, table: Table, column: &str, convert: fn(Option<f64>) -> T) -> Option<Vec<T>> {
@@ -150,7 +170,9 @@ impl Sample {
     fn text_column(&self, table: Table, text: impl Fn(&SampleRow) -> Option<&String>) -> TextColumn {
         let mut column = TextColumn { utf8: Vec::new(), ends: Vec::new() };
         for (_, row) in self.rows(table) {
-            column.utf8.extend(text(row).into_iter().flat_map(|text| text.bytes()));
+            if let Some(text) = text(row) {
+                column.utf8.extend(text.bytes());
+            }
             column.ends.push(column.utf8.len() as u32);
         }
         column
@@ -170,12 +192,12 @@ impl SampleRow {
         self.set("status", status as u8)
     }
 
-    /// A group's count.
+    /// Sets a group's member count.
     pub fn members(&mut self, count: u32) -> &mut Self {
         self.set("members", count)
     }
 
-    /// As when a broker is down.
+    /// Makes the row's figures unknown, as they are when a broker is down.
     pub fn unreadable(&mut self) -> &mut Self {
         self.numbers.retain(|column, _| ["id", "number"].contains(&column.as_str()));
         self.set("complete", 0).status(Status::Unknown)
@@ -186,19 +208,19 @@ impl SampleRow {
         self
     }
 
-    /// A topic's, by Kafka's key.
+    /// Sets a topic config, by Kafka's key.
     pub fn setting(&mut self, key: &str, value: &str) -> &mut Self {
-        self.settings.insert(key.to_owned(), value.to_owned());
+        self.topic_configs.insert(key.to_owned(), value.to_owned());
         self
     }
 
-    /// Any number, by its column's name in `plugin.wit`, such as `stalled-seconds`.
+    /// Sets any number, by the name of its column in `plugin.wit`, such as `stalled-seconds`.
     pub fn set(&mut self, column: &str, value: impl Into<f64>) -> &mut Self {
         self.numbers.insert(column.to_owned(), value.into());
         self
     }
 
-    /// Any text, such as `state`. Setting `name` is as if an earlier plugin had renamed the row.
+    /// Sets any text, such as `state`. Setting `name` acts as if an earlier plugin had renamed the row.
     pub fn text(&mut self, column: &str, value: &str) -> &mut Self {
         self.texts.insert(column.to_owned(), value.to_owned());
         self
@@ -228,9 +250,10 @@ impl Source for Sample {
     }
 
     fn topic_settings(&self, topic: u32) -> Vec<Label> {
-        let settings =
-            self.rows(Table::Topics).nth(topic as usize).into_iter().flat_map(|(_, row)| row.settings.clone());
-        settings.map(|(name, value)| Label { name, value }).collect()
+        match self.rows(Table::Topics).nth(topic as usize) {
+            Some((_, row)) => row.topic_configs.iter().map(|(name, value)| Label::new(name, value)).collect(),
+            None => Vec::new(),
+        }
     }
 
     fn row_count(&self, table: Table) -> u32 {
@@ -238,7 +261,7 @@ impl Source for Sample {
     }
 
     fn integers(&self, table: Table, column: &str) -> Option<Vec<i64>> {
-        self.numbers(table, column, |number| number.map_or(-1, |it| it as i64))
+        self.numbers(table, column, |number| number.map_or(-1, |number| number as i64))
     }
 
     fn floats(&self, table: Table, column: &str) -> Option<Vec<f64>> {

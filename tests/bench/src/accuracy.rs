@@ -1,4 +1,4 @@
-//! The error of lag in seconds at the second cycle after a start, on a week of backlog with known stamps.
+//! Measures the error of lag in seconds at the second cycle after a start, on a week of backlog with known timestamps.
 
 use fastrand::Rng;
 use lagline_rig::backlog::{Reader, SHAPES, WEEK_MS, unix_ms};
@@ -17,8 +17,8 @@ struct Position {
     topic: String,
     partition: i32,
     group: String,
-    /// Of the record at the commit, as read from Kafka.
-    stamp: i64,
+    /// The timestamp of the record at the committed offset, as read from Kafka.
+    timestamp: i64,
     /// Each baseline's lag at the time of writing, in milliseconds, if it has one.
     baselines: [Option<f64>; 2],
 }
@@ -30,7 +30,7 @@ pub fn run() {
     let positions = write_backlog(&kafka, written_at);
 
     let server = format!("--kafka.server={}", kafka.address(1));
-    // Without topics' settings, as with only Describe rights: that takes more probes.
+    // Topic configs are not read, as when the principal has only Describe ACLs. That case needs more timestamp lookups.
     let arguments =
         [&server, "--metrics.detail=partition", "--metrics.names=lagline,koffset", "--topic-settings.interval=0"];
     let lagline = Lagline::start(&arguments, &[]);
@@ -40,20 +40,19 @@ pub fn run() {
 
     let mut errors = [const { Vec::new() }; 3];
     let mut inside = 0;
-    for Position { topic, partition, group, stamp, baselines } in &positions {
+    for Position { topic, partition, group, timestamp, baselines } in &positions {
         let labels = [("consumergroup", &**group), ("topic", topic), ("partition", &partition.to_string())];
-        let truth = now - *stamp as f64 / 1e3;
+        let truth = now - *timestamp as f64 / 1e3;
         if let Some(lag) = scrape.get("lagline_partition_lag_seconds", &labels) {
             errors[0].push((lag - truth).abs() / truth);
             inside += usize::from(
                 (lag - truth).abs() <= scrape.get("lagline_partition_lag_uncertainty_seconds", &labels).unwrap() + 0.01,
             );
         }
-        let truth = (written_at - stamp) as f64;
-        errors[1..]
-            .iter_mut()
-            .zip(baselines)
-            .for_each(|(errors, lag)| errors.extend(lag.map(|lag| (lag - truth).abs() / truth)));
+        let truth = (written_at - timestamp) as f64;
+        for (errors, lag) in errors[1..].iter_mut().zip(baselines) {
+            errors.extend(lag.map(|lag| (lag - truth).abs() / truth));
+        }
     }
 
     println!(
@@ -65,52 +64,56 @@ pub fn run() {
         let [median, high, worst] = [0.5, 0.99, 1.0].map(|share| 100.0 * quantile(errors.iter().copied(), share));
         println!("| {name} | {median:.3}% | {high:.2}% | {worst:.2}% | {} of {} |", errors.len(), positions.len());
     }
-    let [imprecise, probes] =
+    let [imprecise, lookups] =
         ["lagline_imprecise_positions", "lagline_probes_total"].map(|name| scrape.one(name).unwrap());
     println!(
-        "\nThe truth is inside {inside} brackets, and {imprecise} are wider than the tolerance. The probes took {probes} requests."
+        "\nThe truth is inside {inside} brackets, and {imprecise} are wider than the tolerance. The timestamp lookups took {lookups} requests."
     );
 }
 
 fn write_backlog(kafka: &Kafka, now: i64) -> Vec<Position> {
-    let (mut admin, mut rng, mut positions) = (kafka.admin(), Rng::with_seed(1), Vec::new());
-    let (producer, reader) = (Producer::new(kafka.address(1)), Reader::new(kafka.address(1)));
+    let mut admin = kafka.admin();
+    let mut rng = Rng::with_seed(1);
+    let mut positions = Vec::new();
+    let producer = Producer::new(kafka.address(1));
+    let reader = Reader::new(kafka.address(1));
     for shape in SHAPES {
         let topic = format!("{shape:?}");
         admin.create_topics(&[&topic], PARTITIONS);
         for partition in 0..PARTITIONS {
-            let stamps = shape.stamps(now, &mut rng);
-            producer.send_stamped(&topic, partition, &stamps);
+            let timestamps = shape.timestamps(now, &mut rng);
+            producer.send_with_timestamps(&topic, partition, &timestamps);
             for group in (0..GROUPS).map(|number| format!("group-{number}")) {
-                // Lags from a minute to a week, evenly by their logarithm.
+                // The lags range from a minute to a week, spread evenly on a logarithmic scale.
                 let age = 60_000.0 * (WEEK_MS as f64 / 60_000.0).powf(rng.f64());
-                let commit = end_at(&stamps, now - age as i64).max(1) - 1;
+                let commit = end_at(&timestamps, now - age as i64).max(1) - 1;
                 admin.commit_on(&group, &topic, [(partition, commit)]);
-                let stamp = reader.first_from(&topic, partition, commit).1.unwrap();
-                let baselines = [extrapolated(&stamps, commit, now), by_produce_rate(&stamps, commit, now)];
-                positions.push(Position { topic: topic.clone(), partition, group, stamp, baselines });
+                let timestamp = reader.first_from(&topic, partition, commit).1.unwrap();
+                let baselines = [extrapolated(&timestamps, commit, now), by_produce_rate(&timestamps, commit, now)];
+                positions.push(Position { topic: topic.clone(), partition, group, timestamp, baselines });
             }
         }
     }
     positions
 }
 
-fn end_at(stamps: &[i64], time: i64) -> i64 {
-    stamps.partition_point(|&stamp| stamp <= time) as i64
+fn end_at(timestamps: &[i64], time: i64) -> i64 {
+    timestamps.partition_point(|&timestamp| timestamp <= time) as i64
 }
 
 /// Interpolates between the two polls around the commit, or extends the line through the oldest and the newest.
-fn extrapolated(stamps: &[i64], commit: i64, now: i64) -> Option<f64> {
+fn extrapolated(timestamps: &[i64], commit: i64, now: i64) -> Option<f64> {
     let polls: Vec<_> =
-        (0..POLLS).rev().map(|ago| now - ago * POLL_MS).map(|time| (end_at(stamps, time), time)).collect();
+        (0..POLLS).rev().map(|ago| now - ago * POLL_MS).map(|time| (end_at(timestamps, time), time)).collect();
     let around = polls.windows(2).find(|pair| pair[0].0 <= commit && commit < pair[1].0).map(|pair| (pair[0], pair[1]));
     let ((low, earlier), (high, later)) = around.unwrap_or((polls[0], polls[polls.len() - 1]));
     (high > low).then(|| (now - later) as f64 + (high - commit) as f64 * (later - earlier) as f64 / (high - low) as f64)
 }
 
-/// With the rate over the last five minutes.
-fn by_produce_rate(stamps: &[i64], commit: i64, now: i64) -> Option<f64> {
-    let (window, end) = (10 * POLL_MS, end_at(stamps, now));
-    let produced = end - end_at(stamps, now - window);
+/// Estimates the lag in milliseconds from the produce rate over the last five minutes.
+fn by_produce_rate(timestamps: &[i64], commit: i64, now: i64) -> Option<f64> {
+    let window = 10 * POLL_MS;
+    let end = end_at(timestamps, now);
+    let produced = end - end_at(timestamps, now - window);
     (produced > 0).then(|| (end - commit) as f64 * window as f64 / produced as f64)
 }

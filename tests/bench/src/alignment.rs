@@ -1,4 +1,4 @@
-//! How old the snapshot is when Prometheus scrapes it, by the age that Prometheus stored.
+//! Measures how old the snapshot is when Prometheus scrapes it, from the age that Prometheus stored.
 
 use lagline_rig::{Lagline, Prometheus, wait_until};
 
@@ -18,12 +18,12 @@ pub fn run() {
         let prometheus = Prometheus::scraping(&[&lagline.address], "5s");
         let ages = || {
             let learnt_at = if align {
-                prometheus.samples("lagline_scrape_period_seconds").first().map(|&(at, _)| at)
+                prometheus.samples("lagline_scrape_period_seconds").first().map(|&(time, _)| time)
             } else {
                 Some(0.0)
             };
             let ages = prometheus.samples("lagline_snapshot_age_seconds").into_iter();
-            ages.filter(|&(at, _)| learnt_at.is_some_and(|learnt_at| at >= learnt_at))
+            ages.filter(|&(time, _)| learnt_at.is_some_and(|learnt_at| time >= learnt_at))
                 .map(|(_, age)| age)
                 .collect::<Vec<_>>()
         };

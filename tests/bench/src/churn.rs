@@ -1,4 +1,4 @@
-//! Topics, groups and members come and go on the reference cluster, with every output on.
+//! Measures resource use while topics, groups and members come and go on the reference cluster, with every output on.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -20,7 +20,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) {
-    let (kafka, collector) = (reference::start(), Collector::start(Default::default()));
+    let kafka = reference::start();
+    let collector = Collector::start(Default::default());
     let targets = [
         format!("--kafka.server={}", kafka.address(1)),
         format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")),
@@ -49,14 +50,15 @@ pub fn run(options: &Options) {
             _ = (scrape(&lagline, "gzip"), lagline.api("groups"));
             let process = &lagline.process;
             samples.push([
-                process.kernel_figure("VmRSS") as f64 * 1024.0 / 1e6,
-                process.kernel_figure("Threads") as f64,
+                process.proc_status("VmRSS") as f64 * 1024.0 / 1e6,
+                process.proc_status("Threads") as f64,
                 process.descriptors() as f64,
             ]);
         }
         let [memory, most, threads, descriptors] = [(0, 0.5), (0, 1.0), (1, 1.0), (2, 1.0)]
-            .map(|(at, share)| quantile(samples.iter().map(|it| it[at]), share));
-        let (minute, (_, status)) = (until.as_secs() / 60, lagline.api("status"));
+            .map(|(index, share)| quantile(samples.iter().map(|sample| sample[index]), share));
+        let minute = until.as_secs() / 60;
+        let (_, status) = lagline.api("status");
         println!(
             "| {minute} | {} | {} | {memory:.0} MB | {most:.0} MB | {threads} | {descriptors} |",
             status["cycles"], status["failed_cycles"]
@@ -64,12 +66,16 @@ pub fn run(options: &Options) {
     }
 }
 
-/// Every two seconds or so the oldest topic goes with its group and member, and a new set comes.
+/// About every two seconds, deletes the oldest topic with its group and member, and creates a new set.
 fn start_churn(kafka: &Kafka) -> Repeating {
-    let (address, mut admin, mut alive, mut names) = (kafka.address(1).to_owned(), kafka.admin(), VecDeque::new(), 0..);
+    let address = kafka.address(1).to_owned();
+    let mut admin = kafka.admin();
+    let mut alive = VecDeque::new();
+    let mut names = 0..;
     Repeating::start(move || {
         let number = names.next().unwrap();
-        let (name, protocol) = (format!("job-{number}"), [Protocol::Classic, Protocol::Consumer][number % 2]);
+        let name = format!("job-{number}");
+        let protocol = [Protocol::Classic, Protocol::Consumer][number % 2];
         admin.create_topics(&[&name], 12);
         Producer::new(&address).send(&name, &[5; 12]);
         admin.commit(&name, &name, &[1; 12]);

@@ -1,4 +1,4 @@
-//! This build beside other builds of lagline, which take turns on the same clusters.
+//! Compares this build with other builds of lagline, which run alternately on the same clusters.
 
 use std::path::{Path, PathBuf};
 

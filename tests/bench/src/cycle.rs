@@ -1,16 +1,16 @@
-//! A cycle on the reference cluster, in turns with the bare protocol.
+//! Measures a cycle on the reference cluster, alternating with the bare protocol.
 
 use std::time::{Duration, Instant};
 
 use lagline_rig::{Kafka, Lagline};
 
-use crate::floor::BareProtocol;
+use crate::bare_protocol::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, scrape};
 use crate::reference;
 
 const ROUNDS: usize = 2;
 const INTERVAL: Duration = Duration::from_secs(1);
-/// Of each program in one round.
+/// The number of cycles that each program runs in one round.
 const CYCLES: usize = 20;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ pub fn run(kafka: &Kafka) {
     println!("Peak memory: {:.0} MB, and {:.0} MB with the plugin.", usual.peak_megabytes, relabelled.peak_megabytes);
 }
 
-/// One lagline from start to end, with each snapshot scraped.
+/// Runs one lagline from start to end, and scrapes each snapshot.
 fn measure(kafka: &Kafka, flags: &[&str], samples: &mut Samples) {
     let server = format!("--kafka.server={}", kafka.address(1));
     let lagline = Lagline::start(&[&[&*server, &format!("--collect.interval={INTERVAL:?}")], flags].concat(), &[]);
@@ -55,16 +55,17 @@ fn measure(kafka: &Kafka, flags: &[&str], samples: &mut Samples) {
         if cycle == 0 { &mut samples.first_cycles } else { &mut samples.cycles }.push(logged("total_ms="));
         samples.trends.push(logged("trends_ms="));
         samples.first_scrapes.push(scrape(&lagline, "gzip").0);
-        // The second cycle does not wait for its turn.
+        // lagline's second cycle starts without waiting for the interval, so there is no gap to measure in before it.
         samples.bare.extend((cycle > 0).then(|| bare.between_cycles(began, INTERVAL).0));
     }
     samples.peak_megabytes = samples.peak_megabytes.max(lagline.process.peak_megabytes());
 
-    // A fast wrong answer would be no result.
+    // The timings count only if the lags are correct.
     let scrape = lagline.scrape();
     let lags = scrape.all("kafka_consumergroup_lag", &[]);
     assert!(
-        lags.len() == reference::POSITIONS && lags.iter().all(|(it, _)| it.contains_key("pager") != flags.is_empty())
+        lags.len() == reference::POSITIONS
+            && lags.iter().all(|(labels, _)| labels.contains_key("pager") != flags.is_empty())
     );
     assert_eq!(lags.iter().map(|&(_, lag)| lag as i64).sum::<i64>(), reference::TOTAL_LAG);
     assert!(!lagline.process.log().contains("WARN"));

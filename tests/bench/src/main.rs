@@ -1,20 +1,20 @@
-//! The benchmarks. `tests/bench/run` starts them.
+//! The command line of the benchmarks, which `tests/bench/run` starts.
 
 mod accuracy;
 mod alignment;
+mod bare_protocol;
 mod churn;
 mod compare;
 mod cycle;
-mod floor;
 mod growth;
 mod measure;
-mod million;
-mod offsets;
+mod million_positions;
+mod offsets_topic;
 mod peers;
 mod plugins;
 mod reference;
 mod scrapes;
-mod start;
+mod start_up;
 
 use clap::{Parser, Subcommand};
 
@@ -43,7 +43,7 @@ enum Benchmark {
     /// The time from a start until every lag in seconds is known, with and without topics' configs
     Start,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
-    Million(million::Options),
+    Million(million_positions::Options),
     /// Memory, threads and descriptors while topics, groups and members come and go
     Churn(churn::Options),
     /// The error of lag in seconds on a week of backlog, beside two baselines
@@ -72,12 +72,12 @@ fn main() {
         Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
         Some(Benchmark::Growth) => growth::run(&reference::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
-        Some(Benchmark::Start) => start::run(),
-        Some(Benchmark::Million(options)) => million::run(&options),
+        Some(Benchmark::Start) => start_up::run(),
+        Some(Benchmark::Million(options)) => million_positions::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
         Some(Benchmark::Alignment) => alignment::run(),
-        Some(Benchmark::Offsets) => offsets::run(),
+        Some(Benchmark::Offsets) => offsets_topic::run(),
         Some(Benchmark::Plugins) => plugins::run(),
     }
 }

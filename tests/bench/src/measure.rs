@@ -1,10 +1,10 @@
-//! What the benchmarks share.
+//! Timing and statistics helpers that the benchmarks share.
 
 use std::time::{Duration, Instant};
 
 use lagline_rig::{Lagline, wait_for};
 
-/// The least value that `share` of them do not exceed.
+/// Returns the smallest value that the fraction `share` of the values do not exceed.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let mut sorted: Vec<_> = values.into_iter().collect();
     sorted.sort_by(f64::total_cmp);
@@ -20,11 +20,13 @@ pub fn median_ms(times: impl IntoIterator<Item = Duration>) -> f64 {
 }
 
 pub fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
-    let (began, outcome) = (Instant::now(), work());
+    let began = Instant::now();
+    let outcome = work();
     (began.elapsed(), outcome)
 }
 
-/// Waits for a cycle's line, and gives its times by field. Polling /metrics instead would take CPU from the cycle.
+/// Waits for a cycle's log line, and returns a function that reads a duration field from that line. Polling /metrics
+/// instead would take CPU from the cycle.
 pub fn logged_cycle(lagline: &Lagline, cycle: usize) -> impl Fn(&str) -> Duration + use<> {
     let line = wait_for("a cycle", || {
         let log = lagline.process.log();
@@ -37,12 +39,12 @@ pub fn logged_cycle(lagline: &Lagline, cycle: usize) -> impl Fn(&str) -> Duratio
     }
 }
 
-/// The time until its last byte, and its size.
+/// Scrapes once, and returns the time until the last byte and the size of the body.
 pub fn scrape(lagline: &Lagline, encoding: &str) -> (Duration, usize) {
     timed(|| lagline.get("/metrics", &[("accept-encoding", encoding)]).body().len())
 }
 
-/// Cycles from `first` on, with no scrape: their median time, and the CPU time of each.
+/// Returns the median duration and the mean CPU time, in milliseconds, of `count` unscraped cycles from `first` on.
 pub fn cycles_alone(lagline: &Lagline, first: usize, count: usize) -> [f64; 2] {
     _ = logged_cycle(lagline, first - 1);
     let before = lagline.process.cpu_time();

@@ -1,4 +1,4 @@
-//! One collection and one gzip scrape, by lagline and by each peer that it is given, with the same series.
+//! Measures one collection and one gzip scrape of the same series, by lagline and by other exporters (the peers).
 
 use std::io::Read;
 use std::net::TcpStream;
@@ -11,7 +11,7 @@ use flate2::read::GzDecoder;
 use lagline_rig::traffic::{Producer, Repeating};
 use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
 
-use crate::floor::BareProtocol;
+use crate::bare_protocol::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, timed};
 use crate::reference;
 
@@ -19,7 +19,7 @@ const SAMPLES: usize = 20;
 /// A collection that takes longer is measured once, and with no warm-up.
 const SLOW: Duration = Duration::from_secs(10);
 const BUSY_GROUPS: usize = 25;
-/// They commit this far behind what is written, so a smaller lag is understated.
+/// The busy groups commit this many offsets behind the end offset, so a smaller lag is understated.
 const BEHIND: i64 = 10;
 
 #[derive(Args)]
@@ -37,9 +37,9 @@ pub struct Options {
 
 struct Peer {
     name: &'static str,
-    /// Its series of lags, and the label with the group.
+    /// The name of the peer's lag metric, and of the label that holds the group id.
     lag: (&'static str, &'static str),
-    /// They give lagline the same series, each read as often.
+    /// The flags that make lagline serve the same series as the peer, and read each of them as often.
     flags: &'static [&'static str],
     start: fn(&Path, &str, &str) -> Process,
 }
@@ -49,8 +49,8 @@ const KAFKA_EXPORTER: Peer = Peer {
     lag: ("kafka_consumergroup_lag", "consumergroup"),
     flags: &["--metrics.names=kafka_exporter", "--topic-settings.interval=0", "--cluster-info.interval=0"],
     start: |program, kafka, address| {
-        Process::start(program, |it| {
-            it.arg(format!("--kafka.server={kafka}")).arg(format!("--web.listen-address={address}"))
+        Process::start(program, |command| {
+            command.arg(format!("--kafka.server={kafka}")).arg(format!("--web.listen-address={address}"))
         })
     },
 };
@@ -66,8 +66,8 @@ const KMINION: Peer = Peer {
     ],
     start: |program, kafka, address| {
         let (host, port) = address.split_once(':').unwrap();
-        Process::start(program, |it| {
-            it.envs([("KAFKA_BROKERS", kafka), ("EXPORTER_HOST", host), ("EXPORTER_PORT", port)])
+        Process::start(program, |command| {
+            command.envs([("KAFKA_BROKERS", kafka), ("EXPORTER_HOST", host), ("EXPORTER_PORT", port)])
         })
     },
 };
@@ -101,7 +101,7 @@ pub fn run(kafka: &Kafka, options: &Options) {
     }
 }
 
-/// Through the same proxy as the others, and with pauses as they have.
+/// Measures the bare protocol through the same proxy as the exporters, and with the same pauses.
 fn measure_bare_protocol(kafka: &Kafka, round_trip: Duration) -> String {
     let line = kafka.tap.delay_all(round_trip);
     let mut bare = BareProtocol::connect(kafka, |kafka, broker| kafka.tap.address(broker));
@@ -111,17 +111,20 @@ fn measure_bare_protocol(kafka: &Kafka, round_trip: Duration) -> String {
 }
 
 fn start_traffic(kafka: &Kafka) -> Repeating {
-    let (producer, mut admin, mut end) = (Producer::new(kafka.address(1)), kafka.admin(), reference::RECORDS);
+    let producer = Producer::new(kafka.address(1));
+    let mut admin = kafka.admin();
+    let mut end = reference::RECORDS;
     let mut step = move || {
         let groups = Vec::from_iter((0..BUSY_GROUPS).map(reference::group));
-        groups
-            .iter()
-            .flat_map(|(_, topics)| topics)
-            .for_each(|topic| producer.queue(topic, &[2; reference::PARTITIONS]));
+        for topic in groups.iter().flat_map(|(_, topics)| topics) {
+            producer.queue(topic, &[2; reference::PARTITIONS]);
+        }
         producer.flush();
         end += 2;
         for (group, topics) in &groups {
-            topics.iter().for_each(|topic| admin.commit(group, topic, &[end - BEHIND; reference::PARTITIONS]));
+            for topic in topics.iter() {
+                admin.commit(group, topic, &[end - BEHIND; reference::PARTITIONS]);
+            }
         }
         std::thread::sleep(Duration::from_millis(400));
     };
@@ -129,7 +132,7 @@ fn start_traffic(kafka: &Kafka) -> Repeating {
     Repeating::start(step)
 }
 
-/// The time until the last byte, and the body. `None` if it fails or takes too long.
+/// Scrapes once, and returns the time until the last byte and the body, or `None` on a failure or a timeout.
 fn fetch(address: &str, patience: Duration) -> Option<(Duration, Vec<u8>)> {
     let request = ureq::get(format!("http://{address}/metrics")).header("accept-encoding", "gzip");
     let request = request.config().proxy(None).timeout_global(Some(patience)).build();
@@ -137,7 +140,7 @@ fn fetch(address: &str, patience: Duration) -> Option<(Duration, Vec<u8>)> {
     Some((time, body?))
 }
 
-/// One row's surroundings.
+/// The conditions under which one row of the table is measured.
 struct Trial<'a> {
     kafka: &'a Kafka,
     peer: &'a Peer,
@@ -154,11 +157,13 @@ impl Trial<'_> {
         [requests as f64, bytes as f64, millis(process.cpu_time()), millis(self.kafka.cpu_time())]
     }
 
-    /// The cells of a row, each for one collection.
+    /// Formats the cells of a row. Each value is for one collection.
     fn row(&self, process: &Process, before: Counts, samples: Vec<(Duration, Vec<u8>)>) -> String {
-        let (peer, count, after, memory) =
-            (self.peer, samples.len() as f64, self.counts(process), process.peak_megabytes());
-        let [requests, bytes, cpu, brokers_cpu] = std::array::from_fn(|at| (after[at] - before[at]) / count);
+        let peer = self.peer;
+        let count = samples.len() as f64;
+        let after = self.counts(process);
+        let memory = process.peak_megabytes();
+        let [requests, bytes, cpu, brokers_cpu] = std::array::from_fn(|index| (after[index] - before[index]) / count);
         let [mut lags, mut negative, mut understated] = [0.0; 3];
         for (_, body) in &samples {
             let mut text = String::new();
@@ -200,7 +205,8 @@ impl Trial<'_> {
         let address = free_address();
         let mut process = (self.peer.start)(program, self.kafka.tap.address(1), &address);
         process.wait_until_serving(self.peer.name, || TcpStream::connect(&address).is_ok());
-        let (before, first) = (self.counts(&process), fetch(&address, patience)?);
+        let before = self.counts(&process);
+        let first = fetch(&address, patience)?;
         if first.0 > SLOW {
             return Some(self.row(&process, before, vec![first]));
         }

@@ -1,4 +1,4 @@
-//! What plugins cost on 100,000 positions, in the real binary, replaying a simulated cluster.
+//! Measures what plugins cost on 100,000 positions, in the real binary, which replays a simulated cluster.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,7 +15,7 @@ use crate::measure::quantile;
 const GROUPS: usize = 4_167;
 const PARTITIONS: usize = 12;
 const SNAPSHOTS: usize = 36;
-/// By then the stuck groups have their status and their alerts.
+/// After this many snapshots the stuck groups have their status and their alerts.
 const WARM_UP: usize = 6;
 const RUNS: usize = 3;
 const DEMO: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/recording.gz");
@@ -48,7 +48,7 @@ abandoned-for: 1h
 collapse: {subscriptions: {labels: {domain: domain0}, status: ok}}
 ";
 
-/// Each with what it adds to the alert's settings and to the filter's.
+/// Each scenario's title, its additional alert settings and its additional filter settings.
 const SCENARIOS: [(&str, &str, &str); 5] = [
     ("All four, stopping at subscriptions", "", ""),
     ("And `worst-positions`", "", "worst-positions: 5"),
@@ -59,7 +59,8 @@ const SCENARIOS: [(&str, &str, &str); 5] = [
 
 pub fn run() {
     let scratch = tempfile::tempdir().unwrap();
-    let (folder, recording) = (scratch.path(), scratch.path().join("recording.gz"));
+    let folder = scratch.path();
+    let recording = scratch.path().join("recording.gz");
     record(&recording);
 
     println!("| Bundled plugins | Median | 95th percentile | First snapshot |\n|---|---|---|---|");
@@ -100,45 +101,50 @@ pub fn run() {
 fn measure_project(title: &str, project: &Path, wasm: &str, folder: &Path) {
     let began = Instant::now();
     lagline(project, &["plugin", "build"]);
-    let (build, wasm): (_, PathBuf) = (began.elapsed().as_secs_f64(), project.join(wasm));
+    let build = began.elapsed().as_secs_f64();
+    let wasm: PathBuf = project.join(wasm);
     let megabytes = wasm.metadata().unwrap().len() as f64 / 1e6;
     let wasm = wasm.to_str().unwrap();
     let start = ["replay", DEMO, "--speed=max", "--exit", LISTEN, "--plugin.cache-dir=.", "--plugin", wasm];
     let [compile, cached] = [(); 2].map(|()| figures(&lagline(folder, &start), "took_ms=")[0] / 1e3);
     let report = lagline(folder, &["plugin", "test", "--recording=recording.gz", "--plugin.cache-dir=.", wasm]);
     let cost = report.lines().find_map(|line| line.strip_suffix(" of memory")?.split_once(": ")).unwrap().1;
-    let (time, memory) = (cost.split(" median").next().unwrap(), cost.rsplit(", ").next().unwrap());
+    let time = cost.split(" median").next().unwrap();
+    let memory = cost.rsplit(", ").next().unwrap();
     println!("| {title} | {megabytes:.1} MB | {build:.0} s | {compile:.2} s | {cached:.2} s | {time} | {memory} |");
 }
 
-/// Of the reference cluster's shape. Each group has three members, and one in a hundred is stuck.
+/// Records a simulated cluster shaped like the reference one. Each group has three members, and one group in a hundred
+/// is stuck.
 fn record(path: &Path) {
     let mut monitor = Monitor::new(analyze::AnalyzerSettings {
         status_window: Duration::from_secs(30),
         timestamp_lookups: false,
         ..sim::analyzer_settings()
     });
-    let topic = |at: usize| format!("domain{}.events-{at}", at % 10);
-    let group = |at: usize| format!("team{}-service{}-v{}", at % 50, at / 2, at % 2);
-    let topics_of = |at: usize| [topic(at), topic((at + 1) % GROUPS)];
+    let topic = |index: usize| format!("domain{}.events-{index}", index % 10);
+    let group = |index: usize| format!("team{}-service{}-v{}", index % 50, index / 2, index % 2);
+    let topics_of = |index: usize| [topic(index), topic((index + 1) % GROUPS)];
     let step = |world: &mut World, cycle: usize| {
-        for at in 0..GROUPS {
+        for index in 0..GROUPS {
             for number in 0..PARTITIONS {
-                world.log(&topic(at), number).end = 10 * cycle as u64 + 10;
-                let commit = if at % 100 == 0 { 0 } else { 10 * cycle + 9 - (at + number) % 8 };
-                topics_of(at)
-                    .iter()
-                    .for_each(|topic| _ = world.commit(&group(at), topic, number as i32, commit as i64));
+                world.log(&topic(index), number).end = 10 * cycle as u64 + 10;
+                let commit = if index % 100 == 0 { 0 } else { 10 * cycle + 9 - (index + number) % 8 };
+                for topic in topics_of(index).iter() {
+                    _ = world.commit(&group(index), topic, number as i32, commit as i64);
+                }
             }
         }
     };
-    (0..GROUPS).for_each(|at| _ = monitor.sim.world().topic(&topic(at), &[0; PARTITIONS]));
-    for (at, member) in (0..GROUPS).flat_map(|at| (0..3).map(move |member| (at, member))) {
+    for index in 0..GROUPS {
+        _ = monitor.sim.world().topic(&topic(index), &[0; PARTITIONS]);
+    }
+    for (index, member) in (0..GROUPS).flat_map(|index| (0..3).map(move |member| (index, member))) {
         let numbers: Vec<_> = (member..PARTITIONS as i32).step_by(3).collect();
         let mut world = monitor.sim.world();
-        world.member(&group(at), &format!("member-{member}"), &topic(at), &numbers);
-        let assignment = &mut world.group(&group(at)).members.last_mut().unwrap().assignment;
-        assignment.push((topics_of(at)[1].as_str().into(), numbers));
+        world.member(&group(index), &format!("member-{member}"), &topic(index), &numbers);
+        let assignment = &mut world.group(&group(index)).members.last_mut().unwrap().assignment;
+        assignment.push((topics_of(index)[1].as_str().into(), numbers));
     }
     let mut writer = Writer::create(path).unwrap();
     for cycle in 0..SNAPSHOTS {
@@ -157,7 +163,7 @@ fn replay(folder: &Path, flags: &[String]) -> String {
     log
 }
 
-/// Returns all that it printed.
+/// Runs lagline, and returns everything that it printed.
 fn lagline(folder: &Path, arguments: &[&str]) -> String {
     let output = Command::new(built("lagline")).current_dir(folder).args(arguments).output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

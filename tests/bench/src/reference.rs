@@ -5,14 +5,14 @@ use std::ops::Range;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions};
 
-use crate::floor::BareProtocol;
+use crate::bare_protocol::BareProtocol;
 
 const TOPICS: usize = 1_000;
 pub const PARTITIONS: usize = 12;
 pub const GROUPS: usize = 1_000;
 const TOPICS_PER_GROUP: usize = 2;
 pub const RECORDS: i64 = 10;
-/// Until the brokers' JVMs have compiled their hot paths, whoever is measured later looks faster.
+/// Until the brokers' JVMs have compiled their hot paths, a program that is measured later looks faster.
 const WARM_UP_CYCLES: usize = 150;
 
 pub const POSITIONS: usize = GROUPS * TOPICS_PER_GROUP * PARTITIONS;
@@ -38,13 +38,17 @@ pub fn start() -> Kafka {
     for batch in topics.chunks(100) {
         admin.create_topics(&batch.iter().map(String::as_str).collect::<Vec<_>>(), PARTITIONS as i32);
         let producer = Producer::new(kafka.address(1));
-        batch.iter().for_each(|topic| producer.queue(topic, &[RECORDS; PARTITIONS]));
+        for topic in batch.iter() {
+            producer.queue(topic, &[RECORDS; PARTITIONS]);
+        }
         producer.flush();
         eprint!(".");
     }
     add_groups(&kafka, 0..GROUPS);
     let mut bare = BareProtocol::connect(&kafka, Kafka::address);
-    (0..WARM_UP_CYCLES).for_each(|_| assert_eq!(bare.cycle().1, TOTAL_LAG));
+    for _ in 0..WARM_UP_CYCLES {
+        assert_eq!(bare.cycle().1, TOTAL_LAG);
+    }
     eprintln!();
     kafka
 }
@@ -61,7 +65,7 @@ pub fn topic(number: usize) -> String {
     format!("orders.events.{:04}", number % TOPICS)
 }
 
-/// Its id, and its topics.
+/// Returns the id and the topics of the group with this number.
 pub fn group(number: usize) -> (String, [String; TOPICS_PER_GROUP]) {
     (format!("service-{number:05}"), std::array::from_fn(|nth| topic(number * TOPICS_PER_GROUP + nth)))
 }
@@ -70,6 +74,8 @@ pub fn add_groups(kafka: &Kafka, numbers: Range<usize>) {
     let mut admin = kafka.admin();
     for number in numbers {
         let (id, topics) = group(number);
-        topics.iter().for_each(|topic| admin.commit(&id, topic, &[number as i64 % RECORDS; PARTITIONS]));
+        for topic in topics.iter() {
+            admin.commit(&id, topic, &[number as i64 % RECORDS; PARTITIONS]);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A scrape of an unchanged snapshot, beside the same bytes from a static buffer.
+//! Compares a scrape of an unchanged snapshot with serving the same bytes from a static buffer.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -20,34 +20,39 @@ pub fn run(kafka: &Kafka) {
     );
     for encoding in ["gzip", "identity"] {
         let body = lagline.get("/metrics", &[("accept-encoding", encoding)]).into_body();
-        let (megabytes, url) = (body.len() as f64 / 1e6, serve_for_ever(body));
-        let in_turns = (0..SAMPLES).map(|_| (scrape(&lagline, encoding).0, timed(|| http_get(&url, &[]).unwrap()).0));
-        let (own, floor): (Vec<_>, Vec<_>) = in_turns.unzip();
-        let (own, floor) = (median_ms(own), median_ms(floor));
+        let megabytes = body.len() as f64 / 1e6;
+        let url = serve_for_ever(body);
+        let alternating =
+            (0..SAMPLES).map(|_| (scrape(&lagline, encoding).0, timed(|| http_get(&url, &[]).unwrap()).0));
+        let (own, baseline): (Vec<_>, Vec<_>) = alternating.unzip();
+        let own = median_ms(own);
+        let baseline = median_ms(baseline);
 
         // Resets the peak to what is resident now.
         std::fs::write(format!("/proc/{}/clear_refs", lagline.process.id()), "5").unwrap();
-        let (memory, [requests, _]) = (lagline.process.peak_megabytes(), line.counts());
+        let memory = lagline.process.peak_megabytes();
+        let [requests, _] = line.counts();
         thread::scope(|scope| {
             (0..SCRAPERS).for_each(|_| _ = scope.spawn(|| (0..5).for_each(|_| _ = scrape(&lagline, encoding))))
         });
-        let (memory, requests) = (lagline.process.peak_megabytes() - memory, line.counts()[0] - requests);
+        let memory = lagline.process.peak_megabytes() - memory;
+        let requests = line.counts()[0] - requests;
         println!(
-            "| {encoding} | {megabytes:.1} MB | {own:.2} ms | {floor:.2} ms | {:.2} | {memory:.1} MB, {requests} requests |",
-            own / floor
+            "| {encoding} | {megabytes:.1} MB | {own:.2} ms | {baseline:.2} ms | {:.2} | {memory:.1} MB, {requests} requests |",
+            own / baseline
         );
     }
 }
 
-/// Returns its URL.
+/// Serves `body` until the process ends, and returns the URL.
 fn serve_for_ever(body: Vec<u8>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
-    let answer = [format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", body.len()).into_bytes(), body].concat();
+    let response = [format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", body.len()).into_bytes(), body].concat();
     thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            _ = client.set_nodelay(true).and_then(|()| client.write_all(&answer));
+            _ = client.set_nodelay(true).and_then(|()| client.write_all(&response));
         }
     });
     url

@@ -9,13 +9,14 @@ use lagline_rig::{Lagline, wait_until};
 
 use crate::plugins::plugin;
 
-/// So that only the limits under test can end a connection.
+/// The timeouts are long, so that only the limits under test can end a connection.
 const NO_TIMEOUTS: [&str; 2] = ["--web.read-timeout=1h", "--web.write-timeout=1h"];
-/// Its response has about 3 MB.
+/// The response to this route is about 3 MB.
 const LARGE_GROUP: &str = "/api/v1/groups/service-00000";
 const ONE_LARGE_GROUP: Shape = Shape { brokers: 1, topics: 2, partitions: 3_000, groups: 1 };
 
-/// Held by each test that opens hundreds of sockets, since together they would pass the usual limit of 1,024 files.
+/// Each test that opens hundreds of sockets holds this lock, since together they would exceed the usual limit of 1,024
+/// files.
 static MANY_SOCKETS: Mutex<()> = Mutex::new(());
 
 fn watch(shape: Shape, preamble: &str, flags: &[&str]) -> Lagline {
@@ -80,7 +81,7 @@ fn stalled_readers_of_the_api_are_disconnected_and_delay_no_priority_route() {
 }
 
 #[test]
-fn readers_that_do_read_all_get_their_whole_response() {
+fn active_readers_all_get_their_whole_response() {
     let lagline = watch(ONE_LARGE_GROUP, "", &["--collect.interval=1h", "--web.max-response-memory=4MiB"]);
     std::thread::scope(|scope| {
         for _ in 0..4 {
@@ -129,7 +130,7 @@ fn stalled_readers_of_many_alerts_take_little_memory() {
 }
 
 #[test]
-fn idle_connections_make_way_and_leave_file_descriptors_for_kafka() {
+fn idle_connections_are_evicted_and_leave_file_descriptors_for_kafka() {
     let _alone = MANY_SOCKETS.lock();
     let cluster = Scripted::start(Shape { brokers: 3, topics: 2, partitions: 3, groups: 1 });
     let server = format!("--kafka.server={}", cluster.address());
@@ -138,15 +139,15 @@ fn idle_connections_make_way_and_leave_file_descriptors_for_kafka() {
     lagline.wait_for_log("the listener holds at most 100 connections");
     assert_eq!(lagline.fresh().one("process_max_fds"), Some(200.0));
 
-    // The first never send a byte, and the others stay open after a request.
+    // The first connections never send a byte, and the others stay open after a request.
     let _silent = Vec::from_iter((0..150).map(|_| TcpStream::connect(&lagline.address).unwrap()));
     let _kept_alive = Vec::from_iter((0..150).map(|_| stall_on(&lagline, "/healthz")));
     assert_priority_routes_respond(&lagline);
     assert!(evicted(&lagline, "connections") >= 200.0);
 
     // A broken response closes its connection, so lagline needs new ones.
-    cluster.make_mischief(Some(Box::new(Vec::clear)));
+    cluster.corrupt_responses(Some(Box::new(Vec::clear)));
     lagline.scrape_until("an outage", |scrape| scrape.one("lagline_up") == Some(0.0));
-    cluster.make_mischief(None);
+    cluster.corrupt_responses(None);
     lagline.scrape_until("new connections to Kafka", |scrape| scrape.one("lagline_up") == Some(1.0));
 }

@@ -1,4 +1,4 @@
-//! What is published while a plugin fails, under the default of `--plugin.on-failure`.
+//! Tests what is published while a plugin fails, under the default of `--plugin.on-failure`.
 
 use lagline_rig::{Lagline, Scrape};
 
@@ -11,7 +11,7 @@ fn is_failing(scrape: &Scrape, plugin: &str) -> bool {
     scrape.get("lagline_plugin_up", &[("plugin", plugin)]) == Some(0.0)
 }
 
-/// Runs the plugin again at once, whatever its backoff.
+/// Makes lagline run the plugin again immediately, regardless of its backoff.
 fn retry(lagline: &Lagline) {
     lagline.process.signal("HUP");
 }
@@ -19,12 +19,14 @@ fn retry(lagline: &Lagline) {
 #[test]
 fn a_failing_filter_hides_what_it_hid_and_what_it_never_saw() {
     let mut case = Case::new("keep").topic(&[10]);
-    // The filter drops groups that are caught up, and fails while the poison exists.
-    let (shown, hidden) = (case.group("shown", &[4]), case.group("hidden", &[10]));
+    // The filter drops groups that are caught up, and fails while a group named "poison" exists.
+    let shown = case.group("shown", &[4]);
+    let hidden = case.group("hidden", &[10]);
     let filter = plugin(&unruly(), "trap-on-poison");
     let before = plugin("rollup", "gauges: [{name: lag_before, sum: offsets}]");
     let after = plugin("rollup", "gauges: [{name: lag_after, sum: offsets}]");
-    let (alert, webhook) = (plugin("alert", BEHIND), Receiver::start());
+    let alert = plugin("alert", BEHIND);
+    let webhook = Receiver::start();
     let lagline = case.lagline(&[&before.0, &filter.0, &after.0, &alert.0, &webhook.flag()]);
     webhook.expect("Behind", &["firing"]);
     assert_eq!(lagline.fresh().one("lag_after"), Some(6.0));
@@ -39,8 +41,8 @@ fn a_failing_filter_hides_what_it_hid_and_what_it_never_saw() {
     assert!(scrape.label("kafka_topic_partitions", &[], "calls").is_some(), "the plugin's label is gone");
     assert_eq!([scrape.one("lag_before"), scrape.one("lag_after")], [Some(11.0 + 5.0 + 15.0), None]);
     assert_eq!([&shown, &poison].map(|group| lagline.api(&format!("groups/{group}")).0), [200, 503]);
-    let (status, refusal) = lagline.api("topics/keep-unseen");
-    assert!(status == 503 && refusal.to_string().contains("rows are missing because a plugin is failing"), "{refusal}");
+    let (status, error) = lagline.api("topics/keep-unseen");
+    assert!(status == 503 && error.to_string().contains("rows are missing because a plugin is failing"), "{error}");
     assert_eq!((lagline.status("/readyz"), webhook.states("Behind").len()), (200, 1));
 
     case.admin.delete_group(&poison);
@@ -62,8 +64,8 @@ fn a_filter_that_has_never_worked_publishes_nothing_and_its_error_stays_in_the_l
 
     lagline.wait_for_log(r"so no snapshot is published: gave up\non purpose");
     for route in ["status", "clusters"] {
-        let answer = lagline.api(route).1.to_string();
-        assert!(answer.matches("the plugin returned an error").count() == 2 && !answer.contains("purpose"), "{answer}");
+        let body = lagline.api(route).1.to_string();
+        assert!(body.matches("the plugin returned an error").count() == 2 && !body.contains("purpose"), "{body}");
     }
 }
 
@@ -75,7 +77,7 @@ fn a_failing_relabel_changes_no_series() {
     let lagline = case.lagline(&[&relabel.0, "--plugin.max-answer-size=4KiB"]);
     lagline.fresh();
 
-    // Its label makes the answer too large.
+    // This group's label makes the plugin's response too large.
     let long = case.group(&"x".repeat(9_000), &[0]);
     lagline.scrape_until("the failure", |scrape| is_failing(scrape, "relabel"));
     case.admin.commit(&known, "same", &[7]);
@@ -92,7 +94,7 @@ fn plugins_that_only_alert_or_derive_stop_nothing_even_if_they_never_worked() {
     let mut case = Case::new("aside").topic(&[10]);
     let first = case.group("first", &[4]);
     let rules = format!("rules: [{{name: A, offsets: {{above: 0}}, annotations: {{a: {}}}}}]", "x".repeat(4_000));
-    // As a file, it is a plugin like anyone's that the Rust SDK has built, and exports every interface.
+    // Loaded from a file, the alert plugin is like any other that the Rust SDK builds, and exports every interface.
     let from_the_sdk = plugin(&unruly().replace("unruly.wasm", "alert.wasm"), &rules);
     let bundled = plugin("alert", &rules);
     let rollup = plugin("rollup", "gauges: [{name: by_group, sum: offsets, by: group}]");
@@ -101,7 +103,7 @@ fn plugins_that_only_alert_or_derive_stop_nothing_even_if_they_never_worked() {
     assert!(is_failing(&scrape, "alert") && is_failing(&scrape, "alert-2"));
     assert_eq!((scrape.lags(&first), scrape.of_group("by_group", &first)), ([Some(6.0)], Some(6.0)));
 
-    // A new group is shown at once, though the plugins sit out. Its name makes the rollup fail too.
+    // A new group is shown immediately, though the plugins are backing off. Its long name makes the rollup fail too.
     let second = case.group(&"y".repeat(4_000), &[1]);
     let scrape = lagline.fresh();
     assert_eq!((scrape.lags(&second), scrape.of_group("by_group", &first)), ([Some(9.0)], None));

@@ -1,4 +1,4 @@
-//! A real Alertmanager, alone, that notifies one webhook at once.
+//! Runs a real Alertmanager, unclustered, that notifies one webhook without delay.
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -24,11 +24,13 @@ impl Alertmanager {
             alertmanager.args(["--cluster.listen-address=", &format!("--web.listen-address={address}")])
         });
         let ready = format!("http://{address}/-/ready");
-        process.wait_until_serving("Alertmanager", || http_get(&ready, &[]).is_some_and(|it| it.status() == 200));
+        process.wait_until_serving("Alertmanager", || {
+            http_get(&ready, &[]).is_some_and(|response| response.status() == 200)
+        });
         Self { address: address.to_owned(), _process: process, _folder: folder }
     }
 
-    /// Those that fire.
+    /// Returns the alerts that are firing.
     pub fn alerts(&self) -> Vec<Value> {
         serde_json::from_slice(http_get(&format!("http://{}/api/v2/alerts", self.address), &[]).unwrap().body())
             .unwrap()

@@ -1,4 +1,4 @@
-//! What a client has made the brokers log.
+//! Finds the errors and ACL denials that a client has caused in the brokers' logs.
 
 use std::collections::BTreeMap;
 
@@ -21,8 +21,8 @@ const CAUSED_BY_READING: [&str; 12] = [
 pub struct BrokerLog(pub String);
 
 impl BrokerLog {
-    /// The errors, each with its stack trace, that name the client or a request that a monitor sends.
-    /// Those that name the rig itself are left out.
+    /// Returns the errors, each with its stack trace, that name the client or a request that a monitor sends. Errors
+    /// that name the rig's own client id are left out.
     pub fn errors_caused_by(&self, client_id: &str) -> Vec<&str> {
         let client = format!("clientId={client_id}");
         let is_error = |entry: &&str| entry.lines().next().is_some_and(|line| line.contains("] ERROR "));
@@ -37,7 +37,7 @@ impl BrokerLog {
             .collect()
     }
 
-    /// How often the authorizer has denied each operation, such as `DESCRIBE Group:LITERAL:billing`.
+    /// Returns how often the authorizer has denied each operation, such as `DESCRIBE Group:LITERAL:billing`.
     pub fn denials(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
         for line in self.0.lines().filter(|line| line.contains(" is Denied ")) {

@@ -1,8 +1,11 @@
+//! Issues TLS certificates for tests.
+
 use std::path::Path;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
-/// Writes `NAME-ca.pem`, a new authority, and `NAME.pem` and `NAME.key`, which it issues for 127.0.0.1 and `NAME.test`.
+/// Writes a new CA to `NAME-ca.pem`, and a certificate that it issues for 127.0.0.1 and `NAME.test` to `NAME.pem` and
+/// `NAME.key`.
 pub fn issue_certificate(folder: &Path, name: &str) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

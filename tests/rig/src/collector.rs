@@ -1,4 +1,4 @@
-//! A real OpenTelemetry Collector with default limits, which writes what it receives to a file.
+//! Runs a real OpenTelemetry Collector with default limits, which writes what it receives to a file.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -27,7 +27,9 @@ pub struct OtlpPoint {
 impl Collector {
     /// `tls` is the receiver's `tls` block, or null.
     pub fn start(tls: Value) -> Self {
-        let (grpc, http, folder) = (free_address(), free_address(), tempfile::tempdir().unwrap());
+        let grpc = free_address();
+        let http = free_address();
+        let folder = tempfile::tempdir().unwrap();
         let listener = |address: &str| match &tls {
             Value::Null => json!({ "endpoint": address }),
             tls => json!({ "endpoint": address, "tls": tls }),
@@ -42,13 +44,15 @@ impl Collector {
         });
         std::fs::write(folder.path().join("config.yaml"), config.to_string()).unwrap();
         let mut process =
-            Process::start(cached("bin/otelcol"), |it| it.current_dir(&folder).arg("--config=config.yaml"));
-        process.wait_until_serving("the Collector", || [&grpc, &http].iter().all(|it| TcpStream::connect(it).is_ok()));
+            Process::start(cached("bin/otelcol"), |command| command.current_dir(&folder).arg("--config=config.yaml"));
+        process.wait_until_serving("the Collector", || {
+            [&grpc, &http].iter().all(|address| TcpStream::connect(address).is_ok())
+        });
         let received = BufReader::new(File::open(folder.path().join("received.jsonl")).unwrap());
         Self { process, grpc, http, received, folder }
     }
 
-    /// `protocol` is as `--otlp.protocol` takes it.
+    /// Returns the address for `protocol`, which is a value of `--otlp.protocol`.
     pub fn address(&self, protocol: &str) -> &str {
         if protocol == "grpc" { &self.grpc } else { &self.http }
     }
@@ -63,7 +67,8 @@ impl Collector {
         (attributes(&resource["resource"]), metrics)
     }
 
-    /// Each log record so far: its attributes, with its body as `body` and its resource's attributes.
+    /// Returns each log record so far as one map of its attributes, its resource's attributes, and its body under
+    /// `body`.
     pub fn logs(&self) -> Vec<Labels> {
         let text = std::fs::read_to_string(self.folder.path().join("logs.jsonl")).unwrap();
         let requests = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -78,7 +83,7 @@ impl Collector {
         records.collect()
     }
 
-    /// Stops it, and counts all the points that it received, and those of one metric.
+    /// Stops the Collector, and returns how many points it received in total and for `metric`.
     pub fn count_points(&mut self, metric: &str) -> [usize; 2] {
         self.process.signal("TERM");
         self.process.wait();
@@ -86,7 +91,7 @@ impl Collector {
         requests.fold([0; 2], |[all, of_metric], request| {
             let metrics = request["resourceMetrics"][0]["scopeMetrics"][0]["metrics"].as_array().unwrap();
             let points = Vec::from_iter(metrics.iter().flat_map(points));
-            [all + points.len(), of_metric + points.iter().filter(|it| it.metric == metric).count()]
+            [all + points.len(), of_metric + points.iter().filter(|point| point.metric == metric).count()]
         })
     }
 
@@ -98,7 +103,8 @@ impl Collector {
         self.received.seek_relative(-(unfinished as i64)).unwrap();
     }
 
-    /// All the points of the next whole push. A push starts with lagline's health, and ends where the next starts.
+    /// Returns all the points of the next complete push. A push starts with `lagline.up`, and ends where the next
+    /// starts.
     pub fn next_push(&mut self) -> Vec<OtlpPoint> {
         let mut push = Vec::new();
         loop {
@@ -116,14 +122,14 @@ impl Collector {
 
 fn attributes(owner: &Value) -> Labels {
     let attributes = owner["attributes"].as_array().into_iter().flatten().map(|attribute| {
-        // The one field is named after the type. Integers come as strings.
+        // The value's only field is named after its type. Integers are encoded as strings.
         let value = attribute["value"].as_object().unwrap().values().next().unwrap();
         (attribute["key"].as_str().unwrap().to_owned(), value.as_str().map_or(value.to_string(), str::to_owned))
     });
     attributes.collect()
 }
 
-/// A histogram's value is its count.
+/// Returns a metric's points. The value of a histogram's point is its count.
 fn points(metric: &Value) -> impl Iterator<Item = OtlpPoint> {
     let data = metric.get("gauge").or(metric.get("histogram")).unwrap_or(&metric["sum"]);
     data["dataPoints"].as_array().unwrap().iter().map(|point| {
@@ -131,7 +137,7 @@ fn points(metric: &Value) -> impl Iterator<Item = OtlpPoint> {
         OtlpPoint {
             metric: metric["name"].as_str().unwrap().to_owned(),
             attributes: attributes(point),
-            value: integer.map_or_else(|| point["asDouble"].as_f64().unwrap(), |it| it.parse().unwrap()),
+            value: integer.map_or_else(|| point["asDouble"].as_f64().unwrap(), |text| text.parse().unwrap()),
         }
     })
 }

@@ -1,4 +1,5 @@
-//! Adds a round trip to connections, and counts their traffic. Requests that are pipelined share the wait, as on a network.
+//! Adds a round-trip delay to connections, and counts their traffic. Pipelined requests share the delay, as on a
+//! network.
 
 use std::io;
 use std::net::{Shutdown, TcpStream};
@@ -7,7 +8,7 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::wire::{read_frame, write_frame};
+use crate::connection::{read_frame, write_frame};
 
 const MAX_FRAMES_UNDER_WAY: usize = 10_000;
 
@@ -23,7 +24,7 @@ impl DelayLine {
         Self { round_trip, ..Self::default() }
     }
 
-    /// Requests, and bytes in both directions.
+    /// Returns the number of requests, and the number of bytes in both directions.
     pub fn counts(&self) -> [u64; 2] {
         [&self.requests, &self.bytes].map(|count| count.load(Ordering::Relaxed))
     }

@@ -18,7 +18,8 @@ pub const GROUPS: [(&str, Option<(Protocol, Pace)>); 4] = [
 ];
 
 pub fn start_traffic(kafka: &Kafka) -> Vec<Repeating> {
-    let (address, mut admin) = (kafka.address(1), kafka.admin());
+    let address = kafka.address(1);
+    let mut admin = kafka.admin();
     admin.create_topics(&[TOPIC], PARTITIONS as i32);
     let producer = Producer::new(address);
     let mut traffic = Vec::new();
@@ -26,7 +27,8 @@ pub fn start_traffic(kafka: &Kafka) -> Vec<Repeating> {
         admin.commit(group, TOPIC, &[0; PARTITIONS]);
         traffic.extend(member.map(|(protocol, pace)| consume(address, group, TOPIC, protocol, pace)));
     }
-    // About 40 records a second: twice what the slow consumer manages. The first partition has a hot key.
+    // The producer sends about 40 records a second, twice what the slow consumer reads. The first partition has a hot
+    // key.
     traffic.push(Repeating::start(move || {
         producer.send(TOPIC, &[4, 1, 1, 1]);
         sleep(Duration::from_millis(170));

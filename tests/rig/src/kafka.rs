@@ -1,4 +1,5 @@
-//! A real Apache Kafka cluster. Each broker has a direct listener, and one that is advertised behind the tap.
+//! Runs a real Apache Kafka cluster. Each broker has a direct listener, and a listener that is advertised behind the
+//! tap.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,7 +11,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::tap::Tap;
-use crate::{Admin, BrokerLog, Process, Wire, cached, free_address, wait_until};
+use crate::{Admin, BrokerLog, Connection, Process, cached, free_address, wait_until};
 
 const LOG_DENIALS: &str = "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info";
 const CLUSTER_ID: &str = "bGFnbGluZS1yaWctMDAwMQ";
@@ -28,11 +29,11 @@ const TIERING: &str = "remote.log.storage.system.enable=true
 pub struct KafkaOptions {
     pub version: &'static str,
     pub brokers: i32,
-    /// Lines for every broker's properties file. They beat the rig's.
+    /// Lines for every broker's properties file. They override the rig's defaults.
     pub properties: &'static str,
-    /// For speed over hours, not for a quick start: a large heap, and the optimising compiler.
+    /// Gives the JVM a large heap and the optimising compiler, which suit a long run but slow the start.
     pub full_speed: bool,
-    /// With a remote tier in a folder, for the topics that turn it on.
+    /// Adds a remote tier in a folder, for the topics that enable remote storage.
     pub tiered: bool,
 }
 
@@ -42,13 +43,13 @@ impl Default for KafkaOptions {
     }
 }
 
-/// Further listeners, for a cluster of one broker.
+/// Additional secured listeners, for a cluster of one broker.
 #[derive(Default)]
 pub struct Security {
-    /// Each one's name and protocol.
+    /// Each listener's name and security protocol.
     pub listeners: Vec<(&'static str, &'static str)>,
     pub properties: String,
-    /// As `kafka-storage --add-scram` takes them.
+    /// SCRAM credentials, in the format of `kafka-storage --add-scram`.
     pub scram_users: Vec<String>,
     pub kerberos_config: Option<PathBuf>,
 }
@@ -60,7 +61,7 @@ pub struct Kafka {
     secured: BTreeMap<&'static str, String>,
     direct: Vec<String>,
     brokers: Vec<Option<Process>>,
-    /// Of the brokers that have ended.
+    /// The logs of the brokers that have exited.
     earlier_logs: String,
     zookeeper: Option<Process>,
     folder: TempDir,
@@ -75,7 +76,9 @@ impl Kafka {
     pub fn start_with(options: KafkaOptions, security: Security) -> Self {
         let secured = security.listeners.iter().map(|&(name, _)| (name, free_address())).collect();
         let addresses = || (0..options.brokers).map(|_| free_address()).collect::<Vec<_>>();
-        let (direct, behind_tap, quorum) = (addresses(), addresses(), free_address());
+        let direct = addresses();
+        let behind_tap = addresses();
+        let quorum = free_address();
         let folder = tempfile::tempdir().unwrap();
         let mut kafka = Self {
             tap: Tap::start(&behind_tap),
@@ -102,13 +105,17 @@ impl Kafka {
             }
             kafka.brokers.push(Some(kafka.launch(id)));
         }
-        (1..=options.brokers).for_each(|id| kafka.await_broker(id));
+        for id in 1..=options.brokers {
+            kafka.await_broker(id);
+        }
         kafka
     }
 
     fn properties(&self, id: i32, behind_tap: &str, quorum: &str, has_zookeeper: bool) -> String {
         let KafkaOptions { brokers, properties, .. } = self.options;
-        let (direct, tap, folder) = (self.address(id), self.tap.address(id), self.folder.path().display());
+        let direct = self.address(id);
+        let tap = self.tap.address(id);
+        let folder = self.folder.path().display();
         let kraft = format!("node.id={id}\ncontroller.quorum.voters=1@{quorum}\ncontroller.listener.names=CONTROLLER");
         let (role, controller_listener) = match (has_zookeeper, id) {
             (true, _) => (format!("broker.id={id}\nzookeeper.connect={quorum}"), String::new()),
@@ -148,7 +155,8 @@ impl Kafka {
 
     fn start_zookeeper(&mut self, address: &str) {
         let (host, port) = address.split_once(':').unwrap();
-        let (file, folder) = (self.folder.path().join("zookeeper.properties"), self.folder.path().display());
+        let file = self.folder.path().join("zookeeper.properties");
+        let folder = self.folder.path().display();
         let properties =
             format!("clientPortAddress={host}\nclientPort={port}\ndataDir={folder}/zk\nadmin.enableServer=false");
         std::fs::write(&file, properties).unwrap();
@@ -177,7 +185,7 @@ impl Kafka {
         ]);
         let folders = parts.iter().map(|part| cached(&format!("{part}-{}", self.options.version)).join("*"));
         let kerberos =
-            self.security.kerberos_config.iter().map(|it| format!("-Djava.security.krb5.conf={}", it.display()));
+            self.security.kerberos_config.iter().map(|path| format!("-Djava.security.krb5.conf={}", path.display()));
         kerberos
             .map(OsString::from)
             .chain(options.map(OsString::from))
@@ -195,7 +203,10 @@ impl Kafka {
 
     fn await_broker(&mut self, id: i32) {
         let address = self.address(id).to_owned();
-        self.brokers[id as usize - 1].as_mut().unwrap().wait_until_serving("Kafka", || Wire::connect(&address).is_ok());
+        self.brokers[id as usize - 1]
+            .as_mut()
+            .unwrap()
+            .wait_until_serving("Kafka", || Connection::connect(&address).is_ok());
         let running = self.brokers.iter().flatten().count();
         wait_until("the brokers to meet", || Admin::new(&address).brokers().len() == running);
     }
@@ -204,7 +215,7 @@ impl Kafka {
         self.brokers[id as usize - 1].as_ref().expect("the broker is stopped")
     }
 
-    /// A controlled shutdown.
+    /// Stops a broker with a controlled shutdown.
     pub fn stop_broker(&mut self, id: i32) {
         self.end_broker(id, "TERM");
     }
@@ -216,7 +227,7 @@ impl Kafka {
         self.earlier_logs += &broker.log();
     }
 
-    /// Of every broker that has run.
+    /// Returns the logs of every broker that has run.
     pub fn log(&self) -> BrokerLog {
         BrokerLog(
             self.brokers.iter().flatten().map(Process::log).fold(self.earlier_logs.clone(), |all, log| all + &log),
@@ -228,12 +239,12 @@ impl Kafka {
         self.await_broker(id);
     }
 
-    /// The direct listener.
+    /// Returns the address of a broker's direct listener.
     pub fn address(&self, id: i32) -> &str {
         &self.direct[id as usize - 1]
     }
 
-    /// One of [`Security::listeners`].
+    /// Returns the address of one of [`Security::listeners`].
     pub fn listener(&self, name: &str) -> &str {
         &self.secured[name]
     }
@@ -250,7 +261,7 @@ impl Kafka {
         })
     }
 
-    /// Of all running brokers.
+    /// Returns the total CPU time of the running brokers.
     pub fn cpu_time(&self) -> Duration {
         self.brokers.iter().flatten().map(Process::cpu_time).sum()
     }

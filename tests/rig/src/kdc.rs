@@ -1,4 +1,4 @@
-//! A real MIT Kerberos KDC, for the realm `RIG.TEST`.
+//! Runs a real MIT Kerberos KDC, for the realm `RIG.TEST`.
 
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
@@ -7,17 +7,21 @@ use std::process::Command;
 use crate::{Process, cached, free_address};
 
 pub struct Kdc {
-    /// For clients too.
+    /// The path of the Kerberos configuration, which clients use too.
     pub config: PathBuf,
     _process: Process,
 }
 
 impl Kdc {
-    /// Each of `commands` is for kadmin, and runs in `folder`.
+    /// Creates the realm in `folder`, runs each of `commands` in kadmin, and starts the KDC.
     pub fn start(folder: &Path, commands: &[&str]) -> Self {
-        let (address, config, unpacked) = (free_address(), folder.join("kerberos.conf"), cached("krb5-kdc/usr"));
-        let libraries = unpacked.join("lib").read_dir().unwrap().map(|it| it.unwrap().path().join("krb5/plugins/kdb"));
-        let (modules, data) = (libraries.into_iter().find(|it| it.is_dir()).unwrap(), folder.display());
+        let address = free_address();
+        let config = folder.join("kerberos.conf");
+        let unpacked = cached("krb5-kdc/usr");
+        let libraries =
+            unpacked.join("lib").read_dir().unwrap().map(|entry| entry.unwrap().path().join("krb5/plugins/kdb"));
+        let modules = libraries.into_iter().find(|path| path.is_dir()).unwrap();
+        let data = folder.display();
         let settings = format!(
             "[libdefaults]
             default_realm = RIG.TEST
@@ -39,15 +43,17 @@ impl Kdc {
             modules.display()
         );
         std::fs::write(&config, settings).unwrap();
-        let (program, variables) =
-            (|name| unpacked.join("sbin").join(name), [("KRB5_CONFIG", &config), ("KRB5_KDC_PROFILE", &config)]);
+        let program = |name| unpacked.join("sbin").join(name);
+        let variables = [("KRB5_CONFIG", &config), ("KRB5_KDC_PROFILE", &config)];
         let run = |name, arguments: &[&str]| {
             let output =
                 Command::new(program(name)).args(arguments).envs(variables).current_dir(folder).output().unwrap();
             assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
         };
         run("kdb5_util", &["create", "-s", "-P", "master"]);
-        commands.iter().for_each(|command| run("kadmin.local", &["-p", "admin", "-q", command]));
+        for command in commands.iter() {
+            run("kadmin.local", &["-p", "admin", "-q", command]);
+        }
         let mut process = Process::start(program("krb5kdc"), |kdc| kdc.arg("-n").envs(variables));
         process.wait_until_serving("the KDC", || TcpStream::connect(&address).is_ok());
         Self { config, _process: process }

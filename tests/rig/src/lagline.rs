@@ -1,4 +1,4 @@
-//! The real lagline binary.
+//! Runs the real lagline binary, and reads its metrics, API and log.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,7 +14,7 @@ pub struct Lagline {
 }
 
 impl Lagline {
-    /// It sees no variables but `environment`.
+    /// Starts lagline with no environment variables except `environment`.
     pub fn start(arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
         Self::start_on(free_address(), arguments, environment)
     }
@@ -37,7 +37,7 @@ impl Lagline {
         Self { process, address }
     }
 
-    /// Runs the shell commands in `preamble` first, to set limits or to redirect its output.
+    /// Starts lagline after the shell commands in `preamble`, which can set limits or redirect the output.
     pub fn start_after(preamble: &str, arguments: &[impl AsRef<str>]) -> Self {
         let script = format!("{preamble}\nexec \"$0\" \"$@\"");
         let program = built("lagline");
@@ -47,14 +47,14 @@ impl Lagline {
     }
 
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> ureq::http::Response<Vec<u8>> {
-        http_get(&format!("http://{}{path}", self.address), headers).expect("lagline does not answer")
+        http_get(&format!("http://{}{path}", self.address), headers).expect("lagline does not respond")
     }
 
     pub fn status(&self, path: &str) -> u16 {
         self.get(path, &[]).status().as_u16()
     }
 
-    /// `path` follows `/api/v1/`.
+    /// Returns the status and the JSON body of `/api/v1/{path}`.
     pub fn api(&self, path: &str) -> (u16, Value) {
         let response = self.get(&format!("/api/v1/{path}"), &[]);
         (response.status().as_u16(), serde_json::from_slice(response.body()).unwrap())
@@ -62,7 +62,7 @@ impl Lagline {
 
     #[track_caller]
     pub fn api_until(&self, path: &str, mut condition: impl FnMut(&Value) -> bool) -> Value {
-        wait_for(path, || Some(self.api(path)).filter(|(status, answer)| *status == 200 && condition(answer))).1
+        wait_for(path, || Some(self.api(path)).filter(|(status, body)| *status == 200 && condition(body))).1
     }
 
     pub fn alerts(&self) -> Vec<Value> {
@@ -74,7 +74,7 @@ impl Lagline {
         wait_for(part, || self.process.log().contains(part).then_some(()));
     }
 
-    /// With gzip, as Prometheus asks.
+    /// Scrapes `/metrics` with gzip, as Prometheus does.
     pub fn scrape(&self) -> Scrape {
         let response = self.get("/metrics", &[("accept-encoding", "gzip")]);
         assert_eq!(response.status(), 200);
@@ -88,14 +88,14 @@ impl Lagline {
         wait_for(what, || Some(self.scrape()).filter(&mut condition))
     }
 
-    /// A scrape after `count` more cycles have ended.
+    /// Returns a scrape from after `count` more cycles have ended.
     pub fn after_cycles(&self, count: u32) -> Scrape {
         let cycles = |scrape: &Scrape| scrape.one("lagline_cycles_total").unwrap();
         let target = cycles(&self.scrape()) + f64::from(count);
         self.scrape_until("more cycles", |scrape| cycles(scrape) >= target)
     }
 
-    /// A scrape after a cycle that began later than this call.
+    /// Returns a scrape of a cycle that began after this call.
     pub fn fresh(&self) -> Scrape {
         self.after_cycles(2)
     }

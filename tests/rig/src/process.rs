@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use crate::wait_for;
 
-/// Leaves behind a watcher that kills the child's own process group when the owner's end of standard input closes.
+/// This script starts a watcher that kills the child's process group when the owner's end of standard input closes.
 const WITH_WATCHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" < /dev/null 3<&-"#;
 const LOG_LINES_SHOWN: usize = 25;
 
@@ -19,7 +19,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// `prepare` adds arguments and variables.
+    /// Starts `program`. `prepare` adds arguments and environment variables.
     pub fn start(program: impl AsRef<OsStr>, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let output = log.reopen().unwrap();
@@ -33,34 +33,35 @@ impl Process {
         self.child.id()
     }
 
-    /// Both of its output streams so far.
+    /// Returns the process's standard output and standard error so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
-    /// A number from the kernel's status page for it, such as `Threads`, or `VmHWM` in KiB.
-    pub fn kernel_figure(&self, name: &str) -> u64 {
+    /// Returns a number from the process's `/proc/PID/status`, such as `Threads`, or `VmHWM` in KiB.
+    pub fn proc_status(&self, name: &str) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
         let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).unwrap();
         line.split_whitespace().next().unwrap().parse().unwrap()
     }
 
     pub fn peak_megabytes(&self) -> f64 {
-        self.kernel_figure("VmHWM") as f64 * 1024.0 / 1e6
+        self.proc_status("VmHWM") as f64 * 1024.0 / 1e6
     }
 
     pub fn descriptors(&self) -> usize {
         std::fs::read_dir(format!("/proc/{}/fd", self.id())).unwrap().count()
     }
 
-    /// Of all its threads, in user space and in the kernel, to 10 ms.
+    /// Returns the user and kernel CPU time of all the process's threads, with a resolution of 10 ms.
     pub fn cpu_time(&self) -> Duration {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.id())).unwrap();
-        let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|it| it.parse::<u64>().unwrap());
+        let ticks =
+            stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2).map(|field| field.parse::<u64>().unwrap());
         Duration::from_millis(10 * ticks.sum::<u64>())
     }
 
-    /// `name` is as `kill` takes it, such as `TERM`.
+    /// Sends the signal that `kill` calls `name`, such as `TERM`.
     pub fn signal(&self, name: &str) {
         assert!(
             Command::new("/bin/sh").args(["-c", &format!("kill -s {name} {}", self.id())]).status().unwrap().success()
@@ -71,7 +72,7 @@ impl Process {
         wait_for("a process to end", || self.child.try_wait().unwrap())
     }
 
-    /// Waits for a server to come up, and fails at once if it ends instead.
+    /// Waits for a server to come up, and fails immediately if the process exits instead.
     pub fn wait_until_serving(&mut self, what: &str, mut serves: impl FnMut() -> bool) {
         crate::wait_until(what, || {
             assert_eq!(self.child.try_wait().unwrap(), None, "{what} ended");

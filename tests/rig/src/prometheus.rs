@@ -1,4 +1,4 @@
-//! A real Prometheus.
+//! Runs a real Prometheus, and promtool's linter.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -15,9 +15,10 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
-    /// As the primary scraper.
+    /// Starts a Prometheus that scrapes `targets` as their primary scraper.
     pub fn scraping(targets: &[&str], interval: &str) -> Self {
-        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
+        let address = free_address();
+        let folder = tempfile::tempdir().unwrap();
         let job = json!({
             "job_name": "lagline",
             "scrape_interval": interval,
@@ -30,28 +31,30 @@ impl Prometheus {
             prometheus.arg(format!("--web.listen-address={address}"))
         });
         let ready = format!("http://{address}/-/ready");
-        process.wait_until_serving("Prometheus", || http_get(&ready, &[]).is_some_and(|it| it.status() == 200));
+        process.wait_until_serving("Prometheus", || {
+            http_get(&ready, &[]).is_some_and(|response| response.status() == 200)
+        });
         Self { address, _process: process, _folder: folder }
     }
 
-    /// The result of an instant query. Null if it fails.
+    /// Returns the result of an instant query, or null if the query fails.
     pub fn query(&self, query: &str) -> Value {
         let query = String::from_iter(query.bytes().map(|byte| format!("%{byte:02x}")));
         let response = http_get(&format!("http://{}/api/v1/query?query={query}", self.address), &[]).unwrap();
         serde_json::from_slice::<Value>(response.body()).unwrap()["data"]["result"].take()
     }
 
-    /// Every stored sample of a metric with one series: its time in Unix seconds, and its value.
+    /// Returns every stored sample of a metric with one series, as a time in Unix seconds and a value.
     pub fn samples(&self, name: &str) -> Vec<(f64, f64)> {
-        let answer = self.query(&format!("{name}[1d]"));
-        let samples = answer[0]["values"].as_array().into_iter().flatten();
+        let result = self.query(&format!("{name}[1d]"));
+        let samples = result[0]["values"].as_array().into_iter().flatten();
         samples.map(|sample| (sample[0].as_f64().unwrap(), sample[1].as_str().unwrap().parse().unwrap())).collect()
     }
 
-    /// The current series of a metric, without the labels that Prometheus adds.
+    /// Returns the current series of a metric, without the labels that Prometheus adds.
     pub fn series(&self, name: &str) -> Vec<(Labels, f64)> {
-        let answer = self.query(name);
-        let series = answer.as_array().unwrap().iter().map(|series| {
+        let result = self.query(name);
+        let series = result.as_array().unwrap().iter().map(|series| {
             let mut labels: Labels = serde_json::from_value(series["metric"].clone()).unwrap();
             labels.retain(|name, _| !["__name__", "instance", "job"].contains(&name.as_str()));
             (labels, series["value"][1].as_str().unwrap().parse().unwrap())
@@ -59,7 +62,7 @@ impl Prometheus {
         series.collect()
     }
 
-    /// What `promtool check metrics` has to say.
+    /// Returns the findings of `promtool check metrics`.
     pub fn lint(metrics: &str) -> String {
         let mut command = Command::new("promtool");
         command.args(["check", "metrics"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -22,9 +22,10 @@ impl Scrape {
         Self { text, series }
     }
 
-    /// The series of `name` that have all of `labels`.
+    /// Returns the series of `name` that have all of `labels`.
     pub fn all(&self, name: &str, labels: &[(&str, &str)]) -> Vec<(&Labels, f64)> {
-        let has_all = |own: &Labels| labels.iter().all(|&(name, value)| own.get(name).is_some_and(|it| it == value));
+        let has_all =
+            |own: &Labels| labels.iter().all(|&(name, value)| own.get(name).is_some_and(|actual| actual == value));
         self.series
             .get(name)
             .into_iter()
@@ -34,7 +35,7 @@ impl Scrape {
             .collect()
     }
 
-    /// The one such series, if there is one.
+    /// Returns the value of the only series of `name` that has all of `labels`, if there is one.
     pub fn get(&self, name: &str, labels: &[(&str, &str)]) -> Option<f64> {
         let found = self.all(name, labels);
         assert!(found.len() <= 1, "{name} {labels:?} is ambiguous: {found:?}");
@@ -45,7 +46,7 @@ impl Scrape {
         self.get(name, &[])
     }
 
-    /// A label of the one such series, if there is one.
+    /// Returns a label of the only series of `name` that has all of `labels`, if there is one.
     pub fn label(&self, name: &str, labels: &[(&str, &str)], label: &str) -> Option<&str> {
         self.get(name, labels).map(|_| self.all(name, labels)[0].0[label].as_str())
     }
@@ -54,7 +55,7 @@ impl Scrape {
         self.get(name, &[("consumergroup", group)])
     }
 
-    /// A group's lag on each of the first `N` partitions of its one topic.
+    /// Returns a group's lag on each of the first `N` partitions of its only topic.
     pub fn lags<const N: usize>(&self, group: &str) -> [Option<f64>; N] {
         std::array::from_fn(|partition| {
             self.get("kafka_consumergroup_lag", &[("consumergroup", group), ("partition", &partition.to_string())])
@@ -65,7 +66,8 @@ impl Scrape {
 fn parse_labels(mut rest: &str) -> Labels {
     let mut labels = Labels::new();
     while let Some((name, quoted)) = rest.split_once("=\"") {
-        let (mut value, mut chars) = (String::new(), quoted.chars());
+        let mut value = String::new();
+        let mut chars = quoted.chars();
         loop {
             match chars.next().unwrap() {
                 '"' => break,

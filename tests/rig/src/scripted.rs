@@ -1,4 +1,4 @@
-//! Brokers that stand in for what real Kafka cannot do here: a million positions, and broken answers.
+//! Fake brokers for what real Kafka cannot provide on a test machine: a million positions, and corrupt responses.
 //!
 //! Every partition has been written to for an hour. Group `n` reads topics `2n` and `2n + 1`, and has no members.
 //! Offsets, rates and lags all differ, since lagline needs less memory for positions that are alike.
@@ -23,8 +23,8 @@ use kafka_protocol::messages::offset_fetch_response::{
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
 
+use crate::connection::read_frame;
 use crate::text;
-use crate::wire::read_frame;
 
 const OFFERED: [(ApiKey, i16); 5] = [
     (ApiKey::ApiVersions, 0),
@@ -49,7 +49,7 @@ impl Shape {
     }
 }
 
-/// One partition.
+/// The log of one partition.
 pub struct Log {
     start: i64,
     millis_a_record: i64,
@@ -65,25 +65,25 @@ impl Log {
         millis / self.millis_a_record
     }
 
-    /// The group is always so far behind, or a little more: up to 30 seconds' worth.
+    /// Returns the group's minimum lag on this partition, which is at most 30 seconds' worth of records.
     pub fn lag_of(&self, group: &str) -> i64 {
         Rng::with_seed(self.start as u64 + number_in(group) as u64).i64(1..=self.records_in(30_000))
     }
 }
 
-/// Of a group or a topic.
+/// Returns the number at the end of a group id or a topic name.
 fn number_in(name: &str) -> usize {
-    name.rsplit(['-', '.']).next().and_then(|it| it.parse().ok()).unwrap_or(0)
+    name.rsplit(['-', '.']).next().and_then(|digits| digits.parse().ok()).unwrap_or(0)
 }
 
-/// It is given an answer with its size. If it changes that, the connection is closed after it.
-type Mischief = Box<dyn FnMut(&mut Vec<u8>) + Send>;
+/// A function that may change an encoded response, size prefix included. A changed response closes its connection.
+type Corruption = Box<dyn FnMut(&mut Vec<u8>) + Send>;
 
 pub struct Scripted {
     shape: Shape,
     ports: Vec<u16>,
-    first_stamp: i64,
-    mischief: Mutex<Option<Mischief>>,
+    first_timestamp: i64,
+    corruption: Mutex<Option<Corruption>>,
 }
 
 fn now_ms() -> i64 {
@@ -95,11 +95,12 @@ fn topic_name(number: usize) -> TopicName {
 }
 
 impl Scripted {
-    /// They serve until the process ends.
+    /// Starts the brokers, which serve until the process ends.
     pub fn start(shape: Shape) -> Arc<Self> {
         let listeners = Vec::from_iter((0..shape.brokers).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()));
-        let ports = listeners.iter().map(|it| it.local_addr().unwrap().port()).collect();
-        let cluster = Arc::new(Self { shape, ports, first_stamp: now_ms() - HOUR_MS, mischief: Mutex::default() });
+        let ports = listeners.iter().map(|listener| listener.local_addr().unwrap().port()).collect();
+        let cluster =
+            Arc::new(Self { shape, ports, first_timestamp: now_ms() - HOUR_MS, corruption: Mutex::default() });
         for (broker, listener) in listeners.into_iter().enumerate() {
             let cluster = cluster.clone();
             thread::spawn(move || {
@@ -116,26 +117,28 @@ impl Scripted {
         format!("127.0.0.1:{}", self.ports[0])
     }
 
-    pub fn make_mischief(&self, mischief: Option<Mischief>) {
-        *self.mischief.lock().unwrap() = mischief;
+    pub fn corrupt_responses(&self, corruption: Option<Corruption>) {
+        *self.corruption.lock().unwrap() = corruption;
     }
 
     fn serve(&self, mut client: TcpStream, broker: usize) -> io::Result<()> {
         client.set_nodelay(true)?;
         loop {
             let frame = read_frame(&mut client)?;
-            let sound = match ApiKey::try_from(i16::from_be_bytes([frame[0], frame[1]])) {
-                Ok(ApiKey::ApiVersions) => answer(frame, |_: ApiVersionsRequest| versions()),
-                Ok(ApiKey::Metadata) => answer(frame, |request| self.metadata(request)),
-                Ok(ApiKey::ListOffsets) => answer(frame, |request| self.offsets(request)),
-                Ok(ApiKey::ListGroups) => answer(frame, |_: ListGroupsRequest| self.groups(broker)),
-                Ok(ApiKey::OffsetFetch) => answer(frame, |request| self.commits(request)),
+            let intact = match ApiKey::try_from(i16::from_be_bytes([frame[0], frame[1]])) {
+                Ok(ApiKey::ApiVersions) => encode_response(frame, |_: ApiVersionsRequest| versions()),
+                Ok(ApiKey::Metadata) => encode_response(frame, |request| self.metadata(request)),
+                Ok(ApiKey::ListOffsets) => encode_response(frame, |request| self.offsets(request)),
+                Ok(ApiKey::ListGroups) => encode_response(frame, |_: ListGroupsRequest| self.groups(broker)),
+                Ok(ApiKey::OffsetFetch) => encode_response(frame, |request| self.commits(request)),
                 _ => return Ok(()),
             };
-            let mut sent = sound.clone();
-            self.mischief.lock().unwrap().iter_mut().for_each(|mischief| mischief(&mut sent));
+            let mut sent = intact.clone();
+            if let Some(corrupt) = self.corruption.lock().unwrap().as_mut() {
+                corrupt(&mut sent);
+            }
             client.write_all(&sent)?;
-            if sent != sound {
+            if sent != intact {
                 return Ok(());
             }
         }
@@ -169,23 +172,23 @@ impl Scripted {
     }
 
     fn offsets(&self, request: ListOffsetsRequest) -> ListOffsetsResponse {
-        let age = now_ms() - self.first_stamp;
+        let age = now_ms() - self.first_timestamp;
         let topics = request.topics.into_iter().map(|topic| {
-            let partitions = topic.partitions.iter().map(|asked| {
-                let log = Log::of(&topic.name, asked.partition_index);
-                let stamped = |nth| (log.start + nth, self.first_stamp + nth * log.millis_a_record);
-                let (offset, stamp) = match asked.timestamp {
+            let partitions = topic.partitions.iter().map(|requested| {
+                let log = Log::of(&topic.name, requested.partition_index);
+                let record_at = |nth| (log.start + nth, self.first_timestamp + nth * log.millis_a_record);
+                let (offset, timestamp) = match requested.timestamp {
                     -1 => (log.start + log.records_in(age), -1),
                     -2 => (log.start, -1),
-                    -3 => stamped(log.records_in(age) - 1),
-                    time => Some(log.records_in((time - self.first_stamp + log.millis_a_record - 1).max(0)))
+                    -3 => record_at(log.records_in(age) - 1),
+                    time => Some(log.records_in((time - self.first_timestamp + log.millis_a_record - 1).max(0)))
                         .filter(|&nth| nth < log.records_in(age))
-                        .map_or((-1, -1), stamped),
+                        .map_or((-1, -1), record_at),
                 };
                 ListOffsetsPartitionResponse::default()
-                    .with_partition_index(asked.partition_index)
+                    .with_partition_index(requested.partition_index)
                     .with_offset(offset)
-                    .with_timestamp(stamp)
+                    .with_timestamp(timestamp)
             });
             ListOffsetsTopicResponse::default().with_partitions(partitions.collect()).with_name(topic.name)
         });
@@ -200,7 +203,7 @@ impl Scripted {
     }
 
     fn commits(&self, request: OffsetFetchRequest) -> OffsetFetchResponse {
-        let age = now_ms() - self.first_stamp;
+        let age = now_ms() - self.first_timestamp;
         let groups = request.groups.into_iter().map(|group| {
             let topics = [0, 1].map(|nth| {
                 let topic = topic_name((2 * number_in(&group.group_id) + nth) % self.shape.topics);
@@ -224,11 +227,12 @@ fn versions() -> ApiVersionsResponse {
     ApiVersionsResponse::default().with_api_keys(offered.into())
 }
 
-fn answer<R: Request>(mut frame: Bytes, respond: impl FnOnce(R) -> R::Response) -> Vec<u8> {
+fn encode_response<R: Request>(mut frame: Bytes, respond: impl FnOnce(R) -> R::Response) -> Vec<u8> {
     let version = i16::from_be_bytes([frame[2], frame[3]]);
-    let asked = RequestHeader::decode(&mut frame, R::header_version(version)).unwrap();
-    let (response, mut out) = (respond(R::decode(&mut frame, version).unwrap()), BytesMut::zeroed(4));
-    let header = ResponseHeader::default().with_correlation_id(asked.correlation_id);
+    let request_header = RequestHeader::decode(&mut frame, R::header_version(version)).unwrap();
+    let response = respond(R::decode(&mut frame, version).unwrap());
+    let mut out = BytesMut::zeroed(4);
+    let header = ResponseHeader::default().with_correlation_id(request_header.correlation_id);
     header
         .encode(&mut out, R::Response::header_version(version))
         .and_then(|()| response.encode(&mut out, version))

@@ -1,6 +1,7 @@
-//! A loopback proxy in front of each broker. It records requests, and delays, holds, cuts or rewrites exchanges.
+//! The tap is a loopback proxy in front of each broker. It records requests, and can delay, hold, cut or rewrite
+//! responses.
 //!
-//! It tells clients apart by their client id, so tests that share a cluster do not disturb each other.
+//! The tap tells clients apart by their client id, so tests that share a cluster do not disturb each other.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Write};
@@ -14,47 +15,48 @@ use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
 use crate::DelayLine;
-use crate::wire::{read_frame, write_frame};
+use crate::connection::{read_frame, write_frame};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub broker: i32,
     pub api: ApiKey,
     pub version: i16,
-    /// The next request had arrived before this one was answered.
+    /// Whether the client sent its next request without waiting for the response to this one.
     pub pipelined: bool,
     pub connected_at: Instant,
-    /// For how long its connection had carried nothing.
+    /// How long the connection had been idle before this request.
     pub idle: Duration,
 }
 
-pub enum Act {
+pub enum Action {
     Pass,
-    /// Half of it each way.
+    /// Delays the request and the response by half of this time each.
     Delay(Duration),
-    /// No answer, until the rule says otherwise.
+    /// Holds the request back until the rule returns another action.
     Hold,
     Cut,
-    /// Cuts the connection after half of the answer.
+    /// Closes the connection after half of the response.
     CutShort,
-    /// Changes the answer's bytes, after its size.
+    /// Changes the bytes of the response that follow its size prefix.
     Garble(Box<dyn FnOnce(Bytes) -> Bytes>),
-    /// Is shown the request's bytes, which then pass.
+    /// Shows the request's bytes to a function, and then forwards them.
     Inspect(Box<dyn FnOnce(Bytes)>),
-    /// Answers the request's bytes in the broker's place.
-    Answer(Box<dyn FnOnce(Bytes) -> Bytes>),
+    /// Responds to the request in the broker's place.
+    Respond(Box<dyn FnOnce(Bytes) -> Bytes>),
 }
 
-impl Act {
-    pub fn answer<R: kafka_protocol::protocol::Request>(
+impl Action {
+    pub fn respond<R: kafka_protocol::protocol::Request>(
         request: Request,
-        answer: impl FnOnce(R) -> R::Response + 'static,
+        handler: impl FnOnce(R) -> R::Response + 'static,
     ) -> Self {
-        Self::Answer(Box::new(move |mut frame| {
+        Self::Respond(Box::new(move |mut frame| {
             let version = request.version;
-            let asked = RequestHeader::decode(&mut frame, R::header_version(version)).unwrap();
-            let (response, mut frame) = (answer(R::decode(&mut frame, version).unwrap()), BytesMut::new());
-            let header = ResponseHeader::default().with_correlation_id(asked.correlation_id);
+            let request_header = RequestHeader::decode(&mut frame, R::header_version(version)).unwrap();
+            let response = handler(R::decode(&mut frame, version).unwrap());
+            let mut frame = BytesMut::new();
+            let header = ResponseHeader::default().with_correlation_id(request_header.correlation_id);
             header
                 .encode(&mut frame, R::Response::header_version(version))
                 .and_then(|()| response.encode(&mut frame, version))
@@ -63,20 +65,21 @@ impl Act {
         }))
     }
 
-    pub fn inspect<R: kafka_protocol::protocol::Request>(request: Request, look: impl FnOnce(R) + 'static) -> Self {
+    pub fn inspect<R: kafka_protocol::protocol::Request>(request: Request, inspect: impl FnOnce(R) + 'static) -> Self {
         Self::Inspect(Box::new(move |mut frame| {
             RequestHeader::decode(&mut frame, R::header_version(request.version)).unwrap();
-            look(R::decode(&mut frame, request.version).unwrap());
+            inspect(R::decode(&mut frame, request.version).unwrap());
         }))
     }
 
-    /// Changes the broker's real answer to `request`.
+    /// Changes the broker's real response to `request`.
     pub fn rewrite<R: Decodable + Encodable + HeaderVersion>(
         request: Request,
         change: impl FnOnce(&mut R) + 'static,
     ) -> Self {
         Self::Garble(Box::new(move |mut frame| {
-            let (version, header_version) = (request.version, R::header_version(request.version));
+            let version = request.version;
+            let header_version = R::header_version(request.version);
             let header = ResponseHeader::decode(&mut frame, header_version).unwrap();
             let mut response = R::decode(&mut frame, version).unwrap();
             change(&mut response);
@@ -87,41 +90,41 @@ impl Act {
     }
 }
 
-type Rule = Box<dyn FnMut(Request) -> Act + Send>;
+type Rule = Box<dyn FnMut(Request) -> Action + Send>;
 
 #[derive(Default)]
-struct Seen {
+struct ClientState {
     requests: Vec<Request>,
     rule: Option<Rule>,
 }
 
-/// The traffic of one client id.
+/// The recorded requests and the current rule of one client id.
 #[derive(Clone, Default)]
-pub struct Line(Arc<Mutex<Seen>>);
+pub struct TappedClient(Arc<Mutex<ClientState>>);
 
-impl Line {
-    /// Decides about each request from now on.
-    pub fn rule(&self, rule: impl FnMut(Request) -> Act + Send + 'static) {
+impl TappedClient {
+    /// Sets the rule that chooses an action for each later request.
+    pub fn rule(&self, rule: impl FnMut(Request) -> Action + Send + 'static) {
         self.0.lock().unwrap().rule = Some(Box::new(rule));
     }
 
     pub fn restore(&self) {
-        self.rule(|_| Act::Pass);
+        self.rule(|_| Action::Pass);
     }
 
     pub fn requests(&self) -> Vec<Request> {
         self.0.lock().unwrap().requests.clone()
     }
 
-    fn act(&self, request: Request) -> Act {
-        self.0.lock().unwrap().rule.as_mut().map_or(Act::Pass, |rule| rule(request))
+    fn action(&self, request: Request) -> Action {
+        self.0.lock().unwrap().rule.as_mut().map_or(Action::Pass, |rule| rule(request))
     }
 }
 
 #[derive(Clone, Default)]
 pub struct Tap {
     addresses: Vec<String>,
-    lines: Arc<Mutex<HashMap<String, Line>>>,
+    clients: Arc<Mutex<HashMap<String, TappedClient>>>,
     delay_line: Arc<Mutex<Option<Arc<DelayLine>>>>,
 }
 
@@ -134,7 +137,8 @@ impl Tap {
             let tap = tap.clone();
             thread::spawn(move || {
                 for client in listener.incoming().flatten() {
-                    let (tap, broker) = (tap.clone(), broker.clone());
+                    let tap = tap.clone();
+                    let broker = broker.clone();
                     thread::spawn(move || tap.relay(client, id, &broker));
                 }
             });
@@ -146,23 +150,23 @@ impl Tap {
         &self.addresses[broker as usize - 1]
     }
 
-    pub fn line(&self, client_id: &str) -> Line {
-        self.lines.lock().unwrap().entry(client_id.to_owned()).or_default().clone()
+    pub fn client(&self, client_id: &str) -> TappedClient {
+        self.clients.lock().unwrap().entry(client_id.to_owned()).or_default().clone()
     }
 
-    /// All connections from now on go through this line instead, and no rule sees them.
+    /// Sends all new connections through a delay line, where no rule sees their requests.
     pub fn delay_all(&self, round_trip: Duration) -> Arc<DelayLine> {
         self.delay_line.lock().unwrap().insert(Arc::new(DelayLine::new(round_trip))).clone()
     }
 
-    /// One exchange at a time, as a broker takes them.
+    /// Relays one request and its response at a time, which is how a broker handles a connection.
     fn relay(&self, client: TcpStream, id: i32, address: &str) -> io::Result<()> {
         let mut broker = TcpStream::connect(address)?;
         broker.set_nodelay(true)?;
         client.set_nodelay(true)?;
         let delay_line = self.delay_line.lock().unwrap().clone();
-        if let Some(line) = delay_line {
-            line.relay(&client, &broker);
+        if let Some(delay_line) = delay_line {
+            delay_line.relay(&client, &broker);
             return Ok(());
         }
         let mut from_client = BufReader::with_capacity(1 << 20, &client);
@@ -171,7 +175,7 @@ impl Tap {
             let idle_since = Instant::now();
             let frame = read_frame(&mut from_client)?;
             let header = RequestHeader::decode(&mut frame.clone(), 1).unwrap();
-            let line = self.line(header.client_id.as_deref().unwrap_or_default());
+            let tapped_client = self.client(header.client_id.as_deref().unwrap_or_default());
             // `kafka-protocol` has no name for a streams group's requests.
             let (Ok(api), version) = (header.request_api_key.try_into(), header.request_api_version) else {
                 write_frame(&mut broker, &frame)?;
@@ -186,35 +190,35 @@ impl Tap {
                 connected_at,
                 idle: idle_since.elapsed(),
             };
-            line.0.lock().unwrap().requests.push(request);
+            tapped_client.0.lock().unwrap().requests.push(request);
 
-            let mut act = line.act(request);
-            while matches!(act, Act::Hold) {
+            let mut action = tapped_client.action(request);
+            while matches!(action, Action::Hold) {
                 thread::sleep(Duration::from_millis(20));
-                act = line.act(request);
+                action = tapped_client.action(request);
             }
-            if let Act::Inspect(look) = act {
-                look(frame.clone());
-                act = Act::Pass;
+            if let Action::Inspect(inspect) = action {
+                inspect(frame.clone());
+                action = Action::Pass;
             }
-            let each_way = match act {
-                Act::Cut => return Ok(()),
-                Act::Answer(answer) => {
-                    write_frame(&mut &client, &answer(frame))?;
+            let each_way = match action {
+                Action::Cut => return Ok(()),
+                Action::Respond(respond) => {
+                    write_frame(&mut &client, &respond(frame))?;
                     continue;
                 }
-                Act::Delay(round_trip) => round_trip / 2,
+                Action::Delay(round_trip) => round_trip / 2,
                 _ => Duration::ZERO,
             };
             thread::sleep(each_way);
             write_frame(&mut broker, &frame)?;
-            let answer = read_frame(&mut broker)?;
+            let response = read_frame(&mut broker)?;
             thread::sleep(each_way);
-            if matches!(act, Act::CutShort) {
+            if matches!(action, Action::CutShort) {
                 return (&client)
-                    .write_all(&[&(answer.len() as u32).to_be_bytes(), &answer[..answer.len() / 2]].concat());
+                    .write_all(&[&(response.len() as u32).to_be_bytes(), &response[..response.len() / 2]].concat());
             }
-            write_frame(&mut &client, &if let Act::Garble(change) = act { change(answer) } else { answer })?;
+            write_frame(&mut &client, &if let Action::Garble(change) = action { change(response) } else { response })?;
         }
     }
 }

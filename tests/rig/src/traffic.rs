@@ -1,4 +1,4 @@
-//! Real producers and consumers, through librdkafka.
+//! Runs real producers and consumers, through librdkafka.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +10,7 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
-use crate::{PATIENCE, wait_until};
+use crate::{WAIT_TIMEOUT, wait_until};
 
 struct MustDeliver;
 
@@ -33,7 +33,7 @@ impl Producer {
         Self::with(bootstrap, &[])
     }
 
-    /// `settings` are librdkafka's.
+    /// Creates a producer with these additional librdkafka properties.
     pub fn with(bootstrap: &str, settings: &[(&str, &str)]) -> Self {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", bootstrap).set("allow.auto.create.topics", "false").set("linger.ms", "1");
@@ -42,52 +42,53 @@ impl Producer {
         Self(config.create_with_context(MustDeliver).unwrap(), config)
     }
 
-    /// What it sends stays in an open transaction until [`Self::commit`].
+    /// Creates a producer whose records stay in an open transaction until [`Self::commit`].
     pub fn in_transaction(bootstrap: &str, id: &str) -> Self {
         Self::with(bootstrap, &[("transactional.id", id)]).begin()
     }
 
     pub fn begin(self) -> Self {
-        self.0.init_transactions(PATIENCE).and_then(|()| self.0.begin_transaction()).unwrap();
+        self.0.init_transactions(WAIT_TIMEOUT).and_then(|()| self.0.begin_transaction()).unwrap();
         self
     }
 
-    /// Returns once the markers are in the logs.
+    /// Commits the transaction, and returns once its markers are in the logs.
     pub fn commit(self) {
-        self.0.commit_transaction(PATIENCE).unwrap();
+        self.0.commit_transaction(WAIT_TIMEOUT).unwrap();
         self.await_markers();
     }
 
     pub fn abort(self) {
-        self.0.abort_transaction(PATIENCE).unwrap();
+        self.0.abort_transaction(WAIT_TIMEOUT).unwrap();
         self.await_markers();
     }
 
-    /// Kafka answers before it writes them, but lets no successor start until it has.
+    /// Kafka responds before it writes the markers, but blocks a new producer with the same transactional id until it
+    /// has.
     fn await_markers(self) {
-        self.1.create::<BaseProducer>().unwrap().init_transactions(PATIENCE).unwrap();
+        self.1.create::<BaseProducer>().unwrap().init_transactions(WAIT_TIMEOUT).unwrap();
     }
 
-    /// Makes a commit on partition 0 a part of the open transaction.
+    /// Adds an offset commit on partition 0 to the open transaction.
     pub fn send_commit(&self, group: &str, topic: &str, offset: i64) {
         let consumer: BaseConsumer = ClientConfig::new().set("group.id", group).create().unwrap();
         let mut offsets = TopicPartitionList::new();
         offsets.add_partition_offset(topic, 0, Offset::Offset(offset)).unwrap();
-        self.0.send_offsets_to_transaction(&offsets, &consumer.group_metadata().unwrap(), PATIENCE).unwrap();
+        self.0.send_offsets_to_transaction(&offsets, &consumer.group_metadata().unwrap(), WAIT_TIMEOUT).unwrap();
     }
 
-    /// A stamp of -1 is none.
-    pub fn send_stamped(&self, topic: &str, partition: i32, stamps: &[i64]) {
-        for &stamp in stamps {
-            let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&[0; 16]).timestamp(stamp);
+    /// Sends one record for each timestamp. A timestamp of -1 means that the record has none.
+    pub fn send_with_timestamps(&self, topic: &str, partition: i32, timestamps: &[i64]) {
+        for &timestamp in timestamps {
+            let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(&[0; 16]).timestamp(timestamp);
             self.0.send(record).map_err(|(error, _)| error).unwrap();
         }
         self.flush();
     }
 
-    /// To partition 0, in a batch of its own.
-    pub fn send_keyed(&self, topic: &str, key: &str, stamp: i64) {
-        let record = BaseRecord::to(topic).partition(0).key(key).payload(&[0; 16]).timestamp(stamp);
+    /// Sends one record to partition 0, in a batch of its own.
+    pub fn send_keyed(&self, topic: &str, key: &str, timestamp: i64) {
+        let record = BaseRecord::to(topic).partition(0).key(key).payload(&[0; 16]).timestamp(timestamp);
         self.0.send(record).map_err(|(error, _)| error).unwrap();
         self.flush();
     }
@@ -108,14 +109,14 @@ impl Producer {
     }
 
     pub fn flush(&self) {
-        // rdkafka's own flush naps for 100 ms at a time.
+        // rdkafka's own flush sleeps for 100 ms at a time.
         while self.0.in_flight_count() > 0 {
             self.0.poll(Duration::from_millis(1));
         }
     }
 }
 
-/// Commits without joining its group, and finds its way through failures.
+/// A client that commits without joining its group, and recovers from broker failures.
 pub struct Committer(BaseConsumer);
 
 impl Committer {
@@ -125,10 +126,12 @@ impl Committer {
         Self(config.create().unwrap())
     }
 
-    /// The same offset on the first so many partitions. It may fail.
+    /// Commits the same offset on the first `partitions` partitions, and ignores a failure.
     pub fn try_commit(&self, topic: &str, partitions: i32, offset: i64) {
         let mut offsets = TopicPartitionList::new();
-        (0..partitions).for_each(|it| offsets.add_partition_offset(topic, it, Offset::Offset(offset)).unwrap());
+        for partition in 0..partitions {
+            offsets.add_partition_offset(topic, partition, Offset::Offset(offset)).unwrap();
+        }
         _ = self.0.commit(&offsets, CommitMode::Sync);
     }
 }
@@ -163,7 +166,7 @@ impl Drop for Repeating {
 #[derive(Clone, Copy)]
 pub enum Protocol {
     Classic,
-    /// KIP-848.
+    /// The consumer group protocol of KIP-848.
     Consumer,
 }
 
@@ -175,12 +178,12 @@ pub enum Pace {
     Stuck,
 }
 
-/// A member of `group`, which has its partitions when this returns, and leaves when dropped.
+/// Starts a member of `group`, which has its partitions when this returns, and leaves the group when dropped.
 pub fn consume(bootstrap: &str, group: &str, topic: &str, protocol: Protocol, pace: Pace) -> Repeating {
     consume_with(bootstrap, group, topic, protocol, pace, &[])
 }
 
-/// `settings` are librdkafka's.
+/// Starts a member as [`consume`] does, with these additional librdkafka properties.
 pub fn consume_with(
     bootstrap: &str,
     group: &str,

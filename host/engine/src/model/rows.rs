@@ -3,11 +3,11 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use super::figures::Trend;
 use super::ids::{BrokerId, Name, TopicId};
 use super::labels::Labels;
 use super::lag::{Bounds, Lag, Totals};
 use super::topic_configs::TopicConfigs;
-use super::trend::Trend;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Broker {

@@ -13,6 +13,7 @@ mod interleaving;
 mod offset_lag;
 mod rates;
 mod scaling;
+mod sdk_figures;
 mod shards;
 mod status;
 mod tiered_lookups;

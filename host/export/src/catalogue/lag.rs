@@ -1,7 +1,10 @@
 //! lagline's metrics about lag, rates and consumer status, and about how complete these figures are.
 
+use lagline_engine::model::{Figure, Infinity, figures};
+use lagline_engine::with_figures;
+
 use super::names::{OFFSET, gauge};
-use super::points::{FigureValue, Level, Rows, float, int};
+use super::points::{FigureValue, Level, Rows, Value, float, int};
 use super::scheme::Detail;
 use super::snapshot_metric::{SnapshotMetric, metric};
 
@@ -19,7 +22,14 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
     LEVELS.into_iter().flat_map(figures).chain(others()).collect()
 }
 
-/// The figures that every level has.
+/// Pairs each entry of the table of figures with a function that reads the figure.
+macro_rules! figure_values {
+    ($([$name:ident, $accessor:ident, $plugin_column:literal])*) => {
+        [$((&figures::$name, (|_, trend| point_value(figures::$name.infinity, trend.$accessor()?)) as FigureValue)),*]
+    };
+}
+
+/// The figures that every level has: the offset figures, those of the table of figures, and the status.
 pub(super) fn figures((level, infix, otlp_infix, detail): (Level, &str, &str, Detail)) -> Vec<SnapshotMetric> {
     // The catalogue is built once and lives as long as the process, so its names can be leaked.
     let named = |name: &str, otlp: &str, unit, help, rows| {
@@ -28,7 +38,7 @@ pub(super) fn figures((level, infix, otlp_infix, detail): (Level, &str, &str, De
         metric(name, gauge(otlp, unit), help, rows).only_from(detail)
     };
     let figure = |name, otlp, unit, help, value: FigureValue| named(name, otlp, unit, help, Rows::Figure(level, value));
-    vec![
+    let mut metrics = vec![
         figure(
             "lag_offsets",
             "lag_offsets",
@@ -52,66 +62,35 @@ pub(super) fn figures((level, infix, otlp_infix, detail): (Level, &str, &str, De
              offset, summed over partitions.",
             |totals, _| int(totals.lost()?),
         ),
-        figure(
-            "lag_seconds",
-            "lag",
-            "s",
-            "Consumer lag in time: how long the oldest unread record has waited.",
-            |_, trend| float(trend.time_lag?.seconds),
-        ),
-        figure(
-            "lag_uncertainty_seconds",
-            "lag_uncertainty",
-            "s",
-            "Width of the range in which the true lag in seconds lies. +Inf when the reported lag is only a lower \
-             bound.",
-            |_, trend| float(trend.time_lag?.uncertainty()),
-        ),
-        figure(
-            "stalled_seconds",
-            "stalled",
-            "s",
-            "How long a committed offset has not moved while records were waiting.",
-            |_, trend| float(trend.stalled?),
-        ),
-        figure(
-            "consumed_offsets_per_second",
-            "consumed_offsets",
-            RATE,
-            "Offsets consumed per second, averaged over the rate window.",
-            |_, trend| float(trend.consume_rate?),
-        ),
-        figure(
-            "produced_offsets_per_second",
-            "produced_offsets",
-            RATE,
-            "Offsets produced per second to the partitions on which the group has a commit, averaged over the rate \
-             window.",
-            |_, trend| float(trend.produce_rate?),
-        ),
-        figure(
-            "catch_up_seconds",
-            "catch_up",
-            "s",
-            "Estimated time until the lag is 0 at the current rates. +Inf when the lag is not shrinking.",
-            |_, trend| float(trend.catch_up?),
-        ),
-        figure(
-            "retention_headroom_seconds",
-            "retention_headroom",
-            "s",
-            "Time until retention may delete the oldest unread record. Absent when that time is unknown or retention \
-             is unlimited.",
-            |_, trend| float(trend.retention_headroom.filter(|seconds| seconds.is_finite())?),
-        ),
-        named(
-            "status",
-            "status",
-            "",
-            "Always 1, labelled with the worst consumer status among the partitions that the series covers.",
-            Rows::Status(level),
-        ),
-    ]
+    ];
+    for (definition, value) in with_figures!(figure_values) {
+        metrics.push(figure(definition.prometheus, definition.otlp, definition.unit, help(definition), value));
+    }
+    metrics.push(named(
+        "status",
+        "status",
+        "",
+        "Always 1, labelled with the worst consumer status among the partitions that the series covers.",
+        Rows::Status(level),
+    ));
+    metrics
+}
+
+fn help(figure: &Figure) -> &'static str {
+    let description = figure.description;
+    match figure.infinity {
+        Infinity::Never => description,
+        Infinity::ExportedWhen(condition) => format!("{description} +Inf when {condition}.").leak(),
+        Infinity::OmittedWhen(condition) => format!("{description} Absent when unknown, or when {condition}.").leak(),
+    }
+}
+
+#[inline(always)]
+fn point_value(infinity: Infinity, value: f64) -> Option<Value> {
+    if matches!(infinity, Infinity::OmittedWhen(_)) && !value.is_finite() {
+        return None;
+    }
+    float(value)
 }
 
 /// The metrics that exist at only one level.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use lagline_engine::model::{self, Labels, Shard};
+use lagline_engine::model::{self, Infinity, Labels, Shard, figures};
+use lagline_engine::with_figure_fields;
 
 use super::entry::Entry;
+use super::float::Float;
 use super::format::*;
-use super::seconds::Seconds;
 use super::validate::InvalidPart;
 
 /// Implements both conversions for types whose fields are the same in the engine and in the recording format.
@@ -332,37 +333,44 @@ impl From<Position> for model::Position {
     }
 }
 
-impl From<&model::Trend> for Trend {
-    fn from(trend: &model::Trend) -> Self {
-        Self {
-            status: trend.status,
-            time_lag: trend.time_lag.as_ref().map(Into::into),
-            stalled: trend.stalled,
-            consume_rate: trend.consume_rate,
-            produce_rate: trend.produce_rate,
-            catch_up: trend.catch_up.map(Seconds::new),
-            retention_headroom: trend.retention_headroom.map(Seconds::new),
+macro_rules! convert_trend {
+    ($([$name:ident, $field:ident, $recording_key:literal])*) => {
+        impl From<&model::Trend> for Trend {
+            fn from(trend: &model::Trend) -> Self {
+                Self {
+                    status: trend.status,
+                    time_lag: trend.time_lag.as_ref().map(Into::into),
+                    $($field: recorded_figure(trend.$field, figures::$name.infinity),)*
+                }
+            }
         }
-    }
+
+        impl From<Trend> for model::Trend {
+            fn from(stored: Trend) -> Self {
+                Self {
+                    status: stored.status,
+                    time_lag: stored.time_lag.map(Into::into),
+                    $($field: stored.$field.map(Float::value),)*
+                }
+            }
+        }
+    };
 }
 
-impl From<Trend> for model::Trend {
-    fn from(stored: Trend) -> Self {
-        Self {
-            status: stored.status,
-            time_lag: stored.time_lag.map(Into::into),
-            stalled: stored.stalled,
-            consume_rate: stored.consume_rate,
-            produce_rate: stored.produce_rate,
-            catch_up: stored.catch_up.map(Seconds::value),
-            retention_headroom: stored.retention_headroom.map(Seconds::value),
-        }
+with_figure_fields!(convert_trend);
+
+/// Released versions accept only a number or null for a figure that is never infinite.
+fn recorded_figure(value: Option<f32>, infinity: Infinity) -> Option<Float<f32>> {
+    let value = value?;
+    if !value.is_finite() && infinity == Infinity::Never {
+        return None;
     }
+    Some(Float::new(value))
 }
 
 impl From<&model::TimeLag> for TimeLag {
     fn from(time_lag: &model::TimeLag) -> Self {
-        Self { seconds: time_lag.seconds, at_least: time_lag.at_least, at_most: Seconds::new(time_lag.at_most) }
+        Self { seconds: time_lag.seconds, at_least: time_lag.at_least, at_most: Float::new(time_lag.at_most) }
     }
 }
 

@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU8, NonZeroU64};
 
-use lagline_engine::{Name, model};
+use lagline_engine::{Name, model, with_figure_fields};
 use serde::{Deserialize, Serialize};
 
+use super::float::Float;
 use super::limits::{configs, rows};
-use super::seconds::Seconds;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -222,23 +222,29 @@ pub(super) struct Totals {
     pub unknown: u32,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Trend {
-    #[serde(with = "Status")]
-    pub status: model::Status,
-    pub time_lag: Option<TimeLag>,
-    pub stalled: Option<f32>,
-    pub consume_rate: Option<f32>,
-    pub produce_rate: Option<f32>,
-    pub catch_up: Option<Seconds<f32>>,
-    pub retention_headroom: Option<Seconds<f32>>,
+macro_rules! define_trend {
+    ($([$name:ident, $field:ident, $recording_key:literal])*) => {
+        /// A figure that an older recording lacks reads as unknown.
+        #[derive(Serialize, Deserialize)]
+        pub(super) struct Trend {
+            #[serde(with = "Status")]
+            pub status: model::Status,
+            pub time_lag: Option<TimeLag>,
+            $(
+                #[serde(rename = $recording_key)]
+                pub $field: Option<Float<f32>>,
+            )*
+        }
+    };
 }
+
+with_figure_fields!(define_trend);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TimeLag {
     pub seconds: f64,
     pub at_least: f64,
-    pub at_most: Seconds<f64>,
+    pub at_most: Float<f64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,11 +5,11 @@
 
 mod convert;
 mod entry;
+mod float;
 mod format;
 mod gzip_member;
 mod limits;
 mod read;
-mod seconds;
 mod validate;
 mod write;
 

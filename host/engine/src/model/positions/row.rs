@@ -2,28 +2,35 @@
 
 use std::num::NonZeroU64;
 
+use crate::model::figures::Trend;
 use crate::model::lag::{Bounds, Lag};
 use crate::model::packed::{PackedRows, decode_option, encode_option};
 use crate::model::rows::{CommitHistory, Partition, Position};
-use crate::model::trend::{Status, TimeLag, Trend};
+use crate::model::status::Status;
+use crate::model::time_lag::TimeLag;
 
-pub(super) const COLUMNS: usize = 16;
+/// The fixed columns of a row.
+#[derive(Clone, Copy)]
+enum Column {
+    Partition,
+    Member,
+    Assigned,
+    Commit,
+    Lag,
+    CommitCount,
+    LastCommit,
+    Markers,
+    Status,
+    TimeLag,
+    TimeLagAtLeast,
+    TimeLagAtMost,
+    SinceMove,
+    /// The stored figures take one column each from here on, so this variant must be the last.
+    FirstFigure,
+}
 
-const PARTITION: usize = 0;
-const MEMBER: usize = 1;
-const ASSIGNED: usize = 2;
-const COMMIT: usize = 3;
-const LAG: usize = 4;
-const COMMIT_COUNT: usize = 5;
-const LAST_COMMIT: usize = 6;
-const MARKERS: usize = 7;
-const STATUS: usize = 8;
-/// The time lag takes three columns: the estimate, the lower bound and the upper bound.
-const TIME_LAG: usize = 9;
-const STALLED: usize = 12;
-const CONSUME_RATE: usize = 13;
-const RETENTION_HEADROOM: usize = 14;
-const SINCE_MOVE: usize = 15;
+const FIRST_FIGURE: usize = Column::FirstFigure as usize;
+pub(super) const COLUMNS: usize = FIRST_FIGURE + Trend::STORED_FIGURES;
 
 /// A position as it is stored. By default the row is unpacked, and only then can it be changed.
 #[derive(Clone, Copy, Debug)]
@@ -86,13 +93,13 @@ fn decode_float(encoded: u64) -> Option<f32> {
 impl PositionRow {
     pub fn new(partition: u32, lag: StoredLag) -> Self {
         let mut row = Self([0; COLUMNS]);
-        row.0[STATUS] = Status::default() as u64;
+        row.set(Column::Status, Status::default() as u64);
         row.set_partition(partition);
         row.set_lag(lag);
         row
     }
 
-    /// The position's produce rate and time to catch up are not stored. Reading the row works them out again.
+    /// The position's derived figures are not stored. Reading the row works them out again.
     pub(super) fn from_position(position: &Position, bounds: &Bounds) -> Self {
         let lag = match position.lag {
             Lag::Unknown => StoredLag::Unknown,
@@ -101,7 +108,7 @@ impl PositionRow {
             Lag::Offsets(reported) => StoredLag::Reported(reported),
         };
         let mut row = Self::new(position.partition, lag);
-        row.0[ASSIGNED] = position.assigned.into();
+        row.set(Column::Assigned, position.assigned.into());
         row.set_member(position.member);
         row.set_commit(position.commit);
         row.set_analysis(position);
@@ -111,74 +118,86 @@ impl PositionRow {
         row
     }
 
+    #[inline(always)]
+    fn set(&mut self, column: Column, number: u64) {
+        self.0[column as usize] = number;
+    }
+
     pub fn set_partition(&mut self, partition: u32) {
-        self.0[PARTITION] = partition.into();
+        self.set(Column::Partition, partition.into());
     }
 
     pub fn set_member(&mut self, member: Option<u32>) {
-        self.0[MEMBER] = encode_option(member.map(u64::from));
+        self.set(Column::Member, encode_option(member.map(u64::from)));
     }
 
     pub fn set_assigned(&mut self) {
-        self.0[ASSIGNED] = 1;
+        self.set(Column::Assigned, 1);
     }
 
     pub fn set_commit(&mut self, commit: Option<u64>) {
-        self.0[COMMIT] = encode_option(commit);
+        self.set(Column::Commit, encode_option(commit));
     }
 
     pub fn set_lag(&mut self, lag: StoredLag) {
-        self.0[LAG] = match lag {
+        let encoded = match lag {
             StoredLag::Unknown => 0,
             StoredLag::Uncommitted => 1,
             StoredLag::FromCommit => 2,
             StoredLag::Reported(lag) => lag.saturating_add(3),
         };
+        self.set(Column::Lag, encoded);
     }
 
     pub fn set_commit_history(&mut self, history: CommitHistory) {
-        self.0[COMMIT_COUNT] = history.count.get();
-        self.0[LAST_COMMIT] = history.last_unix_ms;
+        self.set(Column::CommitCount, history.count.get());
+        self.set(Column::LastCommit, history.last_unix_ms);
     }
 
     /// Stores the fields that the analyzer works out.
     #[inline]
     pub fn set_analysis(&mut self, Position { markers, trend, seconds_since_move, .. }: &Position) {
-        let ages = trend.time_lag.map_or([0; 3], |lag| [lag.seconds, lag.at_least, lag.at_most].map(encode_age));
-        self.0[TIME_LAG..TIME_LAG + 3].copy_from_slice(&ages);
-        self.0[MARKERS] = u64::from(*markers);
-        self.0[STATUS] = trend.status as u64;
-        self.0[STALLED] = encode_float(trend.stalled);
-        self.0[CONSUME_RATE] = encode_float(trend.consume_rate);
-        self.0[RETENTION_HEADROOM] = encode_float(trend.retention_headroom);
-        self.0[SINCE_MOVE] = encode_float(*seconds_since_move);
+        let [estimate, at_least, at_most] =
+            trend.time_lag.map_or([0; 3], |lag| [lag.seconds, lag.at_least, lag.at_most].map(encode_age));
+        self.set(Column::TimeLag, estimate);
+        self.set(Column::TimeLagAtLeast, at_least);
+        self.set(Column::TimeLagAtMost, at_most);
+        self.set(Column::Markers, u64::from(*markers));
+        self.set(Column::Status, trend.status as u64);
+        self.set(Column::SinceMove, encode_float(*seconds_since_move));
+        trend.write_stored_figures(|index, value| self.0[FIRST_FIGURE + index] = encode_float(value));
     }
 }
 
 impl<N: Numbers> PositionRow<N> {
     #[inline(always)]
+    fn get(&self, column: Column) -> u64 {
+        self.0.get(column as usize)
+    }
+
+    #[inline(always)]
     pub fn partition(&self) -> u32 {
-        self.0.get(PARTITION) as u32
+        self.get(Column::Partition) as u32
     }
 
     #[inline(always)]
     pub fn member(&self) -> Option<u32> {
-        decode_option(self.0.get(MEMBER)).map(|member| member as u32)
+        decode_option(self.get(Column::Member)).map(|member| member as u32)
     }
 
     #[inline(always)]
     pub fn is_assigned(&self) -> bool {
-        self.0.get(ASSIGNED) != 0
+        self.get(Column::Assigned) != 0
     }
 
     #[inline(always)]
     pub fn commit(&self) -> Option<u64> {
-        decode_option(self.0.get(COMMIT))
+        decode_option(self.get(Column::Commit))
     }
 
     #[inline(always)]
     pub fn lag(&self, bounds: &Bounds) -> Lag {
-        match self.0.get(LAG) {
+        match self.get(Column::Lag) {
             0 => Lag::Unknown,
             1 => Lag::Uncommitted,
             2 => self.commit().map_or(Lag::Unknown, |commit| bounds.lag(commit)),
@@ -189,34 +208,34 @@ impl<N: Numbers> PositionRow<N> {
     /// This function is always inlined, so that a caller pays only for the fields that it uses.
     #[inline(always)]
     pub fn position(&self, subscription: u32, partitions: &[Partition]) -> Position {
-        let Self(row) = self;
         let partition = &partitions[self.partition() as usize];
         let time_lag = TimeLag {
-            seconds: decode_age(row.get(TIME_LAG)),
-            at_least: decode_age(row.get(TIME_LAG + 1)),
-            at_most: decode_age(row.get(TIME_LAG + 2)),
+            seconds: decode_age(self.get(Column::TimeLag)),
+            at_least: decode_age(self.get(Column::TimeLagAtLeast)),
+            at_most: decode_age(self.get(Column::TimeLagAtMost)),
         };
+        let stored = Trend::read_stored_figures(
+            #[inline(always)]
+            |index| decode_float(self.0.get(FIRST_FIGURE + index)),
+        );
         let mut position = Position {
             subscription,
             partition: self.partition(),
             member: self.member(),
             assigned: self.is_assigned(),
             commit: self.commit(),
-            markers: row.get(MARKERS) as u8,
-            commit_history: NonZeroU64::new(row.get(COMMIT_COUNT))
-                .map(|count| CommitHistory { count, last_unix_ms: row.get(LAST_COMMIT) }),
+            markers: self.get(Column::Markers) as u8,
+            commit_history: NonZeroU64::new(self.get(Column::CommitCount))
+                .map(|count| CommitHistory { count, last_unix_ms: self.get(Column::LastCommit) }),
             lag: self.lag(&partition.bounds),
             trend: Trend {
-                status: Status::ALL.get(row.get(STATUS) as usize).copied().unwrap_or_default(),
-                time_lag: (row.get(TIME_LAG) != 0).then_some(time_lag),
-                stalled: decode_float(row.get(STALLED)),
-                consume_rate: decode_float(row.get(CONSUME_RATE)),
+                status: Status::ALL.get(self.get(Column::Status) as usize).copied().unwrap_or_default(),
+                time_lag: (self.get(Column::TimeLag) != 0).then_some(time_lag),
                 // A position without a stalled time has no commit or could not be read, and shows no rate either.
-                produce_rate: decode_float(row.get(STALLED)).and(partition.produce_rate),
-                catch_up: None,
-                retention_headroom: decode_float(row.get(RETENTION_HEADROOM)),
+                produce_rate: stored.stalled.and(partition.produce_rate),
+                ..stored
             },
-            seconds_since_move: decode_float(row.get(SINCE_MOVE)),
+            seconds_since_move: decode_float(self.get(Column::SinceMove)),
         };
         position.trend.catch_up = position.trend.time_to_catch_up(position.unread(&partition.bounds).unwrap_or(0));
         position

@@ -33,8 +33,10 @@ macro_rules! sdk {
     };
 }
 
-const SDK: &[(&str, &str)] =
-    &sdk!["answers.rs" "columns.rs" "facts.rs" "guest.rs" "host.rs" "lib.rs" "rows.rs" "snapshot.rs" "testing.rs"];
+const SDK: &[(&str, &str)] = &sdk![
+    "columns.rs" "decisions.rs" "facts.rs" "figures.rs" "guest.rs" "host.rs" "lib.rs" "rows.rs" "snapshot.rs"
+    "testing.rs"
+];
 
 /// Returns each file's path and content, and the commands that get the language's tools.
 fn files(language: Language, kind: PluginKind) -> (Vec<(&'static str, &'static str)>, &'static str) {

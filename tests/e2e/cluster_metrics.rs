@@ -1,4 +1,4 @@
-//! The cluster, its brokers and its topics, and the end-to-end probe.
+//! Tests the metrics about the cluster, its brokers and its topics, and the end-to-end probe.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::Case;
 use crate::clusters::{check, expect};
 
-/// By broker and by topic.
+/// Returns the log sizes that kafka-log-dirs reports, by broker and by topic.
 fn sizes_by_kafkas_tool(kafka: &Kafka) -> [BTreeMap<String, f64>; 2] {
     let printed =
         kafka.tool("org.apache.kafka.tools.LogDirsCommand", &["--bootstrap-server", kafka.address(1), "--describe"]);
@@ -28,13 +28,13 @@ fn by_label(scrape: &Scrape, name: &str, label: &str) -> BTreeMap<String, f64> {
     scrape.all(name, &[]).into_iter().map(|(labels, value)| (labels[label].clone(), value)).collect()
 }
 
-/// For each of three brokers. One that is absent counts as 0.
+/// Returns a metric's value for each of three brokers. An absent series counts as 0.
 fn of_brokers(scrape: &Scrape, name: &str, label: &str) -> [f64; 3] {
     ["1", "2", "3"].map(|id| scrape.get(name, &[(label, id)]).unwrap_or(0.0))
 }
 
 #[test]
-fn sizes_equal_kafkas_tool_and_a_stopped_broker_shows_for_itself_alone() {
+fn sizes_equal_kafka_log_dirs_and_a_stopped_broker_affects_only_its_own_metrics() {
     let properties = "broker.rack=east\nbroker.session.timeout.ms=20000";
     let mut kafka = Kafka::start(KafkaOptions { brokers: 3, properties, ..KafkaOptions::default() });
     let mut case = Case::on(&kafka, "facts");
@@ -42,14 +42,14 @@ fn sizes_equal_kafkas_tool_and_a_stopped_broker_shows_for_itself_alone() {
     case.admin.create_topic_on("lone", &[&[3]]);
     case.produce(&[10, 200]);
     case.admin.delete_records_before("facts", 0, 4);
-    case.admin.set_topic_settings("facts", &[("min.insync.replicas", "2"), ("segment.bytes", "2000000")]);
+    case.admin.set_topic_configs("facts", &[("min.insync.replicas", "2"), ("segment.bytes", "2000000")]);
     case.group_on(1, &[5]);
 
     let server = format!("--kafka.server={}", case.direct);
     let keys = "--topic-settings.keys=cleanup.policy,segment.bytes";
     let lagline = case.lagline(&[&server, "--topic.filter=.*", "--sizes.interval=200ms", "--kafka.timeout=15s", keys]);
     let of_topic = |scrape: &Scrape, names: [&str; 4]| {
-        names.map(|it| scrape.get(&format!("lagline_topic_{it}"), &[("topic", "facts")]))
+        names.map(|name| scrape.get(&format!("lagline_topic_{name}"), &[("topic", "facts")]))
     };
     let counts = ["offline_partitions", "under_min_isr_partitions", "retained_offsets", "groups"];
     let expected = sizes_by_kafkas_tool(&kafka);
@@ -59,7 +59,7 @@ fn sizes_equal_kafkas_tool_and_a_stopped_broker_shows_for_itself_alone() {
         expected
     );
     let [free, capacity] =
-        ["free", "capacity"].map(|it| of_brokers(&scrape, &format!("lagline_log_dir_{it}_bytes"), "id"));
+        ["free", "capacity"].map(|kind| of_brokers(&scrape, &format!("lagline_log_dir_{kind}_bytes"), "id"));
     assert!(free[2] > 0.0 && free[2] < capacity[2]);
     assert_eq!(of_topic(&scrape, counts), [0.0, 0.0, 206.0, 1.0].map(Some));
     let settings = [("topic", "facts"), ("cleanup_policy", "delete"), ("segment_bytes", "2000000")];
@@ -88,24 +88,24 @@ fn sizes_equal_kafkas_tool_and_a_stopped_broker_shows_for_itself_alone() {
         case.lagline(&[&server, "--end-to-end.enabled", "--end-to-end.interval=100ms", "--end-to-end.timeout=8s"]);
     let probed = |scrape: &Scrape, name: &str| of_brokers(scrape, &format!("lagline_end_to_end_{name}"), "broker");
     let round_trips_past = |before: [f64; 3], brokers: usize| {
-        probe.scrape_until("round trips", |it| {
-            (0..brokers).all(|at| probed(it, "round_trip_seconds_count")[at] > before[at] + 5.0)
+        probe.scrape_until("round trips", |scrape| {
+            (0..brokers).all(|index| probed(scrape, "round_trip_seconds_count")[index] > before[index] + 5.0)
         })
     };
     round_trips_past([0.0; 3], 3);
-    let scrape = probe.scrape_until("a commit", |it| probed(it, "commit_seconds_count") != [0.0; 3]);
+    let scrape = probe.scrape_until("a commit", |scrape| probed(scrape, "commit_seconds_count") != [0.0; 3]);
     assert_eq!([probed(&scrape, "write_failures_total"), probed(&scrape, "lost_total")], [[0.0; 3]; 2]);
 
     kafka.stop_broker(3);
-    let scrape =
-        lagline.scrape_until("a fenced broker", |it| of_brokers(it, "lagline_broker_fenced", "id") == [0.0, 0.0, 1.0]);
+    let scrape = lagline
+        .scrape_until("a fenced broker", |scrape| of_brokers(scrape, "lagline_broker_fenced", "id") == [0.0, 0.0, 1.0]);
     assert_eq!(of_brokers(&scrape, "lagline_broker_up", "id"), [1.0, 1.0, 0.0]);
     assert_eq!(of_topic(&scrape, counts)[..3], [0.0, 1.0, 206.0].map(Some));
     let of_lone = |name| scrape.get(name, &[("topic", "lone")]);
     assert_eq!(["lagline_topic_offline_partitions", "lagline_topic_retained_offsets"].map(of_lone), [Some(1.0), None]);
     assert_eq!(lagline.after_cycles(4).get("lagline_topic_size_bytes", &[("topic", "facts")]), None);
 
-    let failing = probe.scrape_until("failed writes", |it| probed(it, "write_failures_total")[2] > 0.0);
+    let failing = probe.scrape_until("failed writes", |scrape| probed(scrape, "write_failures_total")[2] > 0.0);
     let scrape = round_trips_past(probed(&failing, "round_trip_seconds_count"), 2);
     assert_eq!(probed(&scrape, "received_total")[2], probed(&failing, "received_total")[2]);
     assert_eq!([&probed(&scrape, "write_failures_total")[..2], &probed(&scrape, "lost_total")[..2]], [[0.0; 2]; 2]);

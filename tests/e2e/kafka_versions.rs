@@ -1,4 +1,4 @@
-//! At rest, lagline says what Kafka's own tool says, on each supported Kafka.
+//! Tests that lagline agrees with kafka-consumer-groups on an idle cluster, on each supported Kafka version.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::{Case, SHARED};
 
 const TOOL: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
 
-/// Commit, end and lag by group, topic and partition.
+/// The committed offset, end offset and lag, by group, topic and partition.
 type Table = BTreeMap<[String; 3], [f64; 3]>;
 
 fn from_tool(kafka: &Kafka, tool: &str, groups: &[String]) -> Table {
@@ -19,7 +19,7 @@ fn from_tool(kafka: &Kafka, tool: &str, groups: &[String]) -> Table {
     let output = kafka.tool(tool, &arguments);
     let rows = output.lines().filter_map(|line| {
         let cells: Vec<_> = line.split_whitespace().collect();
-        // Headings, and partitions without a commit, have no number there.
+        // Heading rows, and partitions without a commit, have no numbers in these columns.
         let number = |column: usize| cells.get(column)?.parse().ok();
         let figures = [number(3)?, number(4)?, number(5)?];
         Some(([0, 1, 2].map(|column| cells[column].to_owned()), figures))
@@ -39,8 +39,8 @@ fn from_scrape(scrape: &Scrape) -> Table {
     rows.collect()
 }
 
-/// Returns the case, for a look at the requests that were made.
-fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
+/// Compares lagline with the tool, and returns the case so that the caller can inspect lagline's requests.
+fn compare_with_tool(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
     let began = std::time::Instant::now();
     let mut rng = fastrand::Rng::with_seed(1);
     let ends: Vec<_> = (0..7).map(|_| rng.i64(20..200)).collect();
@@ -66,11 +66,15 @@ fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
     let scrape =
         lagline.scrape_until("lag in seconds", |scrape| scrape.one("lagline_imprecise_positions") == Some(0.0));
     let possible = 0.0..=began.elapsed().as_secs_f64() + 1.0;
-    assert_eq!(scrape.series["lagline_group_lag_seconds"].values().filter(|&it| possible.contains(it)).count(), 12);
+    assert_eq!(
+        scrape.series["lagline_group_lag_seconds"].values().filter(|&seconds| possible.contains(seconds)).count(),
+        12
+    );
     let expected = from_tool(kafka, tool, &groups);
     assert_eq!(expected.len(), 84);
     assert_eq!(from_scrape(&scrape), expected);
-    let dated = librdkafka.scrape_until("lag in seconds", |it| it.all("lagline_group_lag_seconds", &[]).len() == 12);
+    let dated =
+        librdkafka.scrape_until("lag in seconds", |scrape| scrape.all("lagline_group_lag_seconds", &[]).len() == 12);
     assert_eq!(from_scrape(&dated), expected);
 
     for (number, group) in groups.iter().enumerate() {
@@ -90,32 +94,35 @@ fn check_main_job(kafka: &Kafka, tool: &str, protocols: &[Protocol]) -> Case {
 }
 
 fn count(case: &Case, api: ApiKey) -> usize {
-    case.line.requests().iter().filter(|request| request.api == api).count()
+    case.tap.requests().iter().filter(|request| request.api == api).count()
 }
 
 #[test]
-fn kafka_4_2() {
-    let case = check_main_job(&SHARED, TOOL, &[Protocol::Classic, Protocol::Consumer]);
+fn lag_equals_kafka_consumer_groups_on_kafka_4_2() {
+    let case = compare_with_tool(&SHARED, TOOL, &[Protocol::Classic, Protocol::Consumer]);
     assert_eq!(count(&case, ApiKey::DescribeCluster), 1);
 }
 
 #[test]
-fn kafka_3_9() {
+fn lag_equals_kafka_consumer_groups_on_kafka_3_9() {
     let kafka = Kafka::start(KafkaOptions { version: "3.9.1", brokers: 2, ..KafkaOptions::default() });
-    let case = check_main_job(&kafka, TOOL, &[Protocol::Classic]);
+    let case = compare_with_tool(&kafka, TOOL, &[Protocol::Classic]);
     assert_eq!(count(&case, ApiKey::DescribeCluster), 1);
     assert_eq!(count(&case, ApiKey::ConsumerGroupDescribe), 0, "3.9 offers it and then refuses it");
 }
 
 #[test]
-fn kafka_2_7() {
+fn lag_equals_kafka_consumer_groups_on_kafka_2_7() {
     let kafka = Kafka::start(KafkaOptions { version: "2.7.2", brokers: 2, ..KafkaOptions::default() });
-    let case = check_main_job(&kafka, "kafka.admin.ConsumerGroupCommand", &[Protocol::Classic]);
-    let requests = case.line.requests();
-    assert_eq!(requests[..2].iter().map(|it| it.api).collect::<Vec<_>>(), [ApiKey::ApiVersions, ApiKey::Metadata]);
+    let case = compare_with_tool(&kafka, "kafka.admin.ConsumerGroupCommand", &[Protocol::Classic]);
+    let requests = case.tap.requests();
+    assert_eq!(
+        requests[..2].iter().map(|request| request.api).collect::<Vec<_>>(),
+        [ApiKey::ApiVersions, ApiKey::Metadata]
+    );
     assert_eq!(count(&case, ApiKey::DescribeCluster), 0);
 
-    // Only the last of a broker's requests for commits has none behind it.
-    let waited_for = requests.iter().filter(|it| it.api == ApiKey::OffsetFetch && !it.pipelined).count();
+    // OffsetFetch requests are pipelined, so only the last one to each broker has no request behind it.
+    let waited_for = requests.iter().filter(|request| request.api == ApiKey::OffsetFetch && !request.pipelined).count();
     assert!(waited_for <= count(&case, ApiKey::ListGroups) && waited_for * 4 < count(&case, ApiKey::OffsetFetch));
 }

@@ -1,9 +1,10 @@
-//! Errors and bad answers that real Kafka cannot give on cue. The tap writes them into its real answers.
+//! Tests error codes and malformed responses that real Kafka cannot give on cue. The tap writes them into real
+//! responses.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::list_groups_response::ListedGroup;
 use kafka_protocol::messages::*;
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Scrape, text};
 
@@ -11,8 +12,8 @@ use crate::Case;
 
 const LAGS: [Option<f64>; 3] = [Some(9.0), Some(18.0), Some(27.0)];
 
-/// A topic with a partition on each broker, and a group on broker 2.
-fn arranged(name: &'static str) -> (Case, String) {
+/// Creates a topic with a partition on each broker, and a group that broker 2 coordinates.
+fn topic_and_group(name: &'static str) -> (Case, String) {
     let mut case = Case::new(name).topic(&[10, 20, 30]);
     let group = case.group_on(2, &[1, 2, 3]);
     (case, group)
@@ -26,14 +27,15 @@ fn is_unknown(scrape: &Scrape, group: &str) -> bool {
 
 #[test]
 fn groups_of_a_loading_coordinator_are_unknown_until_it_has_loaded() {
-    let (case, group) = arranged("loading");
+    let (case, group) = topic_and_group("loading");
     let lagline = case.lagline(&[]);
     assert_eq!(lagline.fresh().lags(&group), LAGS);
-    case.line.rule(|request| match (request.api, request.broker) {
-        (ApiKey::ListGroups, 2) => Act::rewrite(request, |listing: &mut ListGroupsResponse| {
-            (listing.groups, listing.error_code) = (Vec::new(), ResponseError::CoordinatorLoadInProgress.code());
+    case.tap.rule(|request| match (request.api, request.broker) {
+        (ApiKey::ListGroups, 2) => Action::rewrite(request, |listing: &mut ListGroupsResponse| {
+            listing.groups = Vec::new();
+            listing.error_code = ResponseError::CoordinatorLoadInProgress.code();
         }),
-        _ => Act::Pass,
+        _ => Action::Pass,
     });
     let scrape = lagline.after_cycles(5);
     assert!(is_unknown(&scrape, &group), "{}", scrape.text);
@@ -41,20 +43,20 @@ fn groups_of_a_loading_coordinator_are_unknown_until_it_has_loaded() {
         (scrape.one("lagline_unknown_groups"), scrape.one("lagline_group_listing_complete")),
         (Some(1.0), Some(0.0))
     );
-    case.line.restore();
+    case.tap.restore();
     assert_eq!(lagline.fresh().lags(&group), LAGS);
 }
 
 #[test]
 fn a_group_listed_by_the_wrong_broker_or_by_two_has_one_series() {
-    let (case, group) = arranged("moving");
+    let (case, group) = topic_and_group("moving");
     let lagline = case.lagline(&[]);
     for listed_by in [&[1, 2, 3][..], &[3]] {
         let listed = ListedGroup::default().with_group_id(text(&group)).with_group_state(text("Empty"));
-        case.line.rule(move |request| {
+        case.tap.rule(move |request| {
             let groups = listed_by.contains(&request.broker).then(|| listed.clone()).into_iter().collect();
             let list = move |listing: &mut ListGroupsResponse| listing.groups = groups;
-            if request.api == ApiKey::ListGroups { Act::rewrite(request, list) } else { Act::Pass }
+            if request.api == ApiKey::ListGroups { Action::rewrite(request, list) } else { Action::Pass }
         });
         assert_eq!(lagline.fresh().lags(&group), LAGS, "listed by {listed_by:?}");
     }
@@ -62,16 +64,22 @@ fn a_group_listed_by_the_wrong_broker_or_by_two_has_one_series() {
 
 #[test]
 fn a_leader_that_has_moved_is_found_in_the_same_cycle() {
-    let (case, group) = arranged("leader");
-    // The first layout that lagline sees names the wrong leaders, which refuse.
-    let mut layouts = 0;
-    case.line.rule(move |request| {
-        layouts += u32::from(request.api == ApiKey::Metadata);
+    let (case, group) = topic_and_group("leader");
+    // The first Metadata response names the wrong leaders, which then reject lagline's requests.
+    let mut metadata_requests = 0;
+    case.tap.rule(move |request| {
+        metadata_requests += u32::from(request.api == ApiKey::Metadata);
         let misdirect = |metadata: &mut MetadataResponse| {
             let partitions = metadata.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
-            partitions.for_each(|partition| partition.leader_id = BrokerId(partition.leader_id.0 % 3 + 1));
+            for partition in partitions {
+                partition.leader_id = BrokerId(partition.leader_id.0 % 3 + 1);
+            }
         };
-        if request.api == ApiKey::Metadata && layouts == 1 { Act::rewrite(request, misdirect) } else { Act::Pass }
+        if request.api == ApiKey::Metadata && metadata_requests == 1 {
+            Action::rewrite(request, misdirect)
+        } else {
+            Action::Pass
+        }
     });
     let lagline = case.lagline(&["--collect.interval=1h", "--time-lag.probes=0"]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
@@ -79,53 +87,53 @@ fn a_leader_that_has_moved_is_found_in_the_same_cycle() {
 }
 
 #[test]
-fn a_failed_description_costs_only_the_members() {
-    let (case, group) = arranged("undescribed");
+fn a_failed_describe_groups_request_loses_only_the_members() {
+    let (case, group) = topic_and_group("undescribed");
     let _member = consume(&case.direct, &group, case.name, Protocol::Classic, Pace::Stuck);
-    case.line.rule(|request| if request.api == ApiKey::DescribeGroups { Act::Cut } else { Act::Pass });
+    case.tap.rule(|request| if request.api == ApiKey::DescribeGroups { Action::Cut } else { Action::Pass });
     let lagline = case.lagline(&["--collect.interval=1h", "--time-lag.probes=0"]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.one("kafka_brokers").is_some());
     assert_eq!((first.lags(&group), first.one("kafka_consumergroup_members")), (LAGS, None));
 }
 
 #[test]
-fn a_connection_closed_while_idle_costs_nothing() {
-    let (case, group) = arranged("idle");
+fn a_connection_closed_while_idle_fails_no_cycle() {
+    let (case, group) = topic_and_group("idle");
     let lagline = case.lagline(&[]);
     lagline.fresh();
     let mut uncut = vec![1, 2, 3];
-    case.line.rule(move |request| match uncut.iter().position(|&broker| broker == request.broker) {
-        Some(at) => {
-            uncut.remove(at);
-            Act::Cut
+    case.tap.rule(move |request| match uncut.iter().position(|&broker| broker == request.broker) {
+        Some(index) => {
+            uncut.remove(index);
+            Action::Cut
         }
-        None => Act::Pass,
+        None => Action::Pass,
     });
     assert_eq!(lagline.after_cycles(3).lags(&group), LAGS);
     assert!(!lagline.process.log().contains("WARN"), "{}", lagline.process.log());
 }
 
 #[test]
-fn a_garbled_answer_makes_its_part_unknown() {
-    let (case, group) = arranged("garbled");
+fn a_garbled_response_makes_its_positions_unknown() {
+    let (case, group) = topic_and_group("garbled");
     let lagline = case.lagline(&[]);
     lagline.fresh();
     for api in [ApiKey::ListOffsets, ApiKey::ListGroups, ApiKey::OffsetFetch] {
-        // After the header, nothing but the largest counts.
+        // Everything after the header is replaced with the largest possible array lengths.
         let garble =
-            || Act::Garble(Box::new(|frame| [&frame[..5], &b"\xff\xff\xff\xff\x07".repeat(50)].concat().into()));
-        case.line.rule(move |request| if request.api == api { garble() } else { Act::Pass });
+            || Action::Garble(Box::new(|frame| [&frame[..5], &b"\xff\xff\xff\xff\x07".repeat(50)].concat().into()));
+        case.tap.rule(move |request| if request.api == api { garble() } else { Action::Pass });
         let scrape = lagline.fresh();
         assert!(is_unknown(&scrape, &group), "{api:?}: {}", scrape.text);
         assert!(lagline.process.log().contains(&format!("{api:?} response is malformed")));
     }
-    case.line.restore();
+    case.tap.restore();
     assert_eq!(lagline.fresh().lags(&group), LAGS);
 }
 
 #[test]
-fn a_limit_refuses_by_name_and_cuts_nothing() {
-    let (case, _) = arranged("limits");
+fn an_exceeded_limit_fails_the_cycle_and_names_its_flag() {
+    let (case, _) = topic_and_group("limits");
     for (limit, message) in [
         ("--kafka.max-response-size=200", "over the limit of 200 bytes; raise --kafka.max-response-size"),
         ("--collect.max-positions=2", "more than 2 positions: raise --collect.max-positions"),

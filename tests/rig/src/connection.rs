@@ -8,26 +8,26 @@ use kafka_protocol::messages::api_versions_response::ApiVersion;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
-pub struct Wire {
+pub struct Connection {
     stream: TcpStream,
     offered: Vec<ApiVersion>,
 }
 
-/// Any of Kafka's string types.
+/// Converts to any of `kafka-protocol`'s string types.
 pub fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.to_owned()).into()
 }
 
-impl Wire {
+impl Connection {
     pub fn connect(address: &str) -> io::Result<Self> {
-        let mut wire = Self { stream: TcpStream::connect(address)?, offered: Vec::new() };
-        wire.stream.set_nodelay(true)?;
-        wire.stream.set_read_timeout(Some(crate::PATIENCE))?;
-        wire.offered = wire.exchange(0, &ApiVersionsRequest::default())?.api_keys;
-        Ok(wire)
+        let mut connection = Self { stream: TcpStream::connect(address)?, offered: Vec::new() };
+        connection.stream.set_nodelay(true)?;
+        connection.stream.set_read_timeout(Some(crate::WAIT_TIMEOUT))?;
+        connection.offered = connection.exchange(0, &ApiVersionsRequest::default())?.api_keys;
+        Ok(connection)
     }
 
-    /// At `version`, or at the broker's newest if that is older.
+    /// Sends a request at `version`, or at the broker's newest version if that is older, and returns the response.
     pub fn call<R: Request>(&mut self, version: i16, request: &R) -> R::Response {
         let offered = self.offered.iter().find(|api| api.api_key == R::KEY).expect("the broker lacks this API");
         self.exchange(version.min(offered.max_version), request).unwrap()

@@ -1,4 +1,4 @@
-//! lagline only reads, and needs only Describe.
+//! Tests that lagline only reads, and needs only Describe ACLs.
 
 use kafka_protocol::messages::create_acls_request::AclCreation;
 use kafka_protocol::messages::{ApiKey, CreateAclsRequest, DescribeAclsRequest, DescribeClusterRequest};
@@ -7,7 +7,7 @@ use lagline_rig::{Kafka, KafkaOptions, text, wait_until};
 
 use crate::Case;
 use crate::clusters::{check, expect};
-use crate::secured::CLIENTS;
+use crate::secured_broker::CLIENTS;
 
 const TOPIC: i8 = 2;
 const GROUP: i8 = 3;
@@ -16,7 +16,8 @@ const DESCRIBE: i8 = 8;
 const CLUSTER_ACTION: i8 = 9;
 
 fn allow(principal: &str, operation: i8, resource_type: i8, name: &str) -> AclCreation {
-    let (literal, allow) = (3, 3);
+    let literal = 3;
+    let allow = 3;
     AclCreation::default()
         .with_principal(text(principal))
         .with_host(text("*"))
@@ -27,29 +28,29 @@ fn allow(principal: &str, operation: i8, resource_type: i8, name: &str) -> AclCr
         .with_resource_pattern_type(literal)
 }
 
-fn create_acls(case: &mut Case, rules: Vec<AclCreation>) {
-    let created = case.admin.wire(1).call(2, &CreateAclsRequest::default().with_creations(rules));
+fn create_acls(case: &mut Case, acls: Vec<AclCreation>) {
+    let created = case.admin.connection(1).call(2, &CreateAclsRequest::default().with_creations(acls));
     assert!(created.results.iter().all(|result| result.error_code == 0));
 }
 
-/// Everything is allowed until a resource has its first rule.
+/// With these broker properties, everything is allowed until a resource has its first ACL.
 pub const AUTHORIZER: &str = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
     allow.everyone.if.no.acl.found=true";
 
-/// Leaves clients no right but Describe on these. `*` is all of them.
+/// Creates ACLs that allow clients only Describe, on this topic and these groups. `*` matches every name.
 pub fn allow_only_describe(case: &mut Case, topic: &str, groups: &[&str]) {
     let anyone = "User:ANONYMOUS";
-    let mut rules = vec![
+    let mut acls = vec![
         allow("User:other", DESCRIBE, TOPIC, "*"),
         allow("User:other", DESCRIBE, GROUP, "*"),
         allow(anyone, DESCRIBE, TOPIC, topic),
     ];
-    rules.extend(groups.iter().map(|group| allow(anyone, DESCRIBE, GROUP, group)));
-    rules.push(allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"));
-    create_acls(case, rules);
+    acls.extend(groups.iter().map(|group| allow(anyone, DESCRIBE, GROUP, group)));
+    acls.push(allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"));
+    create_acls(case, acls);
     wait_until("the rules to hold", || {
         case.admin
-            .wire(1)
+            .connection(1)
             .call(
                 2,
                 &DescribeAclsRequest::default()
@@ -64,12 +65,13 @@ pub fn allow_only_describe(case: &mut Case, topic: &str, groups: &[&str]) {
 }
 
 #[test]
-fn watching_changes_nothing_and_describe_is_enough() {
+fn lagline_only_reads_and_describe_acls_are_enough() {
     let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
     let case = Case::on(&kafka, "acl");
     let lagline = case.lagline(&["--topic.filter=.*", "--group.filter=.*"]);
 
-    // Not even the offsets topic, which the first look-up of a coordinator would create.
+    // lagline must create no topic, not even `__consumer_offsets`, which the first FindCoordinator request would
+    // create.
     let scrape = lagline.after_cycles(5);
     assert_eq!((scrape.one("lagline_up"), scrape.one("kafka_topic_partitions")), (Some(1.0), None));
     for what in ["topics", "groups"] {
@@ -99,8 +101,8 @@ fn watching_changes_nothing_and_describe_is_enough() {
     restricted.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
     restricted.after_cycles(5);
     let log = restricted.process.log();
-    let rights = ["needs DescribeConfigs on the topics", "needs Describe on the cluster"];
-    assert!(log.matches("WARN").count() == 2 && rights.iter().all(|right| log.contains(right)), "{log}");
+    let missing_acls = ["needs DescribeConfigs on the topics", "needs Describe on the cluster"];
+    assert!(log.matches("WARN").count() == 2 && missing_acls.iter().all(|acl| log.contains(acl)), "{log}");
 
     let other = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=other"]);
     other.wait_for_log("librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4");
@@ -121,19 +123,22 @@ fn watching_changes_nothing_and_describe_is_enough() {
         ],
     );
 
-    let extras =
+    let optional =
         ["--offsets.source=topic", "--end-to-end.enabled", "--sizes.interval=1s", "--broker-settings.interval=1s"];
-    let wishful = case.lagline(&[&extras[..], &["--kafka.client-id=wishful"]].concat());
-    let refusals = [
+    let with_optional = case.lagline(&[&optional[..], &["--kafka.client-id=wishful"]].concat());
+    let errors = [
         "needs Describe and Read on __consumer_offsets",
         "it needs Create, Write and Read on the topic lagline-end-to-end",
         "cannot read sizes",
         "cannot read broker configs",
     ];
-    refusals.iter().for_each(|refusal| wishful.wait_for_log(refusal));
-    let (scrape, log) = (wishful.after_cycles(12), wishful.process.log());
+    for error in errors.iter() {
+        with_optional.wait_for_log(error);
+    }
+    let scrape = with_optional.after_cycles(12);
+    let log = with_optional.process.log();
     assert_eq!((scrape.lags(&groups[0]), scrape.one("lagline_broker_size_bytes")), ([Some(6.0)], None));
-    assert!(refusals.iter().all(|refusal| log.matches(refusal).count() == 1), "{log}");
+    assert!(errors.iter().all(|error| log.matches(error).count() == 1), "{log}");
 
     // Each lagline may learn from one denial that it lacks an ACL which Kafka cannot report otherwise.
     let denied_once = [
@@ -165,7 +170,7 @@ fn watching_changes_nothing_and_describe_is_enough() {
         DescribeConfigs,
         DescribeQuorum,
     ];
-    let requests = [case.line.requests(), kafka.tap.line("acl-extras").requests()].concat();
+    let requests = [case.tap.requests(), kafka.tap.client("acl-extras").requests()].concat();
     assert!(requests.iter().all(|request| reads.contains(&request.api)));
 }
 
@@ -175,17 +180,17 @@ fn a_listed_group_without_an_acl_is_hidden_and_nothing_is_denied_twice() {
     let mut case = Case::on(&kafka, "listed").topic(&[10]);
     let [shown, hidden] = ["shown", "hidden"].map(|suffix| case.group(suffix, &[9]));
     let anyone = "User:ANONYMOUS";
-    let rules = vec![
+    let acls = vec![
         allow("User:other", DESCRIBE, GROUP, "*"),
         allow(anyone, DESCRIBE, GROUP, &shown),
         allow(anyone, DESCRIBE, TOPIC, "*"),
         allow(anyone, CLUSTER_ACTION, CLUSTER, "kafka-cluster"),
         allow(anyone, DESCRIBE, CLUSTER, "kafka-cluster"),
     ];
-    create_acls(&mut case, rules);
+    create_acls(&mut case, acls);
     wait_until("the ACLs to hold", || {
         let request = DescribeClusterRequest::default().with_include_cluster_authorized_operations(true);
-        case.admin.wire(1).call(0, &request).cluster_authorized_operations == 1 << DESCRIBE | 1 << CLUSTER_ACTION
+        case.admin.connection(1).call(0, &request).cluster_authorized_operations == 1 << DESCRIBE | 1 << CLUSTER_ACTION
     });
 
     let optional = [
@@ -212,7 +217,7 @@ fn a_listed_group_without_an_acl_is_hidden_and_nothing_is_denied_twice() {
 }
 
 #[test]
-fn the_offsets_topic_does_not_stand_in_for_a_group_that_may_not_be_described() {
+fn the_offsets_topic_does_not_reveal_a_group_without_a_describe_acl() {
     let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
     let mut case = Case::on(&kafka, "followed").topic(&[10]);
     let group = case.group("g", &[4]);

@@ -1,4 +1,4 @@
-//! One broker with a listener for each kind of security, and the files that open them.
+//! A shared broker with a listener for each kind of security, and the credentials for those listeners.
 
 use std::sync::LazyLock;
 
@@ -23,7 +23,9 @@ pub struct Secured {
 impl Secured {
     fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        ["broker", "client", "stranger"].into_iter().for_each(|name| issue_certificate(folder.path(), name));
+        for name in ["broker", "client", "stranger"] {
+            issue_certificate(folder.path(), name);
+        }
         let pems = ["broker.key", "broker.pem"].map(|name| std::fs::read_to_string(folder.path().join(name)).unwrap());
         std::fs::write(folder.path().join("keystore.pem"), pems.concat()).unwrap();
         let principals = [
@@ -33,7 +35,8 @@ impl Secured {
             "ktadd -k kerberos.keytab robot",
             &format!("addprinc +requires_preauth -pw \"{PASSWORD}\" alice"),
         ];
-        let (kdc, files) = (Kdc::start(folder.path(), &principals), folder.path().display());
+        let kdc = Kdc::start(folder.path(), &principals);
+        let files = folder.path().display();
         let modules = "org.apache.kafka.common.security";
         let properties = format!(
             "ssl.keystore.type=PEM
@@ -64,7 +67,7 @@ impl Secured {
     }
 }
 
-/// One of that broker's files.
+/// Returns the path of one of the secured broker's files, such as a certificate or a keytab.
 pub fn file(name: &str) -> String {
     SECURED.folder.path().join(name).display().to_string()
 }
@@ -73,18 +76,19 @@ pub fn server(listener: &str) -> String {
     format!("--kafka.server={}", SECURED.kafka.listener(listener))
 }
 
-/// A test's share of that broker: a topic, and a group that is 6 behind on it.
-pub struct Door(pub Case, pub String);
+/// One test's share of the secured broker: a case with a topic, and a group that has a lag of 6 on that topic.
+pub struct SecuredCase(pub Case, pub String);
 
-impl Door {
+impl SecuredCase {
     pub fn new(name: &'static str) -> Self {
         let mut case = Case::on(&SECURED.kafka, name).topic(&[10]);
         let group = case.group("g", &[4]);
         Self(case, group)
     }
 
-    /// With TLS that trusts the broker, unless the listener has none or `flags` say otherwise.
-    pub fn enter(&self, listener: &str, flags: &[&str], environment: &[(&str, &str)]) -> Lagline {
+    /// Starts lagline on `listener`. TLS is on and trusts the broker, unless the listener has no TLS or `flags` say
+    /// otherwise.
+    pub fn start_lagline(&self, listener: &str, flags: &[&str], environment: &[(&str, &str)]) -> Lagline {
         let own =
             [server(listener), "--kafka.timeout=30s".to_owned(), format!("--tls.ca-file={}", file("broker-ca.pem"))];
         let own = own.into_iter().take(if listener == "KERBEROS" { 2 } else { 3 });

@@ -1,4 +1,4 @@
-//! How long a start takes until every lag in seconds is within the tolerance.
+//! Measures the time from a start until every lag in seconds is within the tolerance.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +10,7 @@ use crate::measure::logged_cycle;
 
 const TOPICS: usize = 250;
 const PARTITIONS: usize = 12;
-/// On each partition, spread evenly over the last two hours.
+/// The number of records on each partition. They are spread evenly over the last two hours.
 const RECORDS: i64 = 240;
 const STARTS: usize = 3;
 const MAX_CYCLES: usize = 60;
@@ -27,7 +27,8 @@ pub fn run() {
             let mut starts = [(); STARTS].map(|()| start(kafka, flags));
             starts.sort_unstable();
             let (time, cycles, requests) = starts[STARTS / 2];
-            let (round_trip, time) = (round_trip.as_millis(), time.as_secs_f64());
+            let round_trip = round_trip.as_millis();
+            let time = time.as_secs_f64();
             println!("| {round_trip} ms | {configs} | {time:.1} s | {cycles} | {requests} |");
         }
     }
@@ -37,24 +38,30 @@ pub fn run() {
 fn cluster_with_backlog() -> Kafka {
     eprintln!("==> Writing two hours of records to {} partitions", TOPICS * PARTITIONS);
     let kafka = Kafka::start(KafkaOptions { brokers: 3, full_speed: true, ..KafkaOptions::default() });
-    let (mut admin, producer, now) = (kafka.admin(), Producer::new(kafka.address(1)), unix_ms());
+    let mut admin = kafka.admin();
+    let producer = Producer::new(kafka.address(1));
+    let now = unix_ms();
     let timestamps = Vec::from_iter((0..RECORDS).map(|offset| now - 2 * HOUR_MS * (RECORDS - offset) / RECORDS));
     let topics = Vec::from_iter((0..TOPICS).map(|number| format!("topic-{number}")));
     admin.create_topics(&Vec::from_iter(topics.iter().map(String::as_str)), PARTITIONS as i32);
     for topic in &topics {
-        (0..PARTITIONS).for_each(|partition| producer.send_stamped(topic, partition as i32, &timestamps));
+        for partition in 0..PARTITIONS {
+            producer.send_with_timestamps(topic, partition as i32, &timestamps);
+        }
         admin.commit(topic, topic, &[RECORDS / 2; PARTITIONS]);
     }
     kafka
 }
 
-/// The time, the cycles and the lookup requests that it took.
+/// Starts lagline, and returns the time, cycles and timestamp lookup requests until every lag in seconds is precise.
 fn start(kafka: &Kafka, flags: &[&str]) -> (Duration, usize, u64) {
-    let (server, began) = (format!("--kafka.server={}", kafka.tap.address(1)), Instant::now());
+    let server = format!("--kafka.server={}", kafka.tap.address(1));
+    let began = Instant::now();
     let lagline = Lagline::start(&[&[&*server], flags].concat(), &[]);
     let complete = |cycle| {
         _ = logged_cycle(&lagline, cycle);
-        let (time, scrape) = (began.elapsed(), lagline.scrape());
+        let time = began.elapsed();
+        let scrape = lagline.scrape();
         let requests = scrape.one("lagline_probes_total")? as u64;
         (scrape.one("lagline_imprecise_positions")? == 0.0).then_some((time, cycle + 1, requests))
     };

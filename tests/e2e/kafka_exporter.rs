@@ -1,6 +1,6 @@
-//! In kafka_exporter's place: its output, its Helm chart's command line, and Strimzi's.
+//! Tests lagline as a replacement for kafka_exporter: its output, its Helm chart's command line, and Strimzi's.
 //!
-//! With `KAFKA_EXPORTER` set to that program's path, the golden file is first written anew from it.
+//! With `KAFKA_EXPORTER` set to that program's path, the golden files are first rewritten from its output.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,14 +9,15 @@ use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Lagline, Process, Scrape, built, free_address, http_get, wait_for};
 
 use crate::Case;
-use crate::secured::{Door, PASSWORD, SECURED, file, server};
+use crate::secured_broker::{PASSWORD, SECURED, SecuredCase, file, server};
 
 const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/golden");
 const STRIMZI: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/strimzi/kafka_exporter_run.sh");
 
-/// The lines about Kafka, and the type of each such family and of those about the process.
+/// Returns the Kafka series, and the `TYPE` lines of the Kafka and process metrics.
 fn comparable(text: &str, broker: &str) -> BTreeSet<String> {
-    let kept = |line: &&str| ["kafka_", "# TYPE kafka_", "# TYPE process_"].iter().any(|it| line.starts_with(it));
+    let kept =
+        |line: &&str| ["kafka_", "# TYPE kafka_", "# TYPE process_"].iter().any(|prefix| line.starts_with(prefix));
     let lines = text.lines().filter(kept).filter(|line| !line.starts_with("kafka_exporter_build_info"));
     lines.map(|line| line.replace(broker, "BROKER")).collect()
 }
@@ -25,9 +26,9 @@ fn golden(name: &str, flags: &[&str], broker: &str) -> BTreeSet<String> {
     let path = format!("{GOLDEN}/{name}.txt");
     if let Some(program) = std::env::var_os("KAFKA_EXPORTER") {
         let address = free_address();
-        // Without the first of these it sometimes loses its last series.
+        // Without --concurrent.enable, kafka_exporter sometimes loses its last series.
         let own = ["--concurrent.enable", &format!("--web.listen-address={address}")];
-        let _running = Process::start(program, |it| it.args(flags).args(own));
+        let _running = Process::start(program, |command| command.args(flags).args(own));
         let body = wait_for("kafka_exporter", || http_get(&format!("http://{address}/metrics"), &[])).into_body();
         let lines = comparable(&String::from_utf8(body).unwrap(), broker);
         std::fs::write(&path, lines.into_iter().map(|line| line + "\n").collect::<String>()).unwrap();
@@ -35,10 +36,12 @@ fn golden(name: &str, flags: &[&str], broker: &str) -> BTreeSet<String> {
     std::fs::read_to_string(path).unwrap().lines().map(str::to_owned).collect()
 }
 
-/// What only kafka_exporter has, and then what only lagline has, without the labels that all share.
+/// Returns the lines that only kafka_exporter has, then those that only lagline has, without the labels that all share.
 fn differences(theirs: &BTreeSet<String>, ours: &BTreeSet<String>) -> Vec<String> {
-    let marked =
-        theirs.difference(ours).map(|it| format!("-{it}")).chain(ours.difference(theirs).map(|it| format!("+{it}")));
+    let marked = theirs
+        .difference(ours)
+        .map(|line| format!("-{line}"))
+        .chain(ours.difference(theirs).map(|line| format!("+{line}")));
     let shorter = |line: String| {
         line.replace("kafka_consumergroup_", "").replace("consumergroup=\"gold-", "").replace("\",env=\"test\"", "")
     };
@@ -46,7 +49,7 @@ fn differences(theirs: &BTreeSet<String>, ours: &BTreeSet<String>) -> Vec<String
 }
 
 #[test]
-fn the_series_are_kafka_exporters_but_for_the_listed_differences() {
+fn the_series_equal_kafka_exporters_except_for_the_listed_differences() {
     let mut case = Case::on(&SECURED.kafka, "gold").topic(&[10, 20]);
     case.admin.create_topics(&["gold-old", "gold-unread", "gold-hidden"], 1);
     case.admin.delete_records_before("gold", 1, 5);
@@ -64,7 +67,7 @@ fn the_series_are_kafka_exporters_but_for_the_listed_differences() {
     let members = [(&live, Protocol::Classic), (&consumer, Protocol::Consumer)];
     let _members = members.map(|(group, protocol)| consume(&case.direct, group, "gold", protocol, Pace::Stuck));
     let watcher = case.lagline(&["--metrics.detail=member"]);
-    watcher.scrape_until("both members", |it| it.all("lagline_member_lag_offsets", &[]).len() == 2);
+    watcher.scrape_until("both members", |scrape| scrape.all("lagline_member_lag_offsets", &[]).len() == 2);
 
     let server = format!("--kafka.server={}", case.direct);
     let filters =
@@ -93,7 +96,7 @@ fn the_series_are_kafka_exporters_but_for_the_listed_differences() {
     let markers = ["-current_offset_sum{half} 4", "-current_offset{half,partition=1} -1", "-lag{half,partition=1} -1"];
     assert_eq!(differences(&with_markers, &ours(&[])), [&markers[..], &["+current_offset_sum{half} 5"]].concat());
 
-    // kafka_exporter then forgets the topic filters.
+    // With --no-offset.show-all, kafka_exporter ignores the topic filters.
     let theirs =
         golden("kafka_exporter-1.9.0-no-show-all", &[&flags[..], &["--no-offset.show-all"]].concat(), &case.direct);
     let mut found = differences(&theirs, &ours(&["--no-offset.show-all"]));
@@ -103,7 +106,8 @@ fn the_series_are_kafka_exporters_but_for_the_listed_differences() {
 
 #[test]
 fn the_helm_charts_command_line_works() {
-    let (door, mount) = (Door::new("helm"), tempfile::tempdir().unwrap());
+    let secured = SecuredCase::new("helm");
+    let mount = tempfile::tempdir().unwrap();
     std::fs::copy(file("broker-ca.pem"), mount.path().join("ca.crt")).unwrap();
     let line = format!(
         "--verbosity=0\n--log.enable-sarama\n{}\n--kafka.version=3.9.0\n--tls.enabled\n--tls.ca-file={mount}/ca.crt\n\
@@ -116,15 +120,16 @@ fn the_helm_charts_command_line_works() {
         mount = mount.path().display()
     );
     let lagline = Lagline::start(&Vec::from_iter(line.lines()), &[]);
-    door.expect_lag(&lagline);
+    secured.expect_lag(&lagline);
     assert_eq!(["/", "/healthz", "/any/path", "/api/v2"].map(|path| lagline.status(path)), [200, 200, 200, 404]);
     assert_eq!(lagline.get("/healthz", &[]).body(), b"ok");
 }
 
 #[test]
 fn strimzis_command_line_and_its_entry_point_work() {
-    let (mut door, mounts) = (Door::new("strimzi"), tempfile::tempdir().unwrap());
-    let left_out = door.0.group("console", &[0]);
+    let mut secured = SecuredCase::new("strimzi");
+    let mounts = tempfile::tempdir().unwrap();
+    let left_out = secured.0.group("console", &[0]);
     let files = [
         ("stranger-ca.pem", "cluster-ca-certs/clients-ca.crt"),
         ("broker-ca.pem", "cluster-ca-certs/cluster-ca.crt"),
@@ -141,9 +146,10 @@ fn strimzis_command_line_and_its_entry_point_work() {
          --tls.key-file={key} {} --log.enable-sarama --offset.show-all --verbosity=1 --kafka.version=4.3.1",
         server("MUTUAL")
     );
-    door.expect_lag(&Lagline::start(&Vec::from_iter(line.split(' ')), &[]));
+    secured.expect_lag(&Lagline::start(&Vec::from_iter(line.split(' ')), &[]));
 
-    let (address, path) = (free_address(), format!("{}:/usr/bin:/bin", built("lagline").parent().unwrap().display()));
+    let address = free_address();
+    let path = format!("{}:/usr/bin:/bin", built("lagline").parent().unwrap().display());
     let environment = [
         ("PATH", &*path),
         ("LAGLINE_WEB_LISTEN_ADDRESS", &address),
@@ -157,23 +163,24 @@ fn strimzis_command_line_and_its_entry_point_work() {
         ("KAFKA_EXPORTER_LOGGING", "1"),
         ("KAFKA_EXPORTER_ENABLE_SARAMA", "true"),
     ];
-    let mut container = Process::start(STRIMZI, |it| it.env_clear().envs(environment));
+    let mut container = Process::start(STRIMZI, |command| command.env_clear().envs(environment));
     let scrape = wait_for("a snapshot", || {
         let scrape =
             Scrape::parse(String::from_utf8(http_get(&format!("http://{address}/metrics"), &[])?.into_body()).unwrap());
         scrape.one("kafka_broker_info").map(|_| scrape)
     });
-    assert_eq!([scrape.lags(&door.1), scrape.lags(&left_out)], [[Some(6.0)], [None]]);
+    assert_eq!([scrape.lags(&secured.1), scrape.lags(&left_out)], [[Some(6.0)], [None]]);
     let page = http_get(&format!("http://{address}/"), &[]).unwrap().into_body();
     assert!(!String::from_utf8(page).unwrap().contains("<script"));
-    for path in ["api/v1/instances", &format!("api/v1/scale/{}", door.1), "api/v1/clusters/default/groups"] {
+    for path in ["api/v1/instances", &format!("api/v1/scale/{}", secured.1), "api/v1/clusters/default/groups"] {
         assert_eq!(http_get(&format!("http://{address}/{path}"), &[]).unwrap().status(), 404, "{path}");
     }
     container.signal("TERM");
     assert!(container.wait().success() && container.log().contains("DEBUG") && !container.log().contains("WARN"));
 }
 
-/// Runs the script on the secured broker. `authorities` are the files of the CA folder, each with the CAs that it holds.
+/// Runs the Strimzi entry point against the secured broker. `authorities` lists each file of the CA folder with the CAs
+/// that it holds.
 fn start_in_strimzi(mounts: &Path, authorities: &[(&str, &[&str])], variables: &[(&str, &str)]) -> Lagline {
     let identity = mounts.join("kafka-exporter-certs");
     std::fs::create_dir(&identity).unwrap();
@@ -205,7 +212,7 @@ fn wait_until_up(lagline: &Lagline) {
 }
 
 #[test]
-fn in_strimzi_only_the_cluster_ca_vouches_for_a_broker_and_its_renewal_is_followed() {
+fn in_strimzi_only_the_cluster_ca_is_trusted_and_its_renewal_is_followed() {
     let mounts = tempfile::tempdir().unwrap();
     let authorities: [(_, &[_]); 2] = [("cluster-ca.crt", &["stranger"]), ("clients-ca.crt", &["broker"])];
     let lagline = start_in_strimzi(mounts.path(), &authorities, &[]);
@@ -217,7 +224,7 @@ fn in_strimzi_only_the_cluster_ca_vouches_for_a_broker_and_its_renewal_is_follow
 }
 
 #[test]
-fn in_strimzi_before_0_51_the_old_cluster_ca_counts_too_and_the_page_can_be_asked_for() {
+fn in_strimzi_before_0_51_the_old_cluster_ca_is_trusted_too_and_the_page_can_be_enabled() {
     let mounts = tempfile::tempdir().unwrap();
     let authorities: [(_, &[_]); 2] = [("ca.crt", &["stranger"]), ("ca-2026-01-01T00-00-00Z.crt", &["broker"])];
     let lagline = start_in_strimzi(mounts.path(), &authorities, &[("LAGLINE_WEB_PAGE", "true")]);

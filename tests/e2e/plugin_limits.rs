@@ -1,4 +1,4 @@
-//! Real guests that misbehave, in the running binary.
+//! Tests the sandbox's limits with real plugins that misbehave, in the running binary.
 
 mod compiling;
 
@@ -12,7 +12,7 @@ use crate::plugins::unruly;
 
 const WIT: &str = include_str!("../../wit/plugin.wit");
 
-/// Rust cannot grow a table. A result of zeros is `ok`.
+/// This plugin is in text format because Rust cannot grow a table. A result of all zeros means `ok`.
 const TABLE_GROWER: &str = r#"(module
     (memory (export "memory") 1)
     (table 1 funcref)
@@ -22,8 +22,8 @@ const TABLE_GROWER: &str = r#"(module
         (loop (drop (table.grow (ref.null func) (i32.const 100000))) (br 0))
         unreachable))"#;
 
-/// Each act, the failure that it counts as, and what is said of it.
-const ACTS: [(&str, Option<&str>, &str); 19] = [
+/// Each misbehaviour of the test plugin, the failure reason that it is counted under, and the expected log message.
+const MISBEHAVIOURS: [(&str, Option<&str>, &str); 19] = [
     ("spin", Some("timeout"), "the plugin ran for more than 300ms, the limit of --plugin.timeout"),
     ("sleep", Some("timeout"), "the plugin ran for more than 300ms, the limit of --plugin.timeout"),
     ("hoard", Some("memory"), "in total, over 32.0 MiB, the limit of --plugin.max-memory"),
@@ -53,10 +53,10 @@ fn write_table_grower(path: &Path, version: &str) {
     write_plugin(path, TABLE_GROWER, version);
 }
 
-/// `text` is a filter in WebAssembly's text format.
+/// Writes a plugin file from `text`, which is a filter in WebAssembly's text format.
 fn write_plugin(path: &Path, text: &str, version: &str) {
-    let (mut resolve, mut module) =
-        (wit_parser::Resolve::new(), wat::parse_str(text.replace("1.0.0", version)).unwrap());
+    let mut resolve = wit_parser::Resolve::new();
+    let mut module = wat::parse_str(text.replace("1.0.0", version)).unwrap();
     let package = resolve.push_str("plugin.wit", &WIT.replace("1.0.0", version)).unwrap();
     let world = resolve.select_world(&[package], Some("filter-plugin")).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
@@ -64,17 +64,17 @@ fn write_plugin(path: &Path, text: &str, version: &str) {
 }
 
 #[test]
-fn each_misdeed_is_named_and_lag_stays_right() {
+fn each_misbehaviour_is_logged_and_lag_stays_correct() {
     let mut case = Case::new("rogue").topic(&[10, 10]);
     let groups = [case.group("a", &[4, 1]), case.group("b", &[7, 2])];
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().display();
     write_table_grower(&scratch.path().join("tables.wasm"), "1.0.0");
     let mut flags = vec![format!("--plugin={folder}/tables.wasm"), format!("--plugin.cache-dir={folder}")];
-    for (act, ..) in ACTS {
-        std::os::unix::fs::symlink(unruly(), format!("{folder}/{act}.wasm")).unwrap();
-        std::fs::write(format!("{folder}/{act}.yaml"), act).unwrap();
-        flags.push(format!("--plugin={folder}/{act}.wasm={folder}/{act}.yaml"));
+    for (misbehaviour, ..) in MISBEHAVIOURS {
+        std::os::unix::fs::symlink(unruly(), format!("{folder}/{misbehaviour}.wasm")).unwrap();
+        std::fs::write(format!("{folder}/{misbehaviour}.yaml"), misbehaviour).unwrap();
+        flags.push(format!("--plugin={folder}/{misbehaviour}.wasm={folder}/{misbehaviour}.yaml"));
     }
     let limits = [
         "on-failure=bypass",
@@ -98,18 +98,24 @@ fn each_misdeed_is_named_and_lag_stays_right() {
     assert_eq!(scrape.get("kafka_topic_partitions", &found), Some(2.0));
 
     let log = lagline.process.log();
-    for (act, reason, message) in ACTS.into_iter().chain([("tables", Some("memory"), "the plugin grew a table to")]) {
-        let name = if reason.is_some() { format!("plugin {act} failed") } else { format!("plugin=\"{act}\"") };
-        assert!(log.lines().any(|line| line.contains(&name) && line.contains(message)), "{act}");
-        let failures = scrape.all("lagline_plugin_failures_total", &[("plugin", act)]);
+    for (misbehaviour, reason, message) in
+        MISBEHAVIOURS.into_iter().chain([("tables", Some("memory"), "the plugin grew a table to")])
+    {
+        let name = if reason.is_some() {
+            format!("plugin {misbehaviour} failed")
+        } else {
+            format!("plugin=\"{misbehaviour}\"")
+        };
+        assert!(log.lines().any(|line| line.contains(&name) && line.contains(message)), "{misbehaviour}");
+        let failures = scrape.all("lagline_plugin_failures_total", &[("plugin", misbehaviour)]);
         let counted = failures.iter().filter(|(_, count)| *count > 0.0).map(|(labels, _)| labels["reason"].as_str());
-        assert_eq!(Vec::from_iter(counted), Vec::from_iter(reason), "{act}");
+        assert_eq!(Vec::from_iter(counted), Vec::from_iter(reason), "{misbehaviour}");
     }
-    assert!(log.len() < 400_000 && log.matches("cached=true").count() == ACTS.len() - 1);
+    assert!(log.len() < 400_000 && log.matches("cached=true").count() == MISBEHAVIOURS.len() - 1);
 }
 
 #[test]
-fn a_file_that_is_no_plugin_of_this_version_is_named_at_the_start() {
+fn an_invalid_or_incompatible_plugin_file_stops_start_up() {
     let folder = tempfile::tempdir().unwrap();
     write_table_grower(&folder.path().join("newer.wasm"), "2.0.0");
     std::fs::write(folder.path().join("page.wasm"), "<html>404</html>").unwrap();
@@ -118,9 +124,14 @@ fn a_file_that_is_no_plugin_of_this_version_is_named_at_the_start() {
         ("page.wasm", "the file is not WebAssembly"),
     ];
     for (file, message) in cases {
-        let mut lagline = Process::start(built("lagline"), |it| {
+        let mut lagline = Process::start(built("lagline"), |command| {
             let kafka = format!("--kafka.server={}", lagline_rig::free_address());
-            it.env_clear().current_dir(&folder).args([&kafka, "--web.listen-address=127.0.0.1:0", "--plugin", file])
+            command.env_clear().current_dir(&folder).args([
+                &kafka,
+                "--web.listen-address=127.0.0.1:0",
+                "--plugin",
+                file,
+            ])
         });
         assert_eq!(lagline.wait().code(), Some(1));
         assert!(lagline.log().contains(&format!("--plugin {file}: ")) && lagline.log().contains(message));

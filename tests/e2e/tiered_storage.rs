@@ -1,17 +1,17 @@
-//! Lag in seconds on a broker with tiered storage, which timestamp lookups must not harm.
-//! `TIERED_STARTS` gives the long form.
+//! Tests lag in seconds on a broker with tiered storage, which timestamp lookups must not harm. `TIERED_STARTS` gives a
+//! longer run.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use kafka_protocol::messages::{ApiKey, ListOffsetsRequest};
 use lagline_rig::backlog::{HOUR_MS, unix_ms};
-use lagline_rig::tap::Act;
+use lagline_rig::tap::Action;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, number_from, wait_until};
 
 use crate::Case;
-use crate::secured::CLIENTS;
+use crate::secured_broker::CLIENTS;
 use crate::time_lag::{DETAILED, assert_precise, figures};
 
 const EARLIEST_LOCAL: i64 = -4;
@@ -21,7 +21,7 @@ const COMMIT: i64 = 1_500;
 /// Each topic has a group of the same name. All of `tiered-cold` but its last segment is in the remote tier alone.
 const TOPICS: [(&str, i32); 3] = [("tiered", 400), ("tiered-cold", 4), ("tiered-not", 20)];
 
-/// A record every 10 s, up to a minute before `now`.
+/// Returns the timestamp of a record. There is a record every 10 s, up to a minute before `now`.
 fn timestamp_at(offset: i64, now: i64) -> i64 {
     now - 60_000 - (RECORDS - offset) * 10_000
 }
@@ -33,7 +33,9 @@ fn fill(case: &mut Case, now: i64) {
     let timestamps = Vec::from_iter((0..RECORDS).map(|offset| timestamp_at(offset, now)));
     for ((topic, partitions), configs) in TOPICS.into_iter().zip(configs) {
         case.admin.create_configured_topic(topic, partitions, configs);
-        (0..partitions).for_each(|partition| producer.send_stamped(topic, partition, &timestamps));
+        for partition in 0..partitions {
+            producer.send_with_timestamps(topic, partition, &timestamps);
+        }
         case.admin.commit(&format!("{topic}-g"), topic, &vec![COMMIT; partitions as usize]);
     }
     wait_until("the records at the commits to leave the local disk", || {
@@ -45,7 +47,7 @@ fn start(case: &Case, arguments: &[&str]) -> Lagline {
     case.lagline(&[&DETAILED, &["--collect.interval=10s", "--kafka.timeout=15s"], arguments].concat())
 }
 
-fn assert_dated(scrape: &Scrape, (topic, partitions): (&str, i32), now: i64) {
+fn assert_lag_seconds(scrape: &Scrape, (topic, partitions): (&str, i32), now: i64) {
     for partition in 0..partitions as usize {
         assert_precise(figures(scrape, &format!("{topic}-g"), partition, timestamp_at(COMMIT, now)));
     }
@@ -55,14 +57,14 @@ fn assert_dated(scrape: &Scrape, (topic, partitions): (&str, i32), now: i64) {
 fn watch_lookups(kafka: &Kafka, client_id: &str) -> Arc<Mutex<Vec<ListOffsetsRequest>>> {
     let lookups = Arc::new(Mutex::new(Vec::new()));
     let seen = lookups.clone();
-    kafka.tap.line(&format!("{client_id}-extras")).rule(move |request| {
+    kafka.tap.client(&format!("{client_id}-extras")).rule(move |request| {
         let seen = seen.clone();
         let record = move |request: ListOffsetsRequest| {
             if request.topics.iter().flat_map(|topic| &topic.partitions).any(|partition| partition.timestamp >= 0) {
                 seen.lock().unwrap().push(request);
             }
         };
-        if request.api == ApiKey::ListOffsets { Act::inspect(request, record) } else { Act::Pass }
+        if request.api == ApiKey::ListOffsets { Action::inspect(request, record) } else { Action::Pass }
     });
     lookups
 }
@@ -75,13 +77,16 @@ fn tiered_times(request: &ListOffsetsRequest) -> Vec<i64> {
 #[test]
 fn every_lag_gets_its_seconds_and_the_broker_logs_no_error_though_it_pauses_and_restarts() {
     let mut kafka = Kafka::start(KafkaOptions { tiered: true, ..KafkaOptions::default() });
-    let (mut case, now) = (Case::on(&kafka, "tiered"), unix_ms());
+    let mut case = Case::on(&kafka, "tiered");
+    let now = unix_ms();
     fill(&mut case, now);
     let all_are_precise = |scrape: &Scrape| scrape.one("lagline_imprecise_positions") == Some(0.0);
 
     let lookups = watch_lookups(&kafka, "tiered");
     let scrape = start(&case, &[]).scrape_until("every lag in seconds", all_are_precise);
-    TOPICS.into_iter().for_each(|topic| assert_dated(&scrape, topic, now));
+    for topic in TOPICS {
+        assert_lag_seconds(&scrape, topic, now);
+    }
     for request in lookups.lock().unwrap().iter() {
         let times = tiered_times(request);
         assert!(request.timeout_ms == i32::MAX && times.len() <= 4, "{request:?}");
@@ -89,29 +94,34 @@ fn every_lag_gets_its_seconds_and_the_broker_logs_no_error_though_it_pauses_and_
     }
 
     // A slow remote tier does not keep a topic that is not tiered waiting. Tiered lookups have their own connection.
-    let is_dated = |scrape: &Scrape, group| scrape.of_group("lagline_lag_seconds", group).is_some();
-    let (mut first_connection, extras) = (None, kafka.tap.line("slow-extras"));
-    extras.rule(move |request| match request.api {
+    let has_lag_seconds = |scrape: &Scrape, group| scrape.of_group("lagline_lag_seconds", group).is_some();
+    let mut first_connection = None;
+    let background = kafka.tap.client("slow-extras");
+    background.rule(move |request| match request.api {
         ApiKey::ListOffsets if *first_connection.get_or_insert(request.connected_at) != request.connected_at => {
-            Act::Hold
+            Action::Hold
         }
-        _ => Act::Pass,
+        _ => Action::Pass,
     });
     let slow = start(&case, &["--kafka.client-id=slow", "--cluster-info.interval=0"]);
-    let scrape = slow.scrape_until("the topic that is not tiered", |scrape| is_dated(scrape, "tiered-not-g"));
-    assert!(scrape.one("lagline_cycles_total") <= Some(3.0) && !is_dated(&scrape, "tiered-g"));
-    extras.restore();
+    let scrape = slow.scrape_until("the topic that is not tiered", |scrape| has_lag_seconds(scrape, "tiered-not-g"));
+    assert!(scrape.one("lagline_cycles_total") <= Some(3.0) && !has_lag_seconds(&scrape, "tiered-g"));
+    background.restore();
     drop(slow);
 
     let lookups = watch_lookups(&kafka, "other");
     let librdkafka = start(&case, &[CLIENTS[1], "--kafka.client-id=other"]);
     librdkafka.wait_for_log("librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4");
-    let scrape = librdkafka.scrape_until("the topic that is not tiered", |scrape| is_dated(scrape, "tiered-not-g"));
-    assert_dated(&scrape, TOPICS[2], now);
-    assert!(!is_dated(&scrape, "tiered-g") && lookups.lock().unwrap().iter().all(|it| tiered_times(it).is_empty()));
+    let scrape =
+        librdkafka.scrape_until("the topic that is not tiered", |scrape| has_lag_seconds(scrape, "tiered-not-g"));
+    assert_lag_seconds(&scrape, TOPICS[2], now);
+    assert!(
+        !has_lag_seconds(&scrape, "tiered-g")
+            && lookups.lock().unwrap().iter().all(|request| tiered_times(request).is_empty())
+    );
     drop(librdkafka);
 
-    // As in a long garbage collection, while lookups are under way.
+    // The broker pauses while lookups are in flight, as in a long garbage collection.
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..number_from("TIERED_STARTS", 3) {
         let lookups = watch_lookups(&kafka, "tiered");
@@ -133,10 +143,12 @@ fn every_lag_gets_its_seconds_and_the_broker_logs_no_error_though_it_pauses_and_
     let has_all =
         |scrape: &Scrape| scrape.all("lagline_lag_seconds", &[]).len() == TOPICS.len() && all_are_precise(scrape);
     let scrape = lagline.scrape_until("every lag in seconds after the restart", has_all);
-    TOPICS.into_iter().for_each(|topic| assert_dated(&scrape, topic, now));
+    for topic in TOPICS {
+        assert_lag_seconds(&scrape, topic, now);
+    }
     assert_eq!(kafka.log().errors_caused_by("tiered"), [""; 0]);
 
-    // All lookups at once do overflow the broker's queue, which shows that such errors would have been found.
+    // Sending all lookups at once overflows the broker's queue, which shows that the test would have found such errors.
     wait_until("an error", || {
         kafka.admin().list_offsets("tiered", 400, timestamp_at(COMMIT, now));
         !kafka.log().errors_caused_by("tiered").is_empty()

@@ -1,4 +1,4 @@
-//! Short ways to build a plugin's answers from rows.
+//! Constructors for the decisions that a plugin returns: cuts, edits, alert conditions and gauges.
 
 use crate::{Change, Condition, Cut, Edit, Gauge, Label, Owner, Point, Target};
 
@@ -9,7 +9,7 @@ impl Label {
 }
 
 impl Cut {
-    /// Removes a row and the rows under it. Totals still count it.
+    /// Removes a row and the rows under it. The totals of the rows above still count the removed row.
     pub fn drop(row: impl Into<Target>) -> Self {
         Self::Drop(row.into())
     }
@@ -21,12 +21,12 @@ impl Cut {
 }
 
 impl Edit {
-    /// An empty value removes the label.
+    /// Sets a label on a row. An empty value removes the label.
     pub fn set(row: impl Into<Owner>, name: impl Into<String>, value: impl Into<String>) -> Self {
         Self::set_all([row], name, value)
     }
 
-    /// Far cheaper than an edit for each row.
+    /// Sets one label on many rows, which is far cheaper than an edit for each row.
     pub fn set_all(
         rows: impl IntoIterator<Item: Into<Owner>>,
         name: impl Into<String>,
@@ -39,19 +39,19 @@ impl Edit {
         Self { owners: vec![row.into()], change: Change::Unset(name.into()) }
     }
 
-    /// Of a topic or a group. Two that end with the same name must differ in a label.
+    /// Renames a topic or a group. Two rows that end up with the same name must differ in a label.
     pub fn rename(row: impl Into<Owner>, name: impl Into<String>) -> Self {
         Self { owners: vec![row.into()], change: Change::Rename(name.into()) }
     }
 }
 
 impl Condition {
-    /// About no row. Its labels tell it from others of the same name.
+    /// A condition without a target row. Its labels distinguish it from other conditions of the same name.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), target: None, labels: Vec::new(), annotations: Vec::new(), for_seconds: 0 }
     }
 
-    /// About a row, whose names and labels the alert gets.
+    /// A condition about a row. The alert gets that row's names and labels.
     pub fn on(row: impl Into<Target>, name: impl Into<String>) -> Self {
         Self { target: Some(row.into()), ..Self::new(name) }
     }
@@ -61,13 +61,13 @@ impl Condition {
         self
     }
 
-    /// Unlike a label, it follows each snapshot while the alert fires.
+    /// Adds an annotation. Unlike a label, an annotation is updated from each snapshot while the alert fires.
     pub fn annotation(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.annotations.push(Label::new(name, value));
         self
     }
 
-    /// Fires only once it has held this long.
+    /// Makes the alert fire only after the condition has held for this long.
     pub fn after_seconds(self, for_seconds: u32) -> Self {
         Self { for_seconds, ..self }
     }
@@ -78,7 +78,7 @@ impl Gauge {
         Self { name: name.into(), help: help.into(), points: Vec::new() }
     }
 
-    /// No two points may have the same labels.
+    /// Adds a point. No two points of a gauge may have the same labels.
     pub fn add<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) {
         let labels = labels.into_iter().map(|(name, value)| Label::new(name, value)).collect();
         self.points.push(Point { labels, value });

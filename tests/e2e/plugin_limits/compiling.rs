@@ -1,4 +1,4 @@
-//! The limits on compiling a plugin, and the compile cache, in the running binary.
+//! Tests the limits on compiling a plugin, and the compile cache, in the running binary.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +11,7 @@ use crate::plugins::unruly;
 
 const RECORDING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/demo/recording.gz");
 
-/// A valid plugin whose one function takes the compiler gigabytes.
+/// Writes a valid plugin with one function that takes gigabytes of memory to compile.
 fn write_costly_plugin(path: &Path) {
     let calls = "(call_indirect (i32.const 0))".repeat(300_000);
     super::write_plugin(path, &super::TABLE_GROWER.replace("(loop", &format!("{calls} (loop")), "1.0.0");
@@ -22,7 +22,7 @@ fn replay(program: &Path, flags: &[&str]) -> Lagline {
 }
 
 #[test]
-fn a_reload_that_passes_a_compile_limit_is_refused_without_harm() {
+fn a_reload_that_exceeds_a_compile_limit_is_rejected_without_harm() {
     let folder = tempfile::tempdir().unwrap();
     let [costly, large, slow] = ["costly", "large.wasm", "slow.wasm"].map(|name| folder.path().join(name));
     write_costly_plugin(&costly);
@@ -40,17 +40,16 @@ fn a_reload_that_passes_a_compile_limit_is_refused_without_harm() {
     for path in [&large, &slow] {
         fs::copy(&costly, path).unwrap();
     }
-    let refusal = "is not reloaded, and goes on as it was: compiling the plugin";
-    lagline
-        .wait_for_log(&format!("large {refusal} needs more than 200.0 MiB, the limit of --plugin.compile-max-memory"));
-    lagline.wait_for_log(&format!("slow {refusal} took more than 50ms, the limit of --plugin.compile-timeout"));
+    let error = "is not reloaded, and goes on as it was: compiling the plugin";
+    lagline.wait_for_log(&format!("large {error} needs more than 200.0 MiB, the limit of --plugin.compile-max-memory"));
+    lagline.wait_for_log(&format!("slow {error} took more than 50ms, the limit of --plugin.compile-timeout"));
     assert!(lagline.scrape().text.contains("calls="));
     assert!(lagline.process.peak_megabytes() < megabytes_before + 50.0);
 }
 
 #[test]
 fn a_plugin_is_compiled_after_the_program_was_replaced_on_disk() {
-    // Beside the program, because a hard link cannot lead to another file system.
+    // The folder is next to the program, because a hard link cannot cross file systems.
     let folder = tempfile::tempdir_in(built("lagline").parent().unwrap()).unwrap();
     let [program, plugin] = ["lagline", "mine.wasm"].map(|name| folder.path().join(name));
     fs::hard_link(built("lagline"), &program).unwrap();

@@ -33,24 +33,25 @@ pub fn run() {
     measure(&kafka, "And a million keys that were deleted", 7e6);
 }
 
-/// The time is from the follower's start, connecting included. No cycle runs, so the memory is the follower's.
+/// Times the replay from the follower's start, connecting included. No cycle runs, so only the follower uses memory.
 fn measure(kafka: &Kafka, what: &str, written: f64) {
     let runs = [(); RUNS].map(|()| {
-        let (address, server) = (free_address(), format!("--kafka.server={}", kafka.address(1)));
-        let process = Process::start("taskset", |it| {
-            it.args(["--cpu-list", "0"]).arg(built("lagline")).arg(format!("--web.listen-address={address}"));
-            it.args([&server, "--offsets.source=topic", "--collect.initial-delay=1h"])
+        let address = free_address();
+        let server = format!("--kafka.server={}", kafka.address(1));
+        let process = Process::start("taskset", |command| {
+            command.args(["--cpu-list", "0"]).arg(built("lagline")).arg(format!("--web.listen-address={address}"));
+            command.args([&server, "--offsets.source=topic", "--collect.initial-delay=1h"])
         });
         let lagline = Lagline { process, address };
         let line = wait_for("a replay", || {
-            lagline.process.log().lines().find(|it| it.contains("caught up")).map(str::to_owned)
+            lagline.process.log().lines().find(|line| line.contains("caught up")).map(str::to_owned)
         });
-        let field = |name| line.split(' ').find_map(|it| it.strip_prefix(name)).unwrap().parse::<f64>().unwrap();
+        let field = |name| line.split(' ').find_map(|word| word.strip_prefix(name)).unwrap().parse::<f64>().unwrap();
         let megabytes = lagline.process.peak_megabytes();
         assert_eq!(field("keys=") as usize, LIVE_GROUPS * PARTITIONS);
         assert!(field("records=") >= written, "{line}");
         [field("records="), field("keys="), field("records=") / field("seconds="), megabytes]
     });
-    let [records, keys, rate, megabytes] = std::array::from_fn(|at| quantile(runs.map(|run| run[at]), 0.5));
+    let [records, keys, rate, megabytes] = std::array::from_fn(|index| quantile(runs.map(|run| run[index]), 0.5));
     println!("| {what} | {records} | {keys} | {rate:.0} | {megabytes:.0} MB |");
 }

@@ -1,4 +1,4 @@
-//! What a cycle costs the brokers, counted at the tap.
+//! Counts, at the tap, the requests that a cycle sends to the brokers.
 
 use std::collections::BTreeMap;
 
@@ -10,27 +10,27 @@ use crate::Case;
 
 const BROKERS: usize = 3;
 
-/// The requests of each whole cycle of a new lagline, and how many connections it opened.
+/// Starts lagline, and returns the requests of each complete cycle and the number of connections that it opened.
 fn cycles_of_a_new_lagline(case: &Case, groups: usize) -> (Vec<Vec<Request>>, usize) {
-    let before = case.line.requests().len();
+    let before = case.tap.requests().len();
     let lagline = case.lagline(&[]);
     let scrape = lagline.after_cycles(4);
     assert_eq!(scrape.series["lagline_lag_offsets"].len(), groups);
     drop(lagline);
 
-    let is_greeting = |request: &Request| matches!(request.api, ApiKey::ApiVersions | ApiKey::DescribeCluster);
-    let (greetings, requests): (Vec<_>, Vec<_>) =
-        case.line.requests().split_off(before).into_iter().partition(is_greeting);
+    let is_handshake = |request: &Request| matches!(request.api, ApiKey::ApiVersions | ApiKey::DescribeCluster);
+    let (handshakes, requests): (Vec<_>, Vec<_>) =
+        case.tap.requests().split_off(before).into_iter().partition(is_handshake);
     let cycles = requests.chunk_by(|_, next| next.api != ApiKey::Metadata).map(<[_]>::to_vec);
-    // A request of the lagline before may have reached the tap late.
+    // A request from the previous lagline may have reached the tap late.
     let cycles = cycles.filter(|cycle| cycle[0].api == ApiKey::Metadata && cycle.len() > 1).take(3);
-    (cycles.collect(), greetings.iter().filter(|request| request.api == ApiKey::ApiVersions).count())
+    (cycles.collect(), handshakes.iter().filter(|request| request.api == ApiKey::ApiVersions).count())
 }
 
 #[test]
 fn a_cycle_takes_seven_requests_a_broker_plus_one_for_10_groups_as_for_300() {
     let mut case = Case::new("count").topic(&[10; 6]);
-    // The dearest case: live groups of both protocols on every broker.
+    // The most expensive case has live groups of both protocols on every broker.
     let mut members = Vec::new();
     for broker in 1..=BROKERS as i32 {
         for (protocol, prefix) in [(Protocol::Classic, "count-classic"), (Protocol::Consumer, "count-848")] {
@@ -41,15 +41,20 @@ fn a_cycle_takes_seven_requests_a_broker_plus_one_for_10_groups_as_for_300() {
     }
     let mut groups = members.len();
     for wanted in [10, 300] {
-        (groups..wanted).for_each(|number| _ = case.group(&number.to_string(), &[1; 6]));
+        for number in groups..wanted {
+            _ = case.group(&number.to_string(), &[1; 6]);
+        }
         groups = wanted;
 
         let (cycles, connections) = cycles_of_a_new_lagline(&case, groups);
-        // All commits are new to the first cycle, so it refreshes; at rest the later ones need not.
+        // All commits are new to the first cycle, so it refreshes the end offsets. On an idle cluster later cycles need
+        // not.
         let sizes: Vec<_> = cycles.iter().map(Vec::len).collect();
         assert_eq!(sizes, [7 * BROKERS + 1, 6 * BROKERS + 1, 6 * BROKERS + 1], "{groups} groups: {cycles:?}");
         let mut by_broker = BTreeMap::<_, usize>::new();
-        cycles[0][1..].iter().for_each(|request| *by_broker.entry(request.broker).or_default() += 1);
+        for request in cycles[0][1..].iter() {
+            *by_broker.entry(request.broker).or_default() += 1;
+        }
         assert_eq!(by_broker, [(1, 7), (2, 7), (3, 7)].into());
         assert_eq!(connections, BROKERS + 1, "one to bootstrap, and one kept for each broker");
     }
@@ -66,12 +71,16 @@ fn scrapes_add_no_request_and_the_count_is_exported() {
         "--cluster-info.interval=0",
     ]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.lags(&group) == [Some(6.0)]);
-    let requests = case.line.requests();
-    (0..20).for_each(|_| assert_eq!(lagline.scrape().lags(&group), [Some(6.0)]));
-    assert_eq!(case.line.requests(), requests);
+    let requests = case.tap.requests();
+    for _ in 0..20 {
+        assert_eq!(lagline.scrape().lags(&group), [Some(6.0)]);
+    }
+    assert_eq!(case.tap.requests(), requests);
 
     let mut by_api = BTreeMap::<String, f64>::new();
-    requests.iter().for_each(|request| *by_api.entry(format!("{:?}", request.api)).or_default() += 1.0);
+    for request in requests.iter() {
+        *by_api.entry(format!("{:?}", request.api)).or_default() += 1.0;
+    }
     let exported =
         first.series["lagline_kafka_requests_total"].iter().map(|(labels, &count)| (labels["api"].clone(), count));
     assert_eq!(exported.collect::<BTreeMap<_, _>>(), by_api);

@@ -1,4 +1,4 @@
-//! The guide and the examples, as an author follows them. The tools come from `tests/setup` instead of a download.
+//! Follows the plugin guide and builds the example plugins. The tools come from `tests/setup` instead of a download.
 
 use std::path::Path;
 use std::process::Command;
@@ -14,7 +14,9 @@ const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/plug
 
 /// Runs a script with `lagline` on its path, and returns whether it succeeded and what it printed.
 fn shell(folder: &Path, cache: &TempDir, script: &str) -> (bool, String) {
-    let (lagline, rig_cache, path) = (built("lagline"), cached(""), std::env::var("PATH").unwrap());
+    let lagline = built("lagline");
+    let rig_cache = cached("");
+    let path = std::env::var("PATH").unwrap();
     let path = format!("{}:{}/wasm-rust/bin:{path}", lagline.parent().unwrap().display(), rig_cache.display());
     let kept = std::env::vars().filter(|(name, _)| !name.starts_with("CARGO_") || name == "CARGO_HOME");
     let target = Path::new(&std::env::var_os("CARGO_TARGET_DIR").unwrap()).join("authors");
@@ -34,7 +36,9 @@ struct Author {
 impl Author {
     fn follow_guide(language: &str, name: &'static str, effect: &str) -> Self {
         let block = GUIDE.split("```").find(|block| block.contains(&format!("new {name} --lang {language}"))).unwrap();
-        let own = block.lines().filter(|line| ["lagline ", "cd ", "cargo test"].iter().any(|it| line.starts_with(it)));
+        let own = block
+            .lines()
+            .filter(|line| ["lagline ", "cd ", "cargo test"].iter().any(|prefix| line.starts_with(prefix)));
         let home = tempfile::tempdir().unwrap();
         let (succeeded, printed) = shell(home.path(), &home, &Vec::from_iter(own).join("\n"));
         assert!(succeeded && printed.contains(effect) && printed.contains("ms median"), "{printed}");
@@ -51,7 +55,7 @@ impl Author {
         assert!(!succeeded && parts.iter().all(|part| printed.contains(part)), "{printed}");
     }
 
-    /// Loads it under default limits, and returns a scrape and the same in OTLP.
+    /// Loads the plugin under the default limits, and returns a scrape and an OTLP push.
     fn load(&self, case: &Case) -> (lagline_rig::Scrape, Vec<lagline_rig::OtlpPoint>) {
         let project = self.home.path().join(self.name);
         let mut collector = Collector::start(Value::Null);
@@ -66,7 +70,7 @@ impl Author {
         (scrape, collector.next_push())
     }
 
-    fn refuses_a_wrong_key(&self) {
+    fn rejects_an_unknown_key(&self) {
         self.fails_with(
             &format!("echo 'typo: 1' > typo.yaml; lagline plugin test {}.wasm=typo.yaml", self.name),
             &["rejected its settings: typo"],
@@ -81,8 +85,11 @@ fn the_guide_works_in_rust() {
     let _groups = [case.group("far", &[4]), case.group("near", &[150])];
     let (scrape, push) = author.load(&case);
     assert_eq!(scrape.get("groups_behind", &[("over", "100")]), Some(1.0));
-    assert!(push.iter().any(|it| it.metric == "groups_behind" && it.attributes["over"] == "100" && it.value == 1.0));
-    author.refuses_a_wrong_key();
+    assert!(
+        push.iter()
+            .any(|point| point.metric == "groups_behind" && point.attributes["over"] == "100" && point.value == 1.0)
+    );
+    author.rejects_an_unknown_key();
 
     let expect = "lagline plugin test --expect expected.txt";
     author.fails_with(expect, &["cannot read expected.txt, which --update writes"]);
@@ -105,8 +112,10 @@ fn the_guide_works_in_python() {
     case.group("g", &[4]);
     let (scrape, push) = author.load(&case);
     assert_eq!(scrape.get("kafka_consumergroup_lag", &[("team", "python")]), Some(6.0));
-    assert!(push.iter().any(|it| it.metric == "kafka.consumer_group.lag" && it.attributes["team"] == "python"));
-    author.refuses_a_wrong_key();
+    assert!(
+        push.iter().any(|point| point.metric == "kafka.consumer_group.lag" && point.attributes["team"] == "python")
+    );
+    author.rejects_an_unknown_key();
     let crash = "echo \"separator: ''\" > settings.yaml; lagline plugin test";
     author.fails_with(crash, &["app.py\", line", "in edits", "ValueError: empty separator"]);
 }
@@ -115,16 +124,18 @@ fn the_guide_works_in_python() {
 fn the_guide_works_in_javascript() {
     let author = Author::follow_guide("js", "hide", "group \"reports-gone\" is dropped");
     let mut case = Case::new("script").topic(&[10]);
-    let (empty, busy) = (case.group("empty", &[4]), case.group("busy", &[4]));
+    let empty = case.group("empty", &[4]);
+    let busy = case.group("busy", &[4]);
     let protocol = lagline_rig::traffic::Protocol::Consumer;
     let _member =
         lagline_rig::traffic::consume(&case.direct, &busy, "script", protocol, lagline_rig::traffic::Pace::Stuck);
-    case.lagline(&[]).scrape_until("the member", |it| it.of_group("kafka_consumergroup_members", &busy) == Some(1.0));
+    case.lagline(&[])
+        .scrape_until("the member", |scrape| scrape.of_group("kafka_consumergroup_members", &busy) == Some(1.0));
     let (scrape, push) = author.load(&case);
     assert_eq!([scrape.lags(&empty), scrape.lags(&busy)], [[None], [Some(6.0)]]);
     let pushed = |group| push.iter().any(|point| point.attributes.get("group") == Some(group));
     assert!(pushed(&busy) && !pushed(&empty));
-    author.refuses_a_wrong_key();
+    author.rejects_an_unknown_key();
 }
 
 #[test]
@@ -139,7 +150,7 @@ fn the_three_examples_have_the_expected_effects() {
 }
 
 #[test]
-fn a_missing_tool_or_a_slip_is_named_with_its_fix() {
+fn a_missing_tool_or_a_usage_error_is_named_with_its_fix() {
     let home = tempfile::tempdir().unwrap();
     let without_tools = |language| {
         format!(
@@ -163,7 +174,7 @@ fn a_missing_tool_or_a_slip_is_named_with_its_fix() {
     }
     let (_, list) = shell(home.path(), &home, "lagline plugin list");
     assert_eq!(
-        Vec::from_iter(list.lines().filter_map(|it| it.split(' ').next())),
+        Vec::from_iter(list.lines().filter_map(|line| line.split(' ').next())),
         ["filter", "relabel", "alert", "rollup"]
     );
 }

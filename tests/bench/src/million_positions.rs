@@ -1,4 +1,4 @@
-//! A million positions, every one of them moving, on scripted brokers.
+//! Measures a million positions on scripted brokers. Every position moves in every cycle.
 
 use std::time::Duration;
 
@@ -16,10 +16,10 @@ pub struct Options {
     brokers: usize,
     #[arg(long, default_value_t = 1_000)]
     topics: usize,
-    /// Of each topic
+    /// Partitions in each topic
     #[arg(long, default_value_t = 50)]
     partitions: usize,
-    /// Each is on two topics
+    /// Groups, each of which reads two topics
     #[arg(long, default_value_t = 10_000)]
     groups: usize,
     #[arg(long, default_value = "10s", value_parser = humantime::parse_duration)]
@@ -36,7 +36,7 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
     ];
 
     let lagline = Lagline::start(&flags, &[]);
-    // By then lagline has seen every unread record arrive, and sends no more probes.
+    // After 40 s lagline has seen every unread record arrive, and sends no more timestamp lookups.
     let settled = 1 + (40.0 / interval.as_secs_f64()) as usize;
     let scrapes = Vec::from_iter((0..settled).map(|cycle| (logged_cycle(&lagline, cycle), scrape(&lagline, "gzip")).1));
     let [time, cpu] = cycles_alone(&lagline, cycles_so_far(&lagline) + 1, CYCLES);
@@ -54,7 +54,7 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
     let mut collector = Collector::start(Default::default());
     let target =
         [format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")), "--otlp.interval=1h".to_owned()];
-    // Prometheus gets next to nothing, so that asking how the push goes renders no snapshot.
+    // Almost every Prometheus series is excluded, so that polling the push counters renders no snapshot.
     let target = [
         &target[..],
         &["--metrics.names=kminion", "--metrics.exclude=^kminion", "--sizes.interval=0"].map(str::to_owned)[..],
@@ -66,7 +66,8 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
     let pushes = |what| lagline.scrape().one(&format!("lagline_otlp_{what}_total"));
     wait_until("the push", || pushes("pushes") == Some(1.0));
     assert_eq!(pushes("failures"), Some(0.0));
-    let (took, megabytes) = (began.elapsed(), lagline.process.peak_megabytes());
+    let took = began.elapsed();
+    let megabytes = lagline.process.peak_megabytes();
     let [all, lags] = collector.count_points("kafka.consumer_group.lag");
     println!("OTLP delivers {all} points, {lags} of them lags, in {took:.0?}, with a peak of {megabytes:.0} MB.");
     assert_eq!(lags, shape.positions());

@@ -1,4 +1,4 @@
-//! The log's pipe is full, or the disk is.
+//! Tests lagline when the log's pipe or the disk is full.
 
 use std::io::{PipeReader, PipeWriter, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -10,7 +10,7 @@ use lagline_rig::{Lagline, Process, built, free_address, http_get, wait_for, wai
 
 use crate::recording::DEMO;
 
-/// What Linux gives a pipe.
+/// The default capacity of a pipe on Linux.
 const PIPE_BYTES: usize = 64 * 1024;
 
 fn small_cluster() -> String {
@@ -24,7 +24,7 @@ fn full_pipe() -> (PipeReader, PipeWriter) {
     (reader, writer)
 }
 
-/// Standard output and standard error both go into the pipe.
+/// Starts lagline with both standard output and standard error going into the pipe.
 fn start_into(pipe: PipeWriter, arguments: &[&str]) -> Process {
     Process::start(built("lagline"), |command| {
         command.env_clear().args(arguments).stdout(pipe.try_clone().unwrap()).stderr(pipe)
@@ -38,7 +38,7 @@ fn serve_into(pipe: PipeWriter, arguments: &[&str]) -> Lagline {
     Lagline { process, address }
 }
 
-/// Starts to read the pipe, and returns what it has given by the time that `part` is there.
+/// Reads the pipe until `part` appears, and returns all that was read.
 fn read_until(mut pipe: PipeReader, part: &str) -> String {
     let log = tempfile::NamedTempFile::new().unwrap();
     let mut copy = log.reopen().unwrap();
@@ -54,7 +54,7 @@ fn terminate_within_five_seconds(process: &mut Process) -> ExitStatus {
     status
 }
 
-/// Whether one of its threads is blocked on a full pipe.
+/// Whether the process's thread with this name is blocked on a full pipe.
 fn is_blocked(process: &Process, thread_name: &str) -> bool {
     let threads = std::fs::read_dir(format!("/proc/{}/task", process.id())).unwrap();
     threads.flatten().any(|thread| {
