@@ -1,4 +1,4 @@
-//! Tests the demo, which is the README's first command.
+//! Tests `examples/demo/run`.
 
 use std::net::TcpStream;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! What users of each release have must keep working. Nothing in `tests/released` is ever rebuilt.
+//! Tests that the files and names of past releases still work. Nothing in `tests/released` is ever rebuilt.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::plugin_files::argument::PluginArgument;
 use crate::settings::Settings;
 use crate::settings::general::General;
-use crate::settings::monitoring::Monitoring;
+use crate::settings::read_cluster::Monitoring;
 use crate::settings::plugins::Plugins;
 use crate::{headings, outputs, values};
 

@@ -1,5 +1,6 @@
 //! Each group's recent lag, for the page's chart.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use lagline_engine::Name;
 use lagline_engine::model::Snapshot;
 
 const MAX_SAMPLES: usize = 60;
+const UNKNOWN: [f32; 2] = [f32::NAN; 2];
 
 /// Cloning it is cheap, since the clones share the samples.
 #[derive(Clone, Default)]
@@ -14,17 +16,26 @@ pub struct History {
     /// How far back the samples go. Zero keeps none.
     window: Duration,
     cluster_id: Option<Name>,
+    /// The groups of the last snapshot, ordered by their names in Kafka.
+    groups: Arc<[TrackedGroup]>,
     /// Oldest first.
     samples: Vec<Sample>,
+}
+
+#[derive(Clone)]
+struct TrackedGroup {
+    kafka_name: Name,
+    /// The group's index in each sample. A deleted group's slot goes to a new group.
+    slot: usize,
+    /// Samples before this time are of the slot's earlier owner.
+    since_unix_ms: u64,
 }
 
 /// The lag of all groups at one time.
 #[derive(Clone)]
 struct Sample {
     unix_ms: u64,
-    /// The groups' names in Kafka, in order. Samples share one list while no group comes or goes.
-    groups: Arc<[Name]>,
-    /// Each group's lag in offsets and in seconds, with NaN for unknown. `None` marks an outage.
+    /// Each slot's lag in offsets and in seconds, with NaN for unknown. `None` marks an outage.
     lags: Option<Arc<[[f32; 2]]>>,
 }
 
@@ -48,19 +59,42 @@ impl History {
         let clock_went_back = self.samples.last().is_some_and(|last| last.unix_ms > unix_ms + 1);
         if snapshot.cluster_id != self.cluster_id || clock_went_back {
             self.cluster_id = snapshot.cluster_id.clone();
+            self.groups = Arc::default();
             self.samples.clear();
         }
-        let names = snapshot.groups.iter().map(|group| &group.kafka_name);
-        let groups = match self.samples.last() {
-            Some(last) if last.groups.iter().eq(names.clone()) => last.groups.clone(),
-            _ => names.cloned().collect(),
-        };
-        let lags = snapshot.groups.iter().map(|group| {
+        self.track_groups(snapshot);
+        let slot_count = self.groups.iter().map(|group| group.slot + 1).max().unwrap_or(0);
+        let mut lags = vec![UNKNOWN; slot_count];
+        for (group, tracked) in snapshot.groups.iter().zip(self.groups.iter()) {
             let offsets = group.totals.lag().filter(|_| group.commits_read).map_or(f32::NAN, |lag| lag as f32);
             let seconds = group.trend.time_lag.map_or(f32::NAN, |lag| lag.seconds as f32);
-            [offsets, seconds]
+            lags[tracked.slot] = [offsets, seconds];
+        }
+        self.push(Sample { unix_ms, lags: Some(lags.into()) });
+    }
+
+    /// Forgets the groups that are gone, and gives each new group the lowest free slot.
+    fn track_groups(&mut self, snapshot: &Snapshot) {
+        let names = snapshot.groups.iter().map(|group| &group.kafka_name);
+        if self.groups.iter().map(|group| &group.kafka_name).eq(names.clone()) {
+            return;
+        }
+        let taken_slots: HashSet<_> = names.clone().filter_map(|name| Some(self.find(name)?.slot)).collect();
+        let mut free_slots = (0..).filter(|slot| !taken_slots.contains(slot));
+        let groups = names.map(|name| match self.find(name) {
+            Some(known) => known.clone(),
+            None => TrackedGroup {
+                kafka_name: name.clone(),
+                slot: free_slots.next().unwrap_or_default(),
+                since_unix_ms: snapshot.taken_at_unix_ms,
+            },
         });
-        self.push(Sample { unix_ms, groups, lags: Some(lags.collect()) });
+        self.groups = groups.collect();
+    }
+
+    fn find(&self, kafka_name: &str) -> Option<&TrackedGroup> {
+        let index = self.groups.binary_search_by(|group| (*group.kafka_name).cmp(kafka_name)).ok()?;
+        Some(&self.groups[index])
     }
 
     /// Marks an outage, so that the chart draws no line across it. One sample stands for the whole outage.
@@ -68,7 +102,7 @@ impl History {
         if let Some(last) = self.samples.last()
             && last.lags.is_some()
         {
-            self.push(Sample { unix_ms: last.unix_ms + 1, groups: last.groups.clone(), lags: None });
+            self.push(Sample { unix_ms: last.unix_ms + 1, lags: None });
         }
     }
 
@@ -89,13 +123,12 @@ impl History {
     /// The group's points since it last appeared, oldest first.
     pub fn of(&self, kafka_name: &str) -> Vec<HistoryPoint> {
         let known = |value: f32| (!value.is_nan()).then_some(value);
+        let Some(group) = self.find(kafka_name) else { return Vec::new() };
         let mut points = Vec::new();
-        for sample in self.samples.iter().rev() {
-            let Ok(index) = sample.groups.binary_search_by(|name| (**name).cmp(kafka_name)) else { break };
-            let [lag, seconds] = sample.lags.as_ref().map_or([f32::NAN; 2], |lags| lags[index]);
+        for sample in self.samples.iter().filter(|sample| sample.unix_ms >= group.since_unix_ms) {
+            let [lag, seconds] = sample.lags.as_ref().and_then(|lags| lags.get(group.slot).copied()).unwrap_or(UNKNOWN);
             points.push(HistoryPoint { unix_ms: sample.unix_ms, lag: known(lag), lag_seconds: known(seconds) });
         }
-        points.reverse();
         points
     }
 }
@@ -116,4 +149,21 @@ fn the_history_spans_its_window_within_its_bound_and_keeps_an_outage() {
     snapshot.groups.clear();
     history.add(&snapshot);
     assert!(history.of("g").is_empty());
+}
+
+#[test]
+fn a_new_group_inherits_nothing_from_a_deleted_one() {
+    let mut history = History::new(Duration::from_secs(1800));
+    for (cycle, groups) in [&[("a", 1), ("b", 2)][..], &[("b", 3)], &[("a", 4), ("b", 5), ("c", 6)]].iter().enumerate() {
+        let mut snapshot = lagline_engine::sim::snapshot(|world| {
+            world.topic("t", &[10]);
+            for &(group, lag) in *groups {
+                world.commit(group, "t", 0, 10 - lag);
+            }
+        });
+        snapshot.taken_at_unix_ms = cycle as u64 * 2_000;
+        history.add(&snapshot);
+    }
+    let lags = |group| Vec::from_iter(history.of(group).iter().filter_map(|point| point.lag));
+    assert_eq!([lags("a"), lags("b"), lags("c")], [vec![4.0], vec![2.0, 3.0, 5.0], vec![6.0]]);
 }

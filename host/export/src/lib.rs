@@ -11,10 +11,10 @@ pub mod manual_meter;
 pub mod prometheus;
 mod published;
 mod render_cache;
-pub mod self_metrics;
-mod status;
+pub mod otlp_self_metrics;
+mod health;
 pub mod views;
 
 pub use self::history::{History, HistoryPoint};
 pub use self::published::{Feed, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
-pub use self::status::{CycleStatus, PluginStatus};
+pub use self::health::{CycleStatus, PluginStatus};

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use crate::history::History;
 use crate::render_cache::RenderCache;
-use crate::status::CycleStatus;
+use crate::health::CycleStatus;
 
 /// Everything that the outputs know about one cluster. A published value never changes: the next one replaces it.
 #[derive(Clone)]

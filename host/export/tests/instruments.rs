@@ -8,7 +8,7 @@ use lagline_export::Published;
 use lagline_export::catalogue::{Scheme, Selection};
 use lagline_export::instruments::{Definition, Instruments};
 use lagline_export::prometheus::{Encoding, ScrapedCluster, scrape};
-use lagline_export::self_metrics::SelfMetricsMeter;
+use lagline_export::otlp_self_metrics::SelfMetricsMeter;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData};
 

@@ -11,7 +11,7 @@ use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource,
 use lagline_engine::{BrokerId, Name};
 
 use crate::acls::{Operation, RecentDenials};
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::librdkafka::{LibrdkafkaClient, RecordReader};
 use crate::native::NativeClient;
 use crate::settings::{ClientKind, Settings};

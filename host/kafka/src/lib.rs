@@ -4,7 +4,7 @@
 mod acls;
 mod address;
 mod background;
-mod batch;
+mod result_order;
 mod client;
 pub mod end_to_end;
 mod errors;
@@ -12,13 +12,13 @@ mod librdkafka;
 mod list_offsets;
 mod native;
 pub mod offsets_topic;
-mod process;
-mod retry;
+mod environment_and_exit;
+mod authentication_backoff;
 pub mod security;
 mod settings;
 
 pub use self::address::{Address, InvalidAddress};
 pub use self::background::KafkaBackgroundClient;
 pub use self::client::{Client, check_librdkafka_settings, list_brokers};
-pub use self::process::exit;
+pub use self::environment_and_exit::exit;
 pub use self::settings::{ClientKind, Settings, Traffic};

@@ -69,13 +69,11 @@ impl ClusterRunner {
             sinks.push(sink?.into());
         }
         let loader = Loader::read(settings.plugin_specs()?, settings.plugins.cache_folder())?;
-        let saved_state = read_saved_state(&settings)?;
+        let saved_state = SavedState::default();
 
         // In a replay, snapshots go stale by the recording's clock and not by this machine's.
         let stale_after = if replay.is_some() { Duration::MAX } else { monitoring.stale_after()? };
         let (channel, feed) = Feed::channel(Published {
-            // The restored alerts are published at once, so that Alertmanager hears of them before they expire there.
-            alerts: PublishedAlerts::new(saved_state.alerts.clone()),
             history: Arc::new(History::new(settings.listener.history())),
             ..Published::empty(stale_after)
         });
@@ -96,7 +94,13 @@ impl ClusterRunner {
         Ok(Self { name, served, sinks, cycles })
     }
 
-    pub fn open_sinks(&self) -> anyhow::Result<()> {
+    /// Restores the state file's content, and lets the sinks create their files.
+    pub fn open_files(&mut self) -> anyhow::Result<()> {
+        let cycles = &mut self.cycles;
+        cycles.saved_state = read_saved_state(&cycles.settings)?;
+        // The restored alerts are published at once, so that Alertmanager hears of them before they expire there.
+        let alerts = PublishedAlerts::new(cycles.saved_state.alerts.clone());
+        cycles.outputs.channel.send_modify(|published| Arc::make_mut(published).alerts = alerts);
         for sink in &self.sinks {
             sink.open().map_err(|error| anyhow!(error))?;
         }

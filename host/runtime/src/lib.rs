@@ -9,7 +9,7 @@
 pub mod advice;
 mod clock;
 mod cluster_runner;
-mod cycle;
+mod cycle_result;
 pub mod logging;
 mod metrics;
 mod playback;
@@ -22,7 +22,7 @@ mod threads;
 
 pub use self::clock::SystemClock;
 pub use self::cluster_runner::read_saved_state;
-pub use self::cycle::Cycle;
+pub use self::cycle_result::Cycle;
 pub use self::playback::open_recording;
 pub use self::serve::{replay, serve};
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 use lagline_store::recording::{Entry, ReadError, Reader};
 
-use crate::cycle::Cycle;
+use crate::cycle_result::Cycle;
 
 /// A longer gap between two cycles is a time when nothing was recording, so the replay shortens it to this.
 const LONGEST_GAP: Duration = Duration::from_secs(300);

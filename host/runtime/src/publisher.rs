@@ -13,7 +13,7 @@ use lagline_sinks::{CycleOutcome, Sink};
 use lagline_store::recording::Entry;
 use tokio::sync::watch;
 
-use crate::cycle::Cycle;
+use crate::cycle_result::Cycle;
 use crate::metrics::{ReloadCounters, TrafficMeter};
 use crate::plugins::{self, Candidates, InvocationReport, Pipeline, PipelineOutput, PluginWarning};
 
@@ -85,7 +85,6 @@ impl Publisher {
             self.record_invocation(report);
         }
         self.record_errors(errors, warnings, snapshot.is_some().then_some(began));
-        log_alert_events(&events);
 
         let has_snapshot = snapshot.is_some();
         match snapshot {
@@ -101,21 +100,23 @@ impl Publisher {
         status.last_cycle_began = Some(began);
         status.some_broker_responded = some_broker_responded;
         status.analysis_time = analysis_time;
-        self.send();
+        let replaced = self.send();
 
+        // The sinks get the cycle at once, so that a stop signal right after it is published loses nothing.
         let outcome = CycleOutcome { alert_events: &events, saved_state: &|| self.pipeline.saved_state() };
         for sink in &self.outputs.sinks {
             sink.on_published(&outcome);
         }
+        log_alert_events(&events);
         if has_snapshot {
             self.log_cycle(plugins_time);
         }
+        drop(replaced);
     }
 
-    fn send(&self) {
-        // The old value is dropped after the channel's lock is released, since freeing a large snapshot takes a while.
-        let replaced = self.outputs.channel.send_replace(Arc::new(self.next.clone()));
-        drop(replaced);
+    /// Returns the previous value. Freeing a large snapshot takes a while, so the caller chooses when to drop it.
+    fn send(&self) -> Arc<Published> {
+        self.outputs.channel.send_replace(Arc::new(self.next.clone()))
     }
 
     /// This is published before the plugins run, so that a slow plugin does not delay an autoscaler.

@@ -45,9 +45,9 @@ async fn run(clusters: Vec<Cluster>, replay: Option<&Replay>) -> anyhow::Result<
 
     let mut stop_signals = StopSignals::listen()?;
     let socket = address.bind().await?;
-    // Files are written only once the port is ours, so that a second lagline that starts by mistake leaves them alone.
-    for runner in &runners {
-        in_cluster(runner.name.as_deref(), || runner.open_sinks())?;
+    // Files are opened only once the port is ours. Until then another lagline may still be writing them.
+    for runner in &mut runners {
+        in_cluster(runner.name.clone().as_deref(), || runner.open_files())?;
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %socket.local_addr()?, "listening");
 

@@ -1,6 +1,6 @@
 //! The Rust bindings that wasmtime generates from `wit/`.
 //!
-//! The world that exports every interface fits any plugin, because exports are looked up one by one.
+//! They are generated for the WIT world with every interface. A plugin may export fewer, since each is looked up alone.
 
 wasmtime::component::bindgen!({
     path: "wit",

@@ -1,4 +1,4 @@
-//! A counter for what a sink counts outside `Sink::run`, where it has no instruments.
+//! A counter that a sink can add to from the cycle's thread, even before `Sink::run` has been given its instruments.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,4 +1,6 @@
-//! The `filter` plugin: drops and collapses rows. Each step works on the rows that the earlier steps left.
+//! The `filter` plugin: drops rows, or collapses them to their totals.
+//!
+//! Each step works on the rows that the earlier steps left.
 
 mod budget;
 mod cut_list;

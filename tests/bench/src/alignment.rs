@@ -3,12 +3,12 @@
 use lagline_rig::{Lagline, Prometheus, wait_until};
 
 use crate::measure::quantile;
-use crate::reference;
+use crate::reference_cluster;
 
 const SCRAPES: usize = 60;
 
 pub fn run() {
-    let kafka = reference::start();
+    let kafka = reference_cluster::start();
     println!(
         "\n| Snapshot's age at a scrape | Median | 95th percentile | Worst | Under 1 s | Scrapes |\n|---|---|---|---|---|---|"
     );

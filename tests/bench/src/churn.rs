@@ -8,7 +8,7 @@ use lagline_rig::traffic::{Pace, Producer, Protocol, Repeating, consume};
 use lagline_rig::{Collector, Kafka, Lagline};
 
 use crate::measure::{quantile, scrape};
-use crate::reference;
+use crate::reference_cluster;
 
 const ALIVE: usize = 5;
 const ROWS: u32 = 6;
@@ -20,7 +20,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) {
-    let kafka = reference::start();
+    let kafka = reference_cluster::start();
     let collector = Collector::start(Default::default());
     let targets = [
         format!("--kafka.server={}", kafka.address(1)),

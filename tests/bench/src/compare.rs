@@ -7,7 +7,7 @@ use lagline_rig::scripted::{Scripted, Shape};
 use lagline_rig::{Lagline, built, free_address};
 
 use crate::measure::{logged_cycle, millis, quantile, scrape};
-use crate::reference;
+use crate::reference_cluster;
 
 /// The first cycles connect, and send timestamp lookups for every position.
 const WARM_UP_CYCLES: usize = 4;
@@ -41,7 +41,7 @@ pub fn run(Options { programs, rounds }: &Options) {
     let scripted = Scripted::start(SCRIPTED);
     compare("Scripted", &scripted.address().to_string(), &programs, *rounds);
     drop(scripted);
-    compare("Reference", reference::start().address(1), &programs, *rounds);
+    compare("Reference", reference_cluster::start().address(1), &programs, *rounds);
 }
 
 fn compare(cluster: &str, address: &str, programs: &[PathBuf], rounds: usize) {

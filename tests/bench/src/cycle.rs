@@ -6,7 +6,7 @@ use lagline_rig::{Kafka, Lagline};
 
 use crate::bare_protocol::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, scrape};
-use crate::reference;
+use crate::reference_cluster;
 
 const ROUNDS: usize = 2;
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ struct Samples {
 
 pub fn run(kafka: &Kafka) {
     let settings = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&settings, reference::RELABEL_SETTINGS).unwrap();
+    std::fs::write(&settings, reference_cluster::RELABEL_SETTINGS).unwrap();
     let relabel = format!("--plugin=relabel={}", settings.path().display());
     let [mut usual, mut relabelled] = [(); 2].map(|()| Samples::default());
     for _ in 0..ROUNDS {
@@ -64,10 +64,10 @@ fn measure(kafka: &Kafka, flags: &[&str], samples: &mut Samples) {
     let scrape = lagline.scrape();
     let lags = scrape.all("kafka_consumergroup_lag", &[]);
     assert!(
-        lags.len() == reference::POSITIONS
+        lags.len() == reference_cluster::POSITIONS
             && lags.iter().all(|(labels, _)| labels.contains_key("pager") != flags.is_empty())
     );
-    assert_eq!(lags.iter().map(|&(_, lag)| lag as i64).sum::<i64>(), reference::TOTAL_LAG);
+    assert_eq!(lags.iter().map(|&(_, lag)| lag as i64).sum::<i64>(), reference_cluster::TOTAL_LAG);
     assert!(!lagline.process.log().contains("WARN"));
 }
 

@@ -6,13 +6,13 @@ mod bare_protocol;
 mod churn;
 mod compare;
 mod cycle;
-mod growth;
+mod cost_per_position;
 mod measure;
 mod million_positions;
 mod offsets_topic;
-mod peers;
+mod other_exporters;
 mod plugins;
-mod reference;
+mod reference_cluster;
 mod scrapes;
 mod start_up;
 
@@ -25,7 +25,7 @@ struct Arguments {
     #[command(subcommand)]
     name: Option<Benchmark>,
     #[command(flatten)]
-    peers: peers::Options,
+    peers: other_exporters::Options,
 }
 
 #[derive(Subcommand)]
@@ -35,7 +35,7 @@ enum Benchmark {
     /// This build beside other builds of lagline: cycle time, CPU and memory
     Compare(compare::Options),
     /// Only the peers
-    Peers(peers::Options),
+    Peers(other_exporters::Options),
     /// Only ten times the groups
     Growth,
     /// Only the scrapes
@@ -60,18 +60,18 @@ fn main() {
     let Arguments { name, peers } = Arguments::parse();
     match name {
         None => {
-            growth::on_the_demo_cluster();
-            let kafka = reference::start();
+            cost_per_position::on_the_demo_cluster();
+            let kafka = reference_cluster::start();
             cycle::run(&kafka);
             scrapes::run(&kafka);
-            peers::run(&kafka, &peers);
-            growth::run(&kafka);
+            other_exporters::run(&kafka, &peers);
+            cost_per_position::run(&kafka);
         }
-        Some(Benchmark::Cluster) => reference::keep(),
+        Some(Benchmark::Cluster) => reference_cluster::keep(),
         Some(Benchmark::Compare(options)) => compare::run(&options),
-        Some(Benchmark::Peers(peers)) => peers::run(&reference::start(), &peers),
-        Some(Benchmark::Growth) => growth::run(&reference::start()),
-        Some(Benchmark::Scrapes) => scrapes::run(&reference::start()),
+        Some(Benchmark::Peers(peers)) => other_exporters::run(&reference_cluster::start(), &peers),
+        Some(Benchmark::Growth) => cost_per_position::run(&reference_cluster::start()),
+        Some(Benchmark::Scrapes) => scrapes::run(&reference_cluster::start()),
         Some(Benchmark::Start) => start_up::run(),
         Some(Benchmark::Million(options)) => million_positions::run(&options),
         Some(Benchmark::Churn(options)) => churn::run(&options),

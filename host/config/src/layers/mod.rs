@@ -5,7 +5,7 @@ pub mod file;
 pub mod layer;
 mod names;
 pub mod schema;
-pub mod security_switches;
+pub mod missing_switches;
 mod validate;
 mod value_type;
 pub mod variables;

@@ -1,12 +1,12 @@
 //! The types and parsers of settings' values. Each parser's error says what is accepted.
 
-mod locations;
+mod secrets_and_paths;
 mod pairs;
 mod pattern;
 mod per_plugin;
 mod scalars;
 
-pub use self::locations::{CacheFolder, UrlOrFile, secret};
+pub use self::secrets_and_paths::{CacheFolder, UrlOrFile, secret};
 pub use self::pairs::{Label, SecretPair, alert_label, constant_label, oauth_extension};
 pub use self::pattern::Pattern;
 pub use self::per_plugin::{OnFailure, PerPlugin};

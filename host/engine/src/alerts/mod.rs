@@ -1,4 +1,6 @@
-//! Tracks which alerts are pending or firing. Plugins say what holds now, and the store works out what began and ended.
+//! Tracks which alerts are pending or firing.
+//!
+//! In each cycle the plugins return the conditions that are true. The store works out which alerts began and ended.
 
 mod alert;
 mod resolve_guard;

@@ -1,4 +1,4 @@
-//! Decides whether a snapshot knows enough about a subject for an alert that is no longer raised to be resolved.
+//! Keeps an alert from being resolved while the row that it is about could not be read.
 
 use std::cell::OnceCell;
 

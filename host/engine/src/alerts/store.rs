@@ -1,4 +1,4 @@
-//! Keeps each source's pending and firing alerts. Missing data never resolves an alert.
+//! Keeps the pending and firing alerts of each source: a plugin, or lagline itself. Missing data never resolves an alert.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

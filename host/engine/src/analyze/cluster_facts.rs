@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::settings::FactIntervals;
-use super::timing::CycleTiming;
+use super::cycle_times::CycleTiming;
 use crate::collect::background::{DescribedCluster, FactRequests, FactResults, Sizes, TopicReplicas};
 use crate::model::{Broker, BrokerId, Snapshot};
 

@@ -7,7 +7,7 @@ use super::commit_progress::{COLUMNS, CommitProgress};
 use super::partition_readers::PartitionReaders;
 use super::position_trend::PositionContext;
 use super::settings::AnalyzerSettings;
-use super::timing::CycleClock;
+use super::cycle_times::CycleClock;
 use super::topic_history::TopicHistory;
 use crate::model::packed::Packed;
 use crate::model::positions::PositionRow;

@@ -1,4 +1,4 @@
-//! Gathers where the groups on one partition stand, to decide what its history must keep and what to request.
+//! Gathers all groups' commits on one partition, to decide which history to keep and which timestamps to look up.
 
 use super::topic_history::{LogHistory, TopicHistory};
 use crate::collect::background::WantedOffset;

@@ -2,7 +2,7 @@
 
 use super::partition_readers::{PartitionReaders, ReaderCommit};
 use super::settings::AnalyzerSettings;
-use super::timing::CycleClock;
+use super::cycle_times::CycleClock;
 use super::topic_history::{LogHistory, TopicHistory};
 use crate::collect::background::{LogRef, LookupRequests, RecordRead, Search, WantedOffset};
 use crate::model::{Leader, Millis, Partition, Snapshot, Topic, millis};

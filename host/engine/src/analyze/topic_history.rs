@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::rate::Rate;
 use super::settings::AnalyzerSettings;
 use super::timeline::Timeline;
-use super::timing::CycleClock;
+use super::cycle_times::CycleClock;
 use crate::collect::background::{FirstRecord, KnownTimestamps, Search};
 use crate::model::{Backoff, Bounds, Millis, Name, Retention, Snapshot, TopicConfigs, TopicId, millis};
 

@@ -1,17 +1,17 @@
 //! Reads Kafka: the three-phase cycle that makes a snapshot, its timing, and the background requests beside it.
 
 pub mod background;
-mod cadence;
+mod cycle_cadence;
 mod clock;
-mod cluster;
+mod cluster_client;
 mod cycle;
 mod error;
 mod responses;
 mod settings;
 
-pub use self::cadence::{Cadence, CadenceSettings};
+pub use self::cycle_cadence::{Cadence, CadenceSettings};
 pub use self::clock::Clock;
-pub use self::cluster::{Batch, Cluster, OffsetSpec, PartitionRef};
+pub use self::cluster_client::{Batch, Cluster, OffsetSpec, PartitionRef};
 pub use self::cycle::{Collected, Collector, PhaseTimes};
 pub use self::error::{CycleError, ReadError};
 pub use self::responses::{

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::cause::Cause;
+use super::error_cause::Cause;
 use super::ids::Name;
 
 /// A request that was denied is not sent again for this long, so that it does not fill the broker's authorizer log.

@@ -1,7 +1,7 @@
 //! The lowest layer: the snapshot, and the types that every crate shares.
 
 mod backoff;
-mod cause;
+mod error_cause;
 pub mod end_to_end;
 mod error;
 mod figure_definition;
@@ -27,7 +27,7 @@ mod topic_totals;
 mod trend;
 
 pub use self::backoff::Backoff;
-pub use self::cause::Cause;
+pub use self::error_cause::Cause;
 pub use self::error::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
 pub use self::figure_definition::{Figure, Infinity, RollUp};
 pub use self::figures::Trend;

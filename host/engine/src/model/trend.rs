@@ -1,4 +1,4 @@
-//! Adds up the trends of positions, and works out the time to catch up.
+//! Adds up the trends (status, lag in seconds and rates) of positions, and works out the time to catch up.
 
 use super::figure_definition::merge_known;
 use super::figures::Trend;

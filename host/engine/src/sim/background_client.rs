@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::cluster::broker_metadata;
+use super::cycle_requests::broker_metadata;
 use super::simulator::{Request, Sim};
 use super::world::{World, timeout_error};
 use crate::collect::background::{

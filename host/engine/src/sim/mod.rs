@@ -1,7 +1,7 @@
 //! A simulated cluster and clock, for tests. No request takes any real time.
 
 mod background_client;
-mod cluster;
+mod cycle_requests;
 mod monitor;
 mod simulator;
 mod world;

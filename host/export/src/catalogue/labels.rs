@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use lagline_engine::model::{Broker, Group, Labels, Member, Snapshot, Status, Topic, upper_snake_case};
 
-use super::topic_key::TopicKey;
+use super::topic_config_key::TopicKey;
 
 /// The row whose labels a point carries. An owner's points are adjacent, so its labels are built only once.
 /// Each number is an index into one of the snapshot's tables.

@@ -9,7 +9,7 @@
 //! - A component's own counters are declared beside its code, each with a [`Definition`].
 
 mod cluster;
-mod definition;
+mod self_metric;
 mod groups;
 mod kafka_exporter;
 mod kafka_lag_exporter;
@@ -21,25 +21,25 @@ mod names;
 mod plugin_metrics;
 mod points;
 mod process_metrics;
-mod reading;
-mod reference;
+mod self_metric_values;
+mod docs_tables;
 mod scheme;
 mod selection;
 mod snapshot_metric;
-mod status_metrics;
-mod topic_key;
+mod health_metrics;
+mod topic_config_key;
 
-pub use self::definition::Definition;
-pub(crate) use self::definition::MetricType;
+pub use self::self_metric::Definition;
+pub(crate) use self::self_metric::MetricType;
 pub use self::labels::{Dialect, Owner};
 pub use self::names::{Instrument, Names, OtlpName};
 pub use self::plugin_metrics::Family;
 pub use self::points::{Level, Point, Rows, Value, rounded};
 pub(crate) use self::process_metrics::read_process_metrics;
-pub(crate) use self::reading::{HistogramValue, Reading, Sample, SampleValue};
-pub use self::reference::reference;
+pub(crate) use self::self_metric_values::{HistogramValue, Reading, Sample, SampleValue};
+pub use self::docs_tables::reference;
 pub use self::scheme::{Detail, Scheme};
 pub use self::selection::Selection;
 pub use self::snapshot_metric::SnapshotMetric;
-pub(crate) use self::status_metrics::read_status_metrics;
-pub use self::topic_key::TopicKey;
+pub(crate) use self::health_metrics::read_status_metrics;
+pub use self::topic_config_key::TopicKey;

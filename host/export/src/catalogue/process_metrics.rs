@@ -2,8 +2,8 @@
 
 use procfs::process::{Limit, LimitValue, Limits, Process, Stat};
 
-use super::definition::Definition;
-use super::reading::{Reading, Sample, single};
+use super::self_metric::Definition;
+use super::self_metric_values::{Reading, Sample, single};
 use super::scheme::Scheme;
 use super::selection::Selection;
 

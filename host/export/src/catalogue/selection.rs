@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use lagline_engine::model::{Labels, Shard, Snapshot, Table};
 use regex::Regex;
 
-use super::definition::Definition;
+use super::self_metric::Definition;
 use super::labels::Dialect;
 use super::points::Rows;
 use super::scheme::{Detail, Scheme};
 use super::snapshot_metric::SnapshotMetric;
-use super::topic_key::TopicKey;
+use super::topic_config_key::TopicKey;
 use super::{cluster, groups, kafka_exporter, kafka_lag_exporter, kminion, koffset, lag};
 
 /// The metrics about Kafka in every naming scheme, in the order in which they are exported.

@@ -16,7 +16,7 @@ use super::handle::{ManagedHandle, run_blocking};
 use super::properties::Role;
 use crate::acls::AuthorizedOperations;
 use crate::address::Address;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors::{self, timed_out};
 use crate::list_offsets::{FIRST_VERSION_WITH_TIERING, FIRST_VERSION_WITH_TIMEOUT};
 use crate::settings::Settings;

@@ -2,7 +2,7 @@
 //! producer that the offsets topic, record reads and the end-to-end probe need.
 
 mod client;
-mod cluster;
+mod cycle_requests;
 mod context;
 mod coordinator_search;
 mod ffi;

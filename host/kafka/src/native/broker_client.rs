@@ -12,7 +12,7 @@ use super::connection::Connection;
 use super::sasl;
 use crate::address::Address;
 use crate::errors::timed_out;
-use crate::retry::RetryLimiter;
+use crate::authentication_backoff::RetryLimiter;
 use crate::settings::Settings;
 
 /// After a broker has timed out, a request waits only briefly for a new connection, and connecting goes on in the

@@ -14,7 +14,7 @@ use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, Resource, TopicId
 use lagline_engine::{BrokerId, Name};
 use lagline_formats::offsets_topic::{Group, partition_for};
 
-use super::descriptions::{add_session_timeouts, describe_from_records};
+use super::group_descriptions::{add_session_timeouts, describe_from_records};
 use super::follower::Follower;
 use crate::client::Client;
 

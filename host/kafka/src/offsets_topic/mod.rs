@@ -1,6 +1,6 @@
 //! Follows `__consumer_offsets`, and gives the cycle its commits from there instead of from OffsetFetch requests.
 
-mod descriptions;
+mod group_descriptions;
 mod end_offsets;
 mod follower;
 mod following_client;

@@ -59,9 +59,9 @@ impl Connector {
     fn client_for(self, url: &Url) -> reqwest::Result<reqwest::Client> {
         let uses_tls = url.scheme() == "https";
         let mut builder = client_builder(uses_tls);
-        if !uses_tls {
-            // Only the instance and container metadata endpoints use plain HTTP. A proxy would read the credentials,
-            // or return those of its own machine.
+        if !uses_tls && url.domain().is_none_or(|domain| domain == "localhost") {
+            // The instance and container metadata endpoints are plain HTTP at a local address. A proxy would read the
+            // credentials, or return those of its own machine.
             builder = builder.no_proxy();
         }
         if let Some(timeout) = self.connect_timeout {

@@ -15,8 +15,8 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
 use crate::errors::{authentication_failed, excerpt};
-use crate::process::set_environment_variables;
-use crate::retry::RetryLimiter;
+use crate::environment_and_exit::set_environment_variables;
+use crate::authentication_backoff::RetryLimiter;
 
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 const KINIT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,7 +1,7 @@
 //! Passes each cycle through the plugins in order, and keeps track of the alerts that they raise.
 //!
-//! The pipeline has no effect outside itself and takes its time from the cycles, so serving, `lagline replay` and
-//! `lagline plugin test` all share it.
+//! The pipeline has no effect outside itself, and uses each cycle's timestamp instead of a clock. So serving,
+//! `lagline replay` and `lagline plugin test` all share it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

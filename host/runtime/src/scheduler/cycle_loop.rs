@@ -11,10 +11,10 @@ use lagline_kafka::offsets_topic::{Follower, FollowingClient};
 use lagline_store::recording::Entry;
 
 use super::hints::Hints;
-use super::messages::{describe_cycle_error, describe_denied_groups, errors_of};
+use super::error_text::{describe_cycle_error, describe_denied_groups, errors_of};
 use super::worker::Worker;
 use crate::clock::SystemClock;
-use crate::cycle::Cycle;
+use crate::cycle_result::Cycle;
 use crate::metrics::EndToEndMeter;
 use crate::threads::{EndlessThread, ThreadCrashed};
 

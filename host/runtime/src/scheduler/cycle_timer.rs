@@ -1,4 +1,6 @@
 //! Waits until the next cycle is due: after the interval, or so that it ends just before a primary scrape.
+//!
+//! A scrape is primary if its URL has `?primary=true`.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

@@ -3,7 +3,7 @@
 //! Each thread has connections of its own, so a slow request there never holds up a cycle's request.
 
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use lagline_config::Monitoring;
 use lagline_engine::analyze::Analyzer;
@@ -17,7 +17,7 @@ use lagline_kafka::{Client, KafkaBackgroundClient, end_to_end};
 
 use super::cycle_loop::{Progress, Scheduler, Workers};
 use super::hints::Hints;
-use super::messages::describe_read_error;
+use super::error_text::{describe_read_error, log_client_warnings};
 use super::worker::Worker;
 use crate::advice;
 use crate::clock::SystemClock;
@@ -71,11 +71,7 @@ pub fn start(monitoring: &Monitoring, settings: SchedulerSettings) -> io::Result
     let SchedulerSettings { mut client, needs_newest_timestamps, needs_sizes, end_to_end_probe, hints, meters } =
         settings;
     let Meters { instruments, lookup_requests, offsets_topic } = meters;
-    let warnings = Mutex::new(WarningLog::default());
-    client.on_warning = Arc::new(move |error| {
-        warnings.lock().unwrap_or_else(PoisonError::into_inner).warn_once(advice::describe(error));
-    });
-
+    log_client_warnings(&mut client);
     let observed = hints.clone();
     metrics::observe_scrape_period(&instruments, move || observed.timer.scrape_period());
 

@@ -10,7 +10,7 @@ use lagline_engine::model::Snapshot;
 use lagline_export::Feed;
 use lagline_export::catalogue::{Family, Selection};
 use lagline_export::instruments::{Definition, Instruments};
-use lagline_export::self_metrics::SelfMetricsMeter;
+use lagline_export::otlp_self_metrics::SelfMetricsMeter;
 use lagline_files::{FileError, WarningLog};
 use opentelemetry_otlp::MetricExporter;
 use tokio::sync::Mutex;

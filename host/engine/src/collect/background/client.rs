@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::collect::cluster::{Batch, PartitionRef};
+use crate::collect::cluster_client::{Batch, PartitionRef};
 use crate::collect::responses::BrokerMetadata;
 use crate::model::{Broker, BrokerId, KafkaError, Leader, LogDirectory, Millis, Name, TopicConfigs};
 

@@ -4,7 +4,7 @@
 //! or before an offset, which is the record's own timestamp when timestamps are in order. All times here are Unix
 //! milliseconds.
 
-use super::bracket::{Bracket, Tolerance};
+use super::arrival_span::{Bracket, Tolerance};
 use super::client::OffsetAndTimestamp;
 use crate::model::Millis;
 

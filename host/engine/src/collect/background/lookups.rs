@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::bracket::Tolerance;
+use super::arrival_span::Tolerance;
 use super::client::{BackgroundClient, TimestampLookup};
 use super::plan::Budget;
 use super::results::Results;
-use super::search::Search;
+use super::timestamp_search::Search;
 use crate::collect::clock::Clock;
-use crate::collect::cluster::PartitionRef;
+use crate::collect::cluster_client::PartitionRef;
 use crate::collect::error::ReadError;
 use crate::model::{BrokerId, KafkaError, KafkaErrorKind};
 

@@ -7,7 +7,7 @@
 //! Plans and results are plain data, so they can move between threads. Run each [`PlanKind`] on a worker of its own,
 //! so that slow requests of one kind never delay another kind.
 
-mod bracket;
+mod arrival_span;
 mod client;
 mod cluster_facts;
 mod known_timestamps;
@@ -15,11 +15,11 @@ mod lookups;
 mod plan;
 mod results;
 mod runner;
-mod search;
+mod timestamp_search;
 mod tiered_lookups;
 mod topic_configs;
 
-pub(crate) use self::bracket::{Bracket, Tolerance};
+pub(crate) use self::arrival_span::{Bracket, Tolerance};
 pub use self::client::{
     BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, LogRef, OffsetAndTimestamp, RecordRead,
     TimestampLookup, TopicUsage,
@@ -30,4 +30,4 @@ pub(crate) use self::plan::{FactRequests, LookupRequests, Requests, TopicReplica
 pub use self::results::Results;
 pub(crate) use self::results::{DescribedCluster, FactResults, Sizes};
 pub use self::runner::Runner;
-pub(crate) use self::search::{Search, WantedOffset};
+pub(crate) use self::timestamp_search::{Search, WantedOffset};

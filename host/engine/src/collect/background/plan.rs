@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::bracket::Tolerance;
+use super::arrival_span::Tolerance;
 use super::client::RecordRead;
-use super::search::Search;
+use super::timestamp_search::Search;
 use crate::model::{Broker, BrokerId, Name, TopicId};
 
 /// The limits on running one plan.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::client::{FirstRecord, RecordRead};
 use super::plan::Plan;
-use super::search::Search;
+use super::timestamp_search::Search;
 use crate::collect::error::ReadError;
 use crate::collect::responses::BrokerMetadata;
 use crate::model::{BrokerId, ClusterFacts, KafkaError, LogDirectory, Name, TopicConfigs, TopicId};

@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use super::client::BackgroundClient;
 use super::lookups::{LookupContext, LookupSender, next_batch};
 use super::results::Results;
-use super::search::Search;
+use super::timestamp_search::Search;
 use crate::collect::clock::Clock;
 use crate::model::{Backoff, BrokerId, KafkaErrorKind};
 

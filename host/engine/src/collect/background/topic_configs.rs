@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::client::BackgroundClient;
 use super::results::Results;
-use super::search::Search;
+use super::timestamp_search::Search;
 use crate::collect::error::ReadError;
 use crate::model::{BrokerId, KafkaErrorKind, Name, TopicConfigs};
 

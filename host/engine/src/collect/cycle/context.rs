@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::collect::clock::Clock;
-use crate::collect::cluster::{Batch, Cluster};
+use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::error::ReadError;
 use crate::collect::responses::Metadata;
 use crate::model::{BrokerId, KafkaError, KafkaErrorKind, Resource};

@@ -26,7 +26,7 @@ use self::read_groups::{all_coordinators_are_live, read_groups};
 use self::read_offsets::{fill_bounds, read_bounds};
 use self::topic_tables::TopicTables;
 use super::clock::Clock;
-use super::cluster::{Cluster, OffsetSpec};
+use super::cluster_client::{Cluster, OffsetSpec};
 use super::error::{CycleError, ReadError};
 use super::responses::{Metadata, TopicMetadata};
 use super::settings::CollectorSettings;

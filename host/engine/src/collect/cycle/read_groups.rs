@@ -10,7 +10,7 @@ use super::denied_groups::DeniedGroups;
 use super::group_listing::{FetchedGroup, GroupListing, is_group_denial};
 use super::known_groups::KnownGroups;
 use crate::collect::clock::Clock;
-use crate::collect::cluster::{Batch, Cluster};
+use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup, TopicMetadata};
 use crate::collect::settings::CollectorSettings;
 use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, Name, offsets_topic};

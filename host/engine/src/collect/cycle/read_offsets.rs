@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::context::CycleContext;
 use super::topic_tables::TopicTables;
 use crate::collect::clock::Clock;
-use crate::collect::cluster::{Cluster, OffsetSpec, PartitionRef};
+use crate::collect::cluster_client::{Cluster, OffsetSpec, PartitionRef};
 use crate::model::{Bounds, BrokerId, KafkaError, KafkaErrorKind, Leader, NameFilter};
 
 /// Returns the bounds of each of `partitions`, which are indices into `tables` in ascending order.

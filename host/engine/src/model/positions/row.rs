@@ -1,4 +1,6 @@
-//! Converts a position to and from the row of numbers that stores it. What follows from its partition is not stored.
+//! Converts a position to and from the row of numbers that stores it.
+//!
+//! Fields that can be derived from the partition are not stored.
 
 use std::num::NonZeroU64;
 

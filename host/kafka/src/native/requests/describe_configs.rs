@@ -8,7 +8,7 @@ use lagline_engine::model::{KafkaError, KafkaErrorKind, TopicConfigs};
 use lagline_engine::{BrokerId, Name};
 
 use super::limits::TOPICS_PER_REQUEST;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::{Connection, Responded};
 use crate::native::wire::to_str_bytes;

@@ -10,7 +10,7 @@ use lagline_engine::collect::{Batch, DescribedMember, GroupDescription, ListedGr
 use lagline_engine::model::{GroupType, KafkaError, KafkaErrorKind};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::{self, Api, StreamsGroupDescribe, to_group_id, to_name, to_optional_name};

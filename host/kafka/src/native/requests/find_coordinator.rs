@@ -5,7 +5,7 @@ use lagline_engine::collect::Batch;
 use lagline_engine::{BrokerId, Name};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::to_str_bytes;

@@ -8,7 +8,7 @@ use lagline_engine::collect::{Batch, GroupCommits, ListedGroup};
 use lagline_formats::offset_fetch::{FIRST_BATCHED, Group};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::{OffsetFetch, to_group_id};

@@ -4,7 +4,7 @@ use lagline_engine::collect::{Batch, GroupCommits, ListedGroup};
 use lagline_formats::describe_share_group_offsets::Group;
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::batch::BatchResults;
+use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::DescribeShareGroupOffsets;

@@ -11,6 +11,7 @@ use anyhow::ensure;
 use lagline_config::{Cluster, Diagnostics, Settings};
 use lagline_engine::model::escape_controls;
 use lagline_runtime::plugins::Loader;
+use lagline_runtime::scheduler::log_client_warnings;
 use lagline_runtime::{advice, read_saved_state};
 
 use self::report::{Report, count};
@@ -83,7 +84,8 @@ fn keep_error<T>(result: anyhow::Result<T>, errors: &mut Vec<anyhow::Error>) -> 
     result.map_err(|error| errors.push(error)).ok()
 }
 
-async fn check_kafka(settings: &Settings, client: lagline_kafka::Settings, report: &mut Report) {
+async fn check_kafka(settings: &Settings, mut client: lagline_kafka::Settings, report: &mut Report) {
+    log_client_warnings(&mut client);
     let monitoring = &settings.monitoring;
     if !brokers::check(&client, monitoring.budget().request_timeout, report).await {
         return;

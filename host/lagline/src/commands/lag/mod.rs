@@ -1,6 +1,6 @@
 //! `lagline lag`: shows lag in the terminal, straight from Kafka, or waits until it is within limits.
 
-mod limits;
+mod thresholds;
 mod tables;
 
 use std::io::{self, IsTerminal, Write};
@@ -20,8 +20,8 @@ use lagline_store::recording::Entry;
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
 
-use self::limits::Limits;
-pub use self::limits::OverLimit;
+use self::thresholds::Limits;
+pub use self::thresholds::OverLimit;
 
 /// How long the first table waits for timestamp lookups to give every lag in seconds.
 const TIME_LAG_WAIT: Duration = Duration::from_secs(10);

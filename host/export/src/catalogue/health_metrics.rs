@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::definition::Definition;
-use super::reading::{Reading, Sample, single};
+use super::self_metric::Definition;
+use super::self_metric_values::{Reading, Sample, single};
 use super::scheme::Scheme;
 use super::selection::Selection;
 use crate::published::Published;
-use crate::status::PluginStatus;
+use crate::health::PluginStatus;
 
 pub(super) struct StatusMetric {
     pub definition: Definition,

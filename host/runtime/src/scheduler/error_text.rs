@@ -1,8 +1,19 @@
 //! Turns what went wrong in a cycle or a background request into sentences for the log, the API and `lagline check`.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use lagline_engine::collect::{Collected, CycleError, ReadError};
+use lagline_files::WarningLog;
 
 use crate::advice;
+
+/// Makes the clients with these settings log each of their warnings once, with its advice.
+pub fn log_client_warnings(settings: &mut lagline_kafka::Settings) {
+    let warnings = Mutex::new(WarningLog::default());
+    settings.on_warning = Arc::new(move |error| {
+        warnings.lock().unwrap_or_else(PoisonError::into_inner).warn_once(advice::describe(error));
+    });
+}
 
 /// Leaves out the broker, because a missing ACL is the same on every broker and should be logged once.
 pub fn describe_read_error(error: &ReadError) -> String {

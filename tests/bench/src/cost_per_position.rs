@@ -6,7 +6,7 @@ use lagline_rig::{Kafka, KafkaOptions, Lagline, demo};
 
 use crate::bare_protocol::BareProtocol;
 use crate::measure::{cycles_so_far, logged_cycle, median_ms, millis, scrape};
-use crate::reference;
+use crate::reference_cluster;
 
 const FACTOR: usize = 10;
 const CYCLES: usize = 20;
@@ -35,9 +35,9 @@ pub fn run(kafka: &Kafka) {
         "\n| Positions | Bare protocol | lagline's cycle | Ratio | CPU a cycle | Peak memory |\n|---|---|---|---|---|---|"
     );
     let [few_cpu, few_memory] = measure(kafka, 1, Duration::from_millis(500));
-    reference::add_groups(kafka, reference::GROUPS..FACTOR * reference::GROUPS);
+    reference_cluster::add_groups(kafka, reference_cluster::GROUPS..FACTOR * reference_cluster::GROUPS);
     let [cpu, memory] = measure(kafka, FACTOR, Duration::from_millis(1_500));
-    let added = ((FACTOR - 1) * reference::POSITIONS) as f64;
+    let added = ((FACTOR - 1) * reference_cluster::POSITIONS) as f64;
     let micros = (cpu - few_cpu) * 1e3 / added;
     let bytes = (memory - few_memory) * 1e6 / added;
     println!("\nEach added position costs {micros:.2} µs of CPU a cycle, and {bytes:.0} bytes.");
@@ -62,7 +62,7 @@ fn measure(kafka: &Kafka, factor: usize, interval: Duration) -> [f64; 2] {
     let time = median_ms(samples.iter().map(|sample| sample.0));
     let bare = median_ms(samples.iter().map(|sample| sample.1));
     let cpu = millis(samples[CYCLES - 1].2) / CYCLES as f64;
-    let positions = factor * reference::POSITIONS;
+    let positions = factor * reference_cluster::POSITIONS;
     println!("| {positions} | {bare:.0} ms | {time:.0} ms | {:.2} | {cpu:.0} ms | {memory:.0} MB |", time / bare);
 
     let lags = lagline.scrape().series.remove("kafka_consumergroup_lag").unwrap();

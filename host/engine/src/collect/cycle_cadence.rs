@@ -1,7 +1,7 @@
 //! Decides when the next cycle starts: at a fixed interval, or so that it ends just before a predicted scrape.
 //!
-//! Scrapers are not told apart, since two replicas often share an address. A period is a shift that maps recent
-//! scrapes onto earlier ones, which works for any number of scrapers with the same interval.
+//! Scrapers are not told apart, since two replicas often share an address. A time counts as their period if
+//! each recent scrape came that long after an earlier one. This works for any number of scrapers with the same interval.
 
 use std::collections::VecDeque;
 use std::time::Duration;

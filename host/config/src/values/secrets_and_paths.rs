@@ -1,4 +1,4 @@
-//! Values that may be a secret or lead to a file, where a plain string or path would not say enough.
+//! The types of settings that hold a secret, which no message may show, or that may name a file.
 
 use std::convert::Infallible;
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! The state of one partition's search for the timestamps at its commits.
 
-use super::bracket::{Bracket, Tolerance};
+use super::arrival_span::{Bracket, Tolerance};
 use super::client::{LogRef, OffsetAndTimestamp, TimestampLookup};
 use super::known_timestamps::KnownTimestamps;
 use crate::model::{KafkaError, KafkaErrorKind, Millis};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::definition::Definition;
+use super::self_metric::Definition;
 
 pub(crate) struct Reading<'a> {
     pub definition: &'static Definition,

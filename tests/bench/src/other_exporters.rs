@@ -13,7 +13,7 @@ use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
 
 use crate::bare_protocol::BareProtocol;
 use crate::measure::{logged_cycle, median_ms, millis, timed};
-use crate::reference;
+use crate::reference_cluster;
 
 const SAMPLES: usize = 20;
 /// A collection that takes longer is measured once, and with no warm-up.
@@ -113,17 +113,17 @@ fn measure_bare_protocol(kafka: &Kafka, round_trip: Duration) -> String {
 fn start_traffic(kafka: &Kafka) -> Repeating {
     let producer = Producer::new(kafka.address(1));
     let mut admin = kafka.admin();
-    let mut end = reference::RECORDS;
+    let mut end = reference_cluster::RECORDS;
     let mut step = move || {
-        let groups = Vec::from_iter((0..BUSY_GROUPS).map(reference::group));
+        let groups = Vec::from_iter((0..BUSY_GROUPS).map(reference_cluster::group));
         for topic in groups.iter().flat_map(|(_, topics)| topics) {
-            producer.queue(topic, &[2; reference::PARTITIONS]);
+            producer.queue(topic, &[2; reference_cluster::PARTITIONS]);
         }
         producer.flush();
         end += 2;
         for (group, topics) in &groups {
             for topic in topics.iter() {
-                admin.commit(group, topic, &[end - BEHIND; reference::PARTITIONS]);
+                admin.commit(group, topic, &[end - BEHIND; reference_cluster::PARTITIONS]);
             }
         }
         std::thread::sleep(Duration::from_millis(400));
@@ -171,7 +171,7 @@ impl Trial<'_> {
             let lines = text.split_inclusive('\n').filter(|line| line.starts_with(peer.lag.0));
             for (labels, lag) in Scrape::parse(lines.collect()).all(peer.lag.0, &[]) {
                 let number: usize = labels[peer.lag.1]["service-".len()..].parse().unwrap();
-                let at_rest = reference::RECORDS - number as i64 % reference::RECORDS;
+                let at_rest = reference_cluster::RECORDS - number as i64 % reference_cluster::RECORDS;
                 let least = if number < BUSY_GROUPS && self.is_busy { BEHIND } else { at_rest };
                 lags += 1.0 / count;
                 negative += f64::from(lag < 0.0) / count;
