@@ -3,9 +3,8 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use crate::bindings::lagline::plugin::data::{self, TextColumn};
+use crate::bindings::lagline::plugin::data::{self, FiringAlert, Label, Table, TextColumn};
 use crate::figures::Figure;
-use crate::{FiringAlert, Label, Table};
 
 /// Where a snapshot's data comes from: lagline, or a test's sample.
 pub(crate) trait Source {

@@ -1,6 +1,10 @@
 //! Constructors for the decisions that a plugin returns: cuts, edits, alert conditions and gauges.
 
-use crate::{Change, Condition, Cut, Edit, Gauge, Label, Owner, Point, Target};
+use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::exports::lagline::plugin::derive::{Gauge, Point};
+use crate::bindings::exports::lagline::plugin::filter::Cut;
+use crate::bindings::exports::lagline::plugin::relabel::{Change, Edit};
+use crate::bindings::lagline::plugin::data::{Label, Owner, Target};
 
 impl Label {
     pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::columns::{Float, Integer, Text};
-use crate::{Broker, Group, Member, Position, Subscription, Topic};
+use crate::rows::{Broker, Group, Member, Position, Subscription, Topic};
 
 impl Broker<'_> {
     /// Whether the broker is registered, but the controller keeps it out of the cluster.

@@ -4,9 +4,15 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
+use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::exports::lagline::plugin::derive::Gauge;
+use crate::bindings::exports::lagline::plugin::filter::Cut;
+use crate::bindings::exports::lagline::plugin::relabel::Edit;
 use crate::bindings::exports::lagline::plugin::{alert, derive, filter, relabel, setup};
 use crate::bindings::lagline::plugin::data;
-use crate::{Condition, Cut, Edit, Gauge, Plugin, Snapshot, host};
+use crate::host;
+use crate::plugin::{self, Plugin};
+use crate::snapshot::Snapshot;
 
 thread_local! {
     static PLUGIN: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
@@ -16,7 +22,7 @@ pub struct Exports<P>(PhantomData<P>);
 
 fn call<P: Plugin, T>(
     snapshot: &data::Snapshot,
-    method: fn(&mut P, &Snapshot) -> crate::Result<T>,
+    method: fn(&mut P, &Snapshot) -> plugin::Result<T>,
 ) -> Result<T, String> {
     PLUGIN.with_borrow_mut(|plugin| {
         let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut());
@@ -29,7 +35,7 @@ impl<P: Plugin> setup::Guest for Exports<P> {
     fn configure(settings_json: String) -> Result<(), String> {
         // The Wasm target has no standard error, so a panic's message would be lost without this hook.
         std::panic::set_hook(Box::new(|panic| host::error(panic.to_string().replacen(":\n", ": ", 1))));
-        let plugin: P = crate::configure(&settings_json).map_err(|error| error.to_string())?;
+        let plugin: P = plugin::configure(&settings_json).map_err(|error| error.to_string())?;
         PLUGIN.set(Some(Box::new(plugin)));
         Ok(())
     }

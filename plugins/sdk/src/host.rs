@@ -5,20 +5,22 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Result;
 #[cfg(target_family = "wasm")]
 use crate::bindings::lagline::plugin::host as lagline;
 use crate::bindings::lagline::plugin::host::Level;
+use crate::plugin::Result;
 
 #[cfg(not(target_family = "wasm"))]
 mod lagline {
     use std::cell::RefCell;
 
+    use crate::bindings::lagline::plugin::host::Level;
+
     thread_local! {
         static STATE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
     }
 
-    pub fn log(level: super::Level, message: &str) {
+    pub fn log(level: Level, message: &str) {
         eprintln!("{level:?} {message}");
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::bindings::lagline::plugin::data::{Owner, Status, Table, Target};
 use crate::columns::{Columns, Float, Integer, Text};
 use crate::figures::Figure;
-use crate::{Owner, Status, Table, Target};
 
 /// Locates one row in a snapshot.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! The snapshot that a plugin reads, and its tables.
 
+use crate::bindings::lagline::plugin::data::{FiringAlert, Table};
 use crate::columns::{Columns, Source};
-use crate::rows::RowRef;
-use crate::{Broker, FiringAlert, Group, Member, Partition, Position, Subscription, Table, Topic};
+use crate::rows::{Broker, Group, Member, Partition, Position, RowRef, Subscription, Topic};
 
 /// One cluster at one moment, as the plugins before this one left it.
 pub struct Snapshot<'a>(Columns<'a>);

@@ -18,10 +18,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::bindings::lagline::plugin::data::TextColumn;
+use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::lagline::plugin::data::{FiringAlert, Label, Status, Table, TextColumn};
 use crate::columns::Source;
 use crate::figures::sample_roll_up;
-use crate::{Condition, FiringAlert, Label, Snapshot, Status, Table};
+use crate::snapshot::Snapshot;
 
 /// Builds a snapshot. Naming a row creates that row and the rows above it.
 ///

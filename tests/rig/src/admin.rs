@@ -16,7 +16,8 @@ use kafka_protocol::messages::metadata_request::MetadataRequestTopic;
 use kafka_protocol::messages::offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic};
 use kafka_protocol::messages::*;
 
-use crate::{Connection, text, wait_for, wait_until};
+use crate::connection::{Connection, text};
+use crate::wait::{wait_for, wait_until};
 
 pub struct Admin {
     seed: Connection,

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Process, http_get};
+use crate::http::http_get;
+use crate::process::Process;
 
 pub struct Alertmanager {
     address: String,

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
-use crate::WAIT_TIMEOUT;
+use crate::wait::WAIT_TIMEOUT;
 
 pub const HOUR_MS: i64 = 3_600_000;
 pub const WEEK_MS: i64 = 7 * 24 * HOUR_MS;

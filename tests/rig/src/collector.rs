@@ -7,7 +7,11 @@ use std::net::TcpStream;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Labels, Process, cached, free_address};
+use crate::paths::cached;
+use crate::ports::free_address;
+use crate::process::Process;
+use crate::scrape::Labels;
+use crate::wait::wait_until;
 
 pub struct Collector {
     pub process: Process,
@@ -60,7 +64,7 @@ impl Collector {
     /// Waits for the next request, and returns its resource's attributes and its metrics.
     pub fn next_request(&mut self) -> (Labels, Vec<Value>) {
         let mut line = String::new();
-        crate::wait_until("an OTLP request", || self.received.read_line(&mut line).is_ok() && line.ends_with('\n'));
+        wait_until("an OTLP request", || self.received.read_line(&mut line).is_ok() && line.ends_with('\n'));
         let mut request: Value = serde_json::from_str(&line).unwrap();
         let resource = &mut request["resourceMetrics"][0];
         let Value::Array(metrics) = resource["scopeMetrics"][0]["metrics"].take() else { panic!("no metrics: {line}") };

@@ -8,6 +8,8 @@ use kafka_protocol::messages::api_versions_response::ApiVersion;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request, StrBytes};
 
+use crate::wait::WAIT_TIMEOUT;
+
 pub struct Connection {
     stream: TcpStream,
     offered: Vec<ApiVersion>,
@@ -22,7 +24,7 @@ impl Connection {
     pub fn connect(address: &str) -> io::Result<Self> {
         let mut connection = Self { stream: TcpStream::connect(address)?, offered: Vec::new() };
         connection.stream.set_nodelay(true)?;
-        connection.stream.set_read_timeout(Some(crate::WAIT_TIMEOUT))?;
+        connection.stream.set_read_timeout(Some(WAIT_TIMEOUT))?;
         connection.offered = connection.exchange(0, &ApiVersionsRequest::default())?.api_keys;
         Ok(connection)
     }

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::Kafka;
+use crate::kafka::Kafka;
 use crate::traffic::{Pace, Producer, Protocol, Repeating, consume};
 
 const TOPIC: &str = "orders";

@@ -10,8 +10,14 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use crate::admin::Admin;
+use crate::broker_log::BrokerLog;
+use crate::connection::Connection;
+use crate::paths::cached;
+use crate::ports::free_address;
+use crate::process::Process;
 use crate::tap::Tap;
-use crate::{Admin, BrokerLog, Connection, Process, cached, free_address, wait_until};
+use crate::wait::wait_until;
 
 const LOG_DENIALS: &str = "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info";
 const CLUSTER_ID: &str = "bGFnbGluZS1yaWctMDAwMQ";

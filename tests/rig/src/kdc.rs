@@ -4,7 +4,9 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::{Process, cached, free_address};
+use crate::paths::cached;
+use crate::ports::free_address;
+use crate::process::Process;
 
 pub struct Kdc {
     /// The path of the Kerberos configuration, which clients use too.

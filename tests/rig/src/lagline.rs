@@ -6,7 +6,12 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
-use crate::{Process, Scrape, built, free_address, http_get, wait_for};
+use crate::http::http_get;
+use crate::paths::built;
+use crate::ports::free_address;
+use crate::process::Process;
+use crate::scrape::Scrape;
+use crate::wait::wait_for;
 
 pub struct Lagline {
     pub process: Process,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use crate::wait_for;
+use crate::wait::{wait_for, wait_until};
 
 /// This script starts a watcher that kills the child's process group when the owner's end of standard input closes.
 const WITH_WATCHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" < /dev/null 3<&-"#;
@@ -74,7 +74,7 @@ impl Process {
 
     /// Waits for a server to come up, and fails immediately if the process exits instead.
     pub fn wait_until_serving(&mut self, what: &str, mut serves: impl FnMut() -> bool) {
-        crate::wait_until(what, || {
+        wait_until(what, || {
             assert_eq!(self.child.try_wait().unwrap(), None, "{what} ended");
             serves()
         });

@@ -6,7 +6,10 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Labels, Process, free_address, http_get};
+use crate::http::http_get;
+use crate::ports::free_address;
+use crate::process::Process;
+use crate::scrape::Labels;
 
 pub struct Prometheus {
     address: String,

@@ -23,8 +23,7 @@ use kafka_protocol::messages::offset_fetch_response::{
 use kafka_protocol::messages::*;
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
 
-use crate::connection::read_frame;
-use crate::text;
+use crate::connection::{read_frame, text};
 
 const OFFERED: [(ApiKey, i16); 5] = [
     (ApiKey::ApiVersions, 0),

@@ -14,8 +14,8 @@ use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
-use crate::DelayLine;
 use crate::connection::{read_frame, write_frame};
+use crate::delay_line::DelayLine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {

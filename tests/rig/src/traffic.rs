@@ -10,7 +10,7 @@ use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer as _, ProducerContext};
 use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
-use crate::{WAIT_TIMEOUT, wait_until};
+use crate::wait::{WAIT_TIMEOUT, wait_until};
 
 struct MustDeliver;
 

@@ -1,33 +1,40 @@
-//! Keeps the plugin SDK's `figures.rs` equal to the table of figures. `UPDATE_DOCS=1 cargo test` rewrites the file.
+//! Keeps the plugin SDK's generated files equal to the table of figures. `UPDATE_DOCS=1 cargo test` rewrites them.
 
 use lagline_engine::model::{Figure, RollUp, figures};
 
-const SDK_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/sdk/src/figures.rs");
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const GENERATED_NOTICE: &str =
+    "This file is generated from lagline's table of figures, by `UPDATE_DOCS=1 cargo test` in lagline's repository.";
 
 #[test]
-#[expect(clippy::disallowed_methods, reason = "the ban on files and the environment is for the engine itself")]
 fn the_sdks_figures_are_current() {
-    let expected = sdk_source();
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(SDK_FILE, &expected).unwrap();
-    }
-    let actual = std::fs::read_to_string(SDK_FILE).unwrap();
-    assert_eq!(actual, expected, "plugins/sdk/src/figures.rs is out of date: run UPDATE_DOCS=1 cargo test");
+    assert_current("plugins/sdk/src/figures.rs", &figures_source());
+    assert_current("plugins/sdk/src/figure_accessors.rs", &accessors_source());
 }
 
-fn sdk_source() -> String {
-    let for_each_figure = |code: fn(&Figure) -> String| figures::ALL.iter().map(code).collect::<String>();
+#[expect(clippy::disallowed_methods, reason = "the ban on files and the environment is for the engine itself")]
+fn assert_current(file: &str, expected: &str) {
+    let path = format!("{REPOSITORY}/{file}");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, expected).unwrap();
+    }
+    let actual = std::fs::read_to_string(&path).unwrap();
+    assert_eq!(actual, expected, "{file} is out of date: run UPDATE_DOCS=1 cargo test");
+}
+
+fn for_each_figure(code: fn(&Figure) -> String) -> String {
+    figures::ALL.iter().map(code).collect()
+}
+
+fn figures_source() -> String {
     let variants = for_each_figure(|figure| format!("    {},\n", variant(figure)));
     let names = for_each_figure(|figure| format!("        {:?},\n", figure.plugin_column));
-    let accessors = for_each_figure(accessor);
     let roll_ups = for_each_figure(sample_roll_up);
     format!(
         "\
 //! The figures that every position, subscription, member and group has.
 //!
-//! This file is generated from lagline's table of figures, by `UPDATE_DOCS=1 cargo test` in lagline's repository.
-
-use crate::rows::Backlog;
+//! {GENERATED_NOTICE}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Figure {{
@@ -39,14 +46,28 @@ impl Figure {{
 {names}    ];
 }}
 
-impl Backlog<'_> {{{accessors}}}
-
 /// How a test's sample combines a figure of two positions. Returns `None` if the column is not a figure.
 pub(crate) fn sample_roll_up(column: &str) -> Option<fn(f64, f64) -> f64> {{
     match column {{
 {roll_ups}        _ => None,
     }}
 }}
+"
+    )
+}
+
+fn accessors_source() -> String {
+    let accessors = for_each_figure(accessor);
+    format!(
+        "\
+//! The accessors that read each figure from a backlog.
+//!
+//! {GENERATED_NOTICE}
+
+use crate::figures::Figure;
+use crate::rows::Backlog;
+
+impl Backlog<'_> {{{accessors}}}
 "
     )
 }

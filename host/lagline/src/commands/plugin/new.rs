@@ -34,8 +34,8 @@ macro_rules! sdk {
 }
 
 const SDK: &[(&str, &str)] = &sdk![
-    "columns.rs" "decisions.rs" "facts.rs" "figures.rs" "guest.rs" "host.rs" "lib.rs" "rows.rs" "snapshot.rs"
-    "testing.rs"
+    "bindings.rs" "columns.rs" "decisions.rs" "facts.rs" "figure_accessors.rs" "figures.rs" "guest.rs" "host.rs"
+    "lib.rs" "plugin.rs" "rows.rs" "snapshot.rs" "testing.rs"
 ];
 
 /// Returns each file's path and content, and the commands that get the language's tools.
