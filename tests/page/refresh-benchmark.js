@@ -7,8 +7,8 @@ import { test } from "node:test";
 import { useBrowser } from "./browser.js";
 import { replay, snapshot } from "./recordings.js";
 
-const WARM_UP_REFRESHES = 20;
-const TIMED_REFRESHES = 200;
+const WARM_UP_REFRESHES = 10;
+const TIMED_REFRESHES = 50;
 
 /** Stands in for virtual-dom.js: creates real nodes, and replaces the document's content with them. */
 const PLAIN_DOM = `
@@ -30,8 +30,8 @@ const PLAIN_DOM = `
 `;
 
 /**
- * Runs inside the page, in place of main.js. It defines `refresh`, which adds 1 to every offset lag and returns the
- * milliseconds that it took to build the view, update the document and lay it out.
+ * Runs inside the page, in place of main.js. It defines `refresh`, which adds 1 to every offset lag, builds the view,
+ * updates the document, and waits until the browser has painted it.
  */
 async function defineRefresh() {
   const { withHeaderAndFooter } = await import("/page/header-and-footer.js");
@@ -60,21 +60,26 @@ async function defineRefresh() {
 
   window.refresh = async () => {
     for (const row of rowsWithLag) row.lag += 1;
-    const start = performance.now();
     const { content } = await view.load({ ...state, get });
     render(document.body, withHeaderAndFooter(state, content));
-    document.body.getBoundingClientRect();
-    return performance.now() - start;
+    await new Promise((resolve) => window.requestAnimationFrame(() => setTimeout(resolve)));
   };
 }
 
 const refresh = (page) => page.evaluate(() => window.refresh());
 
-async function medianRefreshMs(page) {
-  const times = [];
-  for (let run = 0; run < WARM_UP_REFRESHES + TIMED_REFRESHES; run += 1) times.push(await refresh(page));
-  const sorted = times.slice(WARM_UP_REFRESHES).sort((one, other) => one - other);
-  return sorted[TIMED_REFRESHES / 2];
+/** Measures the CPU time of the page's main thread, which other load on the machine affects less than elapsed time. */
+async function meanRefreshCpuMs(page) {
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const cpuSeconds = async () => {
+    const { metrics } = await devTools.send("Performance.getMetrics");
+    return metrics.find((metric) => metric.name === "TaskDuration").value;
+  };
+  for (let run = 0; run < WARM_UP_REFRESHES; run += 1) await refresh(page);
+  const before = await cpuSeconds();
+  for (let run = 0; run < TIMED_REFRESHES; run += 1) await refresh(page);
+  return (1000 * ((await cpuSeconds()) - before)) / TIMED_REFRESHES;
 }
 
 /** Reports which parts of the user's state survive a refresh. */
@@ -132,9 +137,9 @@ test("the cost of a refresh, and the state that survives it", async (t) => {
       };
       await visit(`${url}#/default/${route}`, { prepare }, async (page) => {
         await page.evaluate(defineRefresh);
-        const medianMs = Number((await medianRefreshMs(page)).toFixed(1));
+        const cpuMs = Number((await meanRefreshCpuMs(page)).toFixed(1));
         const surviving = await survivingState(page);
-        results.push({ route, method, medianMs, ...surviving });
+        results.push({ route, method, cpuMs, ...surviving });
         if (method === "virtual DOM") assert.ok(Object.values(surviving).every(Boolean), JSON.stringify(surviving));
       });
     }

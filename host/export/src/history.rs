@@ -154,7 +154,8 @@ fn the_history_spans_its_window_within_its_bound_and_keeps_an_outage() {
 #[test]
 fn a_new_group_inherits_nothing_from_a_deleted_one() {
     let mut history = History::new(Duration::from_secs(1800));
-    for (cycle, groups) in [&[("a", 1), ("b", 2)][..], &[("b", 3)], &[("a", 4), ("b", 5), ("c", 6)]].iter().enumerate() {
+    for (cycle, groups) in [&[("a", 1), ("b", 2)][..], &[("b", 3)], &[("a", 4), ("b", 5), ("c", 6)]].iter().enumerate()
+    {
         let mut snapshot = lagline_engine::sim::snapshot(|world| {
             world.topic("t", &[10]);
             for &(group, lag) in *groups {

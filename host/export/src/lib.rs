@@ -4,17 +4,17 @@
 
 pub mod catalogue;
 mod encoded_text;
+mod health;
 mod history;
 pub mod instruments;
 pub mod json;
 pub mod manual_meter;
+pub mod otlp_self_metrics;
 pub mod prometheus;
 mod published;
 mod render_cache;
-pub mod otlp_self_metrics;
-mod health;
 pub mod views;
 
+pub use self::health::{CycleStatus, PluginStatus};
 pub use self::history::{History, HistoryPoint};
 pub use self::published::{Feed, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
-pub use self::health::{CycleStatus, PluginStatus};

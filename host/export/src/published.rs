@@ -8,9 +8,9 @@ use lagline_engine::model::Snapshot;
 use lagline_engine::scaling::ScalingSnapshot;
 use tokio::sync::watch;
 
+use crate::health::CycleStatus;
 use crate::history::History;
 use crate::render_cache::RenderCache;
-use crate::health::CycleStatus;
 
 /// Everything that the outputs know about one cluster. A published value never changes: the next one replaces it.
 #[derive(Clone)]

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use lagline_export::Published;
 use lagline_export::catalogue::{Scheme, Selection};
 use lagline_export::instruments::{Definition, Instruments};
-use lagline_export::prometheus::{Encoding, ScrapedCluster, scrape};
 use lagline_export::otlp_self_metrics::SelfMetricsMeter;
+use lagline_export::prometheus::{Encoding, ScrapedCluster, scrape};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData};
 

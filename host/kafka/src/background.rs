@@ -11,9 +11,9 @@ use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource,
 use lagline_engine::{BrokerId, Name};
 
 use crate::acls::{Operation, RecentDenials};
-use crate::result_order::BatchResults;
 use crate::librdkafka::{LibrdkafkaClient, RecordReader};
 use crate::native::NativeClient;
+use crate::result_order::BatchResults;
 use crate::settings::{ClientKind, Settings};
 
 /// Reading records blocks, so this client needs a thread of its own. Each of its parts connects on first use.

@@ -3,17 +3,17 @@
 
 mod acls;
 mod address;
+mod authentication_backoff;
 mod background;
-mod result_order;
 mod client;
 pub mod end_to_end;
+mod environment_and_exit;
 mod errors;
 mod librdkafka;
 mod list_offsets;
 mod native;
 pub mod offsets_topic;
-mod environment_and_exit;
-mod authentication_backoff;
+mod result_order;
 pub mod security;
 mod settings;
 

@@ -29,7 +29,6 @@ pub mod bindings;
 mod columns;
 mod decisions;
 mod facts;
-mod figure_accessors;
 mod figures;
 #[doc(hidden)]
 pub mod guest;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::bindings::lagline::plugin::data::{Owner, Status, Table, Target};
 use crate::columns::{Columns, Float, Integer, Text};
-use crate::figures::Figure;
+use crate::figures::{Figure, figure_accessors};
 
 /// Locates one row in a snapshot.
 #[derive(Clone, Copy)]
@@ -348,6 +348,8 @@ impl<'a> Position<'a> {
 pub struct Backlog<'a>(pub(crate) RowRef<'a>);
 
 impl Backlog<'_> {
+    figure_accessors!();
+
     pub fn status(self) -> Status {
         Status::ALL[self.0.integer(Integer::Status) as usize]
     }

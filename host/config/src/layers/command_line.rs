@@ -83,7 +83,8 @@ fn remove_malformed_arguments(
     diagnostics: &mut Diagnostics,
 ) -> Vec<OsString> {
     let argument_count = arguments.len();
-    let mut filter = ArgumentFilter { schema, rest: arguments.into_iter().peekable(), kept: Vec::new() };
+    let rest = arguments.into_iter().peekable();
+    let mut filter = ArgumentFilter { schema, rest, argument_count, kept: Vec::new(), next_may_be_secret: false };
     let max_words = usize::from(schema.subcommand_name.is_some()) + schema.command.get_positionals().count();
     let mut words = 0;
     let mut flags_have_ended = false;
@@ -120,14 +121,31 @@ fn unexpected_word(word: &str, position: usize) -> String {
 struct ArgumentFilter<'a> {
     schema: &'a Schema,
     rest: Peekable<std::vec::IntoIter<OsString>>,
+    argument_count: usize,
     kept: Vec<OsString>,
+    /// The last flag may be missing its value, so the next argument may be a password that starts with a dash.
+    next_may_be_secret: bool,
 }
 
 impl<'a> ArgumentFilter<'a> {
     /// Keeps an argument that starts with a dash, together with its value.
     fn keep_flag(&mut self, argument: OsString) -> Result<(), String> {
         let text = argument.to_string_lossy();
-        let (flag, attached_value) = self.look_up(&text)?;
+        let may_be_secret = std::mem::take(&mut self.next_may_be_secret);
+        let position = self.argument_count - self.rest.len();
+        let (flag, attached_value) = match self.look_up(&text) {
+            Err(_) if may_be_secret => {
+                return Err(format!(
+                    "the argument at position {position} is not a flag: join a value to its flag with ="
+                ));
+            }
+            result => result?,
+        };
+        let lacks_value = match attached_value {
+            Some(value) => value.is_empty(),
+            None => self.rest.peek().is_some_and(|next| next.as_encoded_bytes().starts_with(b"--")),
+        };
+        self.next_may_be_secret = lacks_value && ValueType::of(flag).may_hold_secret();
         let name = flag.get_long().unwrap_or_default();
         let missing_value = || format!("--{name}: expected a value, in UTF-8");
         if argument.to_str().is_none() {
@@ -143,7 +161,8 @@ impl<'a> ArgumentFilter<'a> {
         if self.schema.setting(name).is_none()
             && let Some(value) = attached_value.or(separate_value.as_deref())
         {
-            if value.is_empty() {
+            // A switch that is off counts as not given, so that it conflicts with nothing.
+            if value.is_empty() || (is_switch(flag) && values::boolean(value) == Ok(false)) {
                 return Ok(());
             }
             check_text(flag, value).map_err(|reason| format!("--{name}: {reason}"))?;
@@ -174,9 +193,10 @@ impl<'a> ArgumentFilter<'a> {
         if let Some(flag) = self.schema.flag(name) {
             return Ok((flag, value));
         }
-        if value.is_none() && self.schema.command.get_positionals().next().is_none() {
-            // The next word can only be the unknown flag's value, which needs no error of its own.
-            self.next_if(|next| !next.starts_with('-'));
+        if value.is_none() {
+            // Without positional arguments, a next word can only be the unknown flag's value, which needs no error.
+            let takes_words = self.schema.command.get_positionals().next().is_some();
+            self.next_may_be_secret = takes_words || self.next_if(|next| !next.starts_with('-')).is_none();
         }
         Err(self.unknown_flag(name))
     }

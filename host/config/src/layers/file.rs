@@ -210,6 +210,9 @@ impl<'a> Reader<'a, '_> {
         let suggestion = nearest(known, key);
         if suggestion == key {
             format!("{key}: expected a colon and a space after the key")
+        } else if key.is_empty() || matches!(value, Value::Text(text) if text.is_empty()) {
+            // In `{password: a,b}`, YAML takes the rest of the password for a key without a value, so it is not quoted.
+            format!("a key on this line is not known; the nearest is {suggestion}")
         } else {
             format!("{key}: there is no such key; the nearest is {suggestion}")
         }

@@ -3,9 +3,9 @@
 pub mod command_line;
 pub mod file;
 pub mod layer;
+pub mod missing_switches;
 mod names;
 pub mod schema;
-pub mod missing_switches;
 mod validate;
 mod value_type;
 pub mod variables;

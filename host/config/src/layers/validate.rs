@@ -76,7 +76,9 @@ fn check_value(assignment: &mut Assignment) -> Result<(), String> {
 pub fn check_text(flag: &Arg, text: &str) -> Result<String, String> {
     let value_type = ValueType::of(flag);
     let describe = |reason: &str| {
-        if value_type.may_hold_secret() { reason.to_owned() } else { format!("{}: {reason}", quote(text)) }
+        // An address may have been given as USER:PASSWORD@HOST.
+        let may_be_secret = value_type.may_hold_secret() || (text.contains(':') && text.contains('@'));
+        if may_be_secret { reason.to_owned() } else { format!("{}: {reason}", quote(text)) }
     };
     let value = match value_type {
         ValueType::Switch => values::boolean(text).map_err(describe)?.to_string(),

@@ -57,6 +57,14 @@ fn a_secret_overrides_its_file_in_a_lower_layer() {
 }
 
 #[test]
+fn a_switch_that_is_off_conflicts_with_nothing() {
+    for line in ["lag --no-watch --max-lag=0", "lag --watch=false --max-lag=0"] {
+        let (config, errors) = load_line(line, &[], b"");
+        assert!(matches!(config.command, Some(crate::Command::Lag(lag)) if !lag.watch) && errors.is_empty(), "{line}");
+    }
+}
+
+#[test]
 fn kafka_exporters_syntax_is_read() {
     let file = b"\xef\xbb\xbf# a comment\r\n--no-offset.show-all\r\n\r\n--kafka.server\r\nb:2,c:3\r\n";
     let line = "--kafka.server=a:1 @FILE --kafka.read-records=TRUE --collect.align false --rate.window=.5h -Xa=b=c";
@@ -290,6 +298,12 @@ fn no_typo_shows_a_secret_or_opens_the_listener() {
         ("@FILE", "--sasl.password hunter2", "--sasl.password: expected = between"),
         ("record out.gz hunter2", "", "unexpected argument at position 3"),
         ("-sasl.password=hunter2", "", "a flag starts with two dashes"),
+        ("--sasl.password --hunter2", "", "the argument at position 2 is not a flag"),
+        ("--sasl.password= -hunter2", "", "the argument at position 2 is not a flag"),
+        ("--sasl.pasword -hunter2", "", "the argument at position 2 is not a flag"),
+        ("-X sasl.password:hunter2==", "", "expected KEY=VALUE"),
+        ("--kafka.server=user:hunter2@127.0.0.1:1", "", "--kafka.server: "),
+        ("--config=FILE", "sasl: {password: a,hunter2}", "a key on this line is not known"),
         ("--otlp.header=hunter2", "", "--otlp.header: expected KEY=VALUE"),
         ("--config=FILE", "sasl: {password:hunter2}", "sasl.password: expected a colon and a space"),
         ("--config=FILE", "web.bearer-token: !hunter2", "put the value in quotes"),

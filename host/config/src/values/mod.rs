@@ -1,12 +1,11 @@
 //! The types and parsers of settings' values. Each parser's error says what is accepted.
 
-mod secrets_and_paths;
 mod pairs;
 mod pattern;
 mod per_plugin;
 mod scalars;
+mod secrets_and_paths;
 
-pub use self::secrets_and_paths::{CacheFolder, UrlOrFile, secret};
 pub use self::pairs::{Label, SecretPair, alert_label, constant_label, oauth_extension};
 pub use self::pattern::Pattern;
 pub use self::per_plugin::{OnFailure, PerPlugin};
@@ -14,3 +13,4 @@ pub use self::scalars::{
     LONGEST_DURATION, boolean, count, duration, duration_between, duration_or_zero, fraction, group_type, identifier,
     log_level, seconds, sha256, size, speed, topic,
 };
+pub use self::secrets_and_paths::{CacheFolder, UrlOrFile, secret};

@@ -43,7 +43,9 @@ impl FromStr for SecretPair {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, with = after the key")?;
+        // With a colon or a space in place of the =, the key would hold the secret up to its own first =.
+        let pair = text.split_once('=').filter(|(key, _)| !key.trim().contains([':', ' ']));
+        let (key, value) = pair.ok_or("expected KEY=VALUE, with = after the key")?;
         Ok(Self { key: key.trim().to_owned(), value: value.to_owned() })
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::settings::FactIntervals;
 use super::cycle_times::CycleTiming;
+use super::settings::FactIntervals;
 use crate::collect::background::{DescribedCluster, FactRequests, FactResults, Sizes, TopicReplicas};
 use crate::model::{Broker, BrokerId, Snapshot};
 

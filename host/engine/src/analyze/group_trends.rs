@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use super::commit_cadence::{CommitCadence, GroupWindows};
 use super::commit_progress::{COLUMNS, CommitProgress};
+use super::cycle_times::CycleClock;
 use super::partition_readers::PartitionReaders;
 use super::position_trend::PositionContext;
 use super::settings::AnalyzerSettings;
-use super::cycle_times::CycleClock;
 use super::topic_history::TopicHistory;
 use crate::model::packed::Packed;
 use crate::model::positions::PositionRow;

@@ -6,6 +6,7 @@
 mod cluster_facts;
 mod commit_cadence;
 mod commit_progress;
+mod cycle_times;
 mod group_trends;
 mod lag_growth;
 mod partition_readers;
@@ -14,18 +15,17 @@ mod position_trend;
 mod rate;
 mod settings;
 mod timeline;
-mod cycle_times;
 mod topic_history;
 
 use foldhash::HashMap;
 
 use self::cluster_facts::FactCache;
+use self::cycle_times::CycleClock;
+pub use self::cycle_times::CycleTiming;
 use self::group_trends::{GroupHistory, GroupPass};
 use self::partition_readers::PartitionReaders;
 use self::plan_lookups::plan_lookups;
 pub use self::settings::{AnalyzerSettings, FactIntervals};
-use self::cycle_times::CycleClock;
-pub use self::cycle_times::CycleTiming;
 use self::topic_history::{LogHistory, TopicHistory, observe_topics};
 use crate::collect::background::{LogRef, Plan, Requests, Results};
 use crate::model::{Millis, Name, Snapshot};

@@ -1,8 +1,8 @@
 //! Prunes what each partition's history no longer needs, and plans the requests for what it lacks.
 
+use super::cycle_times::CycleClock;
 use super::partition_readers::{PartitionReaders, ReaderCommit};
 use super::settings::AnalyzerSettings;
-use super::cycle_times::CycleClock;
 use super::topic_history::{LogHistory, TopicHistory};
 use crate::collect::background::{LogRef, LookupRequests, RecordRead, Search, WantedOffset};
 use crate::model::{Leader, Millis, Partition, Snapshot, Topic, millis};

@@ -2,9 +2,9 @@
 
 use super::commit_cadence::GroupWindows;
 use super::commit_progress::{CommitProgress, CommitStep, Sample};
+use super::cycle_times::CycleClock;
 use super::partition_readers::{PartitionReaders, ReaderCommit};
 use super::settings::AnalyzerSettings;
-use super::cycle_times::CycleClock;
 use super::topic_history::{LogHistory, TopicHistory};
 use crate::collect::background::{Bracket, FirstRecord, Resolution, WantedOffset};
 use crate::model::{Lag, Millis, Partition, Position, Retention, Status, TimeLag, Trend};

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::cycle_times::CycleClock;
 use super::rate::Rate;
 use super::settings::AnalyzerSettings;
 use super::timeline::Timeline;
-use super::cycle_times::CycleClock;
 use crate::collect::background::{FirstRecord, KnownTimestamps, Search};
 use crate::model::{Backoff, Bounds, Millis, Name, Retention, Snapshot, TopicConfigs, TopicId, millis};
 

@@ -1,18 +1,18 @@
 //! Reads Kafka: the three-phase cycle that makes a snapshot, its timing, and the background requests beside it.
 
 pub mod background;
-mod cycle_cadence;
 mod clock;
 mod cluster_client;
 mod cycle;
+mod cycle_cadence;
 mod error;
 mod responses;
 mod settings;
 
-pub use self::cycle_cadence::{Cadence, CadenceSettings};
 pub use self::clock::Clock;
 pub use self::cluster_client::{Batch, Cluster, OffsetSpec, PartitionRef};
 pub use self::cycle::{Collected, Collector, PhaseTimes};
+pub use self::cycle_cadence::{Cadence, CadenceSettings};
 pub use self::error::{CycleError, ReadError};
 pub use self::responses::{
     BrokerMetadata, CommitDetails, DescribedMember, GroupCommits, GroupDescription, ListedGroup, ListedGroups,

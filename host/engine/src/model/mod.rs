@@ -1,9 +1,9 @@
 //! The lowest layer: the snapshot, and the types that every crate shares.
 
 mod backoff;
-mod error_cause;
 pub mod end_to_end;
 mod error;
+mod error_cause;
 mod figure_definition;
 pub mod figures;
 mod hidden_groups;
@@ -27,8 +27,8 @@ mod topic_totals;
 mod trend;
 
 pub use self::backoff::Backoff;
-pub use self::error_cause::Cause;
 pub use self::error::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
+pub use self::error_cause::Cause;
 pub use self::figure_definition::{Figure, Infinity, RollUp};
 pub use self::figures::Trend;
 pub use self::hidden_groups::HiddenGroups;

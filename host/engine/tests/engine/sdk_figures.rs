@@ -1,4 +1,4 @@
-//! Keeps the plugin SDK's generated files equal to the table of figures. `UPDATE_DOCS=1 cargo test` rewrites them.
+//! Keeps the plugin SDK's generated file equal to the table of figures. `UPDATE_DOCS=1 cargo test` rewrites it.
 
 use lagline_engine::model::{Figure, RollUp, figures};
 
@@ -9,7 +9,6 @@ const GENERATED_NOTICE: &str =
 #[test]
 fn the_sdks_figures_are_current() {
     assert_current("plugins/sdk/src/figures.rs", &figures_source());
-    assert_current("plugins/sdk/src/figure_accessors.rs", &accessors_source());
 }
 
 #[expect(clippy::disallowed_methods, reason = "the ban on files and the environment is for the engine itself")]
@@ -29,6 +28,7 @@ fn for_each_figure(code: fn(&Figure) -> String) -> String {
 fn figures_source() -> String {
     let variants = for_each_figure(|figure| format!("    {},\n", variant(figure)));
     let names = for_each_figure(|figure| format!("        {:?},\n", figure.plugin_column));
+    let accessors = Vec::from_iter(figures::ALL.iter().map(accessor)).join("\n");
     let roll_ups = for_each_figure(sample_roll_up);
     format!(
         "\
@@ -52,22 +52,13 @@ pub(crate) fn sample_roll_up(column: &str) -> Option<fn(f64, f64) -> f64> {{
 {roll_ups}        _ => None,
     }}
 }}
-"
-    )
-}
 
-fn accessors_source() -> String {
-    let accessors = for_each_figure(accessor);
-    format!(
-        "\
-//! The accessors that read each figure from a backlog.
-//!
-//! {GENERATED_NOTICE}
-
-use crate::figures::Figure;
-use crate::rows::Backlog;
-
-impl Backlog<'_> {{{accessors}}}
+/// Expands to a method of `Backlog` for each figure.
+macro_rules! figure_accessors {{
+    () => {{
+{accessors}    }};
+}}
+pub(crate) use figure_accessors;
 "
     )
 }
@@ -81,15 +72,14 @@ fn accessor(figure: &Figure) -> String {
     let Figure { description, sdk_accessor, .. } = figure;
     let variant = variant(figure);
     let infinity = match figure.infinity.condition() {
-        Some(condition) => format!("\n    /// The figure is infinite when {condition}."),
+        Some(condition) => format!("\n        /// The figure is infinite when {condition}."),
         None => String::new(),
     };
     format!(
-        "
-    /// {description}{infinity}
-    pub fn {sdk_accessor}(self) -> Option<f64> {{
-        self.0.figure(Figure::{variant})
-    }}
+        "        /// {description}{infinity}
+        pub fn {sdk_accessor}(self) -> Option<f64> {{
+            self.0.figure(Figure::{variant})
+        }}
 "
     )
 }

@@ -1,14 +1,14 @@
 //! Writes the catalogue as the Markdown tables of `docs/metrics.md`.
 
-use super::self_metric::Definition;
+use super::health_metrics::STATUS_METRICS;
 use super::labels::Dialect;
 use super::names::{Instrument, Names};
 use super::plugin_metrics::ALERT;
 use super::points::{Level, Rows};
 use super::process_metrics::PROCESS_METRICS;
 use super::scheme::Scheme;
+use super::self_metric::Definition;
 use super::snapshot_metric::SnapshotMetric;
-use super::health_metrics::STATUS_METRICS;
 use super::{cluster, groups, kafka_exporter, kafka_lag_exporter, kminion, koffset, lag};
 
 /// `definitions` are the instruments that the other crates declare.

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::self_metric::Definition;
-use super::self_metric_values::{Reading, Sample, single};
 use super::scheme::Scheme;
 use super::selection::Selection;
-use crate::published::Published;
+use super::self_metric::Definition;
+use super::self_metric_values::{Reading, Sample, single};
 use crate::health::PluginStatus;
+use crate::published::Published;
 
 pub(super) struct StatusMetric {
     pub definition: Definition,

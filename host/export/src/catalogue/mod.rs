@@ -9,8 +9,9 @@
 //! - A component's own counters are declared beside its code, each with a [`Definition`].
 
 mod cluster;
-mod self_metric;
+mod docs_tables;
 mod groups;
+mod health_metrics;
 mod kafka_exporter;
 mod kafka_lag_exporter;
 mod kminion;
@@ -21,25 +22,24 @@ mod names;
 mod plugin_metrics;
 mod points;
 mod process_metrics;
-mod self_metric_values;
-mod docs_tables;
 mod scheme;
 mod selection;
+mod self_metric;
+mod self_metric_values;
 mod snapshot_metric;
-mod health_metrics;
 mod topic_config_key;
 
-pub use self::self_metric::Definition;
-pub(crate) use self::self_metric::MetricType;
+pub use self::docs_tables::reference;
+pub(crate) use self::health_metrics::read_status_metrics;
 pub use self::labels::{Dialect, Owner};
 pub use self::names::{Instrument, Names, OtlpName};
 pub use self::plugin_metrics::Family;
 pub use self::points::{Level, Point, Rows, Value, rounded};
 pub(crate) use self::process_metrics::read_process_metrics;
-pub(crate) use self::self_metric_values::{HistogramValue, Reading, Sample, SampleValue};
-pub use self::docs_tables::reference;
 pub use self::scheme::{Detail, Scheme};
 pub use self::selection::Selection;
+pub use self::self_metric::Definition;
+pub(crate) use self::self_metric::MetricType;
+pub(crate) use self::self_metric_values::{HistogramValue, Reading, Sample, SampleValue};
 pub use self::snapshot_metric::SnapshotMetric;
-pub(crate) use self::health_metrics::read_status_metrics;
 pub use self::topic_config_key::TopicKey;

@@ -2,10 +2,10 @@
 
 use procfs::process::{Limit, LimitValue, Limits, Process, Stat};
 
-use super::self_metric::Definition;
-use super::self_metric_values::{Reading, Sample, single};
 use super::scheme::Scheme;
 use super::selection::Selection;
+use super::self_metric::Definition;
+use super::self_metric_values::{Reading, Sample, single};
 
 pub(super) struct ProcessMetric {
     pub definition: Definition,

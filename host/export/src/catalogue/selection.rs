@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use lagline_engine::model::{Labels, Shard, Snapshot, Table};
 use regex::Regex;
 
-use super::self_metric::Definition;
 use super::labels::Dialect;
 use super::points::Rows;
 use super::scheme::{Detail, Scheme};
+use super::self_metric::Definition;
 use super::snapshot_metric::SnapshotMetric;
 use super::topic_config_key::TopicKey;
 use super::{cluster, groups, kafka_exporter, kafka_lag_exporter, kminion, koffset, lag};

@@ -16,9 +16,9 @@ use super::handle::{ManagedHandle, run_blocking};
 use super::properties::Role;
 use crate::acls::AuthorizedOperations;
 use crate::address::Address;
-use crate::result_order::BatchResults;
 use crate::errors::{self, timed_out};
 use crate::list_offsets::{FIRST_VERSION_WITH_TIERING, FIRST_VERSION_WITH_TIMEOUT};
+use crate::result_order::BatchResults;
 use crate::settings::Settings;
 
 /// How often to check whether librdkafka has logged a broker's API versions.

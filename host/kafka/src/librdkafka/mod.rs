@@ -2,9 +2,9 @@
 //! producer that the offsets topic, record reads and the end-to-end probe need.
 
 mod client;
-mod cycle_requests;
 mod context;
 mod coordinator_search;
+mod cycle_requests;
 mod ffi;
 mod handle;
 mod properties;

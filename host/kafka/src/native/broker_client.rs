@@ -11,8 +11,8 @@ use tokio::time::{self, Instant};
 use super::connection::Connection;
 use super::sasl;
 use crate::address::Address;
-use crate::errors::timed_out;
 use crate::authentication_backoff::RetryLimiter;
+use crate::errors::timed_out;
 use crate::settings::Settings;
 
 /// After a broker has timed out, a request waits only briefly for a new connection, and connecting goes on in the

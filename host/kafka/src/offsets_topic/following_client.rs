@@ -14,8 +14,8 @@ use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, Resource, TopicId
 use lagline_engine::{BrokerId, Name};
 use lagline_formats::offsets_topic::{Group, partition_for};
 
-use super::group_descriptions::{add_session_timeouts, describe_from_records};
 use super::follower::Follower;
+use super::group_descriptions::{add_session_timeouts, describe_from_records};
 use crate::client::Client;
 
 /// Without a follower, this client sends every request to Kafka.

@@ -1,9 +1,9 @@
 //! Follows `__consumer_offsets`, and gives the cycle its commits from there instead of from OffsetFetch requests.
 
-mod group_descriptions;
 mod end_offsets;
 mod follower;
 mod following_client;
+mod group_descriptions;
 mod partition_progress;
 mod reader;
 mod state;

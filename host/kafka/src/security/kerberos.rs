@@ -14,9 +14,9 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::errors::{authentication_failed, excerpt};
-use crate::environment_and_exit::set_environment_variables;
 use crate::authentication_backoff::RetryLimiter;
+use crate::environment_and_exit::set_environment_variables;
+use crate::errors::{authentication_failed, excerpt};
 
 const RENEW_INTERVAL: Duration = Duration::from_secs(60);
 const KINIT_TIMEOUT: Duration = Duration::from_secs(10);

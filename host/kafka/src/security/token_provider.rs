@@ -10,8 +10,8 @@ use tokio::time::{Instant, timeout};
 use super::aws_iam::AwsSigner;
 use super::oauth::ClientCredentials;
 use super::token::Token;
-use crate::errors::authentication_failed;
 use crate::authentication_backoff::RetryLimiter;
+use crate::errors::authentication_failed;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 /// A token is renewed after this fraction of its lifetime, which leaves time to retry a renewal that fails.

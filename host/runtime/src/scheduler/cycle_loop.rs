@@ -10,8 +10,8 @@ use lagline_engine::model::KafkaErrorKind;
 use lagline_kafka::offsets_topic::{Follower, FollowingClient};
 use lagline_store::recording::Entry;
 
-use super::hints::Hints;
 use super::error_text::{describe_cycle_error, describe_denied_groups, errors_of};
+use super::hints::Hints;
 use super::worker::Worker;
 use crate::clock::SystemClock;
 use crate::cycle_result::Cycle;

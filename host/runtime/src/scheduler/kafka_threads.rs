@@ -16,8 +16,8 @@ use lagline_kafka::offsets_topic::{Follower, FollowingClient};
 use lagline_kafka::{Client, KafkaBackgroundClient, end_to_end};
 
 use super::cycle_loop::{Progress, Scheduler, Workers};
-use super::hints::Hints;
 use super::error_text::{describe_read_error, log_client_warnings};
+use super::hints::Hints;
 use super::worker::Worker;
 use crate::advice;
 use crate::clock::SystemClock;

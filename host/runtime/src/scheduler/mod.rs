@@ -2,15 +2,17 @@
 
 mod cycle_loop;
 mod cycle_timer;
+mod error_text;
 mod hints;
 mod kafka_threads;
-mod error_text;
 mod requested_topics;
 #[cfg(test)]
 mod tests;
 mod worker;
 
 pub use self::cycle_loop::Scheduler;
+pub use self::error_text::{
+    describe_broker_error, describe_cycle_error, describe_denied_groups, describe_read_error, log_client_warnings,
+};
 pub use self::hints::Hints;
 pub use self::kafka_threads::{Meters, SchedulerSettings, start};
-pub use self::error_text::{describe_broker_error, describe_cycle_error, describe_denied_groups, describe_read_error, log_client_warnings};

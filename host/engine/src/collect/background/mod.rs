@@ -15,8 +15,8 @@ mod lookups;
 mod plan;
 mod results;
 mod runner;
-mod timestamp_search;
 mod tiered_lookups;
+mod timestamp_search;
 mod topic_configs;
 
 pub(crate) use self::arrival_span::{Bracket, Tolerance};

@@ -8,10 +8,10 @@ use lagline_engine::model::{KafkaError, KafkaErrorKind, TopicConfigs};
 use lagline_engine::{BrokerId, Name};
 
 use super::limits::TOPICS_PER_REQUEST;
-use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::{Connection, Responded};
 use crate::native::wire::to_str_bytes;
+use crate::result_order::BatchResults;
 
 const TOPIC_RESOURCE: i8 = 2;
 const BROKER_RESOURCE: i8 = 4;

@@ -10,10 +10,10 @@ use lagline_engine::collect::{Batch, DescribedMember, GroupDescription, ListedGr
 use lagline_engine::model::{GroupType, KafkaError, KafkaErrorKind};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::{self, Api, StreamsGroupDescribe, to_group_id, to_name, to_optional_name};
+use crate::result_order::BatchResults;
 
 /// The listed type selects the request, because DescribeGroups reports a live group of another type as dead, with no
 /// error.

@@ -5,10 +5,10 @@ use lagline_engine::collect::Batch;
 use lagline_engine::{BrokerId, Name};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::to_str_bytes;
+use crate::result_order::BatchResults;
 
 const FIRST_BATCHED_VERSION: i16 = 4;
 

@@ -8,10 +8,10 @@ use lagline_engine::collect::{Batch, GroupCommits, ListedGroup};
 use lagline_formats::offset_fetch::{FIRST_BATCHED, Group};
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::{OffsetFetch, to_group_id};
+use crate::result_order::BatchResults;
 
 pub async fn fetch(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
     let version = connection.version::<OffsetFetch>()?;

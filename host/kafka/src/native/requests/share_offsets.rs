@@ -4,10 +4,10 @@ use lagline_engine::collect::{Batch, GroupCommits, ListedGroup};
 use lagline_formats::describe_share_group_offsets::Group;
 
 use super::limits::GROUPS_PER_REQUEST;
-use crate::result_order::BatchResults;
 use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::DescribeShareGroupOffsets;
+use crate::result_order::BatchResults;
 
 pub async fn describe(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
     let version = connection

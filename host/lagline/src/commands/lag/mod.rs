@@ -1,7 +1,7 @@
 //! `lagline lag`: shows lag in the terminal, straight from Kafka, or waits until it is within limits.
 
-mod thresholds;
 mod tables;
+mod thresholds;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;

@@ -34,7 +34,7 @@ macro_rules! sdk {
 }
 
 const SDK: &[(&str, &str)] = &sdk![
-    "bindings.rs" "columns.rs" "decisions.rs" "facts.rs" "figure_accessors.rs" "figures.rs" "guest.rs" "host.rs"
+    "bindings.rs" "columns.rs" "decisions.rs" "facts.rs" "figures.rs" "guest.rs" "host.rs"
     "lib.rs" "plugin.rs" "rows.rs" "snapshot.rs" "testing.rs"
 ];
 
