@@ -120,7 +120,7 @@ fn a_wrong_password_logs_one_warning_and_backs_off_until_its_file_is_fixed() {
         lagline.wait_for_log("cannot authenticate");
         lagline.after_cycles(if client == CLIENTS[0] { 20 } else { 2 });
         let warnings = warnings(&lagline);
-        let line = "Invalid username or password: check --sasl.username, --sasl.password and --sasl.mechanism";
+        let line = "Invalid username or password; check --sasl.username, --sasl.password and --sasl.mechanism";
         assert!(warnings.len() == 1 && warnings[0].contains(line), "{warnings:?}");
         assert!(sasl_handshakes(&lagline) < 8.0 && !lagline.process.log().contains("hunter3"));
 

@@ -75,6 +75,10 @@ clusters:
     case.tap.rule(|_| Action::Cut);
     lagline.scrape_until("one cluster to go stale", |scrape| lags(scrape, "web") == [None, Some(6.0), None]);
 
+    // Plugins compile one at a time, so this cluster's first cycle can come late.
+    lagline.scrape_until("a cycle of the dead cluster", |scrape| {
+        scrape.get("lagline_cycles_total", &[("cluster", "dead")]) >= Some(1.0)
+    });
     let log = lagline.process.log();
     let whole_lines = log.rsplit_once('\n').unwrap().0.lines();
     let log: Vec<Value> = whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -118,9 +122,9 @@ fn check_says_what_works_or_why_not() {
     for client in CLIENTS {
         let works = [
             "responds, with TLS and PLAIN, and names 1 broker",
-            "ok    broker 1 answers",
+            "ok    broker 1 responds",
             "ok    lag on 1 position",
-            "ok    probes",
+            "ok    timestamp lookups",
             "ok    reading records",
         ];
         expect(with(&[client, &ca, &password, "--kafka.read-records", "--kafka.timeout=60s"]), true, &works);

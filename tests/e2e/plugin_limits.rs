@@ -36,7 +36,7 @@ const MISBEHAVIOURS: [(&str, Option<&str>, &str); 19] = [
         Some("refused"),
         "the plugin's state of 2.0 MiB is over 1.0 MiB, the limit of --plugin.max-state-size",
     ),
-    ("bloat", Some("refused"), "its labels and names would add"),
+    ("bloat", Some("refused"), "the plugin's labels and names would add"),
     ("bad-index", Some("refused"), "there is no group with index 4294967295"),
     ("bad-target", Some("refused"), "there is no position with index 4294967295"),
     ("bad-label", Some("refused"), "\"my team\" is not a label name"),

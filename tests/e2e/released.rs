@@ -87,7 +87,9 @@ fn released_metrics_are_still_scraped_and_pushed() {
     case.admin.set_topic_configs("released", &[("retention.ms", "3600000")]);
     case.admin.create_topics(&["released-bounded"], 1);
     case.admin.set_topic_configs("released-bounded", &[("retention.bytes", "1000000")]);
-    case.group("stopped", &[1]);
+    // One of these members stalls, which raises an alert, and the other gets no partition.
+    let stalled = case.group("stalled", &[1]);
+    let _stuck = [(); 2].map(|()| consume(&case.direct, &stalled, "released", Protocol::Classic, Pace::Stuck));
     let group = case.group("reading", &[1]);
     let _consumer = consume(&case.direct, &group, "released", Protocol::Classic, Pace::Each(Duration::from_millis(20)));
 

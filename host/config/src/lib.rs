@@ -30,7 +30,7 @@ pub use self::outputs::Outputs;
 pub use self::plugin_files::argument::{PluginArgument, PluginSource};
 pub use self::plugin_files::version::FileVersion;
 pub use self::settings::general::{General, LogFormat};
-pub use self::settings::monitoring::Monitoring;
+pub use self::settings::read_cluster::Monitoring;
 pub use self::settings::plugins::{PluginSpec, Plugins};
 pub use self::settings::{PipelineSettings, Settings};
 pub use self::values::OnFailure;

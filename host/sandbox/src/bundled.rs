@@ -10,7 +10,8 @@ pub struct Bundled {
     pub abilities: Abilities,
 }
 
-pub const BUNDLED: &[Bundled] = &[
+/// This is a static, because a constant would put a copy of the Wasm into each crate that uses it.
+pub static BUNDLED: &[Bundled] = &[
     Bundled {
         name: "filter",
         about: "Drops or collapses rows by name, label, state, status or idle time, or to fit a series budget",

@@ -39,3 +39,47 @@ pub(crate) fn sample_roll_up(column: &str) -> Option<fn(f64, f64) -> f64> {
         _ => None,
     }
 }
+
+/// Expands to a method of `Backlog` for each figure.
+macro_rules! figure_accessors {
+    () => {
+        /// Consumer lag in time: how long the oldest unread record has waited.
+        pub fn seconds(self) -> Option<f64> {
+            self.0.figure(Figure::Seconds)
+        }
+
+        /// Width of the range in which the true lag in seconds lies.
+        /// The figure is infinite when the reported lag is only a lower bound.
+        pub fn uncertainty_seconds(self) -> Option<f64> {
+            self.0.figure(Figure::UncertaintySeconds)
+        }
+
+        /// How long a committed offset has not moved while records were waiting.
+        pub fn stalled_seconds(self) -> Option<f64> {
+            self.0.figure(Figure::StalledSeconds)
+        }
+
+        /// Offsets consumed per second, averaged over the rate window.
+        pub fn consume_rate(self) -> Option<f64> {
+            self.0.figure(Figure::ConsumeRate)
+        }
+
+        /// Offsets produced per second to the partitions on which the group has a commit, averaged over the rate window.
+        pub fn produce_rate(self) -> Option<f64> {
+            self.0.figure(Figure::ProduceRate)
+        }
+
+        /// Estimated time until the lag is 0 at the current rates.
+        /// The figure is infinite when the lag is not shrinking.
+        pub fn catch_up_seconds(self) -> Option<f64> {
+            self.0.figure(Figure::CatchUpSeconds)
+        }
+
+        /// Time until retention may delete the oldest unread record.
+        /// The figure is infinite when retention is unlimited.
+        pub fn retention_headroom_seconds(self) -> Option<f64> {
+            self.0.figure(Figure::RetentionHeadroomSeconds)
+        }
+    };
+}
+pub(crate) use figure_accessors;

@@ -16,7 +16,7 @@ use crate::layers::file::{self, ClusterSection, FileLayers};
 use crate::layers::layer::Layer;
 use crate::layers::schema::Schema;
 use crate::layers::variables::{self, Environment};
-use crate::layers::{command_line, security_switches};
+use crate::layers::{command_line, missing_switches};
 use crate::settings::Settings;
 use crate::settings::general::General;
 
@@ -138,7 +138,7 @@ impl<'a> Sources<'a> {
         }
         // Other exporters' variables are not checked here, because the environment may have them for other reasons.
         explicit.report_unused_values(diagnostics);
-        security_switches::check(self.schema, &explicit, name.as_deref(), diagnostics);
+        missing_switches::check(self.schema, &explicit, name.as_deref(), diagnostics);
 
         let mut settings = Layer::merge(&[&explicit, &self.other_exporters]).to_settings(self.schema)?;
         settings.plugins.plugins.extend(self.file.plugins_in(&explicit, section));
