@@ -1,89 +1,10 @@
 # promtool test rules examples/prometheus/rules.test.yaml
+# consumers.test.yaml tests the alerts on consumer groups.
 # Each expectation lists every alert that fires, so each other series in the test is a case that must not alert.
 rule_files: [rules.yaml]
 evaluation_interval: 1m
 
 tests:
-  - name: a crash loop that two replicas see is one alert, with the plugins' labels
-    interval: 1m
-    input_series:
-      - {series: 'lagline_status{instance="a", consumergroup="billing", topic="orders", status="stalled", team="pay"}', values: 1 stale 1 stale}
-      - {series: 'lagline_status{instance="a", consumergroup="billing", topic="orders", status="stopped", team="pay"}', values: _ 1 stale 1}
-      - {series: 'lagline_status{instance="b", consumergroup="billing", topic="orders", status="stopped", team="pay"}', values: _ _ 1 1}
-      - {series: 'lagline_status{instance="a", consumergroup="checkout", topic="orders", status="ok"}', values: 1x3}
-      - {series: 'lagline_status{instance="a", consumergroup="search", topic="orders", status="abandoned"}', values: 1x3}
-    alert_rule_test:
-      - {alertname: KafkaGroupStuck, eval_time: 1m, exp_alerts: []}
-      - alertname: KafkaGroupStuck
-        eval_time: 2m
-        exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: billing, topic: orders, team: pay}
-            exp_annotations: {summary: "billing has stopped committing on orders, and has unread records."}
-
-  - name: each other bad status has its own alert
-    interval: 1m
-    input_series:
-      - {series: 'lagline_status{instance="a", consumergroup="billing", topic="orders", status="losing-data"}', values: 1x10}
-      - {series: 'lagline_status{instance="a", consumergroup="search", topic="orders", status="falling-behind"}', values: 1x10}
-      - {series: 'lagline_status{instance="a", consumergroup="burst", topic="orders", status="falling-behind"}', values: 1x5 stale}
-      - {series: 'lagline_status{instance="a", consumergroup="reports", topic="orders", status="rewound"}', values: 1x10}
-      - {series: 'lagline_status{instance="a", consumergroup="checkout", topic="orders", status="ok"}', values: 1x10}
-    alert_rule_test:
-      - {alertname: KafkaGroupLosingData, eval_time: 0m, exp_alerts: []}
-      - alertname: KafkaGroupLosingData
-        eval_time: 1m
-        exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: billing, topic: orders}
-            exp_annotations: {summary: "Records of orders were deleted before billing read them."}
-      - {alertname: KafkaGroupFallingBehind, eval_time: 9m, exp_alerts: []}
-      - alertname: KafkaGroupFallingBehind
-        eval_time: 10m
-        exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: search, topic: orders}
-            exp_annotations: {summary: "search reads orders more slowly than records are produced."}
-      - {alertname: KafkaGroupRewound, eval_time: 0m, exp_alerts: []}
-      - alertname: KafkaGroupRewound
-        eval_time: 1m
-        exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: reports, topic: orders}
-            exp_annotations: {summary: "A committed offset of reports on orders moved backwards, or is past the log end offset."}
-      - {alertname: KafkaGroupStuck, eval_time: 10m, exp_alerts: []}
-
-  - name: old records alert, but not old markers or an abandoned topic
-    interval: 1m
-    input_series:
-      - {series: 'kafka_topic_partitions{instance="a", topic="orders"}', values: 4x5}
-      - {series: 'kafka_topic_partitions{instance="b", topic="orders"}', values: 4x5}
-      - {series: 'lagline_lag_offsets{instance="a", consumergroup="billing", topic="orders"}', values: 5x5}
-      - {series: 'lagline_lag_seconds{instance="a", consumergroup="billing", topic="orders"}', values: 3000x5}
-      - {series: 'lagline_retention_headroom_seconds{instance="a", consumergroup="billing", topic="orders"}', values: 600x5}
-      - {series: 'lagline_lag_offsets{instance="b", consumergroup="billing", topic="orders"}', values: 5x5}
-      - {series: 'lagline_lag_seconds{instance="b", consumergroup="billing", topic="orders"}', values: 2990x5}
-      - {series: 'lagline_retention_headroom_seconds{instance="b", consumergroup="billing", topic="orders"}', values: 610x5}
-      - {series: 'lagline_lag_offsets{instance="a", consumergroup="markers", topic="orders"}', values: 4x5}
-      - {series: 'lagline_lag_seconds{instance="a", consumergroup="markers", topic="orders"}', values: 3000x5}
-      - {series: 'lagline_retention_headroom_seconds{instance="a", consumergroup="markers", topic="orders"}', values: 600x5}
-      - {series: 'lagline_lag_offsets{instance="a", consumergroup="left", topic="orders"}', values: 900x5}
-      - {series: 'lagline_lag_seconds{instance="a", consumergroup="left", topic="orders"}', values: 3000x5}
-      - {series: 'lagline_retention_headroom_seconds{instance="a", consumergroup="left", topic="orders"}', values: 600x5}
-      - {series: 'lagline_lag_offsets{instance="a", consumergroup="short-retention", topic="orders"}', values: 900x5}
-      - {series: 'lagline_lag_seconds{instance="a", consumergroup="short-retention", topic="orders"}', values: 60x5}
-      - {series: 'lagline_retention_headroom_seconds{instance="a", consumergroup="short-retention", topic="orders"}', values: 540x5}
-      - {series: 'lagline_status{instance="a", consumergroup="left", topic="orders", status="abandoned"}', values: 1x5}
-    alert_rule_test:
-      - {alertname: KafkaGroupFarBehind, eval_time: 4m, exp_alerts: []}
-      - alertname: KafkaGroupFarBehind
-        eval_time: 5m
-        exp_alerts:
-          - exp_labels: {severity: warning, consumergroup: billing, topic: orders}
-            exp_annotations: {summary: "billing is 50m 0s behind on orders."}
-      - {alertname: KafkaGroupNearRetention, eval_time: 1m, exp_alerts: []}
-      - alertname: KafkaGroupNearRetention
-        eval_time: 2m
-        exp_alerts:
-          - exp_labels: {severity: critical, consumergroup: billing, topic: orders}
-            exp_annotations: {summary: "In 10m 0s, retention may delete records of orders that billing has not read."}
-
   - name: a broker is down only if it responds to no replica of lagline
     interval: 1m
     input_series:
@@ -172,21 +93,29 @@ tests:
           - exp_labels: {severity: warning, job: lagline, instance: a}
             exp_annotations: {summary: "lagline at a cannot be scraped."}
 
-  - name: a target is missing if it disappears, but not if it is replaced
+  - name: a shard is missing for as long as it is lost, but not once it is replaced or scaled away
     interval: 1m
     input_series:
-      - {series: 'up{job="lagline-shards", instance="a"}', values: 1x80}
-      - {series: 'up{job="lagline-shards", instance="b"}', values: 1x64 stale}
-      - {series: 'up{job="lagline", instance="c"}', values: 1x80}
-      - {series: 'up{job="lagline", instance="old"}', values: 1x64 stale}
-      - {series: 'up{job="lagline", instance="new"}', values: _x66 1x14}
+      - {series: 'lagline_shards{cluster="lost", instance="a", shard="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="lost", instance="twin", shard="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="lost", instance="b", shard="1"}', values: 2x4 stale _x474 2x20}
+      - {series: 'lagline_shards{cluster="replaced", instance="c", shard="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="replaced", instance="old", shard="1"}', values: 2x4 stale}
+      - {series: 'lagline_shards{cluster="replaced", instance="new", shard="1"}', values: _x8 2x492}
+      - {series: 'lagline_shards{cluster="smaller", instance="d", shard="0"}', values: 3x7 2x492}
+      - {series: 'lagline_shards{cluster="smaller", instance="e", shard="1"}', values: 3x6 2x493}
+      - {series: 'lagline_shards{cluster="smaller", instance="f", shard="2"}', values: 3x4 stale}
+      - {series: 'lagline_shards{cluster="unsharded", instance="g", shard="0"}', values: 1x500}
+      - {series: 'lagline_shards{cluster="unsharded", instance="h", shard="0"}', values: 1x4 stale}
     alert_rule_test:
-      - {alertname: LaglineTargetMissing, eval_time: 74m, exp_alerts: []}
-      - alertname: LaglineTargetMissing
-        eval_time: 75m
-        exp_alerts:
-          - exp_labels: {severity: warning, job: lagline-shards}
-            exp_annotations: {summary: "lagline-shards has fewer targets than an hour ago."}
+      - {alertname: LaglineShardMissing, eval_time: 14m, exp_alerts: []}
+      - alertname: LaglineShardMissing
+        eval_time: 15m
+        exp_alerts: &lost
+          - exp_labels: {severity: warning, cluster: lost}
+            exp_annotations: {summary: "Shards of lagline are missing, so nothing monitors their groups: 1."}
+      - {alertname: LaglineShardMissing, eval_time: 479m, exp_alerts: *lost}
+      - {alertname: LaglineShardMissing, eval_time: 480m, exp_alerts: []}
 
   - name: Kafka is unreachable only if no replica reaches it
     interval: 1m
@@ -226,6 +155,7 @@ tests:
       - {series: 'lagline_unknown_partitions{instance="b", consumergroup="billing", topic="orders"}', values: 2x10}
       - {series: 'lagline_unknown_partitions{instance="a", consumergroup="search", topic="orders"}', values: 1x10}
       - {series: 'lagline_unknown_partitions{instance="b", consumergroup="search", topic="orders"}', values: 0x10}
+      - {series: 'lagline_unknown_partitions{instance="a", consumergroup="console-consumer-7", topic="orders"}', values: 1x10}
     alert_rule_test:
       - {alertname: LaglineLagUnknown, eval_time: 9m, exp_alerts: []}
       - alertname: LaglineLagUnknown
