@@ -12,12 +12,14 @@ RUN apt-get update \
   && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
     ca-certificates krb5-user libsasl2-2 libsasl2-modules-gssapi-mit libssl3 \
   && rm -rf /var/lib/apt/lists/* \
-  && useradd --uid 65532 --user-group --home-dir /nonexistent --shell /usr/sbin/nologin lagline
+  && useradd --uid 65532 --user-group --home-dir /nonexistent --shell /usr/sbin/nologin lagline \
+  && install -d -o lagline -g lagline -m 700 /state
 COPY --from=build /source/target/release/lagline /usr/local/bin/
 COPY examples/strimzi/kafka_exporter_run.sh /opt/kafka-exporter/
 COPY LICENSE /usr/share/doc/lagline/
-# For compiled plugins: /tmp is all that it may write to.
-ENV XDG_CACHE_HOME=/tmp/cache
+# The user has no home, so compiled plugins go to /tmp and the state to /state. A new named volume on /state takes
+# that folder's owner.
+ENV XDG_CACHE_HOME=/tmp/cache XDG_STATE_HOME=/state
 # By number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 EXPOSE 9308

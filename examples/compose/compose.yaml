@@ -49,6 +49,7 @@ services:
     command: [--kafka.server=kafka:9092, --metrics.detail=member, --status.window=1m]
     read_only: true
     tmpfs: [/tmp]
+    volumes: ["lagline-state:/state"]
     cap_drop: [ALL]
     ports: ["127.0.0.1:9308:9308"]
 
@@ -69,3 +70,6 @@ services:
       - ./grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/lagline.yaml:ro
       - ../grafana:/etc/grafana/dashboards:ro
     ports: ["127.0.0.1:3000:3000"]
+
+volumes:
+  lagline-state:

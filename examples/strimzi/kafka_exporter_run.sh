@@ -22,6 +22,12 @@ default LAGLINE_VERBOSITY "${KAFKA_EXPORTER_LOGGING:-}"
 export LAGLINE_WEB_PAGE="${LAGLINE_WEB_PAGE:-false}"
 export LAGLINE_WEB_API="${LAGLINE_WEB_API:-$LAGLINE_WEB_PAGE}"
 
+# Strimzi's pod has no place for state: /tmp is a few megabytes of memory, and the root file system is either read-only
+# or lost at each restart. So state is off, unless a variable names a place for it or a settings file may do so.
+if [ -z "${LAGLINE_STATE_DIR:-}${LAGLINE_STATE_FILE:-}${LAGLINE_CONFIG:-}" ]; then
+  default LAGLINE_STATE_ENABLED false
+fi
+
 mounts=${KAFKA_EXPORTER_MOUNTS:-/etc/kafka-exporter}
 if [ -d "$mounts/cluster-ca-certs" ]; then
   default LAGLINE_TLS_ENABLED true

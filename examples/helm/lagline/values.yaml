@@ -6,10 +6,20 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Each replica monitors every group and topic.
-replicas: 2
+# Each replica monitors every group and topic, and sends its own notifications. So a second replica doubles every sum
+# in a dashboard that does not merge replicas, and every Slack message.
+replicas: 1
 # With more than 1 shard, a StatefulSet runs one pod for each shard, and `replicas` is ignored.
 shards: 1
+
+# lagline's state is in an emptyDir by default, which outlasts a restart of the container but not a new pod.
+persistence:
+  # Set this to true to run a StatefulSet in which each pod keeps its state in a persistent volume.
+  enabled: false
+  # The size of each volume, or the limit of the emptyDir. Allow 200 bytes for each position.
+  size: 1Gi
+  # If this is empty, the Kubernetes cluster's default StorageClass is used.
+  storageClassName: ""
 
 # The content of lagline's settings file. The file is kept in a ConfigMap, so do not put secrets here.
 settings: {}
@@ -45,6 +55,7 @@ serviceMonitor:
     interval: 30s
 
 podDisruptionBudget:
+  # The budget is created only for two or more pods. For one pod, it would either do nothing or block a node's drain.
   enabled: true
   maxUnavailable: 1
 
@@ -62,6 +73,8 @@ podSecurityContext:
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  # Otherwise Kubernetes would open the state's files to the group each time that it mounts the volume.
+  fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 
 securityContext:

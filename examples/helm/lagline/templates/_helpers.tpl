@@ -7,6 +7,10 @@
 {{ if gt (int .Values.shards) 1 }}true{{ end }}
 {{- end }}
 
+{{- define "lagline.pods" -}}
+{{ int (ternary .Values.shards .Values.replicas (gt (int .Values.shards) 1)) }}
+{{- end }}
+
 {{/* The Service for shards has its own name, because an upgrade cannot make an existing Service headless. */}}
 {{- define "lagline.service" -}}
 {{ include "lagline.name" . }}{{ if include "lagline.sharded" . }}-shards{{ end }}

@@ -1,4 +1,4 @@
-{{- if .Values.podDisruptionBudget.enabled -}}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int (include "lagline.pods" .)) 1) -}}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

@@ -1,20 +1,37 @@
 {{- $sharded := include "lagline.sharded" . }}
+{{- $persistent := .Values.persistence.enabled }}
+{{- $stateful := or $sharded $persistent }}
 {{- $plugins := include "lagline.plugins" . }}
 {{- $scheme := ternary "HTTPS" "HTTP" .Values.https -}}
 apiVersion: apps/v1
-kind: {{ if $sharded }}StatefulSet{{ else }}Deployment{{ end }}
+kind: {{ if $stateful }}StatefulSet{{ else }}Deployment{{ end }}
 metadata:
   name: {{ include "lagline.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "lagline.labels" . | nindent 4 }}
 spec:
-  {{- if $sharded }}
-  replicas: {{ int .Values.shards }}
-  serviceName: {{ include "lagline.service" . }}
-  # A shard that is not ready must not keep the others from starting.
+  replicas: {{ include "lagline.pods" . }}
+  {{- if $stateful }}
+  # This Service exists only with shards. It is always named, because an upgrade cannot change this field.
+  serviceName: {{ include "lagline.name" . }}-shards
+  # A pod that is not ready must not keep the others from starting.
   podManagementPolicy: Parallel
   {{- else }}
-  replicas: {{ int .Values.replicas }}
+  # An old pod serves until its replacement is ready, so an upgrade leaves no gap even with one replica.
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  {{- end }}
+  {{- if $persistent }}
+  volumeClaimTemplates:
+    # The claim does not have the chart's labels: they hold the version, and an upgrade cannot change this field.
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with .Values.persistence.storageClassName }}
+        storageClassName: {{ . | quote }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ .Values.persistence.size | quote }}}
   {{- end }}
   selector:
     matchLabels: {{- include "lagline.selector" . | nindent 6 }}
@@ -47,6 +64,7 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            - {name: XDG_STATE_HOME, value: /state}
             {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with .Values.envFrom }}
           envFrom: {{- toYaml . | nindent 12 }}
@@ -72,6 +90,7 @@ spec:
             - {name: settings, mountPath: /etc/lagline/settings, readOnly: true}
             # /tmp holds compiled plugins and Kerberos tickets.
             - {name: tmp, mountPath: /tmp}
+            - {name: state, mountPath: /state}
             {{- if $plugins }}
             - {name: plugins, mountPath: /etc/lagline/plugins, readOnly: true}
             {{- end }}
@@ -84,6 +103,10 @@ spec:
             name: {{ include "lagline.name" . }}
         - name: tmp
           emptyDir: {sizeLimit: 1Gi}
+        {{- if not $persistent }}
+        - name: state
+          emptyDir: {sizeLimit: {{ .Values.persistence.size | quote }}}
+        {{- end }}
         {{- with $plugins }}
         - name: plugins
           {{- . | nindent 10 }}
