@@ -104,7 +104,7 @@ tests:
     input_series:
       - &up {series: 'lagline_up{instance="a"}', values: 1x200}
       - &started {series: 'process_start_time_seconds{instance="a"}', values: -3600x200}
-      - &unsharded {series: 'lagline_shards{instance="a", shard="0"}', values: 1x200}
+      - &unsharded {series: 'lagline_shards{instance="a", shard_index="0"}', values: 1x200}
       - &listed {series: 'lagline_group_listing_complete{instance="a"}', values: 1x200}
       - {series: 'kafka_consumergroup_members{instance="a", consumergroup="nightly"}', values: 0x20}
       - {series: 'lagline_status{instance="a", consumergroup="nightly", topic="orders", status="stopped"}', values: 1x20}
@@ -335,7 +335,7 @@ tests:
       - *started
       - {series: 'lagline_up{instance="b"}', values: _x30 1x30}
       - {series: 'process_start_time_seconds{instance="b"}', values: _x30 1800x30}
-      - {series: 'lagline_shards{instance="b", shard="0"}', values: _x30 1x30}
+      - {series: 'lagline_shards{instance="b", shard_index="0"}', values: _x30 1x30}
       - {series: 'lagline_group_listing_complete{instance="b"}', values: _x30 1x30}
       # This group is still dead, and the new process never sees it at work.
       - {series: 'kafka_consumergroup_members{instance="a", consumergroup="billing"}', values: 1 0x8 stale}
@@ -404,7 +404,7 @@ tests:
     input_series:
       - {series: 'lagline_up{instance="a"}', values: 1x9 0x479 1x30}
       - {series: 'process_start_time_seconds{instance="a"}', values: -3600x520}
-      - {series: 'lagline_shards{instance="a", shard="0"}', values: 1x520}
+      - {series: 'lagline_shards{instance="a", shard_index="0"}', values: 1x520}
       - {series: 'lagline_group_listing_complete{instance="a"}', values: 1x9 stale _x479 1x30}
       - {series: 'kafka_consumergroup_members{instance="a", consumergroup="billing"}', values: 1 0x8 stale}
       - {series: 'lagline_group_info{instance="a", consumergroup="billing"}', values: 1x9 stale _x484 1x25}
@@ -443,8 +443,8 @@ tests:
       - *up
       - *started
       - *listed
-      - {series: 'lagline_shards{instance="a", shard="0"}', values: 2x200}
-      - {series: 'lagline_shards{instance="b", shard="1"}', values: 2x4 stale _x94 2x100}
+      - {series: 'lagline_shards{instance="a", shard_index="0"}', values: 2x200}
+      - {series: 'lagline_shards{instance="b", shard_index="1"}', values: 2x4 stale _x94 2x100}
       - {series: 'lagline_group_listing_complete{instance="b"}', values: 1x4 stale _x94 0x49 1x50}
       - {series: 'kafka_consumergroup_members{instance="b", consumergroup="billing"}', values: 1x4 stale}
       - {series: 'lagline_status{instance="b", consumergroup="billing", topic="orders", status="stopped", team="pay"}', values: 1x4 stale}
@@ -468,12 +468,12 @@ tests:
     input_series:
       - *started
       - {series: 'lagline_up{instance="a", cluster="away"}', values: 1x4 0x15}
-      - {series: 'lagline_shards{instance="a", cluster="away", shard="0"}', values: 1x20}
+      - {series: 'lagline_shards{instance="a", cluster="away", shard_index="0"}', values: 1x20}
       - {series: 'lagline_group_listing_complete{instance="a", cluster="away"}', values: 1x4 stale}
       - {series: 'kafka_consumergroup_members{instance="a", cluster="away", consumergroup="billing"}', values: 1x4 stale}
       - {series: 'lagline_status{instance="a", consumergroup="billing", topic="orders", status="stopped", cluster="away"}', values: 1x4 stale}
       - {series: 'lagline_up{instance="a", cluster="here"}', values: 1x20}
-      - {series: 'lagline_shards{instance="a", cluster="here", shard="0"}', values: 1x20}
+      - {series: 'lagline_shards{instance="a", cluster="here", shard_index="0"}', values: 1x20}
       - {series: 'lagline_group_listing_complete{instance="a", cluster="here"}', values: 1x20}
       - {series: 'kafka_consumergroup_members{instance="a", cluster="here", consumergroup="billing"}', values: 1x4 stale}
       - {series: 'lagline_status{instance="a", consumergroup="billing", topic="orders", status="stopped", cluster="here"}', values: 1x4 stale}

@@ -96,17 +96,17 @@ tests:
   - name: a shard is missing for as long as it is lost, but not once it is replaced or scaled away
     interval: 1m
     input_series:
-      - {series: 'lagline_shards{cluster="lost", instance="a", shard="0"}', values: 2x500}
-      - {series: 'lagline_shards{cluster="lost", instance="twin", shard="0"}', values: 2x500}
-      - {series: 'lagline_shards{cluster="lost", instance="b", shard="1"}', values: 2x4 stale _x474 2x20}
-      - {series: 'lagline_shards{cluster="replaced", instance="c", shard="0"}', values: 2x500}
-      - {series: 'lagline_shards{cluster="replaced", instance="old", shard="1"}', values: 2x4 stale}
-      - {series: 'lagline_shards{cluster="replaced", instance="new", shard="1"}', values: _x8 2x492}
-      - {series: 'lagline_shards{cluster="smaller", instance="d", shard="0"}', values: 3x7 2x492}
-      - {series: 'lagline_shards{cluster="smaller", instance="e", shard="1"}', values: 3x6 2x493}
-      - {series: 'lagline_shards{cluster="smaller", instance="f", shard="2"}', values: 3x4 stale}
-      - {series: 'lagline_shards{cluster="unsharded", instance="g", shard="0"}', values: 1x500}
-      - {series: 'lagline_shards{cluster="unsharded", instance="h", shard="0"}', values: 1x4 stale}
+      - {series: 'lagline_shards{cluster="lost", instance="a", shard_index="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="lost", instance="twin", shard_index="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="lost", instance="b", shard_index="1"}', values: 2x4 stale _x474 2x20}
+      - {series: 'lagline_shards{cluster="replaced", instance="c", shard_index="0"}', values: 2x500}
+      - {series: 'lagline_shards{cluster="replaced", instance="old", shard_index="1"}', values: 2x4 stale}
+      - {series: 'lagline_shards{cluster="replaced", instance="new", shard_index="1"}', values: _x8 2x492}
+      - {series: 'lagline_shards{cluster="smaller", instance="d", shard_index="0"}', values: 3x7 2x492}
+      - {series: 'lagline_shards{cluster="smaller", instance="e", shard_index="1"}', values: 3x6 2x493}
+      - {series: 'lagline_shards{cluster="smaller", instance="f", shard_index="2"}', values: 3x4 stale}
+      - {series: 'lagline_shards{cluster="unsharded", instance="g", shard_index="0"}', values: 1x500}
+      - {series: 'lagline_shards{cluster="unsharded", instance="h", shard_index="0"}', values: 1x4 stale}
     alert_rule_test:
       - {alertname: LaglineShardMissing, eval_time: 14m, exp_alerts: []}
       - alertname: LaglineShardMissing

@@ -19,7 +19,7 @@ groups:
         expr: |
           group by (cluster) (last_over_time(lagline_up[6h]))
           unless
-          count by (cluster) (group by (cluster, shard) (
+          count by (cluster) (group by (cluster, shard_index) (
             lagline_shards
             and on (cluster, job, instance) lagline_group_listing_complete == 1
             unless on (cluster, job, instance) instance:lagline_settling
@@ -253,7 +253,7 @@ groups:
       # how many there should be, so this alert lasts until the shard is back, or until they run with a lower count.
       - alert: LaglineShardMissing
         expr: |
-          max by (cluster) (lagline_shards) - count by (cluster) (group by (cluster, shard) (lagline_shards > 1)) > 0
+          max by (cluster) (lagline_shards) - count by (cluster) (group by (cluster, shard_index) (lagline_shards > 1)) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

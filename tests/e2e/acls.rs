@@ -64,6 +64,15 @@ pub fn allow_only_describe(case: &mut Case, topic: &str, groups: &[&str]) {
     });
 }
 
+/// Creates ACLs that allow `principal` only Describe, on every topic and group.
+pub fn allow_only_describe_to(case: &mut Case, principal: &str) {
+    create_acls(case, vec![allow(principal, DESCRIBE, TOPIC, "*"), allow(principal, DESCRIBE, GROUP, "*")]);
+    let any = DescribeAclsRequest::default().with_resource_type_filter(1).with_pattern_type_filter(1);
+    let any = any.with_operation(1).with_permission_type(1);
+    let any = any.with_resource_name_filter(None).with_principal_filter(None).with_host_filter(None);
+    wait_until("the ACLs to hold", || case.admin.connection(1).call(2, &any).resources.len() == 2);
+}
+
 #[test]
 fn lagline_only_reads_and_describe_acls_are_enough() {
     let kafka = Kafka::start(KafkaOptions { properties: AUTHORIZER, ..KafkaOptions::default() });
@@ -85,7 +94,7 @@ fn lagline_only_reads_and_describe_acls_are_enough() {
     let _members: Vec<_> =
         live.map(|(group, protocol)| consume(&case.direct, group, "acl", protocol, Pace::Stuck)).collect();
     allow_only_describe(&mut case, "acl", &[&groups[0], &groups[1]]);
-    lagline.scrape_until("the rules to hold", |scrape| scrape.all("lagline_group_info", &[]).len() == 2);
+    lagline.scrape_until("the rules to hold", |scrape| scrape.lags(&groups[2]) == [None]);
 
     drop(lagline);
     let denials_before = kafka.log().denials();
@@ -101,8 +110,9 @@ fn lagline_only_reads_and_describe_acls_are_enough() {
     restricted.scrape_until("lag in seconds", |scrape| scrape.all("lagline_lag_seconds", &[]).len() == 2);
     restricted.after_cycles(5);
     let log = restricted.process.log();
-    let missing_acls = ["needs DescribeConfigs on the topics", "needs Describe on the cluster"];
-    assert!(log.matches("WARN").count() == 2 && missing_acls.iter().all(|acl| log.contains(acl)), "{log}");
+    let missing_acls =
+        ["needs DescribeConfigs on the topics", "needs Describe on the cluster", "needs Read on the topics"];
+    assert!(log.matches("WARN").count() == 3 && missing_acls.iter().all(|acl| log.contains(acl)), "{log}");
 
     let other = case.lagline(&["--kafka.client=librdkafka", "--kafka.client-id=other"]);
     other.wait_for_log("librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4");
@@ -112,10 +122,10 @@ fn lagline_only_reads_and_describe_acls_are_enough() {
         (scrape.lags(&groups[1]), scrape.of_group("kafka_consumergroup_members", &groups[1])),
         ([Some(6.0)], Some(1.0))
     );
-    let checked = check(&[&format!("--kafka.server={}", case.direct), "--kafka.read-records"]);
+    let checked = check(&[&format!("--kafka.server={}", case.direct)]);
     expect(
         checked,
-        false,
+        true,
         &[
             "ok    lag on 2 positions",
             "note  cannot read topic configs: lagline's principal needs DescribeConfigs",
@@ -194,7 +204,6 @@ fn a_listed_group_without_an_acl_is_hidden_and_nothing_is_denied_twice() {
     });
 
     let optional = [
-        "--kafka.read-records",
         "--offsets.source=topic",
         "--end-to-end.enabled",
         "--topic-settings.interval=200ms",

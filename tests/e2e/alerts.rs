@@ -20,7 +20,6 @@ fn held(lagline: &Lagline, name: &str) -> Vec<bool> {
 fn alertmanager_sees_two_replicas_alert_fire_once_and_resolve() {
     let mut case = Case::new("page").topic(&[10]);
     let group = case.group("stuck", &[4]);
-    let _last_years = case.group("console", &[0]);
     let member = consume(&case.direct, &group, "page", Protocol::Consumer, Pace::Stuck);
     let address = free_address();
     let pager = Receiver::start();
@@ -136,7 +135,7 @@ fn a_state_file_carries_alerts_and_plugin_state_over_a_restart() {
     lagline.process.signal("TERM");
     assert!(lagline.process.wait().success());
 
-    // The restarted lagline sees no member, and has no status until a status window has passed.
+    // The restarted lagline never sees a member, so only the plugin's state shows that the groups were at work.
     drop(members);
     case.produce(&[5]);
     let mut lagline = case.lagline(&flags);

@@ -1,6 +1,7 @@
 //! Tests that cycles align to scrapes, and that koffset's variables work. A benchmark measures the snapshot's age.
 
-use lagline_rig::{Lagline, Prometheus};
+use lagline_rig::{Lagline, Prometheus, wait_until};
+use serde_json::json;
 
 use crate::Case;
 
@@ -17,9 +18,22 @@ fn cycles_follow_a_primary_prometheus_until_it_stops() {
     aligned.after_cycles(3);
     assert_eq!((has_period(&other.scrape()), other.scrape().one("lagline_cycles_total")), (None, Some(1.0)));
 
-    // The test's own scrapes continue, but are not primary, so lagline does not align to them.
+    // The test's own scrapes continue, but come too fast for lagline to align to them.
     drop(prometheus);
     aligned.scrape_until("the fixed interval", |scrape| has_period(scrape).is_none());
+}
+
+#[test]
+fn cycles_run_at_a_whole_fraction_of_any_regular_scrapers_period() {
+    let case = Case::new("fraction").topic(&[10]);
+    let lagline = case.lagline(&["--collect.interval=2s", "--collect.align-tolerance=0.3"]);
+    // Only Prometheus scrapes, since the test's own scrapes would be part of the pattern.
+    let prometheus = Prometheus::scraping_with(&[&lagline.address], "3s", json!({}));
+    wait_until("eight aligned scrapes", || prometheus.samples("lagline_scrape_period_seconds").len() >= 8);
+    let cycles = prometheus.samples("lagline_cycles_total");
+    let [(from, first), .., (to, last)] = cycles[cycles.len() - 7..] else { unreachable!() };
+    let expected = (to - from) / 1.5;
+    assert!((last - first - expected).abs() < 1.5, "{cycles:?}");
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn check_says_what_works_or_why_not() {
             "ok    broker 1 responds",
             "ok    lag on 1 position",
             "ok    timestamp lookups",
-            "ok    reading records",
+            "ok    reading batch headers",
         ];
         expect(with(&[client, &ca, &password, "--kafka.read-records", "--kafka.timeout=60s"]), true, &works);
         expect(
@@ -170,11 +170,11 @@ fn exiting_does_not_crash_while_librdkafka_is_busy() {
         &server("TLS"),
         "--tls.enabled",
         &ca,
-        "--kafka.read-records",
+        "--kafka.client=librdkafka",
         "--topic.filter=^exit$",
         "--group.filter=^exit-",
     ];
     for _ in 0..20 {
-        expect(check(&[&flags[..], &["--kafka.timeout=90s"]].concat()), true, &["reading records"]);
+        expect(check(&[&flags[..], &["--kafka.timeout=90s"]].concat()), true, &["reading batch headers"]);
     }
 }

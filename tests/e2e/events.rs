@@ -36,11 +36,9 @@ fn an_event_is_printed_each_cycle_or_on_each_change() {
     let events = wait_for("the group to go", || {
         Some(printed(&on_change)).filter(|events| events.last().is_some_and(|event| event == "gone null"))
     });
-    // A group is unknown for one cycle before it is gone.
-    assert_eq!(
-        Vec::from_iter(events.iter().filter(|&event| event != "group null")),
-        ["group 6", "group 1", "gone null"]
-    );
+    // A group is unknown for one cycle before it is gone, and its status is unknown in the first cycle.
+    let events = Vec::from_iter(events.iter().filter(|&event| event != "group null"));
+    assert_eq!(events, ["group 6", "group 6", "group 1", "gone null"]);
 }
 
 #[test]
@@ -53,7 +51,8 @@ fn events_arrive_as_otlp_logs() {
         let target =
             [format!("--otlp.endpoint=http://{}", collector.address(protocol)), format!("--otlp.protocol={protocol}")];
         let lagline = case.lagline(&[&target[0], &target[1], "--events.output=otlp", "--events.per=instance"]);
-        let record = wait_for("a log record", || collector.logs().pop());
+        let record =
+            wait_for("a log record", || collector.logs().pop().filter(|record| record["body"].contains(": ok")));
         let fields = ["lagline.event", "lagline.group", "lagline.lag", "lagline.host", "service.name"];
         assert_eq!(fields.map(|field| &*record[field]), ["instance", &group, "6", "127.0.0.1", "lagline"]);
         assert!(record["body"].ends_with("in group logged-g: ok, lag 6"));

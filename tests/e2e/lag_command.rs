@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{Case, awkward_group_ids};
 
-fn arguments(case: &Case, more: &[&str]) -> Vec<String> {
+pub fn arguments(case: &Case, more: &[&str]) -> Vec<String> {
     let own = [
         format!("--kafka.server={}", case.direct),
         format!("--group.filter=^{}-", case.name),
@@ -24,7 +24,7 @@ fn arguments(case: &Case, more: &[&str]) -> Vec<String> {
 }
 
 /// Runs lagline, and returns its exit code, standard output and standard error.
-fn run(arguments: &[impl AsRef<std::ffi::OsStr>]) -> (i32, String, String) {
+pub fn run(arguments: &[impl AsRef<std::ffi::OsStr>]) -> (i32, String, String) {
     let output = Command::new(built("lagline")).env_clear().args(arguments).output().unwrap();
     (
         output.status.code().unwrap(),

@@ -24,6 +24,7 @@ mod kafka_versions;
 mod kminion;
 mod lag_command;
 mod listener;
+mod markers;
 mod offset_lag;
 mod offsets_topic;
 mod otlp;
@@ -40,17 +41,22 @@ mod release_archive;
 mod released;
 mod reload;
 mod request_counts;
+mod restarts;
 mod secured_broker;
 mod shards;
+mod state_folder;
 mod status;
 mod tiered_storage;
 mod time_lag;
+mod trend;
+mod verdicts;
 
 use std::sync::LazyLock;
 
 use lagline_rig::tap::TappedClient;
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Admin, Kafka, KafkaOptions, Lagline};
+use serde_json::Value;
 
 static SHARED: LazyLock<Kafka> = LazyLock::new(|| Kafka::start(KafkaOptions { brokers: 3, ..KafkaOptions::default() }));
 
@@ -124,6 +130,28 @@ impl Case {
             .chain(arguments.iter().map(|argument| argument.to_string()));
         Lagline::start(&all.collect::<Vec<_>>(), environment)
     }
+}
+
+/// Waits until the API shows `group` with this status, and returns the group.
+#[track_caller]
+fn group_with_status(lagline: &Lagline, group: &str, status: &str) -> Value {
+    lagline.api_until(&format!("groups/{group}"), |group| group["status"] == status)
+}
+
+/// Waits as [`group_with_status`] does, and fails if the group is `ok` before then.
+#[track_caller]
+fn never_ok_until(lagline: &Lagline, group: &str, status: &str) -> Value {
+    lagline.api_until(&format!("groups/{group}"), |group| {
+        assert_ne!(group["status"], "ok", "{group}");
+        group["status"] == status
+    })
+}
+
+/// The name and severity of each alert that fires on `group`, in order.
+fn firing_on(lagline: &Lagline, group: &str) -> Vec<String> {
+    let alerts = lagline.alerts().into_iter();
+    let firing = alerts.filter(|alert| alert["state"] == "firing" && alert["labels"]["consumergroup"] == group);
+    firing.map(|alert| format!("{} {}", alert["name"], alert["labels"]["severity"]).replace('"', "")).collect()
 }
 
 /// Returns group ids that Kafka accepts and that an output could mishandle. Each is empty or starts with `marker`.

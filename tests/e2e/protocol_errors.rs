@@ -35,6 +35,12 @@ fn groups_of_a_loading_coordinator_are_unknown_until_it_has_loaded() {
             listing.groups = Vec::new();
             listing.error_code = ResponseError::CoordinatorLoadInProgress.code();
         }),
+        (ApiKey::OffsetFetch, 2) => Action::rewrite(request, |commits: &mut OffsetFetchResponse| {
+            for group in &mut commits.groups {
+                group.topics = Vec::new();
+                group.error_code = ResponseError::CoordinatorLoadInProgress.code();
+            }
+        }),
         _ => Action::Pass,
     });
     let scrape = lagline.after_cycles(5);
@@ -124,7 +130,12 @@ fn a_garbled_response_makes_its_positions_unknown() {
             || Action::Garble(Box::new(|frame| [&frame[..5], &b"\xff\xff\xff\xff\x07".repeat(50)].concat().into()));
         case.tap.rule(move |request| if request.api == api { garble() } else { Action::Pass });
         let scrape = lagline.fresh();
-        assert!(is_unknown(&scrape, &group), "{api:?}: {}", scrape.text);
+        if api == ApiKey::ListGroups {
+            // A known group is then read at its coordinator.
+            assert_eq!((scrape.lags(&group), scrape.one("lagline_group_listing_complete")), (LAGS, Some(0.0)));
+        } else {
+            assert!(is_unknown(&scrape, &group), "{api:?}: {}", scrape.text);
+        }
         assert!(lagline.process.log().contains(&format!("{api:?} response is malformed")));
     }
     case.tap.restore();

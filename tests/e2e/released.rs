@@ -13,7 +13,9 @@ use crate::receiver::Receiver;
 
 fn releases() -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../released");
-    let releases = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+    let mut releases = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+    // The other folders each hold one file format, and are tested beside the code that reads it.
+    releases.retain(|path| path.join("names.txt").exists());
     assert!(!releases.is_empty());
     releases
 }

@@ -69,6 +69,7 @@ fn scrapes_add_no_request_and_the_count_is_exported() {
         "--time-lag.probes=0",
         "--topic-settings.interval=0",
         "--cluster-info.interval=0",
+        "--no-kafka.read-records",
     ]);
     let first = lagline.scrape_until("a snapshot", |scrape| scrape.lags(&group) == [Some(6.0)]);
     let requests = case.tap.requests();

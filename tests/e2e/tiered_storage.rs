@@ -1,10 +1,11 @@
 //! Tests lag in seconds on a broker with tiered storage, which timestamp lookups must not harm. `TIERED_STARTS` gives a
 //! longer run.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use kafka_protocol::messages::{ApiKey, ListOffsetsRequest};
+use kafka_protocol::messages::{ApiKey, FetchRequest, ListOffsetsRequest};
 use lagline_rig::backlog::{HOUR_MS, unix_ms};
 use lagline_rig::tap::Action;
 use lagline_rig::traffic::Producer;
@@ -92,6 +93,21 @@ fn every_lag_gets_its_seconds_and_the_broker_logs_no_error_though_it_pauses_and_
         assert!(request.timeout_ms == i32::MAX && times.len() <= 4, "{request:?}");
         assert!(times.iter().all(|&time| time > now - 6 * HOUR_MS), "{request:?}");
     }
+
+    // Batch headers are read on the broker's own disk only.
+    let fetched_topics = Arc::new(Mutex::new(BTreeSet::new()));
+    let seen = fetched_topics.clone();
+    kafka.tap.client("local-extras").rule(move |request| {
+        let seen = seen.clone();
+        let record = move |fetch: FetchRequest| {
+            seen.lock().unwrap().extend(fetch.topics.iter().map(|topic| topic.topic.to_string()))
+        };
+        if request.api == ApiKey::Fetch { Action::inspect(request, record) } else { Action::Pass }
+    });
+    start(&case, &["--kafka.client-id=local"]).scrape_until("the local headers", |scrape| {
+        all_are_precise(scrape) && scrape.of_group("lagline_unchecked_partitions", "tiered-g") == Some(0.0)
+    });
+    assert_eq!(Vec::from_iter(fetched_topics.lock().unwrap().clone()), ["tiered", "tiered-not"]);
 
     // A slow remote tier does not keep a topic that is not tiered waiting. Tiered lookups have their own connection.
     let has_lag_seconds = |scrape: &Scrape, group| scrape.of_group("lagline_lag_seconds", group).is_some();

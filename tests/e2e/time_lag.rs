@@ -1,10 +1,12 @@
 //! Compares lag in seconds with the timestamps of real records.
 
+use std::time::Duration;
+
 use fastrand::Rng;
-use kafka_protocol::messages::ApiKey;
+use kafka_protocol::messages::{ApiKey, ListOffsetsResponse};
 use lagline_rig::backlog::{HOUR_MS, Reader, SHAPES, unix_ms};
 use lagline_rig::tap::Action;
-use lagline_rig::traffic::{Pace, Producer, Protocol, consume};
+use lagline_rig::traffic::{Producer, Repeating};
 use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, wait_until};
 
 use crate::acls::{AUTHORIZER, allow_only_describe};
@@ -66,14 +68,13 @@ fn a_week_of_backlog_has_lag_in_seconds_by_the_second_cycle_with_only_describe_a
     for (number, share) in [0.0, 0.31, 0.77, 0.95, 0.999].into_iter().enumerate() {
         let commits: Vec<_> = ends.iter().map(|&end| (end as f64 * share) as i64).collect();
         let group = case.group(&number.to_string(), &commits);
-        truths.extend(
-            (0..3).map(|partition| {
-                (group.clone(), partition, timestamp_at("week", partition as i32, commits[partition]))
-            }),
-        );
+        for (partition, commit) in commits.into_iter().enumerate() {
+            let [timestamp, next] = [commit, commit + 1].map(|offset| timestamp_at("week", partition as i32, offset));
+            truths.push((group.clone(), partition, timestamp, (next - timestamp) as f64 / 1e3));
+        }
     }
 
-    let odd_logs = [("week-disordered", 3), ("week-unstamped", 2), ("week-compacted", 2), ("week-txn", 3)];
+    let odd_logs = [("week-disordered", 3), ("week-unstamped", 0), ("week-compacted", 2), ("week-txn", 3)];
     case.admin.create_topics(&odd_logs.map(|(topic, _)| topic), 1);
     let producer = Producer::new(&case.direct);
     producer.send_with_timestamps("week-disordered", 0, &hours_ago(&[90, 20, 80, 70, 10]));
@@ -98,27 +99,35 @@ fn a_week_of_backlog_has_lag_in_seconds_by_the_second_cycle_with_only_describe_a
     drop(reader);
 
     allow_only_describe(&mut case, "*", &["*"]);
-    let (lagline, scrape) = second_cycle(&case, &["--kafka.read-records"]);
-    for (group, partition, timestamp) in &truths {
-        assert_precise(figures(&scrape, group, *partition, *timestamp));
+    let (lagline, scrape) = second_cycle(&case, &[]);
+    for (group, partition, timestamp, until_next_record) in &truths {
+        let figures @ [lag, uncertainty, truth] = figures(&scrape, group, *partition, *timestamp);
+        assert_bracketed(figures);
+        assert!((lag - truth).abs() <= truth * 0.02, "{lag} is not near {truth}");
+        // The last group is so near the end that one aborted transaction could be all that follows.
+        if group != "week-4" {
+            // The offset may be a marker, so the bracket reaches to the next record.
+            assert!(uncertainty - until_next_record <= (truth * 0.02).max(10.0), "{group} {partition}: {figures:?}");
+        }
     }
-    assert_precise(figures(&scrape, "week-txn-early", 0, now - 40 * HOUR_MS));
+    let [lag, uncertainty, truth] = figures(&scrape, "week-txn-early", 0, now - 40 * HOUR_MS);
+    assert!((lag - truth).abs() < CLOCK_SLACK && uncertainty >= lag, "a few offsets may all be markers");
 
-    // The bracket holds the newest timestamp at or before the commit, which here is not the record's own.
+    // Lookups find the newest timestamp at or before the commit, and the record's own cannot be checked.
+    for group in ["week-disordered", "week-txn"] {
+        assert_eq!(scrape.of_group("lagline_unchecked_partitions", group), Some(1.0));
+    }
     assert_bracketed(figures(&scrape, "week-disordered", 0, now - 20 * HOUR_MS));
     let [behind_a_marker, ..] = figures(&scrape, "week-txn", 0, now);
     assert!(behind_a_marker <= (unix_ms() - now) as f64 / 1e3, "{behind_a_marker}");
 
     let compacted = figures(&scrape, "week-compacted", 0, next_after_compaction);
     assert_bracketed(compacted);
-    assert_eq!(compacted[1], 40.0 * 3600.0, "from the last timestamp before the commit to the next one");
     let [seen_for, uncertainty, _] = figures(&scrape, "week-unstamped", 0, now);
     assert!(uncertainty == f64::INFINITY && seen_for <= (unix_ms() - now) as f64 / 1e3);
 
     assert!(!scrape.series.contains_key("lagline_retention_headroom_seconds"));
-    for missing_acl in
-        ["needs DescribeConfigs on the topics", "--kafka.read-records: lagline's principal needs Read on the topics"]
-    {
+    for missing_acl in ["needs DescribeConfigs on the topics", "needs Read on the topics"] {
         assert_eq!(lagline.process.log().matches(missing_acl).count(), 1, "{}", lagline.process.log());
     }
 }
@@ -143,7 +152,12 @@ fn hung_timestamp_lookups_never_delay_offset_lag_and_can_be_turned_off() {
     let group = case.group("g", &[4]);
     let background = SHARED.tap.client("apart-extras");
     let without_lookups = case
-        .lagline(&["--time-lag.probes=0", "--topic-settings.interval=0", "--cluster-info.interval=0"])
+        .lagline(&[
+            "--time-lag.probes=0",
+            "--topic-settings.interval=0",
+            "--cluster-info.interval=0",
+            "--no-kafka.read-records",
+        ])
         .after_cycles(5);
     assert_eq!((without_lookups.of_group("lagline_lag_seconds", &group), background.requests()), (None, vec![]));
 
@@ -163,7 +177,7 @@ fn no_lookup_follows_a_timed_out_lookup_until_the_broker_responds() {
     let group = case.group("g", &[4]);
     let background = SHARED.tap.client("abandoned-extras");
     background.rule(|request| if request.api == ApiKey::ListOffsets { Action::Hold } else { Action::Pass });
-    let lagline = case.lagline(&["--kafka.timeout=6s"]);
+    let lagline = case.lagline(&["--kafka.timeout=6s", "--no-kafka.read-records"]);
     lagline.wait_for_log("the broker is still working on earlier timestamp lookups");
     lagline.after_cycles(5);
     assert_eq!(background.requests().iter().filter(|request| request.api == ApiKey::ListOffsets).count(), 1);
@@ -179,7 +193,6 @@ fn retention_headroom_and_the_newest_timestamp_are_reported() {
     let group = case.group("g", &[0]);
     for (settings, kept_for) in [
         ([("retention.ms", "86400000"), ("retention.bytes", "-1")], Some(86_400.0)),
-        ([("retention.ms", "86400000"), ("retention.bytes", "1000000")], None),
         ([("retention.ms", "-1"), ("retention.bytes", "-1")], None),
     ] {
         case.admin.set_topic_configs("headroom", &settings);
@@ -193,44 +206,66 @@ fn retention_headroom_and_the_newest_timestamp_are_reported() {
 }
 
 #[test]
-fn reading_records_tells_a_trailing_marker_from_a_record_in_every_codec() {
-    let mut case = Case::new("marker").topic(&[0; 4]);
-    case.admin.create_topics(&["marker-plain"], 4);
-    let timestamps = [unix_ms() - HOUR_MS; 50];
-    for (partition, codec) in (0..).zip(["gzip", "snappy", "lz4", "zstd"]) {
-        let settings = [("compression.codec", codec), ("linger.ms", "100")];
-        Producer::with(&case.direct, &settings).send_with_timestamps("marker-plain", partition, &timestamps);
-        let producer =
-            Producer::with(&case.direct, &[settings[0], settings[1], ("transactional.id", "marker")]).begin();
-        producer.send_with_timestamps("marker", partition, &timestamps);
-        producer.commit();
-    }
-    let at_marker = case.group("done", &[50; 4]);
-    let at_last_record = case.group("nearly", &[49; 4]);
-    case.admin.commit("marker-plain", "marker-plain", &[49; 4]);
-    let _members = [(&*at_marker, "marker"), ("marker-plain", "marker-plain")]
-        .map(|(group, topic)| consume(&case.direct, group, topic, Protocol::Classic, Pace::Stuck));
-    let count = |scrape: &Scrape, group: &str, status| {
-        scrape.all("lagline_partition_status", &[("consumergroup", group), ("status", status)]).len()
-    };
-
-    let unread = case.lagline(&["--metrics.detail=partition", "--status.window=1s"]);
-    let scrape = unread.scrape_until("the window to pass", |scrape| count(scrape, &at_last_record, "stopped") == 4);
-    assert_eq!(
-        [count(&scrape, &at_marker, "ok"), count(&scrape, "marker-plain", "ok")],
-        [4, 4],
-        "either may be a marker"
-    );
-
-    let reading = case.lagline(&["--metrics.detail=partition", "--status.window=1s", "--kafka.read-records"]);
-    let scrape = reading.scrape_until("the records to be read", |scrape| {
-        count(scrape, "marker-plain", "stalled") == 4 && scrape.of_group("lagline_lag_seconds", &at_marker) == Some(0.0)
+fn a_size_limit_gives_a_headroom_from_the_topics_size_and_rate() {
+    let mut case = Case::new("sized").topic(&[2_000]);
+    case.admin.set_topic_configs("sized", &[("retention.ms", "-1"), ("retention.bytes", "10000000")]);
+    let group = case.group("g", &[0]);
+    let producer = Producer::new(&case.direct);
+    let _traffic = Repeating::start(move || {
+        producer.send("sized", &[100]);
+        std::thread::sleep(Duration::from_millis(100));
     });
-    assert_eq!((scrape.lags(&at_marker), count(&scrape, &at_marker, "ok")), ([Some(1.0); 4], 4));
-    assert_eq!(scrape.of_group("lagline_stalled_seconds", &at_marker), Some(0.0));
-    assert!(scrape.of_group("lagline_lag_seconds", &at_last_record) > Some(3_500.0));
-    let joins_or_commits = [ApiKey::JoinGroup, ApiKey::ConsumerGroupHeartbeat, ApiKey::OffsetCommit];
-    assert!(
-        SHARED.tap.client("marker-extras").requests().iter().all(|request| !joins_or_commits.contains(&request.api))
-    );
+    let lagline = case.lagline(&["--rate.window=6s"]);
+    let headroom = |scrape: &Scrape| scrape.of_group("lagline_retention_headroom_seconds", &group);
+    let scrape = lagline.scrape_until("a headroom", |scrape| headroom(scrape).is_some());
+
+    // A record of 16 bytes takes about 24 in its batch.
+    let rate = scrape.of_group("lagline_produced_offsets_per_second", &group).unwrap();
+    let offsets_kept = headroom(&scrape).unwrap() * rate + scrape.of_group("lagline_lag_offsets", &group).unwrap();
+    assert!((18.0..35.0).contains(&(1e7 / offsets_kept)), "{offsets_kept}");
+    assert_eq!(scrape.one("lagline_topic_size_bytes"), None);
+}
+
+#[test]
+fn a_record_behind_one_from_a_fast_clock_is_inside_its_bracket() {
+    let mut case = Case::new("skewed").topic(&[0; 2]);
+    let now = unix_ms();
+    let timestamps = [7_200, 3_900, 6_700, 6_600, 6_500, 60].map(|age| now - age * 1_000);
+    let producer = Producer::with(&case.direct, &[("linger.ms", "100")]);
+    producer.send_with_timestamps("skewed", 0, &timestamps);
+    for timestamp in timestamps {
+        producer.send_with_timestamps("skewed", 1, &[timestamp]);
+    }
+    let group = case.group("g", &[3, 3]);
+    let (_, scrape) = second_cycle(&case, &[]);
+    for partition in 0..2 {
+        assert_bracketed(figures(&scrape, &group, partition, timestamps[3]));
+    }
+    let [in_its_own_batch, _, truth] = figures(&scrape, &group, 1, timestamps[3]);
+    assert!((in_its_own_batch - truth).abs() < CLOCK_SLACK, "{in_its_own_batch}");
+    assert_eq!(scrape.of_group("lagline_unchecked_partitions", &group), Some(0.0));
+}
+
+#[test]
+fn a_lookup_that_finds_the_start_of_a_compressed_batch_is_used() {
+    const BATCH: i64 = 10;
+    let mut case = Case::new("redpanda").topic(&[0]);
+    let first = unix_ms() - 3 * HOUR_MS;
+    let timestamp_at = move |offset: i64| first + offset * 1_000;
+    let producer = Producer::with(&case.direct, &[("compression.codec", "gzip"), ("batch.num.messages", "10")]);
+    producer.send_with_timestamps("redpanda", 0, &Vec::from_iter((0..5_000).map(timestamp_at)));
+    let group = case.group("g", &[2_345]);
+    // Redpanda before 24.3 responds with the first record of the batch, whose timestamp is before the requested time.
+    SHARED.tap.client("redpanda-extras").rule(move |request| match request.api {
+        ApiKey::ListOffsets => Action::rewrite(request, move |response: &mut ListOffsetsResponse| {
+            let found = response.topics.iter_mut().flat_map(|topic| &mut topic.partitions);
+            for found in found.filter(|found| found.timestamp > 0 && found.offset < 4_999) {
+                found.offset -= found.offset % BATCH;
+                found.timestamp = timestamp_at(found.offset);
+            }
+        }),
+        _ => Action::Pass,
+    });
+    let (_, scrape) = second_cycle(&case, &["--no-kafka.read-records"]);
+    assert_precise(figures(&scrape, &group, 0, timestamp_at(2_345)));
 }

@@ -19,6 +19,7 @@ mod plugin_files;
 mod settings;
 #[cfg(test)]
 mod settings_page;
+mod user_folder;
 mod values;
 mod yaml;
 
@@ -26,12 +27,12 @@ pub use self::cluster::{Cluster, check_output_files};
 pub use self::commands::{Check, Command, Lag, Language, PluginCommand, PluginKind, Record, Replay, Test, completions};
 pub use self::diagnostics::Diagnostics;
 pub use self::load::{Config, read};
-pub use self::outputs::Outputs;
+pub use self::outputs::{Outputs, StateLocation};
 pub use self::plugin_files::argument::{PluginArgument, PluginSource};
 pub use self::plugin_files::version::FileVersion;
 pub use self::settings::general::{General, LogFormat};
-pub use self::settings::read_cluster::Monitoring;
 pub use self::settings::plugins::{PluginSpec, Plugins};
+pub use self::settings::read_cluster::Monitoring;
 pub use self::settings::{PipelineSettings, Settings};
 pub use self::values::OnFailure;
 pub use self::yaml::json::read_yaml_as_json;

@@ -2,25 +2,26 @@
 //!
 //! To add an output, add its settings to [`Outputs`] and its sink to [`Outputs::sinks`].
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use bytesize::ByteSize;
-use clap::{Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum};
 use lagline_engine::model::Labels;
 use lagline_export::catalogue::Selection;
 use lagline_files::NamedFile;
 use lagline_sinks::alerts::{self, Notifier, ReceiverKind};
 use lagline_sinks::events::{self, LagEvents};
 use lagline_sinks::otlp::{self, Compression, MetricsPusher, Protocol};
-use lagline_sinks::{NamedTimeout, Recorder, Sink, StateFile};
+use lagline_sinks::{NamedTimeout, Recorder, Sink};
 
 use crate::otlp_variables::{self, OtlpFlags, Signal};
+use crate::user_folder::user_folder;
 use crate::values::{self, Label, SecretPair, UrlOrFile, duration};
 
-pub const FILES_HEADING: &str = "State file and recording";
+pub const FILES_HEADING: &str = "State and recording";
 const MAX_ALERT_LABELS: usize = 32;
 
 type BuiltSink = anyhow::Result<Box<dyn Sink>>;
@@ -39,27 +40,37 @@ pub struct Outputs {
 
 impl Outputs {
     /// Builds each enabled sink, without writing or connecting. An error in one sink's settings does not hide the
-    /// errors of the others. The OTLP sinks need a tokio runtime.
-    pub fn sinks(&self, selection: &Arc<Selection>) -> Vec<BuiltSink> {
+    /// errors of the others. The OTLP sinks need a tokio runtime. The state file's sink is not among these, since it is
+    /// built from what the file holds.
+    pub fn sinks(&self, selection: &Arc<Selection>, warm_up: Duration) -> Vec<BuiltSink> {
         let mut sinks = Vec::new();
         sinks.extend(self.otlp.metrics_sink(selection).transpose());
         sinks.extend(self.events.sinks(&self.otlp, selection));
-        sinks.extend(self.files.sinks());
-        match self.alerts.notifiers() {
+        sinks.extend(self.files.recorder().map(Ok));
+        match self.alerts.notifiers(warm_up) {
             Ok(notifiers) => sinks.extend(notifiers.into_iter().map(boxed).map(Ok)),
             Err(error) => sinks.push(Err(error)),
         }
         sinks
     }
 
-    pub fn state_file(&self) -> Option<&Path> {
-        self.files.state.as_deref()
+    pub fn state_location(&self) -> StateLocation {
+        match &self.files {
+            Files { state: Some(file), .. } => StateLocation::File(file.clone()),
+            Files { keeps_state: false, .. } => StateLocation::Off,
+            Files { state_folder: Some(folder), .. } => StateLocation::Folder(folder.clone()),
+            _ => match user_folder("XDG_STATE_HOME", ".local/state") {
+                Some(folder) => StateLocation::Folder(folder),
+                None => StateLocation::NoHome,
+            },
+        }
     }
 
-    /// Turns off the state file and the recording, for a replay. Returns whether either was on.
+    /// Turns off the state and the recording, for a replay. Returns whether a file was named for either.
     pub fn disable_files(&mut self) -> bool {
         let had_files = self.written_files().next().is_some();
         self.files.state = None;
+        self.files.keeps_state = false;
         self.files.recording = None;
         had_files
     }
@@ -82,6 +93,17 @@ impl Outputs {
         ensure!(labels.len() <= MAX_ALERT_LABELS, "--alerts.label: at most {MAX_ALERT_LABELS} labels can be given");
         Ok(labels.iter().map(|label| (label.name.as_str().into(), label.value.as_str().into())).collect())
     }
+}
+
+/// Where the state that outlasts a restart is kept.
+pub enum StateLocation {
+    /// The file of `--state.file`.
+    File(PathBuf),
+    /// Each cluster, shard and process has a folder of its own in this one.
+    Folder(PathBuf),
+    /// The state is on, but the environment names no folder for it.
+    NoHome,
+    Off,
 }
 
 fn boxed(sink: impl Sink + 'static) -> Box<dyn Sink> {
@@ -182,7 +204,7 @@ impl Alerts {
         ]
     }
 
-    fn notifiers(&self) -> anyhow::Result<Vec<Notifier>> {
+    fn notifiers(&self, warm_up: Duration) -> anyhow::Result<Vec<Notifier>> {
         let mut receivers = Vec::new();
         for (kind, urls) in self.receivers() {
             for url in urls {
@@ -190,14 +212,21 @@ impl Alerts {
             }
         }
         let timeout = NamedTimeout::new("--alerts.timeout", self.timeout);
-        let settings = alerts::Settings { receivers, resend_interval: self.resend_interval, timeout };
+        let settings = alerts::Settings { receivers, resend_interval: self.resend_interval, warm_up, timeout };
         Notifier::for_each_receiver(&settings).map_err(|error| anyhow!("--alerts.{}: {error}", error.kind().as_str()))
     }
 }
 
 #[derive(Args)]
 struct Files {
-    /// The file that keeps alerts and the plugins' state across restarts
+    /// Keep trends, alerts and the plugins' state across restarts, in --state.dir. --state.file is used even with false
+    #[arg(long = "state.enabled", value_name = "BOOL", default_value = "true")]
+    #[arg(action = ArgAction::Set, value_parser = values::boolean)]
+    keeps_state: bool,
+    /// The folder in which each cluster, shard and process keeps its state. By default $XDG_STATE_HOME/lagline, or ~/.local/state/lagline
+    #[arg(long = "state.dir", value_name = "FOLDER")]
+    state_folder: Option<PathBuf>,
+    /// A file to keep the alerts and the plugins' state in, instead of --state.dir. The trends go beside it, in FILE.trends
     #[arg(long = "state.file", value_name = "FILE")]
     state: Option<PathBuf>,
     /// The file for a rolling recording of the snapshots, as they are before the plugins run
@@ -209,15 +238,9 @@ struct Files {
 }
 
 impl Files {
-    fn sinks(&self) -> Vec<BuiltSink> {
-        let mut sinks = Vec::new();
-        if let Some(path) = &self.state {
-            sinks.push(Ok(boxed(StateFile::new(NamedFile::new("--state.file", path)))));
-        }
-        if let Some(path) = &self.recording {
-            sinks.push(Ok(boxed(Recorder::new(NamedFile::new("--record.file", path), self.max_recording_size))));
-        }
-        sinks
+    fn recorder(&self) -> Option<Box<dyn Sink>> {
+        let file = NamedFile::new("--record.file", self.recording.as_ref()?);
+        Some(boxed(Recorder::new(file, self.max_recording_size)))
     }
 }
 

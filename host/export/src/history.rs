@@ -5,15 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lagline_engine::Name;
-use lagline_engine::model::Snapshot;
+use lagline_engine::model::{MAX_UNIX_MS, Snapshot};
+use serde::{Deserialize, Serialize};
 
 const MAX_SAMPLES: usize = 60;
+/// No snapshot has this many groups.
+const MAX_SLOTS: usize = 1 << 24;
 const UNKNOWN: [f32; 2] = [f32::NAN; 2];
 
-/// Cloning it is cheap, since the clones share the samples.
-#[derive(Clone, Default)]
+/// Cloning it is cheap, since the clones share the samples. The trends file stores this type and the types in it by the
+/// order of their fields.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct History {
     /// How far back the samples go. Zero keeps none.
+    #[serde(skip)]
     window: Duration,
     cluster_id: Option<Name>,
     /// The groups of the last snapshot, ordered by their names in Kafka.
@@ -22,7 +27,7 @@ pub struct History {
     samples: Vec<Sample>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct TrackedGroup {
     kafka_name: Name,
     /// The group's index in each sample. A deleted group's slot goes to a new group.
@@ -32,7 +37,7 @@ struct TrackedGroup {
 }
 
 /// The lag of all groups at one time.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Sample {
     unix_ms: u64,
     /// Each slot's lag in offsets and in seconds, with NaN for unknown. `None` marks an outage.
@@ -49,6 +54,16 @@ pub struct HistoryPoint {
 impl History {
     pub fn new(window: Duration) -> Self {
         Self { window, ..Self::default() }
+    }
+
+    /// Takes up the samples of an earlier process, unless no samples are kept now or `saved` is not consistent.
+    pub fn restore(&mut self, saved: Self) {
+        let is_consistent = saved.samples.len() <= MAX_SAMPLES
+            && saved.samples.iter().all(|sample| sample.unix_ms < MAX_UNIX_MS)
+            && saved.groups.iter().all(|group| group.slot < MAX_SLOTS);
+        if is_consistent && !self.window.is_zero() {
+            *self = Self { window: self.window, ..saved };
+        }
     }
 
     pub fn add(&mut self, snapshot: &Snapshot) {

@@ -77,6 +77,8 @@ async fn an_uncommitted_partition_has_no_series() {
         r#"lagline_lag_offsets{consumergroup="g",topic="t"} 6"#,
         r#"lagline_ahead_offsets{consumergroup="g",topic="t"} 0"#,
         r#"lagline_lost_offsets{consumergroup="g",topic="t"} 0"#,
+        r#"lagline_stuck_partitions{consumergroup="g",topic="t"} 0"#,
+        r#"lagline_unchecked_partitions{consumergroup="g",topic="t"} 0"#,
         r#"lagline_uncommitted_partitions{consumergroup="g",topic="t"} 1"#,
         r#"lagline_unknown_partitions{consumergroup="g",topic="t"} 0"#,
         r#"lagline_assigned_members{consumergroup="g",topic="t"} 0"#,

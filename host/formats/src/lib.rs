@@ -7,6 +7,7 @@
 //! `None` for input that is cut short or invalid. This is a crate of its own so that the fuzzer has little to build.
 
 pub mod describe_share_group_offsets;
+pub mod fetch;
 pub mod list_offsets;
 pub mod metadata;
 pub mod offset_fetch;

@@ -24,7 +24,7 @@ impl<'a> Reader<'a> {
         self.rest.len()
     }
 
-    fn take(&mut self, size: usize) -> Option<&'a [u8]> {
+    pub fn take(&mut self, size: usize) -> Option<&'a [u8]> {
         self.rest.split_off(..size)
     }
 

@@ -43,7 +43,12 @@ const STATUS_STYLES = {
     iconName: "slash",
     meaning: "The group has committed offsets on a topic that is assigned to no instance.",
   },
-  unknown: { label: "Unknown", tone: "plain", iconName: "question", meaning: "Some offsets could not be read." },
+  unknown: {
+    label: "Unknown",
+    tone: "plain",
+    iconName: "question",
+    meaning: "Some offsets could not be read, or lagline cannot tell yet whether records are being consumed.",
+  },
   ok: { label: "OK", tone: "good", iconName: "check", meaning: "Nothing is stalled or falling behind." },
 };
 

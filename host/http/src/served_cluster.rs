@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lagline_engine::collect::CollectorSettings;
+use lagline_engine::collect::{CollectorSettings, Scrape};
 use lagline_export::Feed;
 use lagline_export::catalogue::Selection;
 use lagline_export::instruments::Instruments;
@@ -23,8 +23,8 @@ pub struct ServedCluster {
 
 /// The only way in which a request influences the cycles.
 pub trait SchedulerHints: Send + Sync {
-    /// Reports a scrape with `?primary=true`, to which the cycles can be aligned.
-    fn note_primary_scrape(&self);
+    /// Reports a scrape, to which the cycles can be aligned.
+    fn note_scrape(&self, scrape: Scrape);
 
     /// Requests that the cycles also read a topic of another shard. Returns for how long the topic has been requested.
     fn request_topic(&self, topic: &str) -> Duration;

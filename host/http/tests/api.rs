@@ -286,6 +286,7 @@ fn cluster_with_alerts(name: &str, snapshot: Snapshot, count: u64) -> ServedClus
         labels: Default::default(),
         annotations: Default::default(),
         raised_at_unix_ms: 1,
+        pending_ms: 0,
         fired_at_unix_ms: (number % 2 == 1).then_some(2),
         held: false,
     };

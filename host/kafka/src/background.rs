@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use lagline_engine::collect::background::{
-    BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, OffsetAndTimestamp, RecordRead, TimestampLookup,
+    BackgroundClient, Budget, ClusterDescription, DirectoryUsage, FirstRecord, OffsetAndTimestamp, RecordRead,
+    TimestampLookup,
 };
 use lagline_engine::collect::{Batch, PartitionRef};
 use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource, TopicConfigs};
@@ -12,24 +13,23 @@ use lagline_engine::{BrokerId, Name};
 
 use crate::acls::{Operation, RecentDenials};
 use crate::librdkafka::{LibrdkafkaClient, RecordReader};
-use crate::native::NativeClient;
+use crate::native::{NativeClient, read_headers};
 use crate::result_order::BatchResults;
 use crate::settings::{ClientKind, Settings};
 
-/// Reading records blocks, so this client needs a thread of its own. Each of its parts connects on first use.
+/// Reading records through librdkafka blocks, so this client needs a thread of its own. Each of its parts connects on first use.
 pub struct KafkaBackgroundClient {
     kind: ClientKind,
     topic_config_keys: Vec<Name>,
     native: NativeClient,
     librdkafka: LibrdkafkaClient,
-    /// Records are read through librdkafka, whichever client sends the other requests.
-    record_reader: RecordReader,
+    librdkafka_reader: RecordReader,
     topic_denials: RecentDenials,
 }
 
 impl KafkaBackgroundClient {
     /// `topic_config_keys` are read besides the keys that lagline needs itself.
-    pub fn new(settings: &Settings, read_committed: bool, topic_config_keys: &[Name]) -> Self {
+    pub fn new(settings: &Settings, topic_config_keys: &[Name]) -> Self {
         let settings = settings.with_client_id_suffix("extras");
         let mut keys = BTreeSet::from(TopicConfigs::KEYS.map(Name::from));
         keys.extend(topic_config_keys.iter().cloned());
@@ -38,7 +38,7 @@ impl KafkaBackgroundClient {
             topic_config_keys: keys.into_iter().collect(),
             native: NativeClient::new(settings.clone()),
             librdkafka: LibrdkafkaClient::for_timestamp_lookups(settings.clone()),
-            record_reader: RecordReader::new(settings, read_committed),
+            librdkafka_reader: RecordReader::new(settings),
             topic_denials: RecentDenials::default(),
         }
     }
@@ -119,29 +119,41 @@ impl BackgroundClient for KafkaBackgroundClient {
     async fn read_records(
         &self,
         reads: &[RecordRead],
-        timeout: Duration,
+        budget: Budget,
     ) -> (Vec<Option<FirstRecord>>, Option<KafkaError>) {
         let Some(first) = reads.first() else { return (Vec::new(), None) };
+        let broker = first.log.leader.broker;
+        let timeout = budget.request_timeout;
         let topics = reads.iter().map(|read| &read.log.topic);
-        let allowed = match self.allowed_topics(first.log.leader.broker, topics, Operation::Read, timeout).await {
+        let allowed = match self.allowed_topics(broker, topics, Operation::Read, timeout).await {
             Ok(allowed) => allowed,
             Err(error) => return (vec![None; reads.len()], Some(error)),
         };
-        let is_allowed = |read: &RecordRead| allowed.contains(&read.log.topic);
-        let mut results = Vec::from_iter(reads.iter().map(|read| (!is_allowed(read)).then_some(FirstRecord::Denied)));
-        let mut error = self.record_reader.read(reads, timeout, &mut results).await.err();
+        let result_if_denied =
+            |read: &RecordRead| (!allowed.contains(&read.log.topic)).then_some(FirstRecord::Unreadable);
+        let mut results = Vec::from_iter(reads.iter().map(result_if_denied));
+        let some_are_ruled_out = results.iter().any(Option::is_some);
 
-        let mut newly_denied = Vec::new();
-        for (read, result) in reads.iter().zip(&results) {
-            if *result == Some(FirstRecord::Denied) {
-                error.get_or_insert_with(|| Operation::Read.denied_on(Resource::Topic));
-                if is_allowed(read) {
-                    newly_denied.push(&read.log.topic);
+        let (denied_topics, error) = match self.kind {
+            ClientKind::Native => read_headers(&self.native, reads, budget, &mut results).await,
+            ClientKind::Librdkafka => {
+                // librdkafka cannot ask where the remote tier ends, so it reads no topic that may have one.
+                if reads.iter().any(|read| read.may_be_tiered)
+                    && self.supports_tiering(broker, timeout).await != Ok(false)
+                {
+                    for (_, result) in reads.iter().zip(&mut results).filter(|(read, _)| read.may_be_tiered) {
+                        *result = Some(FirstRecord::Unreadable);
+                    }
+                }
+                match self.librdkafka_reader.read(reads, budget, &mut results).await {
+                    Ok(denied_topics) => (denied_topics, None),
+                    Err(error) => (Vec::new(), Some(error)),
                 }
             }
-        }
-        self.topic_denials.record(newly_denied, Operation::Read);
-        (results, error)
+        };
+        self.topic_denials.record(&denied_topics, Operation::Read);
+        let is_denied = some_are_ruled_out || !denied_topics.is_empty();
+        (results, error.or_else(|| is_denied.then(|| Operation::Read.denied_on(Resource::Topic))))
     }
 
     async fn describe_cluster(&self, broker: BrokerId, timeout: Duration) -> Result<ClusterDescription, KafkaError> {

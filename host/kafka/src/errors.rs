@@ -30,6 +30,7 @@ fn check_nonzero(code: i16) -> Result<(), KafkaError> {
         TopicAuthorizationFailed => (Denied(Resource::Topic), ": allow Describe on the topics"),
         GroupAuthorizationFailed => (Denied(Resource::Group), ": allow Describe on the groups"),
         ClusterAuthorizationFailed => (Denied(Resource::Cluster), ": allow Describe on the cluster"),
+        GroupIdNotFound => return Err(group_not_found()),
         UnsupportedVersion => (Unsupported, ""),
         _ => (Refused, ""),
     };
@@ -69,8 +70,10 @@ pub fn no_usable_broker(errors: &[KafkaError]) -> KafkaError {
     errors.iter().flat_map(KafkaError::causes).fold(combined, KafkaError::with_cause)
 }
 
-pub fn group_has_changed() -> KafkaError {
-    KafkaErrorKind::Refused.because("a group was deleted or changed its type after it was listed")
+pub fn group_not_found() -> KafkaError {
+    KafkaErrorKind::Refused
+        .because("a group has been deleted, or has changed its type")
+        .with_cause(Cause::GroupNotFound)
 }
 
 /// The kind is `Unreachable`, because a broker that rejects the client is as unusable as one that is down.

@@ -3,22 +3,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use lagline_config::{Cluster, Replay, Settings};
+use lagline_engine::collect::Clock;
 use lagline_export::instruments::Instruments;
 use lagline_export::{Feed, History, Published, PublishedAlerts};
 use lagline_http::ServedCluster;
 use lagline_sinks::Sink;
-use lagline_store::state::SavedState;
+use lagline_store::recording::Entry;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::{mpsc, oneshot};
 
-use crate::metrics::{ReloadCounters, TrafficMeter};
+use crate::clock::SystemClock;
+use crate::metrics::{ReloadCounters, TrafficMeter, observe_shards};
 use crate::playback::Playback;
 use crate::plugins::{self, Candidates, Loader, Pipeline};
 use crate::publisher::{Outputs, Publisher};
-use crate::scheduler::{self, Hints, Meters, SchedulerSettings};
+use crate::scheduler::{self, Hints, Meters, Scheduler, SchedulerSettings};
+use crate::state::{OpenState, Storage, TrendSaver, open_state};
 use crate::threads::{EndlessThread, ThreadCrashed, spawn_thread};
 
 /// A cluster whose settings and files have been read. Nothing has been written or connected to yet.
@@ -26,8 +31,37 @@ pub struct ClusterRunner {
     pub name: Option<String>,
     /// What the HTTP routes need of this cluster.
     pub served: ServedCluster,
-    pub sinks: Vec<Arc<dyn Sink>>,
     cycles: CycleThread,
+    stop_requests: mpsc::Sender<StopRequest>,
+}
+
+/// The cycle thread drops this once it has handed its trends to the state file's sink.
+type StopRequest = oneshot::Sender<()>;
+
+/// What a stop signal needs of a running cluster.
+pub struct Stopper {
+    stop_requests: mpsc::Sender<StopRequest>,
+    sinks: Vec<Arc<dyn Sink>>,
+    state_file: Option<Arc<dyn Sink>>,
+}
+
+impl Stopper {
+    /// Stops the cycles, and waits until the sinks' queues are empty.
+    pub async fn drain(&self) {
+        if self.state_file.is_some() {
+            let (request, done) = oneshot::channel();
+            _ = self.stop_requests.send(request).await;
+            _ = done.await;
+        }
+        join_all(self.sinks.iter().map(|sink| sink.flush())).await;
+    }
+
+    /// Call this last, so that the state holds only the notifications that could not be delivered in time.
+    pub async fn save_state(&self) {
+        if let Some(state_file) = &self.state_file {
+            state_file.flush().await;
+        }
+    }
 }
 
 /// What moves to the thread that runs the cycles.
@@ -35,7 +69,8 @@ struct CycleThread {
     settings: Settings,
     source: Source,
     loader: Loader,
-    saved_state: SavedState,
+    state: OpenState,
+    stop_requests: mpsc::Receiver<StopRequest>,
     outputs: Outputs,
     instruments: Instruments,
     traffic: TrafficMeter,
@@ -54,6 +89,7 @@ impl ClusterRunner {
         let monitoring = &settings.monitoring;
         let selection = Arc::new(settings.selection());
         let instruments = Instruments::new();
+        observe_shards(&instruments, selection.shard);
         let traffic = TrafficMeter::new(&instruments);
         let meters = Meters::new(&instruments);
         let hints = Arc::new(Hints::new(monitoring.cadence()?, monitoring.collect.align));
@@ -65,11 +101,10 @@ impl ClusterRunner {
             None => Source::Kafka(Box::new(scheduler_settings(&settings, &hints, meters, &traffic)?)),
         };
         let mut sinks = Vec::<Arc<dyn Sink>>::new();
-        for sink in settings.outputs.sinks(&selection) {
+        for sink in settings.outputs.sinks(&selection, settings.warm_up()) {
             sinks.push(sink?.into());
         }
         let loader = Loader::read(settings.plugin_specs()?, settings.plugins.cache_folder())?;
-        let saved_state = SavedState::default();
 
         // In a replay, snapshots go stale by the recording's clock and not by this machine's.
         let stale_after = if replay.is_some() { Duration::MAX } else { monitoring.stale_after()? };
@@ -79,7 +114,7 @@ impl ClusterRunner {
         });
         let drain_time = settings.scale.drain_time();
         let scaling_rate_window = drain_time.map(|_| monitoring.analysis.rate_window);
-        let outputs = Outputs { channel, sinks: sinks.clone(), scaling_rate_window };
+        let outputs = Outputs { channel, sinks, scaling_rate_window };
         let served = ServedCluster {
             name: selection.cluster_name.clone().unwrap_or("default".to_owned()),
             feed,
@@ -90,27 +125,45 @@ impl ClusterRunner {
             hints,
         };
         let hang_up = signal(SignalKind::hangup())?;
-        let cycles = CycleThread { settings, source, loader, saved_state, outputs, instruments, traffic, hang_up };
-        Ok(Self { name, served, sinks, cycles })
+        let (stop_sender, stop_requests) = mpsc::channel(1);
+        let state = OpenState::default();
+        let cycles =
+            CycleThread { settings, source, loader, state, stop_requests, outputs, instruments, traffic, hang_up };
+        Ok(Self { name, served, cycles, stop_requests: stop_sender })
     }
 
-    /// Restores the state file's content, and lets the sinks create their files.
-    pub fn open_files(&mut self) -> anyhow::Result<()> {
-        let cycles = &mut self.cycles;
-        cycles.saved_state = read_saved_state(&cycles.settings)?;
-        // The restored alerts are published at once, so that Alertmanager hears of them before they expire there.
-        let alerts = PublishedAlerts::new(cycles.saved_state.alerts.clone());
-        cycles.outputs.channel.send_modify(|published| Arc::make_mut(published).alerts = alerts);
-        for sink in &self.sinks {
+    /// Restores the state, and lets the sinks create their files.
+    pub fn open_files(&mut self) -> anyhow::Result<Stopper> {
+        let CycleThread { settings, state, outputs, .. } = &mut self.cycles;
+        let queues = outputs.sinks.iter().filter_map(|sink| sink.notification_queue()).collect();
+        *state = open_state(settings, self.name.as_deref(), queues)?;
+        for sink in &outputs.sinks {
             sink.open().map_err(|error| anyhow!(error))?;
         }
-        Ok(())
+        // This sink goes last, so that the other sinks have queued a cycle's notifications before it saves the cycle.
+        let state_file = state.storage.as_ref().map(|storage| storage.sink.clone() as Arc<dyn Sink>);
+        outputs.sinks.extend(state_file.clone());
+
+        outputs.channel.send_modify(|published| {
+            let published = Arc::make_mut(published);
+            // The restored alerts are published at once, so that Alertmanager hears of them before they expire there.
+            published.alerts = PublishedAlerts::new(state.saved.alerts.clone());
+            if let Some(trends) = &mut state.trends {
+                let history = Arc::make_mut(&mut published.history);
+                history.restore(std::mem::take(&mut trends.charts));
+                let saved_at = trends.analysis.watched_unix_ms().map_or(0, |watched| *watched.end());
+                if Duration::from_millis(SystemClock.unix_ms().saturating_sub(saved_at)) > published.stale_after {
+                    history.add_gap();
+                }
+            }
+        });
+        Ok(Stopper { stop_requests: self.stop_requests.clone(), sinks: outputs.sinks.clone(), state_file })
     }
 
     /// Errors from Kafka never end this. Only a plugin that cannot start, a crash, or the end of a recording does.
     pub async fn run(self) -> anyhow::Result<()> {
         let mut sink_crashes = FuturesUnordered::new();
-        for sink in self.sinks {
+        for sink in self.cycles.outputs.sinks.clone() {
             let feed = self.served.feed.clone();
             let instruments = self.served.instruments.clone();
             let thread = EndlessThread::spawn(sink.name(), async move || sink.run(feed, instruments).await)?;
@@ -127,9 +180,12 @@ impl ClusterRunner {
 
 impl CycleThread {
     async fn run(self) -> anyhow::Result<()> {
-        let Self { settings, source, mut loader, saved_state, outputs, instruments, traffic, hang_up } = self;
+        let Self { settings, source, mut loader, state, stop_requests, outputs, instruments, traffic, hang_up } = self;
+        let OpenState { saved, trends, storage } = state;
+        let trends_unix_ms = trends.as_ref().and_then(|trends| trends.analysis.watched_unix_ms());
+        let pipeline_settings = settings.pipeline_settings()?;
         let pipeline =
-            Pipeline::start(&mut loader, settings.pipeline_settings()?, saved_state, plugins::log_lines).await?;
+            Pipeline::start(&mut loader, pipeline_settings, saved, trends_unix_ms, plugins::log_lines).await?;
         let plugin_names = Vec::from_iter(pipeline.names().cloned());
         let reloads = ReloadCounters::new(&instruments, &plugin_names);
         let candidates = Candidates::default();
@@ -140,8 +196,14 @@ impl CycleThread {
         match source {
             Source::Kafka(scheduler_settings) => {
                 let mut scheduler = scheduler::start(&settings.monitoring, *scheduler_settings)?;
-                loop {
-                    publisher.publish(scheduler.next_cycle().await?).await;
+                if let Some(trends) = trends {
+                    publisher.restore_scaling(trends.restore(&mut scheduler.collector, &mut scheduler.analyzer));
+                }
+                match storage {
+                    Some(storage) => run_and_save_cycles(scheduler, publisher, storage, stop_requests).await,
+                    None => loop {
+                        publisher.publish(scheduler.next_cycle().await?).await;
+                    },
                 }
             }
             Source::Recording { mut playback, exit_at_end } => {
@@ -153,6 +215,36 @@ impl CycleThread {
             }
         }
     }
+}
+
+async fn run_and_save_cycles(
+    mut scheduler: Scheduler,
+    mut publisher: Publisher,
+    mut storage: Storage,
+    mut stop_requests: mpsc::Receiver<StopRequest>,
+) -> anyhow::Result<()> {
+    let mut saver = TrendSaver::default();
+    let stop_request = loop {
+        let cycle = tokio::select! {
+            cycle = scheduler.next_cycle() => cycle?,
+            Some(request) = stop_requests.recv() => break request,
+        };
+        let mut is_save_due = false;
+        if let Entry::Snapshot(snapshot) = &cycle.entry {
+            if storage.set_aside_if_of_another_cluster(snapshot.cluster_id.as_ref()) {
+                publisher.forget_saved_state();
+            }
+            is_save_due = saver.is_due_after_snapshot();
+        }
+        publisher.publish(cycle).await;
+        if is_save_due {
+            saver.save(&scheduler, &publisher, &storage.sink)?;
+        }
+    };
+    saver.save(&scheduler, &publisher, &storage.sink)?;
+    drop(stop_request);
+    // The folder stays locked until the process ends.
+    std::future::pending().await
 }
 
 fn scheduler_settings(
@@ -175,12 +267,4 @@ fn scheduler_settings(
         hints: hints.clone(),
         meters,
     })
-}
-
-/// Returns an empty state when there is no state file.
-pub fn read_saved_state(settings: &Settings) -> anyhow::Result<SavedState> {
-    match settings.outputs.state_file() {
-        Some(path) => SavedState::read(path).with_context(|| format!("--state.file {}", path.display())),
-        None => Ok(SavedState::default()),
-    }
 }

@@ -18,13 +18,14 @@ mod publisher;
 pub mod scheduler;
 mod serve;
 pub mod shutdown;
+mod state;
 mod threads;
 
 pub use self::clock::SystemClock;
-pub use self::cluster_runner::read_saved_state;
 pub use self::cycle_result::Cycle;
 pub use self::playback::open_recording;
 pub use self::serve::{replay, serve};
+pub use self::state::check_state_file;
 
 /// The definitions of every component's instruments, for the metrics reference.
 pub fn all_instruments() -> Vec<&'static lagline_export::instruments::Definition> {

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use lagline_engine::alerts::Event;
 use lagline_engine::model::{HiddenGroups, Snapshot, escape_controls};
-use lagline_engine::scaling::ScalingSnapshot;
-use lagline_export::{PluginStatus, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
+use lagline_engine::scaling::{ScalingMemory, ScalingSnapshot};
+use lagline_export::{History, PluginStatus, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
 use lagline_files::WarningLog;
 use lagline_sandbox::FailureKind;
 use lagline_sinks::{CycleOutcome, Sink};
@@ -64,6 +64,23 @@ impl Publisher {
             Self { pipeline, candidates, reloads, traffic, outputs, next, last_scaling: Arc::default(), warnings };
         publisher.send();
         publisher
+    }
+
+    pub fn history(&self) -> &History {
+        &self.next.history
+    }
+
+    pub fn scaling_memory(&self) -> ScalingMemory {
+        self.last_scaling.memory()
+    }
+
+    pub fn restore_scaling(&mut self, memory: ScalingMemory) {
+        self.last_scaling = Arc::new(ScalingSnapshot::from_memory(memory));
+    }
+
+    pub fn forget_saved_state(&mut self) {
+        self.last_scaling = Arc::default();
+        self.pipeline.forget_saved_state();
     }
 
     pub async fn publish(&mut self, cycle: Cycle) {

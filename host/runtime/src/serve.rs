@@ -8,12 +8,14 @@ use lagline_config::{Cluster, Replay};
 use tokio::sync::oneshot;
 use tracing::Instrument;
 
-use crate::cluster_runner::ClusterRunner;
+use crate::cluster_runner::{ClusterRunner, Stopper};
 use crate::logging;
 use crate::shutdown::StopSignals;
 
 /// How long unfinished HTTP responses and the sinks' queues may take after a stop signal.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
+/// How long the last write of the state may take after that.
+const SAVE_TIME: Duration = Duration::from_secs(1);
 
 pub async fn serve(clusters: Vec<Cluster>) -> anyhow::Result<()> {
     lagline_config::check_output_files(&clusters)?;
@@ -46,8 +48,9 @@ async fn run(clusters: Vec<Cluster>, replay: Option<&Replay>) -> anyhow::Result<
     let mut stop_signals = StopSignals::listen()?;
     let socket = address.bind().await?;
     // Files are opened only once the port is ours. Until then another lagline may still be writing them.
+    let mut stoppers = Vec::new();
     for runner in &mut runners {
-        in_cluster(runner.name.clone().as_deref(), || runner.open_files())?;
+        stoppers.push(in_cluster(runner.name.clone().as_deref(), || runner.open_files())?);
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %socket.local_addr()?, "listening");
 
@@ -55,7 +58,6 @@ async fn run(clusters: Vec<Cluster>, replay: Option<&Replay>) -> anyhow::Result<
     let router = lagline_http::router(runners.iter().map(|runner| runner.served.clone()).collect(), route_settings);
     let (stop_serving, stopped) = oneshot::channel::<()>();
     let mut server = tokio::spawn(listener.serve(socket, router, stopped));
-    let sinks = Vec::from_iter(runners.iter().flat_map(|runner| runner.sinks.clone()));
     tokio::select! {
         () = stop_signals.until_one() => {}
         (result, ..) = select_all(runners.into_iter().map(|runner| Box::pin(run_cluster(runner)))) => result?,
@@ -64,8 +66,9 @@ async fn run(clusters: Vec<Cluster>, replay: Option<&Replay>) -> anyhow::Result<
 
     tracing::info!("stopping");
     drop(stop_serving);
-    let sinks_flushed = join_all(sinks.iter().map(|sink| sink.flush()));
-    _ = tokio::time::timeout(DRAIN_TIME, async { tokio::join!(server, sinks_flushed) }).await;
+    let drained = join_all(stoppers.iter().map(Stopper::drain));
+    _ = tokio::time::timeout(DRAIN_TIME, async { tokio::join!(server, drained) }).await;
+    _ = tokio::time::timeout(SAVE_TIME, join_all(stoppers.iter().map(Stopper::save_state))).await;
     Ok(())
 }
 

@@ -77,8 +77,11 @@ async fn a_guest_sees_every_table_and_its_cuts_are_applied() {
         ("brokers", r#"id: 2, address: "broker-2:9092", rack: None, answering: true"#),
         ("topics", r#"name: "orders", labels: [], internal: false, partitions: 2"#),
         ("partitions", "number: 1, leader: Some(2), replicas: 1, in-sync: 1, start: Some(0), end: Some(10)"),
-        ("groups", r#"kind: "classic", state: Some("Stable"), members: Some(1), status: Status::Ok"#),
-        ("members", r#"host: "/127.0.0.1", status: Status::Ok, backlog: Backlog { offsets: Some(6), complete: true"#),
+        ("groups", r#"kind: "classic", state: Some("Stable"), members: Some(1), status: Status::Unknown"#),
+        (
+            "members",
+            r#"host: "/127.0.0.1", status: Status::Unknown, backlog: Backlog { offsets: Some(6), complete: true"#,
+        ),
         (
             "subscriptions",
             "seconds: Some(0.0), uncertainty-seconds: Some(0.0), stalled-seconds: Some(0.0), lost: Some(0)",
@@ -198,7 +201,8 @@ async fn the_sdks_columns_give_what_the_rows_do() {
 #[tokio::test]
 async fn the_facts_beside_lag_reach_a_plugin() {
     let every = Some(sim::Monitor::INTERVAL);
-    let fact_intervals = FactIntervals { cluster: every, sizes: every, broker_configs: every };
+    let fact_intervals =
+        FactIntervals { cluster: every, sizes: every, broker_configs: every, sizes_for_headroom: None };
     let mut monitor = sim::Monitor::new(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() });
     monitor.sim.world().topic("a", &[10, 20]).member("g", "m", "a", &[1]).commit("g", "a", 1, 2);
     monitor.sim.world().topic_configs.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());

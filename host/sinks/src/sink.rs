@@ -6,6 +6,8 @@ use lagline_export::instruments::Instruments;
 use lagline_store::recording::Entry;
 use lagline_store::state::SavedState;
 
+use crate::alerts::Queue;
+
 /// An output of one cluster. Building one checks its settings, but neither writes nor connects.
 ///
 /// Most sinks need only [`Sink::run`], where they follow the [`Feed`] and skip cycles when they are slow. A sink that
@@ -19,6 +21,11 @@ pub trait Sink: Send + Sync {
     /// Creates the sink's files, before lagline starts to serve. An error here stops lagline.
     fn open(&self) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         Ok(())
+    }
+
+    /// The queue of a sink that delivers alerts. The state file carries its content across a restart.
+    fn notification_queue(&self) -> Option<Queue> {
+        None
     }
 
     /// Receives what a cycle collected, before the plugins have changed it.

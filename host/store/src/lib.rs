@@ -1,6 +1,7 @@
-//! The files that lagline writes: recordings and the state file.
+//! The files that lagline writes: recordings, the state file and the trends file.
 //!
-//! Each format has a version and its own types, so that the engine's types can change without breaking stored files.
+//! Each format has a version. The two in JSON have their own types, so that the engine's types can change without
+//! breaking stored files. The trends file is too large to copy into other types first.
 
 mod atomic_write;
 pub mod recording;

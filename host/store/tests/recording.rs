@@ -15,7 +15,8 @@ use lagline_store::recording::{Entry, ReadError, Reader, Writer};
 /// Simulates cycles that include rates, infinite figures, awkward names, unknown rows and a failure.
 fn entries(count: i64) -> Vec<Entry> {
     let every = Some(Monitor::INTERVAL);
-    let fact_intervals = FactIntervals { cluster: every, sizes: every, broker_configs: every };
+    let fact_intervals =
+        FactIntervals { cluster: every, sizes: every, broker_configs: every, sizes_for_headroom: None };
     let mut monitor = Monitor::new(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() });
     monitor.sim.world().topic("a", &[10, 20]).member("g\n\"é", "m", "a", &[1]).commit("", "a", 0, i64::MAX);
     monitor.sim.world().topic_configs.insert("a".into(), [("min.insync.replicas", "2")].into_iter().collect());

@@ -1,5 +1,5 @@
 //! Remembers which groups have been active, meaning that they had a member or consumed while the plugin was running.
-//! Rules with `only-seen-at-work` alert only on these groups.
+//! Rules with `only-seen-at-work` alert only on these groups, and rules with `only-never-seen-at-work` on the others.
 
 use common::StateByKey;
 use foldhash::HashSet;

@@ -45,7 +45,13 @@ impl Plugin for Alert {
                 if !rule.is_met(backlog, is_firing) {
                     continue;
                 }
-                if rule.only_active_groups && !is_firing && !is_in_active_group(row) {
+                let is_ruled_out = match rule.has_been_active {
+                    // The plugin's state may have been lost since the alert fired.
+                    Some(true) => !is_firing && !is_in_active_group(row),
+                    Some(false) => is_in_active_group(row),
+                    None => false,
+                };
+                if is_ruled_out {
                     continue;
                 }
                 if rule.selector.matches(row) {

@@ -6,7 +6,7 @@ use common::{DurationSetting, LabelName, OneOrMany, RowKind, Selector, StatusNam
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::rule::{Criterion, Rule, Threshold};
+use crate::rule::{Criterion, Rule, Threshold, Uncommitted};
 use crate::template::Template;
 
 // lagline enforces these limits too. Checking them here reports an error at start-up, before an alert is due.
@@ -34,9 +34,15 @@ struct RuleSettings {
     seconds: Option<Above<DurationSetting>>,
     headroom: Option<Below>,
     status: Option<OneOrMany<StatusName>>,
+    younger_than: Option<DurationSetting>,
+    uncommitted: Option<Uncommitted>,
+    #[serde(default)]
+    only_readable: bool,
     r#for: Option<DurationSetting>,
     #[serde(default)]
     only_seen_at_work: bool,
+    #[serde(default)]
+    only_never_seen_at_work: bool,
     #[serde(default)]
     labels: BTreeMap<LabelName, Template>,
     #[serde(default)]
@@ -67,21 +73,55 @@ struct Below {
 }
 
 fn default_rules() -> serde_json::Result<Vec<RuleSettings>> {
-    // One rule covers `stalled` and `stopped`. With two rules, a consumer in a crash loop would page at every restart.
+    // Kafka's console consumer leaves a group behind at each run.
+    let not_console = json!({ "except": { "group": "^console-consumer-" } });
     serde_json::from_value(json!([
+        // One rule covers `stalled` and `stopped`. With two, a consumer in a crash loop would page at every restart.
         {
             "name": "KafkaConsumerStuck",
+            "match": not_console,
             "status": ["stalled", "stopped"],
+            "uncommitted": "exclude",
             "only-seen-at-work": true,
             "labels": { "severity": "critical" },
             "annotations": { "summary": "${group} is ${status} on ${topic}: no commit for ${stalled}, and ${offsets} offsets wait" },
         },
         {
             "name": "KafkaConsumerLosingData",
+            "match": not_console,
             "status": "losing-data",
             "only-seen-at-work": true,
             "labels": { "severity": "critical" },
             "annotations": { "summary": "${group} is losing data on ${topic}: ${lost} offsets were deleted unread" },
+        },
+        // A sink that flushes each partition by size, or that keeps its offsets elsewhere, looks the same.
+        {
+            "name": "KafkaConsumerNeverCommitted",
+            "match": not_console,
+            "uncommitted": "only",
+            "labels": { "severity": "warning" },
+            "annotations": { "summary": "${group} holds a partition of ${topic} that has records, and has never committed on it" },
+        },
+        // A dead service and a nightly job look alike until lagline has seen the group at work.
+        {
+            "name": "KafkaConsumerInactive",
+            "match": not_console,
+            "status": "stopped",
+            "younger-than": "1d",
+            "only-never-seen-at-work": true,
+            "labels": { "severity": "warning" },
+            "annotations": { "summary": "${group} has no members, and its oldest unread record on ${topic} has waited for ${time}" },
+        },
+        {
+            "name": "KafkaConsumerUndecided",
+            "match": not_console,
+            "status": "unknown",
+            "uncommitted": "exclude",
+            "only-readable": true,
+            "only-seen-at-work": true,
+            "for": "15m",
+            "labels": { "severity": "warning" },
+            "annotations": { "summary": "lagline cannot tell whether ${group} is stuck on ${topic}: records may be waiting" },
         },
     ]))
 }
@@ -115,6 +155,14 @@ impl RuleSettings {
             Per::Partition => RowKind::Position,
         };
         self.r#match.validate(row_kind).map_err(|error| format!("match.{error}"))?;
+        let has_been_active = match (self.only_seen_at_work, self.only_never_seen_at_work) {
+            (true, true) => {
+                return Err("only-never-seen-at-work: no group can also meet `only-seen-at-work`".to_owned());
+            }
+            (true, false) => Some(true),
+            (false, true) => Some(false),
+            (false, false) => None,
+        };
         let criteria = self.criteria()?;
         let mut annotations = templates("annotations", self.annotations)?;
         if !annotations.iter().any(|(name, _)| name == "summary") {
@@ -126,7 +174,7 @@ impl RuleSettings {
             selector: self.r#match,
             criteria,
             for_seconds: self.r#for.map_or(0, |duration| duration.seconds().ceil() as u32),
-            only_active_groups: self.only_seen_at_work,
+            has_been_active,
             labels: templates("labels", self.labels)?,
             annotations,
         })
@@ -161,8 +209,13 @@ impl RuleSettings {
             }
             criteria.push(Criterion::HeadroomBelow(threshold));
         }
-        if criteria.is_empty() {
+        criteria.extend(self.uncommitted.map(Criterion::Uncommitted));
+        if matches!(criteria[..], [] | [Criterion::Uncommitted(Uncommitted::Exclude)]) {
             return Err("name: the rule tests nothing: add `offsets`, `seconds`, `headroom` or `status`");
+        }
+        criteria.extend(self.younger_than.map(|age| Criterion::YoungerThan(age.seconds())));
+        if self.only_readable {
+            criteria.push(Criterion::Complete);
         }
         Ok(criteria)
     }

@@ -29,7 +29,15 @@ const FIELDS: &[(&str, Field)] = &[
     ("lost", |row| Some(row.backlog()?.lost()?.to_string())),
     ("seconds", |row| Some((row.backlog()?.seconds()? as u64).to_string())),
     ("time", |row| Some(format_duration(row.backlog()?.seconds()?))),
-    ("stalled", |row| Some(format_duration(row.backlog()?.stalled_seconds()?))),
+    ("stalled", |row| {
+        let backlog = row.backlog()?;
+        let is_lower_bound = backlog.stalled_uncertainty_seconds() == Some(f64::INFINITY);
+        Some(format!(
+            "{}{}",
+            if is_lower_bound { "at least " } else { "" },
+            format_duration(backlog.stalled_seconds()?)
+        ))
+    }),
     ("headroom", |row| Some(format_duration(row.backlog()?.retention_headroom_seconds()?))),
 ];
 

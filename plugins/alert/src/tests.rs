@@ -34,6 +34,10 @@ impl Scenario {
         conditions
     }
 
+    fn names(&mut self, change: impl FnOnce(&mut SampleRow) -> &mut SampleRow) -> Vec<String> {
+        self.conditions_after(change).into_iter().map(|condition| condition.name).collect()
+    }
+
     fn fires(&mut self, change: impl FnOnce(&mut SampleRow) -> &mut SampleRow) -> bool {
         !self.conditions_after(change).is_empty()
     }
@@ -48,18 +52,56 @@ fn with_no_settings_only_groups_that_were_active_alert() {
     );
     assert!(!scenario.fires(|row| row.set("consume-rate", 2)));
 
-    let mut names = |status| {
-        scenario
-            .conditions_after(|row| row.status(status))
-            .into_iter()
-            .map(|condition| condition.name)
-            .collect::<Vec<_>>()
-    };
+    let mut names = |status| scenario.names(|row| row.status(status));
     assert_eq!(names(Status::Stopped), ["KafkaConsumerStuck"]);
     assert_eq!(names(Status::Stalled), ["KafkaConsumerStuck"]);
     assert_eq!(names(Status::LosingData), ["KafkaConsumerStuck", "KafkaConsumerLosingData"]);
-    assert_eq!(names(Status::Unknown).len(), 2);
     assert!(names(Status::FallingBehind).is_empty() && names(Status::Rewound).is_empty());
+}
+
+#[test]
+fn a_partition_that_cannot_be_read_holds_an_alert_but_an_undecided_one_does_not() {
+    let mut scenario = Scenario::new(json!({}));
+    assert_eq!(scenario.names(|row| row.status(Status::Stalled)), ["KafkaConsumerStuck"]);
+    assert_eq!(scenario.names(|row| row.unreadable().status(Status::Unknown)), ["KafkaConsumerStuck"]);
+    assert_eq!(scenario.names(|row| row.status(Status::Unknown)), ["KafkaConsumerUndecided"]);
+}
+
+#[test]
+fn a_partition_without_a_commit_draws_a_warning_and_no_page() {
+    let mut scenario = Scenario::new(json!({}));
+    let warning = ["KafkaConsumerNeverCommitted"];
+    assert_eq!(scenario.names(|row| row.status(Status::Stalled).set("stuck-partitions", 0)), warning);
+    assert_eq!(scenario.names(|row| row.unreadable().status(Status::Stalled)), warning);
+    assert!(!scenario.fires(|row| row));
+    let never_committed = scenario.names(|row| row.unreadable().set("complete", 1).set("stalled-seconds", 300));
+    assert_eq!(never_committed, warning);
+}
+
+#[test]
+fn a_stopped_group_that_was_never_active_draws_a_warning_only_for_a_day() {
+    let mut scenario = Scenario::new(json!({}));
+    scenario.sample.group("pay").members(0);
+    assert_eq!(scenario.names(|row| row.status(Status::Stopped).seconds(7_200.0)), ["KafkaConsumerInactive"]);
+    assert!(!scenario.fires(|row| row.status(Status::Stopped).seconds(90_000.0)));
+}
+
+#[test]
+fn a_console_consumer_raises_no_default_alert() {
+    let mut scenario = Scenario::new(json!({}));
+    scenario.sample.group("console-consumer-7").members(1);
+    for status in [Status::Stalled, Status::Stopped, Status::LosingData, Status::Unknown] {
+        scenario.sample.position("console-consumer-7", "orders", 0).offsets(5).seconds(60.0).status(status);
+        assert!(!scenario.fires(|row| row), "{status:?}");
+    }
+}
+
+#[test]
+fn a_lag_that_may_be_zero_starts_no_alert_but_one_behind_an_open_transaction_does() {
+    let mut scenario = Scenario::with_rule(json!({ "seconds": { "above": "1m" } }));
+    assert!(!scenario.fires(|row| row.seconds(900.0).set("uncertainty-seconds", 900)));
+    assert!(scenario.fires(|row| row.offsets(0).seconds(900.0)));
+    assert!(!scenario.fires(|row| row.status(Status::Unknown).seconds(900.0).set("uncertainty-seconds", 900)));
 }
 
 #[test]

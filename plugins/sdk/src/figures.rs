@@ -11,6 +11,9 @@ pub(crate) enum Figure {
     ProduceRate,
     CatchUpSeconds,
     RetentionHeadroomSeconds,
+    StalledUncertaintySeconds,
+    StuckPartitions,
+    UncheckedPartitions,
 }
 
 impl Figure {
@@ -23,6 +26,9 @@ impl Figure {
         "produce-rate",
         "catch-up-seconds",
         "retention-headroom-seconds",
+        "stalled-uncertainty-seconds",
+        "stuck-partitions",
+        "unchecked-partitions",
     ];
 }
 
@@ -36,6 +42,9 @@ pub(crate) fn sample_roll_up(column: &str) -> Option<fn(f64, f64) -> f64> {
         "produce-rate" => Some(std::ops::Add::add),
         "catch-up-seconds" => Some(f64::max),
         "retention-headroom-seconds" => Some(f64::min),
+        "stalled-uncertainty-seconds" => Some(f64::max),
+        "stuck-partitions" => Some(std::ops::Add::add),
+        "unchecked-partitions" => Some(std::ops::Add::add),
         _ => None,
     }
 }
@@ -69,16 +78,32 @@ macro_rules! figure_accessors {
             self.0.figure(Figure::ProduceRate)
         }
 
-        /// Estimated time until the lag is 0 at the current rates.
+        /// Estimated time until the slowest partition has caught up, at the current rates.
         /// The figure is infinite when the lag is not shrinking.
         pub fn catch_up_seconds(self) -> Option<f64> {
             self.0.figure(Figure::CatchUpSeconds)
         }
 
-        /// Time until retention may delete the oldest unread record.
-        /// The figure is infinite when retention is unlimited.
+        /// Time until retention, by time or by size, may delete the oldest unread record.
+        /// The figure is infinite when retention is unlimited, or is by size and nothing is produced.
         pub fn retention_headroom_seconds(self) -> Option<f64> {
             self.0.figure(Figure::RetentionHeadroomSeconds)
+        }
+
+        /// How much longer than reported a committed offset may have stood still, which is usually 0.
+        /// The figure is infinite when the stalled time is only a lower bound.
+        pub fn stalled_uncertainty_seconds(self) -> Option<f64> {
+            self.0.figure(Figure::StalledUncertaintySeconds)
+        }
+
+        /// Partitions that have a committed offset, and are known to be stalled or stopped.
+        pub fn stuck_partitions(self) -> Option<f64> {
+            self.0.figure(Figure::StuckPartitions)
+        }
+
+        /// Partitions whose lag in seconds assumes that timestamps are in order, because the waiting record's own timestamp could not be checked.
+        pub fn unchecked_partitions(self) -> Option<f64> {
+            self.0.figure(Figure::UncheckedPartitions)
         }
     };
 }

@@ -5,6 +5,7 @@ use lagline_rig::backlog::{Reader, SHAPES, WEEK_MS, unix_ms};
 use lagline_rig::traffic::Producer;
 use lagline_rig::{Kafka, KafkaOptions, Lagline};
 
+use crate::irregular_logs;
 use crate::measure::quantile;
 
 const PARTITIONS: i32 = 20;
@@ -25,15 +26,19 @@ struct Position {
 
 pub fn run() {
     eprintln!("==> Writing a week of records to {} partitions", PARTITIONS * 3);
-    let kafka = Kafka::start(KafkaOptions { brokers: 3, properties: "log.retention.ms=-1", ..KafkaOptions::default() });
+    let kafka = Kafka::start(KafkaOptions {
+        brokers: 3,
+        properties: "log.retention.ms=-1\nlog.cleaner.backoff.ms=200",
+        ..KafkaOptions::default()
+    });
     let written_at = unix_ms();
     let positions = write_backlog(&kafka, written_at);
 
     let server = format!("--kafka.server={}", kafka.address(1));
-    // Topic configs are not read, as when the principal has only Describe ACLs. That case needs more timestamp lookups.
-    let arguments =
-        [&server, "--metrics.detail=partition", "--metrics.names=lagline,koffset", "--topic-settings.interval=0"];
-    let lagline = Lagline::start(&arguments, &[]);
+    // Neither topic configs nor records are read, as when the principal has only Describe ACLs. That case needs more timestamp lookups.
+    let arguments = [&server, "--metrics.detail=partition", "--metrics.names=lagline,koffset"];
+    let only_describe = ["--topic-settings.interval=0", "--no-kafka.read-records"];
+    let lagline = Lagline::start(&[&arguments[..], &only_describe].concat(), &[]);
     let scrape = lagline.scrape_until("the second cycle", |scrape| scrape.one("lagline_cycles_total") >= Some(2.0));
     assert_eq!(scrape.one("lagline_cycles_total"), Some(2.0));
     let now = scrape.one("koffset_refreshed_ts").unwrap();
@@ -69,6 +74,8 @@ pub fn run() {
     println!(
         "\nThe truth is inside {inside} brackets, and {imprecise} are wider than the tolerance. The timestamp lookups took {lookups} requests."
     );
+    drop(lagline);
+    irregular_logs::run(&kafka, &arguments);
 }
 
 fn write_backlog(kafka: &Kafka, now: i64) -> Vec<Position> {

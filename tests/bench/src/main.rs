@@ -7,6 +7,7 @@ mod churn;
 mod compare;
 mod cost_per_position;
 mod cycle;
+mod irregular_logs;
 mod measure;
 mod million_positions;
 mod offsets_topic;

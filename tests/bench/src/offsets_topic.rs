@@ -40,9 +40,9 @@ fn measure(kafka: &Kafka, what: &str, written: f64) {
         let server = format!("--kafka.server={}", kafka.address(1));
         let process = Process::start("taskset", |command| {
             command.args(["--cpu-list", "0"]).arg(built("lagline")).arg(format!("--web.listen-address={address}"));
-            command.args([&server, "--offsets.source=topic", "--collect.initial-delay=1h"])
+            command.args([&server, "--offsets.source=topic", "--collect.initial-delay=1h", "--no-state.enabled"])
         });
-        let lagline = Lagline { process, address };
+        let lagline = Lagline::running(process, address);
         let line = wait_for("a replay", || {
             lagline.process.log().lines().find(|line| line.contains("caught up")).map(str::to_owned)
         });

@@ -35,7 +35,7 @@ fn serve_into(pipe: PipeWriter, arguments: &[&str]) -> Lagline {
     let address = free_address();
     let mut process = start_into(pipe, &[arguments, &[&format!("--web.listen-address={address}")]].concat());
     process.wait_until_serving("lagline", || http_get(&format!("http://{address}/healthz"), &[]).is_some());
-    Lagline { process, address }
+    Lagline::running(process, address)
 }
 
 /// Reads the pipe until `part` appears, and returns all that was read.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::http::http_get;
 use crate::paths::built;
@@ -16,10 +17,12 @@ use crate::wait::wait_for;
 pub struct Lagline {
     pub process: Process,
     pub address: String,
+    _state_home: Option<TempDir>,
 }
 
 impl Lagline {
-    /// Starts lagline with no environment variables except `environment`.
+    /// Starts lagline with no environment variables except `environment`, and an empty `XDG_STATE_HOME` of its own
+    /// unless `environment` gives one.
     pub fn start(arguments: &[impl AsRef<str>], environment: &[(&str, &str)]) -> Self {
         Self::start_on(free_address(), arguments, environment)
     }
@@ -34,12 +37,18 @@ impl Lagline {
         arguments: &[impl AsRef<str>],
         environment: &[(&str, &str)],
     ) -> Self {
+        let state_home = tempfile::tempdir().unwrap();
         let mut process = Process::start(program, |lagline| {
-            lagline.env_clear().envs(environment.iter().copied());
+            lagline.env_clear().env("XDG_STATE_HOME", state_home.path()).envs(environment.iter().copied());
             lagline.args(arguments.iter().map(AsRef::as_ref)).arg(format!("--web.listen-address={address}"))
         });
         process.wait_until_serving("lagline", || http_get(&format!("http://{address}/healthz"), &[]).is_some());
-        Self { process, address }
+        Self { process, address, _state_home: Some(state_home) }
+    }
+
+    /// Wraps a lagline that the caller has started in its own way.
+    pub fn running(process: Process, address: String) -> Self {
+        Self { process, address, _state_home: None }
     }
 
     /// Starts lagline after the shell commands in `preamble`, which can set limits or redirect the output.

@@ -20,12 +20,17 @@ pub struct Prometheus {
 impl Prometheus {
     /// Starts a Prometheus that scrapes `targets` as their primary scraper.
     pub fn scraping(targets: &[&str], interval: &str) -> Self {
+        Self::scraping_with(targets, interval, json!({ "primary": ["true"] }))
+    }
+
+    /// Starts a Prometheus whose scrapes have these URL parameters.
+    pub fn scraping_with(targets: &[&str], interval: &str, parameters: Value) -> Self {
         let address = free_address();
         let folder = tempfile::tempdir().unwrap();
         let job = json!({
             "job_name": "lagline",
             "scrape_interval": interval,
-            "params": { "primary": ["true"] },
+            "params": parameters,
             "static_configs": [{ "targets": targets }],
         });
         std::fs::write(folder.path().join("config.yml"), json!({ "scrape_configs": [job] }).to_string()).unwrap();

@@ -64,7 +64,7 @@ fn an_error_names_its_setting_and_no_secret() {
         (endpoint("http://me:hunter2@c"), &[], "--otlp.endpoint: the URL holds credentials"),
         (OtlpFlags { protocol: Some(Protocol::Grpc), ..OtlpFlags::default() }, &[], "--otlp.endpoint: missing"),
         (
-            OtlpFlags { headers: vec!["Bearer hunter2=".parse().unwrap()], ..plain() },
+            OtlpFlags { headers: vec!["Bearer,hunter2=".parse().unwrap()], ..plain() },
             &[],
             "--otlp.header: expected NAME=VALUE",
         ),

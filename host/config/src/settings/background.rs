@@ -9,7 +9,7 @@ use lagline_export::catalogue::TopicKey;
 
 use crate::values::duration_or_zero;
 
-/// The default for `--sizes.interval` when a naming scheme needs sizes.
+/// The default for `--sizes.interval` when a naming scheme or retention headroom needs sizes.
 const DEFAULT_SIZES_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub struct Background {
     #[arg(long = "cluster-info.interval", value_name = "DURATION", default_value = "30s")]
     #[arg(value_parser = duration_or_zero)]
     cluster_interval: Duration,
-    /// How often to read the sizes and free space of the brokers' log directories. By default never, or 1m with kminion's metric names
+    /// How often to read the sizes and free space of the brokers' log directories. By default 1m with kminion's metric names, or for the retention headroom of a topic with retention.bytes, and otherwise never. 0 means never
     #[arg(long = "sizes.interval", value_name = "DURATION", value_parser = duration_or_zero)]
     sizes_interval: Option<Duration>,
     /// How often to read the default retention from each broker's configs. 0 means never
@@ -32,7 +32,7 @@ pub struct Background {
     /// The topic configs to show as labels of lagline_topic_info
     #[arg(long = "topic-settings.keys", value_name = "LIST", default_value = "cleanup.policy", value_delimiter = ',')]
     pub(super) topic_keys: Vec<TopicKey>,
-    /// Topic configs are read only to learn which topics are not tiered, so a missing ACL is not worth a warning.
+    /// The background requests only serve one table of lag, so a missing ACL on the topics is not worth a warning.
     #[arg(skip)]
     pub only_for_lag: bool,
 }
@@ -47,6 +47,7 @@ impl Background {
         FactIntervals {
             cluster: unless_zero(self.cluster_interval),
             sizes,
+            sizes_for_headroom: self.sizes_interval.is_none().then_some(DEFAULT_SIZES_INTERVAL),
             broker_configs: unless_zero(self.broker_configs_interval),
         }
     }
@@ -63,7 +64,7 @@ impl Background {
     pub(super) fn restrict_to_lag(&mut self) {
         self.cluster_interval = Duration::ZERO;
         self.broker_configs_interval = Duration::ZERO;
-        self.sizes_interval = None;
+        self.sizes_interval = Some(Duration::ZERO);
         self.only_for_lag = true;
     }
 }

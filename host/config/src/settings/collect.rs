@@ -13,19 +13,19 @@ pub struct Collect {
     #[arg(id = "collect.interval", long = "collect.interval", value_name = "DURATION", default_value = "10s")]
     #[arg(value_parser = duration)]
     pub interval: Duration,
-    /// Align cycles to scrapes: learn the period of the scrapes that have ?primary=true, and end each cycle just before one
+    /// Align cycles to scrapes. Cycles then run at a whole fraction of a regular scraper's period, or end just before each scrape that has ?primary=true
     #[arg(long = "collect.align", value_name = "BOOL", default_value = "true")]
     #[arg(action = ArgAction::Set, value_parser = values::boolean)]
     pub align: bool,
-    /// How many primary scrapes in a row must fit one period before cycles are aligned to them
+    /// How many scrapes in a row must fit one period before cycles are aligned to them
     #[arg(long = "collect.align-samples", value_name = "COUNT", default_value = "4")]
     #[arg(value_parser = value_parser!(u8).range(2..=16))]
     pub align_samples: u8,
-    /// How early or late a primary scrape may be, as a fraction of the scrape period
+    /// How early or late a scrape may be, as a fraction of the scrape period
     #[arg(long = "collect.align-tolerance", value_name = "FRACTION", default_value = "0.1")]
     #[arg(value_parser = values::fraction)]
     pub align_tolerance: f64,
-    /// The shortest time between the starts of aligned cycles. At most half of --collect.stale-after is used
+    /// The shortest time between the starts of cycles that are aligned to primary scrapes. At most half of --collect.stale-after is used
     #[arg(long = "collect.min-interval", value_name = "DURATION", default_value = "2s", value_parser = duration)]
     pub min_interval: Duration,
     /// The time to wait before the first cycle

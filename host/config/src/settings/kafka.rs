@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use bytesize::ByteSize;
-use clap::{Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum};
 use lagline_kafka::{Address, ClientKind};
 
 use crate::values::{self, SecretPair, duration};
@@ -34,12 +34,16 @@ pub struct Kafka {
     /// The largest response that lagline accepts from a broker
     #[arg(long = "kafka.max-response-size", value_name = "SIZE", default_value = "128MiB", value_parser = values::size)]
     pub max_response_size: ByteSize,
-    /// Where lag is small, fetch at the committed offset to tell transaction markers from records. This needs the Read ACL on the topics
-    #[arg(long = "kafka.read-records")]
+    /// Fetch the batch headers at a committed offset, on topics with the Read ACL, to tell transaction markers from records and to check timestamps. With false, lagline fetches no records
+    #[arg(long = "kafka.read-records", value_name = "BOOL", default_value = "true")]
+    #[arg(action = ArgAction::Set, value_parser = values::boolean)]
     pub read_records: bool,
     /// The time that the fetches of --kafka.read-records may take after each cycle
     #[arg(long = "kafka.read-records-budget", value_name = "DURATION", default_value = "2s", value_parser = duration)]
     pub read_records_budget: Duration,
+    /// The bytes that --kafka.read-records may fetch after each cycle, from all brokers together. The last batch is always fetched whole
+    #[arg(long = "kafka.read-records-bytes", value_name = "SIZE", default_value = "4MiB", value_parser = values::size)]
+    pub read_records_bytes: ByteSize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -61,15 +65,19 @@ impl Kafka {
         self.isolation == Isolation::ReadCommitted
     }
 
-    /// Records are always fetched with librdkafka, so `-X` has a use beside the native client if `fetches_records`.
-    pub(super) fn client_kind(&self, uses_kerberos: bool, fetches_records: bool) -> anyhow::Result<ClientKind> {
+    /// The offsets topic and the end-to-end probe always use librdkafka, so `-X` has a use beside the native client then.
+    pub(super) fn client_kind(
+        &self,
+        uses_kerberos: bool,
+        has_other_librdkafka_use: bool,
+    ) -> anyhow::Result<ClientKind> {
         match self.client {
             ClientChoice::Auto if self.properties.is_empty() && !uses_kerberos => Ok(ClientKind::Native),
             ClientChoice::Auto | ClientChoice::Librdkafka => Ok(ClientKind::Librdkafka),
             ClientChoice::Native => {
                 ensure!(!uses_kerberos, "--kafka.client=native has no Kerberos: leave that flag out");
                 ensure!(
-                    self.properties.is_empty() || fetches_records,
+                    self.properties.is_empty() || has_other_librdkafka_use,
                     "--kafka.client=native takes no -X properties: leave out one of the two flags"
                 );
                 Ok(ClientKind::Native)

@@ -78,6 +78,11 @@ impl Settings {
         self.metrics.selection(self.monitoring.background.topic_keys.clone(), self.monitoring.collect.shard)
     }
 
+    /// How long a process without state takes to show a status. That is one window, and longer for `falling-behind`.
+    pub fn warm_up(&self) -> Duration {
+        2 * self.monitoring.analysis.status_window.max(self.monitoring.collect.interval)
+    }
+
     pub fn plugin_specs(&self) -> anyhow::Result<Vec<PluginSpec>> {
         self.plugins.specs(&self.metrics.constant_labels())
     }
@@ -93,8 +98,7 @@ impl Settings {
         let alerts = AlertSettings {
             labels,
             cluster_name: selection.cluster_name.as_deref().map(Into::into),
-            // A status takes one window to appear, and `falling-behind` takes somewhat longer.
-            warm_up: 2 * self.monitoring.analysis.status_window.max(self.monitoring.collect.interval),
+            warm_up: self.warm_up(),
         };
         let stale_after = self.monitoring.stale_after()?;
         Ok(PipelineSettings { alerts, series_per_row: selection.series_per_row(), stale_after })

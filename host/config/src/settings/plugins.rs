@@ -11,6 +11,7 @@ use lagline_engine::model::Labels;
 use lagline_sandbox::{CompileLimits, Limits};
 
 use crate::plugin_files::argument::{PluginArgument, unique_names};
+use crate::user_folder::user_folder;
 use crate::values::{CacheFolder, OnFailure, PerPlugin, count, duration, sha256, size};
 
 const MAX_PLUGINS: usize = 64;
@@ -123,7 +124,7 @@ impl Plugins {
         match &self.cache_folder {
             Some(CacheFolder::At(folder)) => Some(folder.clone()),
             Some(CacheFolder::Off) => None,
-            None => Some(user_cache_folder()?.join("lagline")),
+            None => user_folder("XDG_CACHE_HOME", ".cache"),
         }
     }
 }
@@ -140,11 +141,6 @@ fn check_names_in<T>(flag: &str, values: &[PerPlugin<T>], names: &[Name]) -> any
         ensure!(is_known, "{flag}: no plugin is called {plugin:?}: expected {}", names.join(", "));
     }
     Ok(())
-}
-
-fn user_cache_folder() -> Option<PathBuf> {
-    let absolute_path = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    absolute_path("XDG_CACHE_HOME").or_else(|| Some(absolute_path("HOME")?.join(".cache")))
 }
 
 #[test]

@@ -56,8 +56,8 @@ impl Monitoring {
         sasl: Option<security::Sasl>,
         runs_end_to_end_probe: bool,
     ) -> anyhow::Result<lagline_kafka::Settings> {
-        let fetches_records = self.kafka.read_records || self.offsets.follows_topic() || runs_end_to_end_probe;
-        let kind = self.kafka.client_kind(self.sasl.uses_kerberos(), fetches_records)?;
+        let consumes = self.offsets.follows_topic() || runs_end_to_end_probe;
+        let kind = self.kafka.client_kind(self.sasl.uses_kerberos(), consumes)?;
         let settings = lagline_kafka::Settings {
             kind,
             bootstrap: self.kafka.servers.clone(),
@@ -69,7 +69,7 @@ impl Monitoring {
             on_traffic: Arc::new(|_| {}),
             on_warning: Arc::new(|_| {}),
         };
-        if kind == ClientKind::Librdkafka || fetches_records {
+        if kind == ClientKind::Librdkafka || consumes {
             lagline_kafka::check_librdkafka_settings(&settings)?;
         }
         Ok(settings)
@@ -109,7 +109,8 @@ impl Monitoring {
     pub fn budget(&self) -> Budget {
         Budget {
             lookups: self.analysis.max_lookups,
-            record_read_timeout: self.kafka.read_records_budget,
+            record_read_time: self.kafka.read_records_budget,
+            record_read_bytes: self.kafka.read_records_bytes.0,
             request_timeout: self.kafka.timeout / 3,
         }
     }

@@ -38,6 +38,8 @@ pub struct Alert {
     pub labels: Labels,
     pub annotations: Labels,
     pub raised_at_unix_ms: u64,
+    /// How long lagline saw the condition hold while the alert was pending. Time without data does not count.
+    pub pending_ms: u64,
     /// `None` while the alert is pending.
     pub fired_at_unix_ms: Option<u64>,
     /// The alert is kept only because lagline cannot tell whether it has ended.

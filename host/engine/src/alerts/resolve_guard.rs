@@ -3,14 +3,14 @@
 use std::cell::OnceCell;
 
 use super::subject::Subject;
-use crate::model::{Partition, Row, Snapshot, Status, Table, Totals, Trend};
+use crate::model::{Course, Partition, Row, Snapshot, Status, Table, Totals, Trend};
 
 /// What a snapshot knows about an alert's subject.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum SubjectState {
     /// Everything about the subject was read.
     Read,
-    /// The subject was read and has no lag, so there is nothing that its trends have yet to show.
+    /// The subject was read and is not behind, so there is nothing that its trends have yet to show.
     CaughtUp,
     /// The subject no longer exists.
     Gone,
@@ -38,7 +38,7 @@ impl<'a> ResolveGuard<'a> {
         }
         match subject.find(self.snapshot) {
             Some(row) if !self.was_read(row) => SubjectState::Incomplete,
-            Some(row) if self.lag(row) == Some(0) => SubjectState::CaughtUp,
+            Some(row) if self.course(row).is_some_and(|course| course <= Course::KeepingPace) => SubjectState::CaughtUp,
             Some(_) => SubjectState::Read,
             None if self.is_gone(subject) => SubjectState::Gone,
             None => SubjectState::Missing,
@@ -52,23 +52,39 @@ impl<'a> ResolveGuard<'a> {
             Table::Broker => brokers[index].responding,
             Table::Topic => self.snapshot.partitions_of(index as u32).iter().all(has_end_offset),
             Table::Partition => has_end_offset(&partitions[index]),
-            Table::Group => groups[index].commits_read && has_known_status(&groups[index].totals, &groups[index].trend),
-            Table::Member => has_known_status(&members[index].totals, &members[index].trend),
-            Table::Subscription => has_known_status(&subscriptions[index].totals, &subscriptions[index].trend),
+            Table::Group => {
+                let group = &groups[index];
+                group.commits_read
+                    && can_be_judged(&group.totals, &group.trend)
+                    && self.snapshot.subscriptions_of(index as u32).all(|index| self.has_uncommitted_ends(index))
+            }
+            Table::Member => can_be_judged(&members[index].totals, &members[index].trend),
+            Table::Subscription => {
+                can_be_judged(&subscriptions[index].totals, &subscriptions[index].trend)
+                    && self.has_uncommitted_ends(index)
+            }
             Table::Position => {
                 let position = self.snapshot.position(index);
-                has_known_status(&self.snapshot.totals_of(&position), &position.trend)
+                can_be_judged(&self.snapshot.totals_of(&position), &position.trend)
+                    && has_end_offset(&partitions[position.partition as usize])
             }
         }
     }
 
-    fn lag(&self, Row(table, index): Row) -> Option<u64> {
+    /// A partition without a commit counts as read in the totals, even if its offsets were not.
+    fn has_uncommitted_ends(&self, subscription: usize) -> bool {
+        let subscription = &self.snapshot.subscriptions[subscription];
+        subscription.totals.uncommitted_partitions() == 0
+            || self.snapshot.partitions_of(subscription.topic).iter().all(has_end_offset)
+    }
+
+    fn course(&self, Row(table, index): Row) -> Option<Course> {
         match table {
             Table::Broker | Table::Topic | Table::Partition => None,
-            Table::Group => self.snapshot.groups[index as usize].totals.lag(),
-            Table::Member => self.snapshot.members[index as usize].totals.lag(),
-            Table::Subscription => self.snapshot.subscriptions[index as usize].totals.lag(),
-            Table::Position => self.snapshot.position(index as usize).lag.offsets(),
+            Table::Group => Some(self.snapshot.groups[index as usize].trend.course),
+            Table::Member => Some(self.snapshot.members[index as usize].trend.course),
+            Table::Subscription => Some(self.snapshot.subscriptions[index as usize].trend.course),
+            Table::Position => Some(self.snapshot.position(index as usize).trend.course),
         }
     }
 
@@ -83,7 +99,8 @@ impl<'a> ResolveGuard<'a> {
         let group = &self.snapshot.groups[index as usize];
         match subject {
             Subject::Member { .. } => group.complete() && group.member_count.is_some(),
-            _ => group.complete(),
+            // A group without commits has subscriptions only through its members.
+            _ => group.complete() && (group.member_count.is_some() || group.totals.lag().is_some()),
         }
     }
 
@@ -103,9 +120,11 @@ impl<'a> ResolveGuard<'a> {
     }
 }
 
-/// Without the log start offsets, the status cannot show that records are being lost.
-fn has_known_status(totals: &Totals, trend: &Trend) -> bool {
-    totals.complete() && totals.0.without_start == 0 && trend.status != Status::Unknown
+/// A status that is unknown although everything was read does not hold an alert: the positions that raised the alert
+/// would still have their bad status. But without the log start offsets the status cannot show that records are being
+/// lost, and a commit past the end is unknown for a cycle before it is `rewound`.
+fn can_be_judged(totals: &Totals, trend: &Trend) -> bool {
+    totals.complete() && totals.0.without_start == 0 && (trend.status != Status::Unknown || totals.0.ahead == 0)
 }
 
 fn has_end_offset(partition: &Partition) -> bool {

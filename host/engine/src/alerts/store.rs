@@ -1,6 +1,7 @@
 //! Keeps the pending and firing alerts of each source: a plugin, or lagline itself. Missing data never resolves an alert.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +42,8 @@ struct Entry {
     trends: TrendState,
     /// The last snapshot cannot show that the alert has ended.
     is_in_doubt: bool,
+    /// When the source last raised the alert.
+    raised_last_at_unix_ms: u64,
 }
 
 /// Whether the trends of an alert's subject have been followed for long enough to end the alert.
@@ -67,15 +70,33 @@ impl AlertStore {
         Self { settings, cluster_id: None, sources: BTreeMap::new(), events: Vec::new() }
     }
 
-    /// Takes up the alerts of an earlier run. A plugin's alert is then not resolved until its trends have warmed up.
-    pub fn restore(&mut self, cluster_id: Option<Name>, alerts: Vec<Arc<Alert>>) {
+    /// Takes up the alerts of an earlier run. `trends_unix_ms` is the time that the restored trends cover, if any were
+    /// restored. An alert that those trends cannot know of is not resolved until they have warmed up.
+    pub fn restore(
+        &mut self,
+        cluster_id: Option<Name>,
+        alerts: Vec<Arc<Alert>>,
+        trends_unix_ms: Option<RangeInclusive<u64>>,
+    ) {
         self.cluster_id = cluster_id;
+        let warm_up_ms = self.settings.warm_up.as_millis() as u64;
         for alert in alerts {
+            let raised_at = alert.raised_at_unix_ms;
+            let is_warm = trends_unix_ms.as_ref().is_some_and(|covered| {
+                let is_long_enough = covered.end().saturating_sub(*covered.start()) >= warm_up_ms;
+                covered.contains(&raised_at) || (raised_at <= *covered.end() && is_long_enough)
+            });
+            let trends = if is_warm { TrendState::Warm } else { TrendState::Restored };
             let entries = self.sources.entry(alert.source.clone()).or_default();
-            let mut entry = Entry { alert, trends: TrendState::Restored, is_in_doubt: false };
+            let mut entry = Entry { alert, trends, is_in_doubt: false, raised_last_at_unix_ms: raised_at };
             entry.set_held(true);
             entries.insert(entry.alert.identity.clone(), entry);
         }
+    }
+
+    /// Drops every alert without resolving it, because the alerts are about another cluster.
+    pub fn forget_all(&mut self) {
+        self.sources.clear();
     }
 
     pub fn cluster_id(&self) -> Option<&Name> {
@@ -117,7 +138,7 @@ impl AlertStore {
         for (earlier, raised) in raised {
             let for_ms = raised.for_ms;
             let earlier_alert = earlier.as_ref().map(|entry| &*entry.alert);
-            let alert = self.build_alert(source, raised, earlier_alert, now_unix_ms);
+            let alert = self.build_alert(source, raised, earlier.as_ref(), now_unix_ms);
             let Some(alert) = usage.admit(alert, earlier_alert) else {
                 left_out += 1;
                 continue;
@@ -126,7 +147,10 @@ impl AlertStore {
             // Being raised again does not show that the trends are warm. A plugin may only be keeping up an alert that
             // it cannot judge yet.
             let trends = earlier.map_or(TrendState::Warm, |entry| entry.trends);
-            entries.insert(alert.identity.clone(), Entry { alert, trends, is_in_doubt: false });
+            entries.insert(
+                alert.identity.clone(),
+                Entry { alert, trends, is_in_doubt: false, raised_last_at_unix_ms: now_unix_ms },
+            );
         }
         if !entries.is_empty() {
             self.sources.insert(source.clone(), entries);
@@ -149,7 +173,7 @@ impl AlertStore {
     }
 
     fn fire_if_due(&mut self, mut alert: Alert, for_ms: u64, now_unix_ms: u64) -> Arc<Alert> {
-        if alert.has_fired() || now_unix_ms.saturating_sub(alert.raised_at_unix_ms) < for_ms {
+        if alert.has_fired() || alert.pending_ms < for_ms {
             return Arc::new(alert);
         }
         alert.fired_at_unix_ms = Some(now_unix_ms);
@@ -193,7 +217,9 @@ impl AlertStore {
         std::mem::take(&mut self.events)
     }
 
-    fn build_alert(&self, source: &Name, raised: RaisedAlert, earlier: Option<&Alert>, now_unix_ms: u64) -> Alert {
+    fn build_alert(&self, source: &Name, raised: RaisedAlert, earlier: Option<&Entry>, now_unix_ms: u64) -> Alert {
+        let pending_ms = earlier.map_or(0, |entry| entry.pending_ms(now_unix_ms));
+        let earlier = earlier.map(|entry| &*entry.alert);
         let RaisedAlert { identity, labels, annotations, .. } = raised;
         let key = earlier.map_or_else(|| self.key(source, &identity), |earlier| earlier.key.clone());
         let labels = match earlier {
@@ -207,6 +233,7 @@ impl AlertStore {
             labels,
             annotations,
             raised_at_unix_ms: earlier.map_or(now_unix_ms, |earlier| earlier.raised_at_unix_ms),
+            pending_ms,
             fired_at_unix_ms: earlier.and_then(|earlier| earlier.fired_at_unix_ms),
             held: false,
         }
@@ -257,6 +284,14 @@ impl Entry {
         };
         let awaits_trends = self.alert.has_fired() && self.trends != TrendState::Warm;
         self.is_in_doubt = matches!(subject, SubjectState::Incomplete | SubjectState::Missing) || awaits_trends;
+    }
+
+    /// How long the alert has been pending, if it is raised again now. The time since it was held does not count.
+    fn pending_ms(&self, now_unix_ms: u64) -> u64 {
+        if self.alert.held || self.alert.has_fired() {
+            return self.alert.pending_ms;
+        }
+        self.alert.pending_ms.saturating_add(now_unix_ms.saturating_sub(self.raised_last_at_unix_ms))
     }
 
     fn set_held(&mut self, held: bool) {

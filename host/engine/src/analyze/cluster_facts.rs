@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::cycle_times::CycleTiming;
 use super::settings::FactIntervals;
 use crate::collect::background::{DescribedCluster, FactRequests, FactResults, Sizes, TopicReplicas};
-use crate::model::{Broker, BrokerId, Snapshot};
+use crate::model::{Broker, BrokerId, Snapshot, Topic};
 
 /// A fact is kept at least this long, however short its interval.
 const MIN_LIFETIME: Duration = Duration::from_secs(60);
@@ -49,7 +49,13 @@ impl<T> Cached<T> {
 
 impl FactCache {
     /// Call this before [`Self::fill`], which must not show facts that have expired.
-    pub fn plan(&mut self, snapshot: &Snapshot, intervals: FactIntervals, timing: CycleTiming) -> FactRequests {
+    pub fn plan(
+        &mut self,
+        snapshot: &Snapshot,
+        intervals: FactIntervals,
+        headroom_needs_sizes: bool,
+        timing: CycleTiming,
+    ) -> FactRequests {
         let cluster_is_due = self.cluster.check_due(intervals.cluster, timing);
         // A broker that has just gone may now be fenced, and may have been the controller.
         let brokers_changed = self
@@ -57,7 +63,8 @@ impl FactCache {
             .value
             .as_ref()
             .is_some_and(|cluster| !snapshot.brokers.iter().map(|broker| &broker.id).eq(&cluster.live_brokers));
-        let sizes_are_due = self.sizes.check_due(intervals.sizes, timing);
+        let sizes_interval = intervals.sizes.or(intervals.sizes_for_headroom.filter(|_| headroom_needs_sizes));
+        let sizes_are_due = self.sizes.check_due(sizes_interval, timing);
         FactRequests {
             cluster_id: snapshot.cluster_id.clone(),
             planned_at: timing.began,
@@ -73,8 +80,16 @@ impl FactCache {
         self.retention_ms.update(results.retention_ms, results.planned_at);
     }
 
-    pub fn fill(&self, snapshot: &mut Snapshot) {
-        if let Some(sizes) = &self.sizes.value {
+    pub fn bytes_per_offset(&self, topic: &Topic) -> Option<f32> {
+        let size = self.sizes.value.as_ref()?.topics.get(&topic.name).filter(|size| size.id == topic.id)?;
+        let offsets = size.offsets.filter(|&offsets| offsets > 0 && size.bytes > 0)?;
+        Some(size.bytes as f32 / offsets as f32)
+    }
+
+    pub fn fill(&self, snapshot: &mut Snapshot, intervals: FactIntervals) {
+        if let Some(sizes) = &self.sizes.value
+            && intervals.sizes.is_some()
+        {
             fill_sizes(snapshot, sizes);
         }
         if let Some(retention_ms) = &self.retention_ms.value {
@@ -99,7 +114,7 @@ fn fill_sizes(snapshot: &mut Snapshot, sizes: &Sizes) {
     }
     for topic in &mut snapshot.topics {
         topic.size_bytes = match sizes.topics.get(&topic.name) {
-            Some(&(id, bytes)) if id == topic.id => Some(bytes),
+            Some(size) if size.id == topic.id => Some(size.bytes),
             _ => None,
         };
     }
@@ -110,7 +125,11 @@ fn count_replicas(snapshot: &Snapshot) -> Vec<TopicReplicas> {
     for partitions in snapshot.partitions.chunk_by(|left, right| left.topic == right.topic) {
         let topic = &snapshot.topics[partitions[0].topic as usize];
         let replicas = partitions.iter().map(|partition| u64::from(partition.replicas)).sum();
-        topics.push(TopicReplicas { name: topic.name.clone(), id: topic.id, replicas });
+        let offsets = partitions.iter().try_fold(0u64, |sum, partition| {
+            let retained = partition.bounds.end?.saturating_sub(partition.bounds.start?);
+            Some(sum.saturating_add(retained.saturating_mul(partition.replicas.into())))
+        });
+        topics.push(TopicReplicas { name: topic.name.clone(), id: topic.id, replicas, offsets });
     }
     topics
 }

@@ -1,5 +1,8 @@
 //! Learns how often a group commits, and stretches its status and rate windows to match.
 
+use serde::{Deserialize, Serialize};
+
+use super::cycle_times::CycleClock;
 use super::lag_growth::SPANS;
 use super::settings::AnalyzerSettings;
 use crate::model::{Group, Millis, millis};
@@ -21,28 +24,35 @@ pub(super) struct GroupWindows {
     pub now: Millis,
     pub status_window: Millis,
     pub rate_window: Millis,
+    /// The usual time from one commit to the next, and at least one cycle interval.
+    pub commit_gap: Millis,
     /// This cycle ends one of the status window's spans.
     pub span_ended: bool,
     pub membership: Membership,
-    /// The group was empty in the last cycle.
+    /// The group was empty when it was last described.
     pub was_empty: bool,
+    /// The group was empty, and has members now.
+    pub has_left_empty_state: bool,
     pub has_had_members: bool,
+    /// The group has a commit on some partition.
+    pub has_commits: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct CommitCadence {
     /// How long records waited before each of the last commits, newest first. Time in which no record waits does not
     /// count, so a quiet topic makes no gap.
     gaps: [Option<Millis>; GAPS_KEPT],
-    waiting_since: Option<Millis>,
-    span_began: Millis,
+    sampled_at: Millis,
+    /// How long the current span of the status window has been watched.
+    span_age: Millis,
     was_empty: bool,
     has_had_members: bool,
 }
 
 impl CommitCadence {
     pub fn new(now: Millis) -> Self {
-        Self { gaps: [None; GAPS_KEPT], waiting_since: None, span_began: now, was_empty: false, has_had_members: false }
+        Self { gaps: [None; GAPS_KEPT], sampled_at: now, span_age: 0, was_empty: false, has_had_members: false }
     }
 
     /// The usual gap is the second longest, so that one outage does not count as a habit.
@@ -53,7 +63,7 @@ impl CommitCadence {
         second_longest.or(longest).unwrap_or(0)
     }
 
-    pub fn begin_cycle(&mut self, group: &Group, settings: &AnalyzerSettings, now: Millis) -> GroupWindows {
+    pub fn begin_cycle(&mut self, group: &Group, settings: &AnalyzerSettings, clock: &CycleClock) -> GroupWindows {
         let is_stable = group.state.as_deref() == Some("Stable");
         let membership = if group.member_count == Some(0) {
             Membership::Empty
@@ -63,41 +73,43 @@ impl CommitCadence {
             Membership::Unsettled
         };
         let was_empty = self.was_empty;
-        self.was_empty = membership == Membership::Empty;
+        if group.member_count.is_some() {
+            self.was_empty = membership == Membership::Empty;
+        }
         self.has_had_members |= is_stable || group.member_count.is_some_and(|count| count > 0);
 
         let gap = self.usual_gap();
         let span_length = gap.max(millis(settings.status_window) / Millis::from(SPANS));
-        let span_ended = now - self.span_began >= span_length;
+        if group.commits_read {
+            self.span_age += clock.watched_time(self.sampled_at).unwrap_or(0);
+            self.sampled_at = clock.ended;
+        }
+        let span_ended = self.span_age >= span_length;
         if span_ended {
-            self.span_began = now;
+            self.span_age = 0;
         }
         GroupWindows {
-            now,
+            now: clock.ended,
             status_window: millis(settings.status_window).max(GAPS_IN_A_WINDOW * gap),
             rate_window: millis(settings.rate_window).max(GAPS_IN_A_WINDOW * gap),
+            commit_gap: gap.max(clock.interval),
             span_ended,
             membership,
             was_empty,
+            has_left_empty_state: was_empty && !self.was_empty,
             has_had_members: self.has_had_members,
+            has_commits: group.totals.partial_commit_sum().is_some(),
         }
     }
 
-    /// Call this only for a cycle in which the group's commits were read.
-    pub fn end_cycle(&mut self, windows: &GroupWindows, some_commit_moved: bool, records_wait: bool) {
-        if some_commit_moved {
-            self.gaps.rotate_right(1);
-            self.gaps[0] = Some(self.waiting_since.take().map_or(0, |since| windows.now - since));
-            // An empty group's first commit is taken for a reset. If more follow, it has gone over to manual
-            // assignment.
-            if windows.was_empty && windows.membership == Membership::Empty {
-                self.has_had_members = false;
-            }
-        }
-        if records_wait {
-            self.waiting_since.get_or_insert(windows.now);
-        } else {
-            self.waiting_since = None;
+    /// Call this for a cycle in which some commit moved. `waited` is the shortest time for which records had waited at
+    /// a commit that moved, so that a partition that was stuck does not count while the others work.
+    pub fn record_commit(&mut self, windows: &GroupWindows, waited: Millis) {
+        self.gaps.rotate_right(1);
+        self.gaps[0] = Some(waited);
+        // An empty group's first commit is taken for a reset. If more follow, it has gone over to manual assignment.
+        if windows.was_empty && windows.membership == Membership::Empty {
+            self.has_had_members = false;
         }
     }
 }

@@ -1,75 +1,77 @@
-//! Follows how one position's commit moves, and works out its status, stalled time and consume rate.
+//! Follows how one position's commit moves, and works out its status, course, stalled time and consume rate.
 
 use super::commit_cadence::{GroupWindows, Membership};
-use super::lag_growth::LagGrowth;
+use super::cycle_times::CycleClock;
+use super::lag_growth::{Direction, LagGrowth};
+use super::marker_evidence::MarkerEvidence;
 use super::rate::Rate;
-use crate::model::packed::{decode_option, encode_option};
-use crate::model::{Millis, Status, Trend, seconds};
+use crate::model::{Course, Millis, Status, Trend, seconds};
 
-/// Between cycles, a [`CommitProgress`] is stored as a packed row of this many numbers.
-pub(super) const COLUMNS: usize = 19;
-
-const SAMPLED_AT: usize = 0;
-const COMMIT: usize = 1;
-const MOVED_AT: usize = 2;
-const WAITING_SINCE: usize = 3;
-const REWOUND_FROM: usize = 4;
-const REWOUND_AT: usize = 5;
-const FLAGS: usize = 6;
-const LOWEST_LAG: usize = 7;
-const HIGHEST_LAG: usize = 8;
-const LOWEST_LAG_IN_LAST_SPAN: usize = 9;
-const NOISE_CEILING: usize = 10;
-/// The consume rate takes all the remaining columns, two for each of its buckets.
-const CONSUME_RATE: usize = 11;
-
-const WENT_BACK_ONCE_BIT: u32 = 0;
-const WAS_AHEAD_BIT: u32 = 1;
-const HAS_MEMBER_BIT: u32 = 2;
-const IS_ABANDONED_BIT: u32 = 3;
-/// The flags column holds the number of grown spans above its four flags.
-const SPANS_GROWN_SHIFT: u32 = 4;
+/// Two rates that differ by no more than this fraction count as equal, however short the gap between commits.
+const RATE_TOLERANCE: f32 = 0.05;
 
 /// What one cycle read of a position.
 pub(super) struct Sample {
     pub commit: u64,
     pub start: Option<u64>,
     pub end: u64,
-    pub unread: u64,
-    /// More is unread than what may be a transaction marker.
-    pub records_wait: bool,
-    /// Retention has deleted unread records.
-    pub records_lost: bool,
     /// Some member is assigned the partition.
     pub has_member: bool,
     /// Some member is assigned a partition of the topic.
     pub topic_has_member: bool,
 }
 
-/// What is remembered of one position.
-#[derive(Clone, Debug)]
+/// What follows a commit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Waiting {
+    Nothing,
+    /// Some offsets follow, but they may all be transaction markers or aborted records.
+    Undecided,
+    Records,
+}
+
+/// What is known of the offsets between a commit and the end of the log.
+pub(super) struct Backlog {
+    pub waiting: Waiting,
+    /// How many offsets wait, including those that an open transaction holds back.
+    pub offsets: u64,
+    /// No waiting record is older than this.
+    pub oldest_age: Option<Millis>,
+    /// Retention has deleted unread records.
+    pub records_lost: bool,
+    pub produce_rate: Option<f32>,
+}
+
+/// What is remembered of a position that has a commit.
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct CommitProgress {
     pub commit: u64,
     pub moved_at: Option<Millis>,
-    sampled_at: Millis,
-    /// Since when records have waited while the commit stood still.
-    waiting_since: Option<Millis>,
-    rewind: Option<Rewind>,
+    pub sampled_at: Millis,
+    /// How long lagline has watched offsets wait while the commit stood still. `None` while nothing waits.
+    pub waited: Option<Millis>,
+    /// The wait began before lagline watched it, or went on while lagline was down.
+    pub wait_is_a_lower_bound: bool,
+    /// Only progress ends a stall. A status window that stretches meanwhile does not.
+    pub is_stalled: bool,
+    pub rewind: Option<Rewind>,
     /// The last sample's commit was lower than `commit`, and was ignored.
-    went_back_once: bool,
+    pub went_back_once: bool,
     /// The last sample's commit lay past the end.
-    was_ahead: bool,
-    has_member: bool,
-    is_abandoned: bool,
-    consume_rate: Rate,
-    growth: LagGrowth,
+    pub was_ahead: bool,
+    pub has_member: bool,
+    pub is_abandoned: bool,
+    pub markers: MarkerEvidence,
+    pub consume_rate: Rate,
+    pub growth: LagGrowth,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Rewind {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Rewind {
     /// The commit before it went back.
-    from: u64,
-    time: Millis,
+    pub from: u64,
+    /// How long lagline has watched the position since.
+    pub age: Millis,
 }
 
 /// What a commit did in one cycle.
@@ -78,63 +80,78 @@ pub(super) struct CommitStep {
     pub is_at_rest: bool,
     /// How many offsets the commit advanced.
     pub length: u64,
+    /// How long offsets have waited at the commit, or had waited before it moved.
+    pub waited: Millis,
 }
 
 impl CommitProgress {
-    pub fn new(sample: &Sample, now: Millis) -> Self {
+    pub fn new(commit: u64, now: Millis) -> Self {
         Self {
-            commit: sample.commit,
+            commit,
             moved_at: None,
             sampled_at: now,
-            waiting_since: None,
+            waited: None,
+            wait_is_a_lower_bound: true,
+            is_stalled: false,
             rewind: None,
             went_back_once: false,
             was_ahead: false,
             has_member: true,
             is_abandoned: false,
+            markers: MarkerEvidence::default(),
             consume_rate: Rate::default(),
-            growth: LagGrowth::new(sample.unread),
+            growth: LagGrowth::default(),
         }
     }
 
-    /// Adds a sample. The returned trend has only the status, the stalled time and the consume rate.
-    pub fn update(&mut self, sample: &Sample, windows: &GroupWindows) -> (Trend, CommitStep) {
-        // The first sample is the baseline of growth, not a part of it.
-        if windows.now > self.sampled_at {
-            self.growth.add(sample.unread, windows.span_ended);
+    /// Takes in a sample. Call [`Self::judge`] next.
+    #[inline]
+    pub fn follow(&mut self, sample: &Sample, windows: &GroupWindows, clock: &CycleClock) -> CommitStep {
+        let watched = clock.watched_time(self.sampled_at);
+        match watched {
+            Some(time) => {
+                self.waited = self.waited.map(|waited| waited + time);
+                if let Some(rewind) = &mut self.rewind {
+                    rewind.age += time;
+                }
+            }
+            None => self.growth.skip_gap(),
         }
-        let step = self.follow_commit(sample, windows);
+        let step = self.follow_commit(sample, windows, watched.is_some());
+        if !step.is_at_rest {
+            self.end_wait();
+        }
+        self.wait_is_a_lower_bound |= clock.was_away;
+        self.sampled_at = windows.now;
         self.follow_membership(sample, &step, windows);
-        if !sample.records_wait {
-            self.waiting_since = None;
-        } else if self.waiting_since.is_none() || !step.is_at_rest {
-            self.waiting_since = Some(windows.now);
-        }
-
-        let stalled_for = self.waiting_since.map_or(0, |since| windows.now - since);
-        let status = self.status(sample, stalled_for, windows);
-        self.was_ahead = sample.commit > sample.end;
-        let consume_rate = self.consume_rate.per_second(windows.rate_window);
-        (Trend { status, stalled: Some(seconds(stalled_for)), consume_rate, ..Trend::default() }, step)
+        step
     }
 
-    fn follow_commit(&mut self, sample: &Sample, windows: &GroupWindows) -> CommitStep {
+    fn end_wait(&mut self) {
+        self.waited = None;
+        self.wait_is_a_lower_bound = false;
+        self.is_stalled = false;
+    }
+
+    #[inline]
+    fn follow_commit(&mut self, sample: &Sample, windows: &GroupWindows, was_watched: bool) -> CommitStep {
         let now = windows.now;
+        let waited = self.waited.unwrap_or(0);
         let went_back = sample.commit < self.commit;
         // After a coordinator has moved, Kafka briefly serves an older commit. So the first step back is ignored.
         self.went_back_once = went_back && !self.went_back_once;
         if self.went_back_once {
-            return CommitStep { is_at_rest: true, length: 0 };
+            return CommitStep { is_at_rest: true, length: 0, waited };
         }
         let is_at_rest = sample.commit == self.commit;
-        let step = CommitStep { is_at_rest, length: sample.commit.saturating_sub(self.commit) };
+        let step = CommitStep { is_at_rest, length: sample.commit.saturating_sub(self.commit), waited };
 
         if went_back {
-            self.rewind = Some(Rewind { from: self.commit, time: now });
+            self.rewind = Some(Rewind { from: self.commit, age: 0 });
         }
         // A rewind ends when the commit is back where it was, or after the window, so that it cannot hide a later
         // stall.
-        self.rewind.take_if(|rewind| sample.commit >= rewind.from || now - rewind.time >= windows.status_window);
+        self.rewind.take_if(|rewind| sample.commit >= rewind.from || rewind.age >= windows.status_window);
 
         let is_a_jump = went_back || sample.commit > sample.end || self.move_may_be_a_reset(windows);
         if is_at_rest || !is_a_jump {
@@ -142,9 +159,9 @@ impl CommitProgress {
             self.consume_rate.add(consumed, now - self.sampled_at, windows.rate_window);
         }
         self.commit = sample.commit;
-        self.sampled_at = now;
         if !is_at_rest {
-            self.moved_at = Some(now);
+            // A commit that moved during a long gap may have stood still ever since the gap began.
+            self.moved_at = Some(if was_watched { now } else { self.sampled_at });
         }
         step
     }
@@ -153,14 +170,15 @@ impl CommitProgress {
     /// commits again and again.
     fn move_may_be_a_reset(&self, windows: &GroupWindows) -> bool {
         let has_been_empty = windows.was_empty || windows.membership == Membership::Empty;
-        has_been_empty && (windows.has_had_members || !self.moved_in_status_window(windows))
+        has_been_empty && (windows.has_had_members || !self.moved_within(windows.status_window, windows.now))
     }
 
+    #[inline]
     fn follow_membership(&mut self, sample: &Sample, step: &CommitStep, windows: &GroupWindows) {
         match windows.membership {
             Membership::Stable => {
                 self.has_member = sample.has_member;
-                self.is_abandoned = !sample.topic_has_member && !self.moved_in_status_window(windows);
+                self.is_abandoned = !sample.topic_has_member && !self.moved_within(windows.status_window, windows.now);
             }
             Membership::Empty => {
                 self.has_member = false;
@@ -169,92 +187,97 @@ impl CommitProgress {
             // A rebalance or a failed description changes no status, but a group that was empty has members again.
             Membership::Unsettled => {
                 self.is_abandoned &= step.is_at_rest;
-                self.has_member |= windows.was_empty;
+                self.has_member |= windows.has_left_empty_state;
             }
         }
     }
 
-    fn moved_in_status_window(&self, windows: &GroupWindows) -> bool {
-        self.moved_at.is_some_and(|moved_at| windows.now - moved_at < windows.status_window)
+    #[inline]
+    pub fn moved_within(&self, time: Millis, now: Millis) -> bool {
+        self.moved_at.is_some_and(|moved_at| now - moved_at < time)
     }
 
-    fn status(&self, sample: &Sample, stalled_for: Millis, windows: &GroupWindows) -> Status {
+    /// The returned trend has only the status, the course, the stalled time and the consume rate.
+    #[inline]
+    pub fn judge(&mut self, sample: &Sample, backlog: &Backlog, windows: &GroupWindows, interval: Millis) -> Trend {
+        if backlog.waiting == Waiting::Nothing {
+            self.end_wait();
+        } else {
+            let waited = *self.waited.get_or_insert(0);
+            self.is_stalled |= backlog.waiting == Waiting::Records && waited >= windows.status_window;
+        }
+        let noise = backlog.produce_rate.unwrap_or(0.0) * seconds(windows.commit_gap);
+        self.growth.add(backlog.offsets, noise as u64, windows.span_ended);
+
+        // An age is known to within one interval.
+        let usual_wait = windows.commit_gap * 3 / 2;
+        let keeps_pace = backlog.oldest_age.is_some_and(|age| age <= usual_wait + interval);
+        let status = self.status(sample, backlog, keeps_pace, windows);
+        self.was_ahead = sample.commit > sample.end;
+
+        let is_undecided = backlog.waiting == Waiting::Undecided && !self.is_stalled;
+        let stalled_for = if is_undecided { 0 } else { self.waited.unwrap_or(0) };
+        let is_a_lower_bound = if is_undecided { status != Status::Ok } else { self.wait_is_a_lower_bound };
+        let consume_rate = self.consume_rate.per_second(windows.rate_window);
+        let course = if backlog.waiting == Waiting::Nothing {
+            Course::CaughtUp
+        } else if self.is_stalled || status == Status::FallingBehind {
+            Course::Growing
+        } else if keeps_pace {
+            Course::KeepingPace
+        } else if stalled_for > usual_wait {
+            Course::Growing
+        } else if is_undecided {
+            Course::Unknown
+        } else {
+            self.course_while_behind(consume_rate, backlog.produce_rate, windows)
+        };
+        Trend {
+            status,
+            course,
+            stalled: Some(seconds(stalled_for)),
+            stalled_uncertainty: Some(if is_a_lower_bound { f32::INFINITY } else { 0.0 }),
+            consume_rate,
+            ..Trend::default()
+        }
+    }
+
+    #[inline]
+    fn status(&self, sample: &Sample, backlog: &Backlog, keeps_pace: bool, windows: &GroupWindows) -> Status {
         let is_ahead = sample.commit > sample.end;
-        if sample.records_lost && !self.is_abandoned {
+        let is_shown_to_work = backlog.waiting == Waiting::Nothing
+            || backlog.oldest_age.is_some_and(|age| age < windows.status_window)
+            || self.moved_within(windows.status_window, windows.now);
+        if backlog.records_lost && !self.is_abandoned {
             Status::LosingData
         } else if self.rewind.is_some() || (is_ahead && self.was_ahead) {
             Status::Rewound
         } else if self.is_abandoned {
             Status::Abandoned
-        } else if stalled_for >= windows.status_window {
+        } else if self.is_stalled {
             if self.has_member { Status::Stalled } else { Status::Stopped }
-        } else if self.growth.is_falling_behind() {
+        } else if self.growth.has_risen_for_a_window() && !keeps_pace {
             Status::FallingBehind
-        } else if is_ahead {
-            Status::Unknown
-        } else {
+        } else if is_shown_to_work && !is_ahead {
             Status::Ok
+        } else {
+            Status::Unknown
         }
     }
 
-    #[inline]
-    pub fn encode(&self) -> [u64; COLUMNS] {
-        let encode_time = |time: Option<Millis>| encode_option(time.map(|time| time as u64));
-        let mut row = [0; COLUMNS];
-        row[SAMPLED_AT] = encode_time(Some(self.sampled_at));
-        row[COMMIT] = self.commit;
-        row[MOVED_AT] = encode_time(self.moved_at);
-        row[WAITING_SINCE] = encode_time(self.waiting_since);
-        row[REWOUND_FROM] = self.rewind.map_or(0, |rewind| rewind.from);
-        row[REWOUND_AT] = encode_time(self.rewind.map(|rewind| rewind.time));
-        row[FLAGS] = u64::from(self.went_back_once) << WENT_BACK_ONCE_BIT
-            | u64::from(self.was_ahead) << WAS_AHEAD_BIT
-            | u64::from(self.has_member) << HAS_MEMBER_BIT
-            | u64::from(self.is_abandoned) << IS_ABANDONED_BIT
-            | u64::from(self.growth.spans_grown) << SPANS_GROWN_SHIFT;
-        // Adding one turns the `u64::MAX` of a new span into a zero, which takes no room.
-        row[LOWEST_LAG] = self.growth.lowest.wrapping_add(1);
-        row[HIGHEST_LAG] = self.growth.highest;
-        row[LOWEST_LAG_IN_LAST_SPAN] = self.growth.lowest_in_last_span;
-        row[NOISE_CEILING] = self.growth.noise_ceiling;
-        row[CONSUME_RATE..].copy_from_slice(self.consume_rate.encode().as_flattened());
-        row
+    /// The rates decide if they differ by more than one commit more or less in their window would explain. A smaller
+    /// difference shows only in the lag itself, and only after some time.
+    fn course_while_behind(&self, consumed: Option<f32>, produced: Option<f32>, windows: &GroupWindows) -> Course {
+        let (Some(consumed), Some(produced)) = (consumed, produced) else { return Course::Unknown };
+        let tolerance = RATE_TOLERANCE.max(windows.commit_gap as f32 / windows.rate_window as f32).min(0.5);
+        if (consumed - produced).abs() > tolerance * consumed.max(produced) {
+            return if consumed > produced { Course::Recovering } else { Course::Growing };
+        }
+        match self.growth.direction {
+            Direction::Rising => Course::Growing,
+            Direction::Falling if consumed > produced => Course::Recovering,
+            Direction::Level => Course::Steady,
+            Direction::Falling | Direction::Unknown => Course::Unknown,
+        }
     }
-
-    /// Returns `None` for a row of zeros, which means that nothing is remembered of the position.
-    #[inline]
-    pub fn decode(row: &[u64; COLUMNS]) -> Option<Self> {
-        let decode_time = |column: usize| decode_option(row[column]).map(|time| time as Millis);
-        let flag = |bit: u32| (row[FLAGS] >> bit) & 1 == 1;
-        let rate_bucket = |bucket: usize| [row[CONSUME_RATE + 2 * bucket], row[CONSUME_RATE + 2 * bucket + 1]];
-        Some(Self {
-            commit: row[COMMIT],
-            moved_at: decode_time(MOVED_AT),
-            sampled_at: decode_time(SAMPLED_AT)?,
-            waiting_since: decode_time(WAITING_SINCE),
-            rewind: decode_time(REWOUND_AT).map(|time| Rewind { from: row[REWOUND_FROM], time }),
-            went_back_once: flag(WENT_BACK_ONCE_BIT),
-            was_ahead: flag(WAS_AHEAD_BIT),
-            has_member: flag(HAS_MEMBER_BIT),
-            is_abandoned: flag(IS_ABANDONED_BIT),
-            consume_rate: Rate::decode(std::array::from_fn(rate_bucket)),
-            growth: LagGrowth {
-                lowest: row[LOWEST_LAG].wrapping_sub(1),
-                highest: row[HIGHEST_LAG],
-                lowest_in_last_span: row[LOWEST_LAG_IN_LAST_SPAN],
-                noise_ceiling: row[NOISE_CEILING],
-                spans_grown: (row[FLAGS] >> SPANS_GROWN_SHIFT) as u8,
-            },
-        })
-    }
-}
-
-#[test]
-fn every_column_survives_decoding_and_encoding() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..100 {
-        let row = std::array::from_fn(|_| rng.u64(1..1 << 12));
-        assert_eq!(CommitProgress::decode(&row).map(|progress| progress.encode()), Some(row));
-    }
-    assert!(CommitProgress::decode(&[0; COLUMNS]).is_none());
 }

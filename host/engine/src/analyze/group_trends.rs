@@ -1,32 +1,43 @@
 //! Visits every position, and adds the positions' trends up to subscriptions, members and groups.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::commit_cadence::{CommitCadence, GroupWindows};
-use super::commit_progress::{COLUMNS, CommitProgress};
 use super::cycle_times::CycleClock;
 use super::partition_readers::PartitionReaders;
-use super::position_trend::PositionContext;
+use super::position_context::PositionContext;
+use super::progress_row::{COLUMNS, Progress};
+use super::record_reads::ReadQueue;
 use super::settings::AnalyzerSettings;
 use super::topic_history::TopicHistory;
 use crate::model::packed::Packed;
 use crate::model::positions::PositionRow;
-use crate::model::{Group, Name, Snapshot, Topic, TopicId, Trend, TrendSum, seconds};
+use crate::model::{Group, Millis, Name, Snapshot, Topic, TopicId, Trend, TrendSum, seconds};
 
 /// What is remembered of a group from one snapshot to the next.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct GroupHistory {
     cadence: CommitCadence,
     /// The subscriptions are ordered by topic name.
     subscriptions: Vec<SubscriptionHistory>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct SubscriptionHistory {
     topic: Name,
     topic_id: TopicId,
-    /// The encoded [`CommitProgress`] on each partition.
+    /// The encoded [`Progress`] on each partition.
     progress: Packed<COLUMNS>,
+}
+
+impl GroupHistory {
+    /// Packed rows that are all alike take no room, so a damaged file could claim any number of them.
+    pub fn fits(&self, topics: &HashMap<Name, TopicHistory>) -> bool {
+        self.subscriptions.iter().all(|subscription| {
+            topics.get(&subscription.topic).is_some_and(|topic| subscription.progress.len() <= topic.logs.len())
+        })
+    }
 }
 
 /// One group while its positions are being visited.
@@ -34,8 +45,8 @@ struct GroupState {
     history: GroupHistory,
     windows: GroupWindows,
     sum: TrendSum,
-    some_commit_moved: bool,
-    records_wait: bool,
+    /// The shortest time for which records had waited at a commit that moved in this cycle.
+    moved_after: Option<Millis>,
 }
 
 /// The indices that locate a subscription in the snapshot and in its group's history.
@@ -54,6 +65,7 @@ pub(super) struct GroupPass<'a> {
     topics: &'a [TopicHistory],
     /// The readers are in the order of the snapshot's partitions.
     readers: &'a mut [PartitionReaders],
+    read_queue: &'a mut ReadQueue,
     member_sums: Vec<TrendSum>,
     imprecise_positions: u32,
 }
@@ -64,8 +76,9 @@ impl<'a> GroupPass<'a> {
         clock: &'a CycleClock,
         topics: &'a [TopicHistory],
         readers: &'a mut [PartitionReaders],
+        read_queue: &'a mut ReadQueue,
     ) -> Self {
-        Self { settings, clock, topics, readers, member_sums: Vec::new(), imprecise_positions: 0 }
+        Self { settings, clock, topics, readers, read_queue, member_sums: Vec::new(), imprecise_positions: 0 }
     }
 
     /// Fills in the trend of every position, subscription, member and group. Returns the groups' new histories.
@@ -112,13 +125,12 @@ impl<'a> GroupPass<'a> {
                 });
                 histories.push(take_history(&mut earlier_subscriptions, &snapshot.topics[row.topic as usize]));
             }
-            let windows = cadence.begin_cycle(group, self.settings, now);
+            let windows = cadence.begin_cycle(group, self.settings, self.clock);
             groups.push(GroupState {
                 history: GroupHistory { cadence, subscriptions: histories },
                 windows,
                 sum: TrendSum::default(),
-                some_commit_moved: false,
-                records_wait: false,
+                moved_after: None,
             });
         }
         (groups, subscriptions)
@@ -145,32 +157,34 @@ impl<'a> GroupPass<'a> {
         let mut sum = TrendSum::default();
         for ((row, progress_row), log) in rows.iter_mut().zip(&mut progress_rows).zip(&topic.logs) {
             let mut position = row.position(subscription.subscription, partitions);
-            let mut progress = CommitProgress::decode(progress_row);
+            let mut progress = Progress::decode(progress_row);
             let partition = &partitions[position.partition as usize];
             let readers = &mut self.readers[position.partition as usize];
             let windows = &group.windows;
             let context = PositionContext { settings, clock, topic, log, partition, windows, topic_has_member };
 
-            position.trend = Trend::without_commits();
-            if let Some(analyzed) = context.analyze(&mut position, &mut progress, readers) {
-                position.trend = analyzed.trend;
-                sum.add(analyzed.trend, analyzed.unread);
-                group.sum.add(analyzed.trend, analyzed.unread);
-                if let Some(member) = position.member {
-                    self.member_sums[member as usize].add(analyzed.trend, analyzed.unread);
-                }
-                group.records_wait |= analyzed.records_wait;
-                self.imprecise_positions += u32::from(analyzed.is_imprecise);
+            let notes = context.analyze(&mut position, &mut progress, readers);
+            sum.add_position(&position);
+            if let Some(member) = position.member {
+                self.member_sums[member as usize].add_position(&position);
             }
-            let moved_at = progress.as_ref().and_then(|progress| progress.moved_at);
-            group.some_commit_moved |= moved_at == Some(clock.ended);
-            position.seconds_since_move = moved_at.map(|moved_at| seconds(clock.ended - moved_at));
+            if let Some(waited) = notes.moved_after {
+                group.moved_after = Some(group.moved_after.map_or(waited, |shortest| shortest.min(waited)));
+            }
+            if let Some(read) = notes.wanted_read {
+                self.read_queue.push(read);
+            }
+            self.imprecise_positions += u32::from(notes.is_imprecise);
+            if let Progress::Committed(progress) = &progress {
+                position.seconds_since_move = progress.moved_at.map(|moved_at| seconds(clock.ended - moved_at));
+            }
 
             row.set_analysis(&position);
-            *progress_row = progress.as_ref().map_or([0; COLUMNS], CommitProgress::encode);
+            *progress_row = progress.encode();
         }
         block.replace(&rows);
         history.progress = Packed::new(&progress_rows);
+        group.sum.add_sum(&sum);
         sum.finish()
     }
 }
@@ -178,12 +192,12 @@ impl<'a> GroupPass<'a> {
 impl GroupState {
     /// Fills in the group's trend, and returns what to remember of the group.
     fn finish(mut self, group: &mut Group) -> GroupHistory {
-        if group.commits_read {
-            self.history.cadence.end_cycle(&self.windows, self.some_commit_moved, self.records_wait);
+        if let Some(waited) = self.moved_after {
+            self.history.cadence.record_commit(&self.windows, waited);
         }
         // The group may have unreadable positions that have no row, and they make its trend unknown too.
         if !group.complete() {
-            self.sum.add(Trend::default(), 0);
+            self.sum.add(&Trend::default());
         }
         group.trend = self.sum.finish();
         self.history

@@ -13,15 +13,6 @@ pub(super) struct PartitionReaders {
     all_unread: Option<Vec<u64>>,
     /// The offsets whose brackets a timestamp lookup can narrow.
     pub wanted: Vec<WantedOffset>,
-    /// The groups' commits. These are gathered only if records are read.
-    pub commits: Vec<ReaderCommit>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ReaderCommit {
-    pub offset: u64,
-    /// Records should be read at this commit.
-    pub needs_read: bool,
 }
 
 impl PartitionReaders {
@@ -49,7 +40,6 @@ impl PartitionReaders {
             all_unread.sort_unstable();
         }
         let oldest_unread = self.all_unread.as_deref().unwrap_or(self.lowest_unread.as_slice());
-        let is_a_commit = |offset| self.commits.iter().any(|commit| commit.offset == offset);
-        log.prune(start, is_a_commit, oldest_unread, max_history_points, now);
+        log.prune(start, oldest_unread, max_history_points, now);
     }
 }

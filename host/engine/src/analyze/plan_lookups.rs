@@ -1,7 +1,8 @@
 //! Prunes what each partition's history no longer needs, and plans the requests for what it lacks.
 
 use super::cycle_times::CycleClock;
-use super::partition_readers::{PartitionReaders, ReaderCommit};
+use super::partition_readers::PartitionReaders;
+use super::record_reads::{ReadQueue, Urgency};
 use super::settings::AnalyzerSettings;
 use super::topic_history::{LogHistory, TopicHistory};
 use crate::collect::background::{LogRef, LookupRequests, RecordRead, Search, WantedOffset};
@@ -12,13 +13,14 @@ pub(super) fn plan_lookups(
     snapshot: &Snapshot,
     histories: &mut [TopicHistory],
     readers: Vec<PartitionReaders>,
+    read_queue: ReadQueue,
     settings: &AnalyzerSettings,
     clock: &CycleClock,
 ) -> LookupRequests {
     let mut requests = LookupRequests {
         topic_configs: Vec::new(),
         searches: Vec::new(),
-        record_reads: Vec::new(),
+        record_reads: plan_record_reads(snapshot, histories, read_queue),
         tolerance: clock.tolerance,
         lookup_time: clock.lookup_time,
     };
@@ -32,7 +34,6 @@ pub(super) fn plan_lookups(
             log.paused_cycles_left = log.paused_cycles_left.saturating_sub(1);
 
             let Some(log) = ReachableLog::new(topic, partition, index_in_topic, log) else { continue };
-            log.plan_record_reads(readers.commits, &mut requests.record_reads);
             if let Some(search) = log.plan_search(readers.wanted, history.may_be_compacted, settings) {
                 has_wanted_offsets |= !search.wanted.is_empty();
                 requests.searches.push(search);
@@ -43,6 +44,29 @@ pub(super) fn plan_lookups(
         }
     }
     requests
+}
+
+fn plan_record_reads(snapshot: &Snapshot, histories: &[TopicHistory], queue: ReadQueue) -> Vec<RecordRead> {
+    let mut reads = Vec::new();
+    for wanted in queue.into_most_urgent() {
+        let partition = &snapshot.partitions[wanted.partition as usize];
+        let history = &histories[partition.topic as usize];
+        let first_of_topic = snapshot.partitions.partition_point(|other| other.topic < partition.topic);
+        let index_in_topic = wanted.partition as usize - first_of_topic;
+        let topic = &snapshot.topics[partition.topic as usize];
+        let Some(log) = ReachableLog::new(topic, partition, index_in_topic, &history.logs[index_in_topic]) else {
+            continue;
+        };
+        reads.push(RecordRead {
+            log: log.log_ref(),
+            commit: wanted.commit,
+            from: wanted.from,
+            end: log.end,
+            is_at_rest: wanted.urgency != Urgency::Moving,
+            may_be_tiered: history.configs.as_ref().is_none_or(|configs| configs.may_be_tiered()),
+        });
+    }
+    reads
 }
 
 fn configs_are_due(history: &TopicHistory, has_wanted_offsets: bool, settings: &AnalyzerSettings, now: Millis) -> bool {
@@ -62,7 +86,6 @@ struct ReachableLog<'a> {
     history: &'a LogHistory,
     leader: Leader,
     start: u64,
-    visible_end: u64,
     end: u64,
 }
 
@@ -75,7 +98,6 @@ impl<'a> ReachableLog<'a> {
             history,
             leader: partition.leader?,
             start: partition.bounds.start.unwrap_or(0),
-            visible_end: partition.bounds.visible_end?,
             end: partition.bounds.end?,
         })
     }
@@ -87,15 +109,6 @@ impl<'a> ReachableLog<'a> {
             leader: self.leader,
             index_in_topic: self.index_in_topic,
             history_since: self.history.since,
-        }
-    }
-
-    fn plan_record_reads(&self, mut commits: Vec<ReaderCommit>, reads: &mut Vec<RecordRead>) {
-        commits.retain(|commit| commit.needs_read);
-        commits.sort_unstable();
-        commits.dedup();
-        for commit in commits {
-            reads.push(RecordRead { log: self.log_ref(), commit: commit.offset, visible_end: self.visible_end });
         }
     }
 

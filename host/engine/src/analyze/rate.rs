@@ -1,5 +1,7 @@
 //! A rate over a sliding window, in constant space.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Millis, seconds};
 
 const BUCKETS: usize = 4;
@@ -8,10 +10,10 @@ const BUCKETS: usize = 4;
 const MIN_COVERAGE_DIVISOR: Millis = 6;
 
 /// The buckets are ordered newest first. Each but the newest spans at least a third of the window.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rate([Bucket; BUCKETS]);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Bucket {
     offsets: f32,
     seconds: f32,

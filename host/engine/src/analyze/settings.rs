@@ -27,5 +27,7 @@ pub struct FactIntervals {
     /// The interval for the cluster's version, its controller and its fenced brokers.
     pub cluster: Option<Duration>,
     pub sizes: Option<Duration>,
+    /// The interval for sizes that no output shows, while a consumed topic has a size limit.
+    pub sizes_for_headroom: Option<Duration>,
     pub broker_configs: Option<Duration>,
 }

@@ -1,10 +1,12 @@
-//! Remembers when lagline itself saw a partition's end pass each offset. All times here are on the monotonic clock.
+//! Remembers when lagline itself saw a partition's end pass each offset. All times here are on the analyzer's clock.
+
+use serde::{Deserialize, Serialize};
 
 use crate::collect::background::Bracket;
 use crate::model::Millis;
 
 /// One end offset that was seen.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Point {
     end: u64,
     /// Every record below `end` had arrived by this time.
@@ -14,7 +16,7 @@ struct Point {
 }
 
 /// The points are ordered by offset.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Timeline(Vec<Point>);
 
 impl Timeline {

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
+use super::cluster_facts::FactCache;
 use super::cycle_times::CycleClock;
 use super::rate::Rate;
+use super::record_reads::RecordReads;
+use super::retention_headroom::RetentionOutlook;
 use super::settings::AnalyzerSettings;
 use super::timeline::Timeline;
-use crate::collect::background::{FirstRecord, KnownTimestamps, Search};
-use crate::model::{Backoff, Bounds, Millis, Name, Retention, Snapshot, TopicConfigs, TopicId, millis};
+use crate::collect::background::{KnownTimestamps, Search};
+use crate::model::{Backoff, Bounds, Millis, Name, Snapshot, TopicConfigs, TopicId, millis};
 
-/// How long lookups stay distrusted after a contradiction, and how long a denied record read is not tried again.
+/// How long lookups stay distrusted after a contradiction.
 const RETRY_AFTER: Millis = 10 * 60 * 1000;
 /// The longest pause of a partition's lookups is 2 to this power in cycles, about ten minutes at the default interval.
 const MAX_PAUSE_DOUBLINGS: u8 = 6;
@@ -21,6 +25,7 @@ const MAX_PAUSE_DOUBLINGS: u8 = 6;
 pub(super) fn observe_topics(
     snapshot: &mut Snapshot,
     mut earlier: HashMap<Name, TopicHistory>,
+    facts: &FactCache,
     settings: &AnalyzerSettings,
     clock: &CycleClock,
 ) -> Vec<TopicHistory> {
@@ -42,67 +47,92 @@ pub(super) fn observe_topics(
         }
         topic.produce_rate = partitions.iter().map(|partition| partition.produce_rate).sum();
         topic.configs = history.configs.clone();
+        let configs = history.configs.as_deref();
+        if !history.follows_configs {
+            history.may_be_compacted = configs.is_none_or(TopicConfigs::may_be_compacted);
+            history.retention.limits = configs.and_then(TopicConfigs::retention);
+            history.follows_configs = true;
+        }
+        // The size of a tiered topic is only that of its local segments.
+        if history.has_size_limit() && !configs.is_some_and(TopicConfigs::is_tiered) {
+            history.retention.bytes_per_offset = facts.bytes_per_offset(topic);
+        }
         histories.push(history);
     }
     histories
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct TopicHistory {
     id: TopicId,
     pub configs: Option<Arc<TopicConfigs>>,
-    /// This and `retention` follow from the configs. They are kept here because every position needs them.
-    pub may_be_compacted: bool,
-    pub retention: Retention,
-    pub configs_read_at: Option<Millis>,
     /// The logs are in the order of the topic's partitions.
     pub logs: Vec<LogHistory>,
+    #[serde(skip)]
+    pub configs_read_at: Option<Millis>,
+    /// This and `retention` follow from the configs. They are kept here because every position needs them.
+    #[serde(skip)]
+    pub may_be_compacted: bool,
+    #[serde(skip)]
+    pub retention: RetentionOutlook,
+    /// Whether the two fields above have been worked out from the present configs.
+    #[serde(skip)]
+    follows_configs: bool,
 }
 
 impl TopicHistory {
     fn new(id: TopicId) -> Self {
-        let retention = Retention::Unpredictable;
-        Self { id, configs: None, may_be_compacted: true, retention, configs_read_at: None, logs: Vec::new() }
+        Self {
+            id,
+            configs: None,
+            logs: Vec::new(),
+            configs_read_at: None,
+            may_be_compacted: true,
+            retention: RetentionOutlook::default(),
+            follows_configs: true,
+        }
     }
 
     pub fn set_configs(&mut self, configs: Option<Arc<TopicConfigs>>, now: Millis) {
-        self.may_be_compacted = configs.as_deref().is_none_or(TopicConfigs::may_be_compacted);
-        self.retention = configs.as_deref().map_or(Retention::Unpredictable, TopicConfigs::retention);
         self.configs = configs;
         self.configs_read_at = Some(now);
+        self.follows_configs = false;
+    }
+
+    pub fn has_size_limit(&self) -> bool {
+        self.retention.limits.is_some_and(|limits| limits.bytes.is_some())
     }
 }
 
 /// The history of one partition's log.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct LogHistory {
     /// When this history began. The result of a request that was planned earlier is about another log.
     pub since: Millis,
     pub timeline: Timeline,
     pub timestamps: KnownTimestamps,
-    pub last_searched_at: Millis,
-    /// Lookups pause after a failure, because the broker logs an error for each.
-    pub lookup_backoff: Backoff,
-    pub paused_cycles_left: u8,
+    pub record_reads: RecordReads,
     produce_rate: Rate,
     /// The last end offset, and when it was read.
     last_end: Option<(u64, Millis)>,
     /// The last time that a search was applied to timestamps that were free of contradictions.
     timestamps_trusted_at: Millis,
-    /// What was read at the commits that stand still.
-    record_reads: Vec<ReadAtCommit>,
-}
-
-#[derive(Debug)]
-struct ReadAtCommit {
-    commit: u64,
-    first_record: FirstRecord,
-    read_at: Millis,
+    /// The end offset has moved since the last cycle, or this is the first.
+    #[serde(skip)]
+    pub has_just_grown: bool,
+    #[serde(skip)]
+    pub last_searched_at: Millis,
+    /// Lookups pause after a failure, because the broker logs an error for each.
+    #[serde(skip)]
+    pub lookup_backoff: Backoff,
+    #[serde(skip)]
+    pub paused_cycles_left: u8,
 }
 
 impl LogHistory {
     fn observe(&mut self, bounds: &Bounds, clock: &CycleClock, rate_window: Millis) {
         let Some(end) = bounds.end else { return };
+        let has_grown = self.last_end.is_none_or(|(last_end, _)| end != last_end);
         match self.last_end {
             Some((last_end, read_at)) if end >= last_end => {
                 self.produce_rate.add(end - last_end, clock.ended - read_at, rate_window);
@@ -110,6 +140,7 @@ impl LogHistory {
             // The log is new, was truncated, or was created again on a Kafka version without topic ids.
             _ => *self = Self { since: clock.ended, ..Self::default() },
         }
+        self.has_just_grown = has_grown;
         self.last_end = Some((end, clock.ended));
         self.timeline.record(end, clock.began, clock.ended);
         if self.timestamps.contradictory && clock.ended - self.timestamps_trusted_at > RETRY_AFTER {
@@ -140,14 +171,10 @@ impl LogHistory {
         }
     }
 
-    pub fn apply_record_read(&mut self, commit: u64, first_record: FirstRecord, now: Millis) {
-        self.record_reads.retain(|read| read.commit != commit);
-        self.record_reads.push(ReadAtCommit { commit, first_record, read_at: now });
-    }
-
-    /// `None` if no records have been read at the commit.
-    pub fn first_record_from(&self, commit: u64) -> Option<FirstRecord> {
-        self.record_reads.iter().find(|read| read.commit == commit).map(|read| read.first_record)
+    /// The newest record arrived at this Unix millisecond or later, as lagline saw it or else by its timestamp.
+    pub fn newest_arrival(&self, end: u64, clock: &CycleClock) -> Option<Millis> {
+        let seen = self.timeline.bracket(end.checked_sub(1)?)?.shifted(clock.unix_offset);
+        seen.earliest.or_else(|| Some(self.timestamps.newest_found()?.min(seen.latest)))
     }
 
     pub fn exceeds(&self, max_points: usize) -> bool {
@@ -156,19 +183,9 @@ impl LogHistory {
 
     /// Forgets what no group needs any more. `oldest_unread` holds each group's oldest unread offset, in ascending
     /// order. The lowest alone is enough unless the history [exceeds](Self::exceeds) `max_points`.
-    pub fn prune(
-        &mut self,
-        start: u64,
-        is_a_commit: impl Fn(u64) -> bool,
-        oldest_unread: &[u64],
-        max_points: usize,
-        now: Millis,
-    ) {
+    pub fn prune(&mut self, start: u64, oldest_unread: &[u64], max_points: usize, now: Millis) {
         self.timeline.prune(oldest_unread, max_points, now);
         self.timestamps.prune(start, oldest_unread, max_points);
-        self.record_reads.retain(|read| {
-            let is_due_for_retry = read.first_record == FirstRecord::Denied && now - read.read_at >= RETRY_AFTER;
-            is_a_commit(read.commit) && !is_due_for_retry
-        });
+        self.record_reads.prune();
     }
 }

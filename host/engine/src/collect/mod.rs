@@ -7,12 +7,13 @@ mod cycle;
 mod cycle_cadence;
 mod error;
 mod responses;
+mod scrape_period;
 mod settings;
 
 pub use self::clock::Clock;
 pub use self::cluster_client::{Batch, Cluster, OffsetSpec, PartitionRef};
-pub use self::cycle::{Collected, Collector, PhaseTimes};
-pub use self::cycle_cadence::{Cadence, CadenceSettings};
+pub use self::cycle::{Collected, Collector, PhaseTimes, RememberedGroup};
+pub use self::cycle_cadence::{Cadence, CadenceSettings, Scrape};
 pub use self::error::{CycleError, ReadError};
 pub use self::responses::{
     BrokerMetadata, CommitDetails, DescribedMember, GroupCommits, GroupDescription, ListedGroup, ListedGroups,

@@ -10,6 +10,8 @@ pub enum Cause {
     ResponseTooLarge,
     /// The broker closed the connection.
     ConnectionClosed,
+    /// The coordinator has no group of this name and type.
+    GroupNotFound,
 
     /// A plaintext connection failed the way that it does on a TLS listener.
     TlsRequired,

@@ -109,6 +109,7 @@ macro_rules! define_figures {
         #[derive(Clone, Copy, Debug, Default, PartialEq)]
         pub struct Trend {
             pub status: Status,
+            pub course: Course,
             pub time_lag: Option<TimeLag>,
             $(
                 $(#[doc = $description] pub $stored: Option<f32>,)?
@@ -149,7 +150,7 @@ macro_rules! define_figures {
                 Self { $($($stored: read(StoredFigure::$stored as usize),)?)* ..Self::default() }
             }
 
-            /// Merges the figures of two trends. The status and the time lag stay those of `self`.
+            /// Merges the figures of two trends. The status, the course and the time lag stay those of `self`.
             #[inline(always)]
             pub(crate) fn roll_up_figures(&self, other: &Self) -> Self {
                 Self {

@@ -12,6 +12,7 @@
 //!
 //! The names are released, and the API and recordings keep the order of the entries, so a new entry goes last.
 
+use super::course::Course;
 use super::figure_definition::{Figure, Infinity, RollUp, define_figures};
 use super::status::Status;
 use super::time_lag::TimeLag;
@@ -87,11 +88,11 @@ define_figures! {
     }
 
     CATCH_UP {
-        description: "Estimated time until the lag is 0 at the current rates.",
+        description: "Estimated time until the slowest partition has caught up, at the current rates.",
         derived: catch_up,
         recording_key: "catch_up",
         unit: "s",
-        roll_up: Recomputed,
+        roll_up: Max,
         infinity: ExportedWhen("the lag is not shrinking"),
         prometheus: "catch_up_seconds",
         otlp: "catch_up",
@@ -101,16 +102,59 @@ define_figures! {
     }
 
     RETENTION_HEADROOM {
-        description: "Time until retention may delete the oldest unread record.",
+        description: "Time until retention, by time or by size, may delete the oldest unread record.",
         stored: retention_headroom,
         recording_key: "retention_headroom",
         unit: "s",
         roll_up: Min,
-        infinity: OmittedWhen("retention is unlimited"),
+        infinity: OmittedWhen("retention is unlimited, or is by size and nothing is produced"),
         prometheus: "retention_headroom_seconds",
         otlp: "retention_headroom",
         api_field: retention_headroom_seconds,
         plugin_column: "retention-headroom-seconds",
         sdk_accessor: retention_headroom_seconds,
+    }
+
+    STALLED_UNCERTAINTY {
+        description: "How much longer than reported a committed offset may have stood still, which is usually 0.",
+        stored: stalled_uncertainty,
+        recording_key: "stalled_uncertainty",
+        unit: "s",
+        roll_up: Max,
+        infinity: ExportedWhen("the stalled time is only a lower bound"),
+        prometheus: "stalled_uncertainty_seconds",
+        otlp: "stalled_uncertainty",
+        api_field: stalled_uncertainty_seconds,
+        plugin_column: "stalled-uncertainty-seconds",
+        sdk_accessor: stalled_uncertainty_seconds,
+    }
+
+    STUCK_PARTITIONS {
+        description: "Partitions that have a committed offset, and are known to be stalled or stopped.",
+        derived: stuck_partitions,
+        recording_key: "stuck_partitions",
+        unit: "{partition}",
+        roll_up: Sum,
+        infinity: Never,
+        prometheus: "stuck_partitions",
+        otlp: "stuck_partitions",
+        api_field: stuck_partitions,
+        plugin_column: "stuck-partitions",
+        sdk_accessor: stuck_partitions,
+    }
+
+    UNCHECKED_PARTITIONS {
+        description: "Partitions whose lag in seconds assumes that timestamps are in order, because the waiting \
+            record's own timestamp could not be checked.",
+        stored: unchecked_partitions,
+        recording_key: "unchecked_partitions",
+        unit: "{partition}",
+        roll_up: Sum,
+        infinity: Never,
+        prometheus: "unchecked_partitions",
+        otlp: "unchecked_partitions",
+        api_field: unchecked_partitions,
+        plugin_column: "unchecked-partitions",
+        sdk_accessor: unchecked_partitions,
     }
 }

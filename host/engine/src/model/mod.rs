@@ -1,6 +1,7 @@
 //! The lowest layer: the snapshot, and the types that every crate shares.
 
 mod backoff;
+mod course;
 pub mod end_to_end;
 mod error;
 mod error_cause;
@@ -27,6 +28,7 @@ mod topic_totals;
 mod trend;
 
 pub use self::backoff::Backoff;
+pub use self::course::Course;
 pub use self::error::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
 pub use self::error_cause::Cause;
 pub use self::figure_definition::{Figure, Infinity, RollUp};

@@ -3,6 +3,8 @@
 //! The positions of a subscription are much alike. So the first row is kept whole, and the other rows keep only the low
 //! bytes in which some row differs from the first. A column that is the same in all rows takes no room.
 
+use serde::{Deserialize, Serialize};
+
 const WORD: usize = size_of::<u64>();
 const ROW_COUNT_WIDTH: usize = size_of::<u32>();
 
@@ -14,8 +16,8 @@ const ROW_COUNT_WIDTH: usize = size_of::<u32>();
 /// 3. The first row.
 /// 4. Column by column, each row's difference (XOR) from the first row.
 /// 5. Padding, so that a whole word can be read at any offset.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Packed<const COLUMNS: usize>(Box<[u8]>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Packed<const COLUMNS: usize>(#[serde(with = "serde_bytes")] Box<[u8]>);
 
 /// A view of packed rows that reads any number in constant time.
 #[derive(Clone)]

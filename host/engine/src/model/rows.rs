@@ -3,6 +3,8 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::figures::Trend;
 use super::ids::{BrokerId, Name, TopicId};
 use super::labels::Labels;
@@ -153,7 +155,7 @@ impl Group {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum GroupType {
     Classic,
     /// A group that uses the consumer protocol of KIP-848.
@@ -244,8 +246,8 @@ pub struct Position {
     pub assigned: bool,
     /// The committed offset. A share group has its start offset here, the first that has yet to be acknowledged.
     pub commit: Option<u64>,
-    /// How many offsets from the commit on were read and found to hold only transaction markers or aborted records.
-    pub markers: u8,
+    /// How many offsets from the commit on are known to hold only transaction markers or aborted records.
+    pub markers: u64,
     pub commit_history: Option<CommitHistory>,
     pub lag: Lag,
     pub trend: Trend,
@@ -257,7 +259,7 @@ impl Position {
     /// The lag without the offsets that retention deleted, and without those known to be transaction markers.
     #[inline]
     pub fn unread(&self, bounds: &Bounds) -> Option<u64> {
-        let oldest_unread = self.commit?.saturating_add(self.markers.into()).max(bounds.start.unwrap_or(0));
+        let oldest_unread = self.commit?.saturating_add(self.markers).max(bounds.start.unwrap_or(0));
         let up_to_the_end = bounds.visible_end?.saturating_sub(oldest_unread);
         // A share group acknowledges out of order, so its lag can be less than that.
         Some(up_to_the_end.min(self.lag.offsets()?))

@@ -3,6 +3,7 @@
 /// The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    /// Nothing waits, the oldest unread record is younger than the status window, or the commit is seen to advance.
     Ok,
     /// The position could not be read, or its status cannot be told yet.
     #[default]

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::ids::Name;
 
 /// Config values by key, both spelled as Kafka spells them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TopicConfigs(pub BTreeMap<Name, Name>);
 
 /// When Kafka deletes a topic's records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retention {
-    Unlimited,
-    Time(Duration),
-    /// The configs are unknown, or a size limit may delete records at any age.
-    Unpredictable,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Retention {
+    /// `None` means no limit, as it does for `bytes`.
+    pub time: Option<Duration>,
+    /// The limit on the size of each partition.
+    pub bytes: Option<u64>,
 }
 
 impl TopicConfigs {
@@ -50,16 +52,18 @@ impl TopicConfigs {
         self.get("retention.bytes")?.parse().ok()
     }
 
-    pub fn retention(&self) -> Retention {
-        let Some(policy) = self.get("cleanup.policy") else { return Retention::Unpredictable };
-        if !policy.contains("delete") {
-            return Retention::Unlimited;
+    /// Returns `None` if a config that it depends on is missing.
+    pub fn retention(&self) -> Option<Retention> {
+        if !self.get("cleanup.policy")?.contains("delete") {
+            return Some(Retention::default());
         }
-        match (self.retention_ms(), self.retention_bytes()) {
-            (Some(..0), Some(..0)) => Retention::Unlimited,
-            (Some(millis), Some(..0)) => Retention::Time(Duration::from_millis(millis as u64)),
-            _ => Retention::Unpredictable,
-        }
+        let time = self.retention_ms()?.try_into().ok().map(Duration::from_millis);
+        Some(Retention { time, bytes: self.retention_bytes()?.try_into().ok() })
+    }
+
+    /// Unlike [`Self::may_be_tiered`], this is false if the config is missing.
+    pub fn is_tiered(&self) -> bool {
+        self.get("remote.storage.enable") == Some("true")
     }
 }
 

@@ -4,4 +4,4 @@ mod scaling_snapshot;
 mod subscription_load;
 mod throughput;
 
-pub use self::scaling_snapshot::{ResetPolicy, ScalingError, ScalingFigures, ScalingSnapshot};
+pub use self::scaling_snapshot::{ResetPolicy, ScalingError, ScalingFigures, ScalingMemory, ScalingSnapshot};

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::subscription_load::SubscriptionLoad;
 use super::throughput::{ConsumerThroughput, RateClock};
 use crate::model::{Group, HiddenGroups, Name, Partition, Snapshot};
@@ -20,6 +22,21 @@ pub struct ScalingSnapshot {
     groups: Vec<GroupLoad>,
     /// The subscriptions are ordered by group, then by topic.
     subscriptions: Vec<SubscriptionLoad>,
+}
+
+/// What outlasts a restart: the topics that groups have abandoned, which a group that is scaled to zero no longer shows.
+/// The trends file stores this type and the types in it by the order of their fields.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ScalingMemory {
+    /// The subscriptions are ordered by group, then by topic.
+    abandoned: Vec<AbandonedTopic>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct AbandonedTopic {
+    group: Name,
+    topic: Name,
+    commit_sum: Option<u64>,
 }
 
 #[derive(Debug)]
@@ -97,6 +114,49 @@ impl ScalingSnapshot {
             while earlier_groups.next_if(|earlier_group| earlier_group.name < group.name).is_some() {}
             let earlier_group = earlier_groups.next_if(|earlier_group| earlier_group.name == group.name);
             scaling.add_group(snapshot, group, earlier, earlier_group, clock);
+        }
+        scaling
+    }
+
+    pub fn memory(&self) -> ScalingMemory {
+        let mut abandoned = Vec::new();
+        for group in &self.groups {
+            for load in self.subscriptions[group.subscriptions.clone()].iter().filter(|load| load.is_abandoned) {
+                let topic = self.topics[load.topic as usize].name.clone();
+                abandoned.push(AbandonedTopic { group: group.name.clone(), topic, commit_sum: load.commit_sum });
+            }
+        }
+        ScalingMemory { abandoned }
+    }
+
+    /// The result is only good as the `earlier` snapshot of the first cycle after a restart.
+    pub fn from_memory(memory: ScalingMemory) -> Self {
+        let mut scaling = Self::default();
+        for of_one_group in memory.abandoned.chunk_by(|left, right| left.group == right.group) {
+            let first = scaling.subscriptions.len();
+            for AbandonedTopic { topic, commit_sum, .. } in of_one_group {
+                let index = scaling.topics.len() as u32;
+                let load = SubscriptionLoad {
+                    topic: index,
+                    is_abandoned: true,
+                    commit_sum: *commit_sum,
+                    ..Default::default()
+                };
+                scaling.subscriptions.push(load);
+                scaling.topics.push(TopicLoad {
+                    name: topic.clone(),
+                    partitions: 0,
+                    visible_offsets: None,
+                    produce_rate: None,
+                });
+            }
+            scaling.groups.push(GroupLoad {
+                name: of_one_group[0].group.clone(),
+                is_readable: false,
+                is_complete: false,
+                throughput: ConsumerThroughput::default(),
+                subscriptions: first..scaling.subscriptions.len(),
+            });
         }
         scaling
     }

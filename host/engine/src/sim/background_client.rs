@@ -6,8 +6,8 @@ use super::cycle_requests::broker_metadata;
 use super::simulator::{Request, Sim};
 use super::world::{World, timeout_error};
 use crate::collect::background::{
-    BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, OffsetAndTimestamp, RecordRead, TimestampLookup,
-    TopicUsage,
+    BackgroundClient, Budget, ClusterDescription, DirectoryUsage, FirstRecord, OffsetAndTimestamp, RecordRead,
+    TimestampLookup, TopicUsage,
 };
 use crate::collect::{Batch, PartitionRef};
 use crate::model::{Broker, BrokerId, KafkaError, KafkaErrorKind, LogDirectory, Name, TopicConfigs};
@@ -55,15 +55,11 @@ impl BackgroundClient for Sim {
         Ok(partitions.iter().zip(lookups).map(|(partition, &lookup)| look_up(&world, partition, lookup)).collect())
     }
 
-    async fn read_records(&self, reads: &[RecordRead], _: Duration) -> (Vec<Option<FirstRecord>>, Option<KafkaError>) {
+    async fn read_records(&self, reads: &[RecordRead], _: Budget) -> (Vec<Option<FirstRecord>>, Option<KafkaError>) {
         self.requests.borrow_mut().push(Request::ReadRecords);
-        let world = self.world();
-        let first_record = |read: &RecordRead| {
-            let log = world.find_log(&read.log.topic, read.log.number).ok()?;
-            let offset = (read.commit..read.visible_end).find(|offset| !log.markers.contains(offset));
-            Some(offset.map_or(FirstRecord::NoneBefore(read.visible_end), FirstRecord::At))
-        };
-        (reads.iter().map(first_record).collect(), None)
+        let mut world = self.world();
+        world.record_reads += reads.len();
+        (reads.iter().map(|read| first_record(&world, read)).collect(), None)
     }
 
     async fn describe_cluster(&self, broker: BrokerId, timeout: Duration) -> Result<ClusterDescription, KafkaError> {
@@ -102,6 +98,22 @@ impl BackgroundClient for Sim {
     }
 }
 
+fn first_record(world: &World, read: &RecordRead) -> Option<FirstRecord> {
+    let log = world.find_log(&read.log.topic, read.log.number).ok()?;
+    if world.denies_reads {
+        return Some(FirstRecord::Unreadable);
+    }
+    if read.from < log.local_start {
+        return Some(FirstRecord::Remote { local_start: log.local_start });
+    }
+    let stable_end = log.open_transaction_at.unwrap_or(log.end).max(read.from);
+    Some(match (read.from..stable_end).find(|offset| !log.markers.contains(offset)) {
+        Some(offset) => FirstRecord::At { offset, batch: log.batch_at(offset) },
+        None if stable_end < log.end => FirstRecord::InOpenTransaction(stable_end),
+        None => FirstRecord::NoneBefore(stable_end),
+    })
+}
+
 fn look_up(
     world: &World,
     partition: &PartitionRef,
@@ -115,6 +127,10 @@ fn look_up(
             Err(KafkaErrorKind::Refused.because("the remote reader failed"))
         }
         TimestampLookup::From(time) if log.finds_nothing_from.is_some_and(|from| time >= from) => Ok(None),
+        TimestampLookup::From(time) if log.finds_whole_batches => {
+            let batch = records.find(|record| record.timestamp >= time).map(|record| log.batch_at(record.offset));
+            Ok(batch.map(|batch| OffsetAndTimestamp { offset: batch.first_offset, timestamp: batch.first_timestamp }))
+        }
         TimestampLookup::From(time) => Ok(records.find(|record| record.timestamp >= time)),
         TimestampLookup::Newest if world.lacks_newest_timestamp => {
             Err(KafkaErrorKind::Unsupported.because("the broker is too old to look up the newest timestamp"))

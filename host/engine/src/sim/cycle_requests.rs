@@ -9,7 +9,7 @@ use crate::collect::{
     ListedGroup, ListedGroups, Metadata, OffsetSpec, PartitionCommit, PartitionMetadata, PartitionRef, TopicCommits,
     TopicMetadata,
 };
-use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, Leader, Name, Resource};
+use crate::model::{BrokerId, Cause, GroupType, KafkaError, KafkaErrorKind, Leader, Name, Resource};
 
 impl Sim {
     /// Runs one cycle, without analysis or background requests.
@@ -65,6 +65,9 @@ impl Cluster for Sim {
         let mut listed = ListedGroups::default();
         if world.loading.contains(&broker) {
             listed.partial_error = Some(KafkaErrorKind::Moved.because("the coordinator is loading"));
+            return Ok(listed);
+        }
+        if world.silent_listings.contains(&broker) {
             return Ok(listed);
         }
         for (name, group) in &world.groups {
@@ -142,14 +145,21 @@ fn authorize(world: &mut World, name: &str) -> Result<(), KafkaError> {
     Ok(())
 }
 
-/// Fails unless the principal may describe the group, and `broker` coordinates it.
-fn coordinated_group<'a>(world: &'a mut World, broker: BrokerId, name: &str) -> Result<&'a SimGroup, KafkaError> {
-    authorize(world, name)?;
-    world.groups.get(name).filter(|group| group.coordinator == broker).ok_or_else(moved_error)
+/// Fails unless the principal may describe the group, and `broker` is its coordinator and has loaded it. Returns `None`
+/// if there is no such group.
+fn coordinated_group<'a>(
+    world: &'a mut World,
+    broker: BrokerId,
+    name: &str,
+) -> Result<Option<&'a SimGroup>, KafkaError> {
+    if coordinator_of(world, name)? != broker || world.loading.contains(&broker) {
+        return Err(moved_error());
+    }
+    Ok(world.groups.get(name))
 }
 
 fn commits_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupCommits, KafkaError> {
-    let group = coordinated_group(world, broker, name)?;
+    let Some(group) = coordinated_group(world, broker, name)? else { return Ok(GroupCommits::default()) };
     let commits = group.commits.iter().map(|((topic, number), &offset)| {
         let commit = PartitionCommit::new(*number, Some(offset));
         let details = CommitDetails { share_lag: group.lags.get(number).copied(), history: None };
@@ -159,7 +169,9 @@ fn commits_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupCo
 }
 
 fn description_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupDescription, KafkaError> {
-    let group = coordinated_group(world, broker, name)?;
+    let Some(group) = coordinated_group(world, broker, name)? else {
+        return Err(KafkaErrorKind::Refused.because("there is no such group").with_cause(Cause::GroupNotFound));
+    };
     if group.group_type == GroupType::Other {
         return Err(KafkaErrorKind::Unsupported.because("the client cannot describe a group of this type"));
     }

@@ -32,7 +32,7 @@ pub fn analyzer_settings() -> AnalyzerSettings {
         rate_window: Duration::from_secs(60),
         status_window: Duration::from_secs(300),
         newest_timestamps: false,
-        read_records: false,
+        read_records: true,
         topic_configs_interval: Some(Duration::from_secs(300)),
         fact_intervals: FactIntervals::default(),
     }
@@ -78,7 +78,12 @@ impl Monitor {
     pub const INTERVAL: Duration = Duration::from_secs(10);
 
     pub fn new(settings: AnalyzerSettings) -> Self {
-        let budget = Budget { lookups: 100, record_read_timeout: Self::INTERVAL, request_timeout: Self::INTERVAL };
+        let budget = Budget {
+            lookups: 100,
+            record_read_time: Self::INTERVAL,
+            record_read_bytes: u64::MAX,
+            request_timeout: Self::INTERVAL,
+        };
         Self {
             sim: Sim::new(2),
             collector: Collector::new(collector_settings()),
@@ -91,16 +96,24 @@ impl Monitor {
 
     /// Runs one cycle and all its background requests, and then lets an interval pass.
     pub fn cycle(&mut self) -> Snapshot {
+        self.try_cycle().expect("the simulated cycle failed")
+    }
+
+    /// Like [`Self::cycle`], but returns `None` if the cycle failed.
+    pub fn try_cycle(&mut self) -> Option<Snapshot> {
         let began = self.sim.now();
-        let Collected { mut snapshot, hidden_groups, .. } =
-            self.sim.cycle(&mut self.collector).expect("the simulated cycle failed");
+        let Ok(Collected { mut snapshot, hidden_groups, .. }) = self.sim.cycle(&mut self.collector) else {
+            self.analyzer.note_failed_cycle();
+            self.sim.advance(Self::INTERVAL);
+            return None;
+        };
         self.hidden_groups = hidden_groups;
         let timing = CycleTiming { began, ended: self.sim.now(), interval: Self::INTERVAL };
         for plan in self.analyzer.update(&mut snapshot, timing) {
             self.run_plan(plan);
         }
         self.sim.advance(Self::INTERVAL);
-        snapshot
+        Some(snapshot)
     }
 
     fn run_plan(&mut self, plan: Plan) {

@@ -39,6 +39,8 @@ pub struct Sim {
     hook: RefCell<Hook>,
     pub(super) requests: RefCell<Vec<Request>>,
     now: Cell<Duration>,
+    /// When the monotonic clock read zero.
+    clock_origin: Cell<Duration>,
     /// How far lagline's wall clock is off, in milliseconds.
     pub clock_error: Cell<i64>,
     /// How long a request with timestamp lookups takes. Any other request takes no time, unless it times out.
@@ -53,6 +55,7 @@ impl Sim {
             hook: RefCell::new(Box::new(|_, _| Ok(()))),
             requests: RefCell::default(),
             now: Cell::default(),
+            clock_origin: Cell::default(),
             clock_error: Cell::default(),
             lookup_latency: Cell::default(),
         }
@@ -69,6 +72,11 @@ impl Sim {
 
     pub fn advance(&self, length: Duration) {
         self.now.set(self.now.get() + length);
+    }
+
+    /// Starts the monotonic clock from zero again, as a new process does.
+    pub fn restart_clock(&self) {
+        self.clock_origin.set(self.now.get());
     }
 
     /// The time without [`Self::clock_error`].
@@ -109,7 +117,7 @@ impl Sim {
 
 impl Clock for Sim {
     fn now(&self) -> Duration {
-        self.now.get()
+        self.now.get() - self.clock_origin.get()
     }
 
     fn unix_ms(&self) -> u64 {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::collect::DescribedMember;
+use crate::collect::background::BatchHeader;
 use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, TopicConfigs, TopicId};
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,12 @@ pub struct World {
     pub hung: BTreeSet<BrokerId>,
     /// These coordinators are still loading, and list no groups.
     pub loading: BTreeSet<BrokerId>,
+    /// These coordinators list no groups and report no error, as just after a restart.
+    pub silent_listings: BTreeSet<BrokerId>,
+    /// The principal lacks Read on the topics.
+    pub denies_reads: bool,
+    /// How many reads of records there have been.
+    pub record_reads: usize,
     /// Reading the configs of any other topic fails.
     pub topic_configs: BTreeMap<String, TopicConfigs>,
     /// The brokers are too old to look up the newest timestamp.
@@ -46,8 +53,14 @@ pub struct Log {
     pub open_transaction_at: Option<u64>,
     /// Records' timestamps by offset. An offset that is not here was compacted away.
     pub timestamps: BTreeMap<u64, i64>,
-    /// The offsets that hold transaction markers.
+    /// The offsets that hold transaction markers or aborted records.
     pub markers: BTreeSet<u64>,
+    /// The offsets below this one are only in the remote tier.
+    pub local_start: u64,
+    /// How many offsets each batch has. By default each record is a batch of its own.
+    pub batch_size: Option<u64>,
+    /// A lookup finds the first record of the batch, as on Redpanda before 24.3.
+    pub finds_whole_batches: bool,
     /// Lookups from this time on find nothing, as when Kafka searches the wrong segment.
     pub finds_nothing_from: Option<i64>,
     /// Lookups by time get an error for this partition alone.
@@ -130,6 +143,20 @@ impl World {
 }
 
 impl Log {
+    pub(super) fn batch_at(&self, offset: u64) -> BatchHeader {
+        let size = self.batch_size.unwrap_or(1);
+        let first_offset = offset - offset % size;
+        let last_offset = (first_offset + size).min(self.end) - 1;
+        let mut timestamps = self.timestamps.range(first_offset..=last_offset).map(|(_, &timestamp)| timestamp);
+        let first_timestamp = timestamps.next().unwrap_or(-1);
+        BatchHeader {
+            first_offset,
+            last_offset,
+            first_timestamp,
+            max_timestamp: timestamps.fold(first_timestamp, i64::max),
+        }
+    }
+
     /// Appends a record for each timestamp.
     pub fn append(&mut self, timestamps: impl IntoIterator<Item = i64>) {
         for timestamp in timestamps {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use lagline_engine::Name;
 use lagline_engine::alerts::{AlertSettings, AlertStore, Event, MAX_ALERTS, RaisedAlert, Subject};
 use lagline_engine::decisions::{Condition, Decisions};
-use lagline_engine::model::{Row, Snapshot, Table};
+use lagline_engine::model::{Row, Snapshot, Status, Table};
 use lagline_engine::sim::{self, Monitor, World};
 
 use crate::fixtures::all_rows;
@@ -90,7 +90,7 @@ impl AlertFixture {
         self.store = new_store();
         self.monitor = Monitor::new(sim::analyzer_settings());
         *self.world() = world;
-        self.store.restore(cluster_id, alerts);
+        self.store.restore(cluster_id, alerts, None);
     }
 }
 
@@ -234,4 +234,26 @@ fn after_a_restart_one_listing_does_not_prove_a_group_gone() {
     fixture.restart();
     fixture.world().groups.clear();
     assert_eq!([(); 2].map(|()| fixture.cycle().concat()), ["", "resolved"]);
+}
+
+#[test]
+fn an_outage_counts_toward_no_alerts_wait() {
+    let mut fixture = AlertFixture { for_seconds: 30, ..AlertFixture::new() };
+    fixture.cycle();
+    fixture.cycle();
+    fixture.world().loading.insert(2);
+    assert!((0..9).all(|_| fixture.cycle().is_empty()));
+    fixture.world().loading.clear();
+    assert_eq!([(); 3].map(|()| fixture.cycle().concat()), ["", "", "firing"]);
+}
+
+#[test]
+fn an_undecided_partition_does_not_hold_an_alert() {
+    let mut fixture = AlertFixture::new();
+    fixture.world().denies_reads = true;
+    fixture.world().topic("orders", &[10, 10]).commit("billing", "orders", 1, 9);
+    assert_eq!(fixture.cycle(), ["firing"]);
+    fixture.commit(10);
+    assert_eq!(fixture.cycle(), ["resolved"]);
+    assert_eq!(fixture.monitor.cycle().subscriptions[0].trend.status, Status::Unknown);
 }

@@ -121,10 +121,16 @@ fn groups_of_a_loading_hung_or_dead_coordinator_are_unknown_not_gone() {
 }
 
 #[test]
-fn a_group_is_gone_after_two_complete_listings_without_it() {
+fn a_group_that_is_not_listed_is_read_at_its_coordinator_and_is_gone_only_if_that_knows_nothing_of_it() {
     let mut cluster = OrdersCluster::warm();
+    cluster.sim.world().silent_listings.extend([1, 2]);
+    for _ in 0..5 {
+        assert_eq!(lags(&cluster.cycle()), HEALTHY);
+    }
     cluster.sim.world().groups.clear();
+    cluster.sim.world().loading.extend([1, 2]);
     assert_eq!(lags(&cluster.cycle()), UNKNOWN);
+    cluster.sim.world().loading.clear();
     assert_eq!(cluster.cycle().groups, []);
 }
 
@@ -133,7 +139,6 @@ fn a_deleted_group_is_gone_even_if_its_coordinator_was_retired() {
     let mut cluster = OrdersCluster::warm();
     cluster.sim.world().groups.clear();
     cluster.sim.world().brokers.remove(&2);
-    assert_eq!(cluster.cycle().groups.len(), 1);
     assert_eq!(cluster.cycle().groups, []);
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use lagline_engine::collect::{Cadence, CadenceSettings};
+use lagline_engine::collect::{Cadence, CadenceSettings, Scrape};
 
 const CYCLE: Duration = Duration::from_millis(100);
 const SETTINGS: CadenceSettings = CadenceSettings {
@@ -14,17 +14,21 @@ const SETTINGS: CadenceSettings = CadenceSettings {
     tolerance: 0.1,
 };
 
+fn cycle_starts(primary_scrapes: &[f64], end: f64) -> Vec<f64> {
+    cycle_starts_with(&Vec::from_iter(primary_scrapes.iter().map(|&time| (time, Scrape::Primary))), end)
+}
+
 /// The starts of the cycles until `end`, in seconds, as the scheduler would choose them.
-fn cycle_starts(scrapes: &[f64], end: f64) -> Vec<f64> {
+fn cycle_starts_with(scrapes: &[(f64, Scrape)], end: f64) -> Vec<f64> {
     let mut cadence = Cadence::new(SETTINGS);
     cadence.record_cycle(CYCLE);
-    let mut scrapes = scrapes.iter().map(|&time| Duration::from_secs_f64(time)).peekable();
+    let mut scrapes = scrapes.iter().map(|&(time, kind)| (Duration::from_secs_f64(time), kind)).peekable();
     let mut starts = vec![Duration::ZERO];
     let mut now = CYCLE;
     while now.as_secs_f64() < end {
         let start = cadence.next_start(*starts.last().unwrap(), now).max(now);
-        if let Some(scrape) = scrapes.next_if(|&scrape| scrape < start) {
-            cadence.record_scrape(scrape);
+        if let Some((scrape, kind)) = scrapes.next_if(|&(scrape, _)| scrape < start) {
+            cadence.record_scrape(kind, scrape);
             now = now.max(scrape);
         } else {
             starts.push(start);
@@ -106,4 +110,52 @@ fn when_scrapes_stop_or_have_no_pattern_the_fixed_interval_returns() {
     assert!(is_fixed_from(&scrapes, 130.0) && !is_fixed_from(&scrapes, 50.0));
     scrapes.extend((1..12).map(|nth| 110.0 + 1.7_f64.powi(nth)));
     assert!(is_fixed_from(&scrapes, 170.0));
+}
+
+fn plain_scrapes(period: f64, phase: f64, count: u32) -> Vec<(f64, Scrape)> {
+    let mut rng = Rng::with_seed(1);
+    (0..count).map(|nth| (phase + f64::from(nth) * period + rng.f64() * 0.02, Scrape::Plain)).collect()
+}
+
+/// When the snapshot that a scrape finds was taken.
+fn snapshot_time(starts: &[f64], scrape: f64) -> f64 {
+    *starts.iter().rfind(|&&start| start + 0.1 <= scrape).unwrap()
+}
+
+#[test]
+fn with_any_regular_scraper_a_steady_rate_is_within_three_percent() {
+    for period in [5.0, 7.0, 10.0, 15.0, 20.0, 30.0, 45.0, 60.0] {
+        for phase in [0.5, 2.5, 4.4, 8.0] {
+            let scrapes = plain_scrapes(period, phase, 100);
+            let starts = cycle_starts_with(&scrapes, 100.0 * period);
+            // A period that is a multiple of 5 s gives steady rates before it is learned.
+            let first = if period % 5.0 != 0.0 { 5 } else { usize::from(phase > 5.0) };
+            for window in scrapes[first..].windows(4) {
+                let [(from, _), .., (to, _)] = *window else { unreachable!() };
+                let rate = (snapshot_time(&starts, to) - snapshot_time(&starts, from)) / (to - from);
+                assert!((0.97..=1.03).contains(&rate), "every {period} s from {phase}: {rate} at {to}");
+            }
+            assert!(gaps(&starts).all(|gap| (4.9..=10.2).contains(&gap)), "every {period} s from {phase}");
+            let (last, _) = scrapes[99];
+            assert!(last - snapshot_time(&starts, last) < 1.0, "every {period} s from {phase}");
+        }
+    }
+}
+
+#[test]
+fn a_fast_or_irregular_plain_scraper_does_not_speed_cycles_up_for_long() {
+    let irregular = Vec::from_iter((1..40).map(|nth| (f64::from(nth).powf(1.9), Scrape::Plain)));
+    for scrapes in [plain_scrapes(1.0, 0.3, 1_000), plain_scrapes(0.05, 0.3, 20_000), irregular] {
+        let starts = cycle_starts_with(&scrapes, 1_000.0);
+        assert!(starts.len() < 135, "{} cycles", starts.len());
+    }
+}
+
+#[test]
+fn a_primary_scraper_wins_over_a_plain_one() {
+    let mut scrapes = plain_scrapes(15.0, 1.0, 80);
+    scrapes.extend((0..60).map(|nth| (7.0 + f64::from(nth) * 20.0, Scrape::Primary)));
+    scrapes.sort_by(|left, right| left.0.total_cmp(&right.0));
+    let starts = cycle_starts_with(&scrapes, 1_150.0);
+    assert!(gaps(&starts[30..]).all(|gap| (gap - 20.0).abs() < 0.1), "{starts:?}");
 }

@@ -11,7 +11,8 @@ use crate::fixtures::lags;
 /// The cluster is described every third cycle, and sizes are read every sixth.
 fn monitor() -> Monitor {
     let every = |seconds| Some(Duration::from_secs(seconds));
-    let fact_intervals = FactIntervals { cluster: every(30), sizes: every(60), broker_configs: None };
+    let fact_intervals =
+        FactIntervals { cluster: every(30), sizes: every(60), broker_configs: None, sizes_for_headroom: None };
     let monitor = Monitor::new(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() });
     monitor.sim.world().topic("a", &[10, 20]).topic("b", &[5]).commit("g", "a", 0, 4);
     monitor

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use lagline_engine::analyze::AnalyzerSettings;
 use lagline_engine::model::{KafkaErrorKind, Status};
-use lagline_engine::sim::{self, Request};
+use lagline_engine::sim::{self, Request, World};
 
 use crate::fixtures::Scenario;
 
@@ -39,7 +39,7 @@ fn one_stuck_partition_in_twelve_shows_at_every_level() {
     for number in 0..12 {
         scenario.world().commit("g", "t", number, if number == 7 { 50 } else { 100 });
     }
-    assert_eq!(scenario.run(31, 0, 0).status, Status::Ok);
+    scenario.run(31, 0, 0);
     let snapshot = scenario.monitor.cycle();
     let trends = [
         snapshot.subscriptions[0].trend,
@@ -51,14 +51,82 @@ fn one_stuck_partition_in_twelve_shows_at_every_level() {
 }
 
 #[test]
-fn an_unreadable_position_is_unknown_and_its_stall_goes_on_meanwhile() {
-    let mut scenario = Scenario::new().with_member();
-    scenario.run(20, 10, 0);
-    scenario.world().loading.insert(1);
-    let trend = scenario.run(20, 10, 0);
-    assert_eq!((trend.status, trend.stalled), (Status::Unknown, None));
-    scenario.world().loading.clear();
-    assert_eq!(scenario.cycle().status, Status::Stalled);
+fn a_group_that_was_dead_before_the_start_is_never_ok_and_its_stalled_time_is_a_lower_bound() {
+    let mut scenario = Scenario::new();
+    scenario.append([7_200.0; 100]);
+    scenario.commit(40);
+    assert!((0..30).all(|_| scenario.cycle().status == Status::Unknown));
+    let trend = scenario.cycle();
+    assert_eq!(
+        (trend.status, trend.stalled, trend.stalled_uncertainty),
+        (Status::Stopped, Some(300.0), Some(f32::INFINITY))
+    );
+
+    scenario.run(1, 0, 1);
+    assert_eq!(scenario.run(1, 0, 0).stalled_uncertainty, Some(0.0));
+}
+
+const OUTAGES: [fn(&mut World); 3] =
+    [|world| _ = world.loading.insert(1), |world| world.log("t", 0).leader = None, |world| world.hung.extend([1, 2])];
+
+/// Runs `cycles` cycles in an outage, in which nothing is produced or consumed.
+fn run_outage(scenario: &mut Scenario, cycles: u32, outage: fn(&mut World)) {
+    let before = scenario.world().clone();
+    outage(&mut scenario.world());
+    for _ in 0..cycles {
+        if let Some(snapshot) = scenario.monitor.try_cycle() {
+            let trend = snapshot.position(0).trend;
+            assert_eq!((trend.status, trend.stalled), (Status::Unknown, None));
+        }
+    }
+    *scenario.world() = before;
+}
+
+#[test]
+fn an_outage_counts_toward_no_stall_and_ends_none() {
+    for outage in OUTAGES {
+        let mut scenario = Scenario::new().with_member();
+        scenario.run(5, 10, 10);
+        scenario.run(3, 10, 0);
+        run_outage(&mut scenario, 100, outage);
+        let trend = scenario.cycle();
+        assert_eq!((trend.status, trend.stalled), (Status::Unknown, Some(20.0)));
+        assert_eq!(scenario.run(28, 10, 0).status, Status::Stalled);
+
+        run_outage(&mut scenario, 100, outage);
+        let trend = scenario.cycle();
+        assert_eq!((trend.status, trend.stalled), (Status::Stalled, Some(300.0)));
+    }
+}
+
+#[test]
+fn a_gap_in_the_data_neither_clears_falling_behind_nor_causes_it() {
+    for outage in OUTAGES {
+        let mut scenario = Scenario::new().with_member();
+        assert_eq!(scenario.run(60, 100, 80).status, Status::FallingBehind);
+        run_outage(&mut scenario, 3, outage);
+        scenario.run(1, 0, 200);
+        assert!((0..60).all(|_| scenario.run(1, 100, 80).status == Status::FallingBehind));
+
+        let mut scenario = Scenario::new().with_member();
+        scenario.run(3, 100, 100);
+        for _ in 0..10 {
+            run_outage(&mut scenario, 3, outage);
+            scenario.run(1, 1_000, 100);
+            assert!((0..10).all(|_| scenario.run(1, 100, 100).status == Status::Ok));
+        }
+    }
+}
+
+#[test]
+fn a_stuck_partition_stays_stalled_while_the_others_commit_only_now_and_then() {
+    let mut scenario = Scenario::new();
+    scenario.world().topic("t", &[100, 0]).member("g", "m", "t", &[0, 1]);
+    scenario.run(31, 0, 0);
+    for end in 1..10 {
+        scenario.world().commit("g", "t", 1, end).log("t", 1).end = end as u64;
+        assert!((0..60).all(|_| scenario.cycle().status == Status::Stalled));
+    }
 }
 
 #[test]
@@ -76,6 +144,7 @@ fn noise_and_one_burst_are_not_falling_behind() {
     for seed in 0..10 {
         let mut rng = Rng::with_seed(seed);
         let mut scenario = Scenario::new().with_member();
+        scenario.cycle();
         scenario.world().log("t", 0).end = 1000;
         for cycle in 0..1000 {
             scenario.world().log("t", 0).end += 1000;

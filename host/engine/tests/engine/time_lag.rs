@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use lagline_engine::analyze::AnalyzerSettings;
-use lagline_engine::model::{Status, TimeLag, TopicConfigs};
+use lagline_engine::analyze::{AnalyzerSettings, FactIntervals};
+use lagline_engine::model::{TimeLag, TopicConfigs};
 use lagline_engine::sim::{self, Request};
 
 use crate::fixtures::Scenario;
@@ -145,7 +145,8 @@ fn a_slow_consumer_stays_bracketed_for_hours_with_a_short_history_and_a_jumping_
             }
             let lag = scenario.run(1, 4, 1).time_lag;
             let truth = scenario.true_age(scenario.committed() as u64) - 10.0;
-            if timestamp_lookups {
+            // In the first cycles, so few offsets wait that they may all be markers.
+            if timestamp_lookups && cycle >= 5 {
                 assert_precise(lag, truth);
             } else {
                 assert_holds(lag, truth);
@@ -207,24 +208,74 @@ fn useless_timestamps_leave_the_bound_that_lagline_saw_itself() {
 }
 
 #[test]
-fn with_timestamps_out_of_order_the_bracket_holds_the_newest_timestamp_up_to_the_commit() {
-    let mut scenario = Scenario::new();
-    scenario.append([9.0, 2.0, 8.0, 7.0, 1.0].map(|hours| hours * HOUR));
-    scenario.world().topic_configs.insert("t".into(), plain());
-    scenario.commit(3);
-    let (lag, newest_before) = scenario.second_cycle(1);
-    assert_precise(lag, newest_before);
+fn with_timestamps_out_of_order_the_bracket_holds_the_records_own_or_says_that_it_is_unchecked() {
+    for batch_size in [1, 2, 8] {
+        for (commit, may_read) in [(3, true), (4, true), (3, false)] {
+            let mut scenario = Scenario::new();
+            // The second record is from a producer whose clock ran fast.
+            scenario.append([9.0, 2.0, 8.0, 7.0, 6.0, 5.0, 1.0, 0.5].map(|hours| hours * HOUR));
+            scenario.world().topic_configs.insert("t".into(), plain());
+            scenario.world().log("t", 0).batch_size = Some(batch_size);
+            scenario.world().denies_reads = !may_read;
+            scenario.commit(commit);
+            scenario.cycle();
+            let truth = scenario.true_age(commit as u64);
+            let trend = scenario.cycle();
+            assert_eq!(trend.unchecked_partitions, Some(if may_read { 0.0 } else { 1.0 }));
+            if may_read {
+                let lag = assert_holds(trend.time_lag, truth);
+                assert!(batch_size > 2 || lag.seconds == truth, "{lag:?}");
+            }
+        }
+    }
 }
 
 #[test]
-fn old_timestamps_between_transaction_markers_are_understated_as_far_as_the_markers() {
-    let mut scenario = Scenario::new();
-    scenario.append([9.0, 1.0, 8.0, 8.0, 0.5].map(|hours| hours * HOUR));
-    scenario.world().log("t", 0).markers.extend([1, 4]);
-    scenario.world().topic_configs.insert("t".into(), plain());
-    scenario.commit(2);
-    let (lag, age_of_the_marker) = scenario.second_cycle(1);
-    assert_precise(lag, age_of_the_marker);
+fn a_commit_that_moves_through_timestamps_out_of_order_stays_bracketed() {
+    let mut scenario = Scenario::new().with_member();
+    scenario.append([9.0 * HOUR, 60.0]);
+    scenario.append((0..100).map(|nth| 8.0 * HOUR - 60.0 * f64::from(nth)));
+    scenario.commit(5);
+    scenario.cycle();
+    for _ in 0..10 {
+        let truth = scenario.true_age(scenario.committed() as u64 + 5);
+        assert_holds(scenario.run(1, 0, 5).time_lag, truth);
+    }
+}
+
+#[test]
+fn a_batch_that_spans_a_long_time_is_as_precise_as_single_records() {
+    for seed in 0..30 {
+        let mut rng = Rng::with_seed(seed);
+        let mut scenario = Scenario::new();
+        let ages = week_of_traffic(&mut rng, 0);
+        let commit = rng.u64(..ages.len() as u64);
+        scenario.append(ages);
+        scenario.commit(commit as i64);
+        scenario.world().log("t", 0).batch_size = Some(1_000);
+        let (lag, truth) = scenario.second_cycle(commit);
+        assert_precise(lag, truth);
+    }
+}
+
+#[test]
+fn a_lookup_that_finds_the_start_of_a_batch_is_used() {
+    for seed in 0..30 {
+        let mut rng = Rng::with_seed(seed);
+        let mut scenario = Scenario::new();
+        scenario.append((0..20_000).map(|nth| 20_000.0 - f64::from(nth)));
+        let commit = rng.u64(..15_000);
+        scenario.commit(commit as i64);
+        let batch_size = if seed % 2 == 0 { 10 } else { 1_000 };
+        scenario.world().log("t", 0).batch_size = Some(batch_size);
+        scenario.world().log("t", 0).finds_whole_batches = true;
+        let (lag, truth) = scenario.second_cycle(commit);
+        let lag = assert_holds(lag, truth);
+        assert!(lag.uncertainty() <= batch_size as f64 + truth * 0.04, "seed {seed}: {lag:?}");
+        let requests = scenario.monitor.lookup_requests;
+        scenario.run(5, 0, 0);
+        assert!(requests < 40 && scenario.monitor.lookup_requests == requests, "seed {seed}: the search has not ended");
+    }
 }
 
 #[test]
@@ -280,35 +331,24 @@ fn a_subscription_a_member_and_a_group_take_the_worst_of_their_positions() {
 }
 
 #[test]
-fn reading_tells_a_trailing_marker_from_a_record() {
-    for (read_records, is_marker, status) in [
-        (false, true, Status::Ok),
-        (false, false, Status::Ok),
-        (true, true, Status::Ok),
-        (true, false, Status::Stalled),
-    ] {
-        let mut scenario = Scenario::with(AnalyzerSettings { read_records, ..sim::analyzer_settings() }).with_member();
-        scenario.append([HOUR; 2]);
-        if is_marker {
-            scenario.world().log("t", 0).markers.insert(1);
-        }
-        scenario.commit(1);
-        let trend = scenario.run(40, 0, 0);
-        assert_eq!(trend.status, status);
-        assert_eq!(trend.time_lag.unwrap().seconds == 0.0, read_records && is_marker);
-        assert_eq!(trend.stalled == Some(0.0), status == Status::Ok);
-        assert!(
-            !scenario.monitor.sim.requests().contains(&Request::ReadRecords),
-            "records are read only once at each commit"
-        );
-        if read_records && is_marker {
-            assert_precise(scenario.run(1, 1, 0).time_lag, 5.0);
-        }
-    }
+fn a_size_limit_gives_a_headroom_from_the_topics_size_and_rate() {
+    let fact_intervals =
+        FactIntervals { sizes_for_headroom: Some(Duration::from_secs(60)), ..FactIntervals::default() };
+    let mut scenario = Scenario::with(AnalyzerSettings { fact_intervals, ..sim::analyzer_settings() }).with_member();
+    scenario.run(3, 100, 100);
+    assert!(!scenario.monitor.sim.requests().contains(&Request::Directories(1)), "no topic has a size limit");
+
+    // An offset takes 10 bytes, so the partition keeps 10,000 of them.
+    scenario.world().topic_configs.insert("t".into(), configs("delete", "86400000", "100000"));
+    assert_eq!(scenario.run(40, 100, 0).retention_headroom, Some(600.0));
+    assert_eq!(scenario.run(70, 100, 0).retention_headroom, Some(0.0));
+    scenario.run(1, 0, 100_000);
+    assert_eq!(scenario.run(9, 0, 0).retention_headroom, Some(86_400.0));
+    assert_eq!(scenario.monitor.cycle().topics[0].size_bytes, None, "no output has asked for sizes");
 }
 
 #[test]
-fn retention_headroom_needs_a_time_limit_and_no_other() {
+fn retention_headroom_by_time_is_absent_while_a_size_limit_cannot_be_judged() {
     let cases = [
         (Some(configs("delete", "86400000", "-1")), Some(79_190.0)),
         (Some(configs("delete", "60000", "-1")), Some(0.0)),

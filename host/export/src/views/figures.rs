@@ -1,14 +1,11 @@
 //! The figures that groups, subscriptions, instances and positions share.
 
-use lagline_engine::model::{Figure, Status, Totals, Trend, figures};
+use lagline_engine::model::{self, Figure, Status, Totals, Trend, figures};
 use lagline_engine::with_figures;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalogue::rounded;
-
-/// Two rates that differ by no more than this fraction count as equal, since such a difference is noise.
-const RATE_TOLERANCE: f32 = 0.05;
 
 /// Defines [`Figures`] with a field for each entry of the table of figures.
 macro_rules! define_view {
@@ -29,7 +26,8 @@ macro_rules! define_view {
                 #[schemars(description = schema_description(&figures::$early_name))]
                 pub $early_field: Option<f64>,
             )*
-            /// The direction in which the lag is moving.
+            /// The direction in which the lag is moving. It is `growing` if the lag grows on any partition, or a
+            /// commit stands still while records wait.
             pub trend: Option<Course>,
             $(
                 #[schemars(description = schema_description(&figures::$late_name))]
@@ -91,17 +89,12 @@ pub enum Course {
 
 impl Course {
     fn of(trend: &Trend) -> Option<Self> {
-        if trend.catch_up? == 0.0 {
-            return Some(Self::CaughtUp);
-        }
-        let consumed = trend.consume_rate?;
-        let produced = trend.produce_rate?;
-        if (consumed - produced).abs() <= RATE_TOLERANCE * consumed.max(produced) {
-            Some(Self::Steady)
-        } else if consumed > produced {
-            Some(Self::Recovering)
-        } else {
-            Some(Self::Growing)
+        match trend.course {
+            model::Course::CaughtUp => Some(Self::CaughtUp),
+            model::Course::KeepingPace | model::Course::Steady => Some(Self::Steady),
+            model::Course::Recovering => Some(Self::Recovering),
+            model::Course::Growing => Some(Self::Growing),
+            model::Course::Unknown => None,
         }
     }
 }

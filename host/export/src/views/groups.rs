@@ -108,6 +108,11 @@ pub struct Position<'a> {
     pub lag_uncertainty_seconds: Option<f64>,
     /// How long the committed offset has not moved while records were waiting.
     pub stalled_seconds: Option<f64>,
+    /// This is 0, or null if `stalled_seconds` is only a lower bound.
+    pub stalled_uncertainty_seconds: Option<f64>,
+    /// Whether `lag_seconds` assumes that timestamps are in order, because the waiting record's own timestamp could not
+    /// be checked.
+    pub unchecked: bool,
     /// The offsets that the group consumed per second, averaged over the rate window.
     pub consumed_per_second: Option<f64>,
     /// The offsets produced to the partition per second, averaged over the rate window.
@@ -380,6 +385,8 @@ impl<'a> Views<'a> {
             lag_seconds: finite(trend.time_lag.map(|lag| lag.seconds)),
             lag_uncertainty_seconds: finite(trend.time_lag.map(|lag| lag.uncertainty())),
             stalled_seconds: finite(trend.stalled),
+            stalled_uncertainty_seconds: finite(trend.stalled_uncertainty),
+            unchecked: trend.unchecked_partitions > Some(0.0),
             consumed_per_second: finite(trend.consume_rate),
             produced_per_second: finite(partition.produce_rate),
         }

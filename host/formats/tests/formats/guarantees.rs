@@ -3,7 +3,9 @@
 use std::hint::black_box;
 
 use lagline_formats::offsets_topic::{self, Filter, Table};
-use lagline_formats::{describe_share_group_offsets, list_offsets, metadata, offset_fetch, streams_group_describe};
+use lagline_formats::{
+    describe_share_group_offsets, fetch, list_offsets, metadata, offset_fetch, streams_group_describe,
+};
 
 /// A streams group's assignments may have 16 topics for each byte of input. Each topic takes 40 bytes, in a list whose
 /// capacity doubles.
@@ -31,6 +33,12 @@ pub fn check_response(bytes: &[u8]) {
         }
         for version in list_offsets::VERSIONS {
             black_box(list_offsets::decode(bytes, version));
+        }
+        for version in fetch::VERSIONS {
+            let topics = fetch::decode(bytes, version).unwrap_or_default().topics;
+            for partition in topics.iter().flat_map(|(_, partitions)| partitions) {
+                black_box(partition.first_record_from(0));
+            }
         }
         for version in offset_fetch::VERSIONS {
             black_box(offset_fetch::decode(bytes, version));

@@ -54,9 +54,11 @@ export function trend(row) {
 /** @param {LagRow} row */
 export function catchUp({ status, trend, catch_up_seconds, consumed_per_second }) {
   if (trend === "caught-up") return muted("Done");
-  if (status === "ok" && trend === "steady" && consumed_per_second) return muted("Keeping pace");
+  if (trend === "steady" && (catch_up_seconds === 0 || (status === "ok" && consumed_per_second))) {
+    return muted("Keeping pace");
+  }
   if (catch_up_seconds !== null) return `in ${duration(catch_up_seconds)}`;
-  return muted(status === "ok" || trend === null ? DASH : "Not catching up");
+  return muted(trend === "growing" || (status !== "ok" && trend !== null) ? "Not catching up" : DASH);
 }
 
 /** @type {Record<"status" | "timeLag" | "offsetLag" | "trend" | "catchUp", Column<LagRow>>} */

@@ -37,8 +37,13 @@ function instanceCallout(group, instance) {
   const title = [name(instanceName(instance)), " on ", name(instance.host), ` is ${label.toLowerCase()}`];
   const sentences = [];
   if (instance.status === "stalled" && instance.stalled_seconds) {
-    const stalledFor = duration(instance.stalled_seconds);
-    sentences.push(`Records are waiting, and the committed offset has not advanced for ${stalledFor}.`);
+    const bound = instance.stalled_uncertainty_seconds === null ? "at least " : "";
+    const stalledFor = `${bound}${duration(instance.stalled_seconds)}`;
+    sentences.push(
+      instance.stuck_partitions === 0
+        ? `Records have waited for ${stalledFor} on a partition that this instance has never committed.`
+        : `Records are waiting, and the committed offset has not advanced for ${stalledFor}.`,
+    );
   } else {
     sentences.push(meaning);
   }
@@ -77,6 +82,10 @@ function statusCallout(group) {
 /** @param {GroupDetail} group */
 function timeLagNote(group) {
   if (isLowerBound(group)) return "A lower bound";
+  if (group.lag_seconds && (group.lag_uncertainty_seconds ?? 0) >= group.lag_seconds && group.status === "unknown") {
+    return "At most: only transaction markers may be left";
+  }
+  if (group.unchecked_partitions) return "Assumes that timestamps are in order";
   if (group.lag_uncertainty_seconds) return `Accurate to ${duration(group.lag_uncertainty_seconds)}`;
   return "Age of the oldest unread record";
 }

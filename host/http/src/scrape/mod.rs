@@ -12,6 +12,7 @@ use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONT
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
+use lagline_engine::collect::Scrape;
 use lagline_export::prometheus::{self, Encoding};
 
 use self::memory::{Reader, ScrapeMemory};
@@ -37,10 +38,9 @@ pub fn route(clusters: Arc<[ServedCluster]>, max_bytes: usize) -> MethodRouter {
 
 async fn respond(State(state): State<Arc<ScrapeState>>, client: Client, uri: Uri, headers: HeaderMap) -> Response {
     let in_use = client.connection.use_for(Usage::Priority);
-    if is_primary(&uri) {
-        for cluster in state.clusters.iter() {
-            cluster.hints.note_primary_scrape();
-        }
+    let kind = if is_primary(&uri) { Scrape::Primary } else { Scrape::Plain };
+    for cluster in state.clusters.iter() {
+        cluster.hints.note_scrape(kind);
     }
     let uses_gzip = headers.get_all(ACCEPT_ENCODING).iter().any(|value| value.to_str().is_ok_and(accepts_gzip));
     let renderer = if uses_gzip { &state.gzip_renderer } else { &state.plain_renderer };

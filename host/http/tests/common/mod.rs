@@ -19,7 +19,7 @@ pub const MINUTE: Duration = Duration::from_secs(60);
 struct IgnoredHints;
 
 impl SchedulerHints for IgnoredHints {
-    fn note_primary_scrape(&self) {}
+    fn note_scrape(&self, _: lagline_engine::collect::Scrape) {}
 
     fn request_topic(&self, _topic: &str) -> Duration {
         Duration::ZERO

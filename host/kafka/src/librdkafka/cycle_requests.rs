@@ -83,7 +83,7 @@ impl Cluster for LibrdkafkaClient {
         let mut results = self.call_coordinator(coordinator, names(groups), timeout, ffi::describe_groups).await?;
         for result in &mut results {
             if result.as_ref().is_ok_and(|description| &*description.state == "Dead") {
-                *result = Err(errors::group_has_changed());
+                *result = Err(errors::group_not_found());
             }
         }
         Ok(results)

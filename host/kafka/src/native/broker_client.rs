@@ -122,7 +122,7 @@ impl BrokerClient {
             && abandoned.is_still_silent()
             && abandoned.idle_time() <= MAX_ABANDONED_WAIT
         {
-            let message = "the broker is still working on earlier timestamp lookups, so no more are sent";
+            let message = "the broker is still working on earlier timestamp lookups or fetches, so no more are sent";
             return Err(self.add_address(KafkaErrorKind::Unreachable.because(message)));
         }
         state.abandoned = None;

@@ -12,14 +12,16 @@ use lagline_engine::collect::{
 };
 use lagline_engine::model::{Broker, Cause, GroupType, KafkaError, KafkaErrorKind, TopicConfigs};
 use lagline_engine::{BrokerId, Name};
+use lagline_formats::fetch::FetchedPartition;
 
 use super::broker_client::BrokerClient;
 use super::broker_pool::BrokerPool;
 use super::connection::{Connection, Responded};
+use super::requests::fetch::FetchedRange;
 use super::requests::metadata::Addresses;
 use super::requests::{
-    cluster_acls, controller, describe_cluster, describe_configs, describe_groups, describe_log_dirs, find_coordinator,
-    list_groups, list_offsets, metadata, offset_fetch, share_offsets,
+    cluster_acls, controller, describe_cluster, describe_configs, describe_groups, describe_log_dirs, fetch,
+    find_coordinator, list_groups, list_offsets, metadata, offset_fetch, share_offsets,
 };
 use crate::acls::{AuthorizedOperations, Operation, RecentDenials};
 use crate::address::Address;
@@ -109,6 +111,25 @@ impl NativeClient {
     ) -> Batch<Option<OffsetAndTimestamp>> {
         let request =
             async |connection: &mut Connection| list_offsets::look_up_timestamps(connection, partitions, lookups).await;
+        self.brokers.get(leader)?.send_without_overlap(timeout, request).await
+    }
+
+    pub(super) async fn local_starts(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        timeout: Duration,
+    ) -> Batch<u64> {
+        self.send(leader, timeout, async |connection| list_offsets::local_starts(connection, partitions).await).await
+    }
+
+    pub(super) async fn fetch(
+        &self,
+        leader: BrokerId,
+        ranges: &[FetchedRange<'_>],
+        timeout: Duration,
+    ) -> Result<Vec<Option<FetchedPartition>>, KafkaError> {
+        let request = async |connection: &mut Connection| fetch::fetch(connection, ranges).await;
         self.brokers.get(leader)?.send_without_overlap(timeout, request).await
     }
 

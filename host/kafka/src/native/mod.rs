@@ -4,6 +4,7 @@ mod broker_client;
 mod broker_pool;
 mod client;
 mod connection;
+mod header_reader;
 #[cfg(test)]
 mod mock_broker;
 mod requests;
@@ -14,4 +15,5 @@ mod transport;
 mod wire;
 
 pub use self::client::{NativeClient, list_brokers};
+pub use self::header_reader::read_headers;
 pub use self::requests::describe_groups::decode_assignment;

@@ -6,6 +6,7 @@ mod log_lines;
 mod offsets_topic;
 mod plugin_reloads;
 mod scrape_period;
+mod shards;
 
 use lagline_export::instruments::Definition;
 
@@ -15,10 +16,12 @@ pub use self::log_lines::{count_dropped_log_line, count_log_line, register_log_m
 pub use self::offsets_topic::OffsetsTopicMeter;
 pub use self::plugin_reloads::ReloadCounters;
 pub use self::scrape_period::observe_scrape_period;
+pub use self::shards::observe_shards;
 
 /// The runtime's metrics, for the metrics reference.
 pub static METRICS: &[&Definition] = &[
     &scrape_period::SCRAPE_PERIOD,
+    &shards::SHARDS,
     &kafka_traffic::REQUESTS,
     &kafka_traffic::THROTTLE_TIME,
     &kafka_traffic::TIMESTAMP_LOOKUPS,

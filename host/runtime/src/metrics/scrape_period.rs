@@ -1,4 +1,4 @@
-//! The period of the primary scrapes (those with `?primary=true`), as the scheduler has learned it.
+//! The period of the scrapes, as the scheduler has learned it.
 
 use std::time::Duration;
 

@@ -4,6 +4,7 @@
 //! `lagline replay` and `lagline plugin test` all share it.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,10 +54,12 @@ pub struct PluginWarning {
 
 impl Pipeline {
     /// Compiles and starts every plugin. `show_log` gets each plugin's name, and what it logs as it starts.
+    /// `trends_unix_ms` is the time that the restored trends cover, if any were restored.
     pub async fn start(
         loader: &mut Loader,
         settings: PipelineSettings,
         saved: SavedState,
+        trends_unix_ms: Option<RangeInclusive<u64>>,
         mut show_log: impl FnMut(&str, &[LogLine]),
     ) -> anyhow::Result<Self> {
         let mut stages = Vec::new();
@@ -67,13 +70,31 @@ impl Pipeline {
             let plugin = plugin.with_context(|| format!("--plugin {}", spec.argument))?;
             stages.push(Stage::new(spec, plugin, state));
         }
-        Ok(Self::new(stages, settings, saved))
+        Ok(Self::new(stages, settings, saved, trends_unix_ms))
     }
 
-    pub(super) fn new(stages: Vec<Stage>, settings: PipelineSettings, saved: SavedState) -> Self {
+    /// For tests, which cannot start the child process that compiles plugins.
+    #[cfg(test)]
+    pub(crate) fn of_one_plugin(
+        spec: lagline_config::PluginSpec,
+        plugin: Plugin,
+        saved: SavedState,
+        trends_unix_ms: Option<RangeInclusive<u64>>,
+    ) -> Self {
+        let state = saved.plugins.get(&spec.name).cloned().unwrap_or_default();
+        let settings = lagline_config::Settings::defaults().pipeline_settings().unwrap();
+        Self::new(vec![Stage::new(spec, plugin, state)], settings, saved, trends_unix_ms)
+    }
+
+    fn new(
+        stages: Vec<Stage>,
+        settings: PipelineSettings,
+        saved: SavedState,
+        trends_unix_ms: Option<RangeInclusive<u64>>,
+    ) -> Self {
         let PipelineSettings { alerts, series_per_row, stale_after } = settings;
         let mut alerts = AlertStore::new(alerts);
-        alerts.restore(saved.cluster_id, saved.alerts);
+        alerts.restore(saved.cluster_id, saved.alerts, trends_unix_ms);
         Self { stages, alerts, series_per_row, stale_after, fresh_at_unix_ms: None }
     }
 
@@ -86,11 +107,20 @@ impl Pipeline {
         self.alerts.alerts()
     }
 
+    /// Drops the alerts and the plugins' state, because they were restored from a run on another cluster.
+    pub(crate) fn forget_saved_state(&mut self) {
+        self.alerts.forget_all();
+        for stage in &mut self.stages {
+            stage.forget_state();
+        }
+    }
+
     pub fn saved_state(&self) -> SavedState {
         SavedState {
             cluster_id: self.alerts.cluster_id().cloned(),
             plugins: self.stages.iter().map(|stage| (stage.spec.name.clone(), stage.state.clone())).collect(),
             alerts: self.alerts().cloned().collect(),
+            undelivered: BTreeMap::new(),
         }
     }
 

@@ -72,6 +72,11 @@ impl Stage {
         }
     }
 
+    pub fn forget_state(&mut self) {
+        self.state = State::default();
+        self.plugin.stop();
+    }
+
     /// Returns the plugin's alert conditions or, if the plugin is failing, what was done to `snapshot` in its place.
     pub async fn run(
         &mut self,

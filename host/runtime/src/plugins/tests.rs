@@ -4,12 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use lagline_config::{OnFailure, PluginArgument, Settings};
 use lagline_engine::sim;
-use lagline_sandbox::{Compiled, Plugin, Sandbox, State};
+use lagline_sandbox::{Compiled, Plugin, Sandbox};
 use lagline_store::recording::Entry;
 use lagline_store::state::SavedState;
 
 use super::pipeline::{Pipeline, PipelineOutput};
-use super::stage::Stage;
 
 static UNRULY: LazyLock<Compiled> = LazyLock::new(|| {
     let wasm = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugins/dist/unruly.wasm")).unwrap();
@@ -28,8 +27,7 @@ fn unruly(act: &str) -> Plugin {
 }
 
 fn restored_pipeline(act: &str, on_failure: OnFailure, saved: SavedState) -> Pipeline {
-    let stage = Stage::new(lagline_config::PluginSpec { on_failure, ..spec() }, unruly(act), State::default());
-    Pipeline::new(vec![stage], Settings::defaults().pipeline_settings().unwrap(), saved)
+    Pipeline::of_one_plugin(lagline_config::PluginSpec { on_failure, ..spec() }, unruly(act), saved, None)
 }
 
 fn pipeline(act: &str, on_failure: OnFailure) -> Pipeline {

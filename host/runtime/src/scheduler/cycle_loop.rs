@@ -23,8 +23,8 @@ const OFFSETS_TOPIC_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Scheduler<Client = FollowingClient> {
     pub(super) client: Client,
-    pub(super) collector: Collector,
-    pub(super) analyzer: Analyzer,
+    pub(crate) collector: Collector,
+    pub(crate) analyzer: Analyzer,
     pub(super) workers: Workers,
     pub(super) hints: Arc<Hints>,
     pub(super) initial_delay: Duration,
@@ -72,7 +72,10 @@ impl<Client: Cluster> Scheduler<Client> {
                 let (cycle, plans) = self.analyze(collected, began, timing);
                 (cycle, Some(plans))
             }
-            Err(error) => (failed_cycle(began, &error), None),
+            Err(error) => {
+                self.analyzer.note_failed_cycle();
+                (failed_cycle(began, &error), None)
+            }
         };
         self.progress.last_cycle = Some(LastCycle { began: began_on_clock, plans });
         Ok(cycle)

@@ -1,11 +1,9 @@
-//! Waits until the next cycle is due: after the interval, or so that it ends just before a primary scrape.
-//!
-//! A scrape is primary if its URL has `?primary=true`.
+//! Waits until the next cycle is due: after the interval, or in step with the scrapes.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use lagline_engine::collect::{Cadence, CadenceSettings, Clock};
+use lagline_engine::collect::{Cadence, CadenceSettings, Clock, Scrape};
 use tokio::sync::Notify;
 
 use crate::clock::SystemClock;
@@ -25,9 +23,9 @@ impl CycleTimer {
         self.cadence.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn record_primary_scrape(&self) {
+    pub fn record_scrape(&self, scrape: Scrape) {
         if self.aligns_to_scrapes {
-            self.cadence().record_scrape(SystemClock.now());
+            self.cadence().record_scrape(scrape, SystemClock.now());
             self.scraped.notify_one();
         }
     }
@@ -46,7 +44,7 @@ impl CycleTimer {
         self.cadence().period(SystemClock.now())
     }
 
-    /// `last_start` is on the monotonic clock. Each primary scrape may move the start of the next cycle.
+    /// `last_start` is on the monotonic clock. Each scrape may move the start of the next cycle.
     pub async fn until_next_cycle(&self, last_start: Duration) {
         loop {
             let now = SystemClock.now();

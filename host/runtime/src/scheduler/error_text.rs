@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lagline_engine::collect::{Collected, CycleError, ReadError};
+use lagline_engine::model::KafkaError;
 use lagline_files::WarningLog;
 
 use crate::advice;
@@ -51,4 +52,11 @@ pub(super) fn errors_of(collected: &Collected) -> Vec<String> {
         }
     }
     errors
+}
+
+pub fn describe_record_read_error(error: &KafkaError) -> String {
+    format!(
+        "cannot read batch headers to tell transaction markers from records: {}; --no-kafka.read-records turns this off",
+        advice::describe(error)
+    )
 }

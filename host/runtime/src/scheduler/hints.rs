@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use lagline_engine::Name;
-use lagline_engine::collect::CadenceSettings;
+use lagline_engine::collect::{CadenceSettings, Scrape};
 use lagline_http::SchedulerHints;
 
 use super::cycle_timer::CycleTimer;
@@ -26,8 +26,8 @@ impl Hints {
 }
 
 impl SchedulerHints for Hints {
-    fn note_primary_scrape(&self) {
-        self.timer.record_primary_scrape();
+    fn note_scrape(&self, scrape: Scrape) {
+        self.timer.record_scrape(scrape);
     }
 
     fn request_topic(&self, topic: &str) -> Duration {

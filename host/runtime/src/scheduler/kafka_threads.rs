@@ -9,17 +9,16 @@ use lagline_config::Monitoring;
 use lagline_engine::analyze::Analyzer;
 use lagline_engine::collect::Collector;
 use lagline_engine::collect::background::{PlanKind, Runner};
-use lagline_engine::model::{KafkaErrorKind, Resource};
+use lagline_engine::model::{KafkaError, KafkaErrorKind, Resource};
 use lagline_export::instruments::{Counter, Instruments};
 use lagline_files::WarningLog;
 use lagline_kafka::offsets_topic::{Follower, FollowingClient};
 use lagline_kafka::{Client, KafkaBackgroundClient, end_to_end};
 
 use super::cycle_loop::{Progress, Scheduler, Workers};
-use super::error_text::{describe_read_error, log_client_warnings};
+use super::error_text::{describe_read_error, describe_record_read_error, log_client_warnings};
 use super::hints::Hints;
 use super::worker::Worker;
-use crate::advice;
 use crate::clock::SystemClock;
 use crate::metrics::{self, EndToEndMeter, OffsetsTopicMeter};
 use crate::threads::{EndlessThread, spawn_thread};
@@ -112,24 +111,22 @@ fn start_worker(
 ) -> io::Result<Worker> {
     let (worker, inbox) = Worker::new(kind);
     let mut runner = Runner::new(monitoring.budget());
-    let read_committed = monitoring.kafka.read_committed();
     let config_keys = monitoring.background.topic_config_keys();
-    // `lagline lag` reads topic configs only to learn which topics are tiered, so a missing ACL is not worth a warning.
     let ignores_denied_topics = monitoring.background.only_for_lag && kind == PlanKind::Lookups;
     spawn_thread(kind.as_str(), async move || {
         // The client is made here, because it cannot leave the thread that made it.
-        let client = KafkaBackgroundClient::new(&settings, read_committed, &config_keys);
+        let client = KafkaBackgroundClient::new(&settings, &config_keys);
         let mut warnings = WarningLog::default();
         let run = async |plan| {
             let results = runner.run(plan, &client, &SystemClock).await;
             lookup_requests.add(results.lookup_requests as i64, &[]);
-            for error in &results.errors {
-                if !(ignores_denied_topics && error.error.kind == KafkaErrorKind::Denied(Resource::Topic)) {
-                    warnings.warn_once(describe_read_error(error));
-                }
+            let is_shown =
+                |error: &KafkaError| !(ignores_denied_topics && error.kind == KafkaErrorKind::Denied(Resource::Topic));
+            for error in results.errors.iter().filter(|error| is_shown(&error.error)) {
+                warnings.warn_once(describe_read_error(error));
             }
-            if let Some(error) = &results.record_read_error {
-                warnings.warn_once(format!("--kafka.read-records: {}", advice::describe(error)));
+            if let Some(error) = results.record_read_error.as_ref().filter(|error| is_shown(error)) {
+                warnings.warn_once(describe_record_read_error(error));
             }
             results
         };

@@ -12,7 +12,8 @@ mod worker;
 
 pub use self::cycle_loop::Scheduler;
 pub use self::error_text::{
-    describe_broker_error, describe_cycle_error, describe_denied_groups, describe_read_error, log_client_warnings,
+    describe_broker_error, describe_cycle_error, describe_denied_groups, describe_read_error,
+    describe_record_read_error, log_client_warnings,
 };
 pub use self::hints::Hints;
 pub use self::kafka_threads::{Meters, SchedulerSettings, start};

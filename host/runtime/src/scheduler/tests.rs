@@ -6,7 +6,7 @@ use std::time::Duration;
 use lagline_config::Settings;
 use lagline_engine::analyze::Analyzer;
 use lagline_engine::collect::background::{PlanKind, Runner};
-use lagline_engine::collect::{Clock, Collector};
+use lagline_engine::collect::{Clock, Collector, Scrape};
 use lagline_engine::model::KafkaErrorKind;
 use lagline_engine::sim::Sim;
 use lagline_http::SchedulerHints;
@@ -106,7 +106,7 @@ async fn primary_scrapes_move_the_cycles_to_just_before_them() {
         let mut scrapes = tokio::time::interval_at(first_scrape, period);
         loop {
             scrapes.tick().await;
-            hints.note_primary_scrape();
+            hints.note_scrape(Scrape::Primary);
         }
     });
     cycle_seconds(&mut scheduler, 10).await;

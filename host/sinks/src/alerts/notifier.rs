@@ -42,13 +42,15 @@ const FIRST_RETRY_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(30);
 /// Alertmanager resolves an alert that it has not received for this many resend intervals.
 const VALID_FOR_RESEND_INTERVALS: u32 = 4;
-/// An alert is valid for at least this long, so that a restart of lagline does not resolve it.
-const MIN_VALIDITY: Duration = Duration::from_secs(240);
+/// An alert stays valid through a restart of this length, and through the warm-up of the new process after it.
+const RESTART_TIME: Duration = Duration::from_secs(240);
 
 pub struct Notifier {
     receiver: Receiver,
     client: Client,
     resend_interval: Duration,
+    /// How long Alertmanager keeps an alert firing that is not sent again.
+    valid_for: Duration,
     timeout: NamedTimeout,
     queue: Queue,
     dropped: SharedCount,
@@ -98,11 +100,12 @@ impl Notifier {
             .build()
             .map_err(|error| ReceiverError::HttpClient { kind: receiver.kind, cause: cause_without_url(&error) })?;
         Ok(Self {
+            queue: Queue::new(&receiver.name),
             receiver,
             client,
             resend_interval: settings.resend_interval,
+            valid_for: RESTART_TIME.max(settings.resend_interval * VALID_FOR_RESEND_INTERVALS) + settings.warm_up,
             timeout: settings.timeout.clone(),
-            queue: Queue::default(),
             dropped: SharedCount::default(),
         })
     }
@@ -189,10 +192,7 @@ impl Notifier {
 
     fn payload(&self, batch: &[Event]) -> String {
         match self.receiver.kind {
-            ReceiverKind::Alertmanager => {
-                let valid_for = MIN_VALIDITY.max(self.resend_interval * VALID_FOR_RESEND_INTERVALS);
-                payloads::alertmanager(batch, SystemTime::now() + valid_for)
-            }
+            ReceiverKind::Alertmanager => payloads::alertmanager(batch, SystemTime::now() + self.valid_for),
             ReceiverKind::Webhook => payloads::webhook(batch),
             ReceiverKind::Slack => payloads::slack(batch),
         }
@@ -203,6 +203,10 @@ impl Notifier {
 impl Sink for Notifier {
     fn name(&self) -> &'static str {
         self.receiver.kind.as_str()
+    }
+
+    fn notification_queue(&self) -> Option<Queue> {
+        Some(self.queue.clone())
     }
 
     fn on_published(&self, outcome: &CycleOutcome<'_>) {

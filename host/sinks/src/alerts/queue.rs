@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use lagline_engine::Name;
 use lagline_engine::alerts::{Event, MAX_ALERTS};
 use tokio::sync::watch;
 
@@ -32,8 +33,10 @@ impl BatchLimit {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Queue {
+/// Clones share the queue.
+#[derive(Clone)]
+pub struct Queue {
+    receiver: Name,
     state: watch::Sender<State>,
 }
 
@@ -41,8 +44,8 @@ pub(super) struct Queue {
 struct State {
     events: VecDeque<Event>,
     text_bytes: usize,
-    /// The notifier has taken a batch, and has not asked for the next one yet.
-    is_batch_in_flight: bool,
+    /// The batch that the notifier took last, until it asks for the next one.
+    in_flight: Vec<Event>,
 }
 
 impl State {
@@ -59,8 +62,31 @@ impl State {
 }
 
 impl Queue {
+    pub fn new(receiver: &str) -> Self {
+        Self { receiver: receiver.into(), state: watch::Sender::default() }
+    }
+
+    pub fn receiver(&self) -> &Name {
+        &self.receiver
+    }
+
+    /// All the events that the receiver has not accepted, including those that are being sent.
+    pub(crate) fn undelivered(&self) -> Vec<Event> {
+        let state = self.state.borrow();
+        state.in_flight.iter().chain(&state.events).cloned().collect()
+    }
+
+    /// The future ends at the first change after this call.
+    pub(crate) fn next_change(&self) -> impl Future<Output = ()> + use<> {
+        let mut changes = self.state.subscribe();
+        async move { _ = changes.changed().await }
+    }
+
     /// Returns the number of events dropped. A full queue drops the oldest, since the newest give the current state.
     pub fn push(&self, events: &[Event]) -> u64 {
+        if events.is_empty() {
+            return 0;
+        }
         let mut dropped = 0;
         self.state.send_modify(|state| {
             for event in events {
@@ -75,18 +101,18 @@ impl Queue {
     }
 
     /// Marks the previous batch as done, waits for an event, and takes a batch. Cancelling the wait loses no event.
-    pub async fn next_batch(&self, limit: BatchLimit) -> Vec<Event> {
-        self.state.send_modify(|state| state.is_batch_in_flight = false);
+    pub(super) async fn next_batch(&self, limit: BatchLimit) -> Vec<Event> {
+        self.state.send_modify(|state| state.in_flight = Vec::new());
         _ = self.state.subscribe().wait_for(|state| !state.events.is_empty()).await;
         let mut batch = Vec::new();
         self.state.send_modify(|state| {
             batch = limit.take(std::iter::from_fn(|| state.pop()));
-            state.is_batch_in_flight = true;
+            state.in_flight = batch.clone();
         });
         batch
     }
 
-    pub async fn wait_until_empty(&self) {
-        _ = self.state.subscribe().wait_for(|state| state.events.is_empty() && !state.is_batch_in_flight).await;
+    pub(super) async fn wait_until_empty(&self) {
+        _ = self.state.subscribe().wait_for(|state| state.events.is_empty() && state.in_flight.is_empty()).await;
     }
 }

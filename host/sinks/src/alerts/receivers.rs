@@ -14,6 +14,8 @@ pub struct Settings {
     pub receivers: Vec<(ReceiverKind, String)>,
     /// How often the firing alerts are sent to Alertmanager again. It resolves an alert that is not repeated.
     pub resend_interval: Duration,
+    /// How long a process that starts without state may take to raise an alert again.
+    pub warm_up: Duration,
     /// The timeout of one request.
     pub timeout: NamedTimeout,
 }
@@ -98,6 +100,7 @@ mod tests {
         let settings = Settings {
             receivers: kinds.iter().map(|&kind| (kind, "http://127.0.0.1".to_owned())).collect(),
             resend_interval: Duration::ZERO,
+            warm_up: Duration::ZERO,
             timeout: NamedTimeout::new("--timeout", Duration::ZERO),
         };
         Ok(settings.parse_receivers()?.into_iter().map(|receiver| receiver.name).collect())

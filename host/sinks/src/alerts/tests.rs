@@ -53,7 +53,8 @@ impl Server {
 
     fn notifier(&self, kind: ReceiverKind, resend_interval: Duration) -> Notifier {
         let receivers = vec![(kind, self.url.clone())];
-        let settings = Settings { receivers, resend_interval, timeout: NamedTimeout::new("--timeout", HOUR) };
+        let settings =
+            Settings { receivers, resend_interval, warm_up: HOUR, timeout: NamedTimeout::new("--timeout", HOUR) };
         Notifier::for_each_receiver(&settings).unwrap().remove(0)
     }
 
@@ -94,6 +95,7 @@ fn firing_alert(name: &str) -> Alert {
         labels: Labels::from([("alertname".into(), name.into())]),
         annotations: Labels::new(),
         raised_at_unix_ms: 1_000,
+        pending_ms: 0,
         fired_at_unix_ms: Some(2_000),
         held: false,
     }
@@ -131,6 +133,7 @@ async fn is_flushed(notifier: &Notifier) -> bool {
 async fn each_receivers_counters_start_at_zero() {
     let server = Server::start().await;
     let settings = Settings {
+        warm_up: HOUR,
         receivers: vec![(ReceiverKind::Webhook, server.url); 2],
         resend_interval: HOUR,
         timeout: NamedTimeout::new("--timeout", HOUR),

@@ -339,6 +339,7 @@ macro_rules! convert_trend {
             fn from(trend: &model::Trend) -> Self {
                 Self {
                     status: trend.status,
+                    course: Some(StoredCourse(trend.course)),
                     time_lag: trend.time_lag.as_ref().map(Into::into),
                     $($field: recorded_figure(trend.$field, figures::$name.infinity),)*
                 }
@@ -347,17 +348,37 @@ macro_rules! convert_trend {
 
         impl From<Trend> for model::Trend {
             fn from(stored: Trend) -> Self {
-                Self {
+                let mut trend = Self {
                     status: stored.status,
+                    course: model::Course::Unknown,
                     time_lag: stored.time_lag.map(Into::into),
                     $($field: stored.$field.map(Float::value),)*
-                }
+                };
+                trend.course = stored.course.map_or_else(|| course_from_rates(&trend), |StoredCourse(course)| course);
+                trend
             }
         }
     };
 }
 
 with_figure_fields!(convert_trend);
+
+/// Recordings of 0.1.0 have no course. That release showed one from the rates, which it took for equal within 5%.
+fn course_from_rates(trend: &model::Trend) -> model::Course {
+    match (trend.catch_up, trend.consume_rate, trend.produce_rate) {
+        (Some(0.0), ..) => model::Course::CaughtUp,
+        (Some(_), Some(consumed), Some(produced)) => {
+            if (consumed - produced).abs() <= 0.05 * consumed.max(produced) {
+                model::Course::Steady
+            } else if consumed > produced {
+                model::Course::Recovering
+            } else {
+                model::Course::Growing
+            }
+        }
+        _ => model::Course::Unknown,
+    }
+}
 
 /// Released versions accept only a number or null for a figure that is never infinite.
 fn recorded_figure(value: Option<f32>, infinity: Infinity) -> Option<Float<f32>> {

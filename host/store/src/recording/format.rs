@@ -4,7 +4,7 @@
 //! same names document the fields.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU8, NonZeroU64};
+use std::num::NonZeroU64;
 
 use lagline_engine::{Name, model, with_figure_fields};
 use serde::{Deserialize, Serialize};
@@ -199,7 +199,7 @@ pub(super) struct Position {
     pub shared: bool,
     pub commit: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub markers: Option<NonZeroU8>,
+    pub markers: Option<NonZeroU64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_history: Option<CommitHistory>,
     #[serde(with = "Lag")]
@@ -229,6 +229,7 @@ macro_rules! define_trend {
         pub(super) struct Trend {
             #[serde(with = "Status")]
             pub status: model::Status,
+            pub course: Option<StoredCourse>,
             pub time_lag: Option<TimeLag>,
             $(
                 #[serde(rename = $recording_key)]
@@ -263,6 +264,20 @@ enum Lag {
     Unknown,
     Uncommitted,
     Offsets(u64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredCourse(#[serde(with = "Course")] pub model::Course);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "model::Course", rename_all = "kebab-case")]
+enum Course {
+    CaughtUp,
+    KeepingPace,
+    Recovering,
+    Steady,
+    Unknown,
+    Growing,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The JSON of the state file. Released files hold these names, so a field is never renamed, and a new one is optional.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use lagline_engine::model::Labels;
 use lagline_engine::{Name, alerts};
@@ -15,6 +16,15 @@ pub(super) struct StateFile {
     /// Each plugin's state, in Base64.
     pub plugins: BTreeMap<Name, String>,
     pub alerts: Vec<Alert>,
+    /// The notifications that each receiver has yet to accept, oldest first.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub undelivered: BTreeMap<Name, Vec<Notification>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Notification {
+    pub alert: Alert,
+    pub resolved_at_unix_ms: Option<u64>,
 }
 
 /// The one field that a state file of any version has.
@@ -34,6 +44,8 @@ pub(super) struct Alert {
     pub annotations: Labels,
     pub raised_at_unix_ms: u64,
     pub fired_at_unix_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending_ms: Option<NonZeroU64>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,18 +1,20 @@
-//! Reads and writes the state file, which carries alerts and plugin state across a restart.
+//! Reads and writes the state file, which carries alerts, notifications and plugin state across a restart.
 
+pub mod folder;
 mod format;
+pub mod trends;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
 use lagline_engine::Name;
-use lagline_engine::alerts::{Alert, Identity};
+use lagline_engine::alerts::{Alert, Event, Identity};
 use lagline_engine::decisions::check_well_formed;
 use lagline_engine::model::{MAX_UNIX_MS, escape_controls};
 
@@ -26,6 +28,8 @@ pub struct SavedState {
     pub cluster_id: Option<Name>,
     pub plugins: BTreeMap<Name, Arc<[u8]>>,
     pub alerts: Vec<Arc<Alert>>,
+    /// The notifications that have yet to be delivered, by the name of their receiver.
+    pub undelivered: BTreeMap<Name, Vec<Event>>,
 }
 
 /// Why a state file cannot be read.
@@ -37,7 +41,7 @@ pub enum StateError {
     TooLarge,
     #[error("the state file has format version {0}, and this lagline reads up to {VERSION}: use a newer lagline")]
     TooNew(u32),
-    #[error("the file is not a valid state file ({0}): move it away to start without its alerts")]
+    #[error("the file is not a valid state file ({0})")]
     Invalid(String),
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -86,6 +90,10 @@ impl SavedState {
         for alert in stored.alerts {
             state.alerts.push(Arc::new(restore_alert(alert)?));
         }
+        for (receiver, notifications) in stored.undelivered {
+            let events = notifications.into_iter().map(restore_notification).collect::<Result<_, _>>()?;
+            state.undelivered.insert(receiver, events);
+        }
         Ok(state)
     }
 
@@ -96,11 +104,34 @@ impl SavedState {
             cluster_id: self.cluster_id.clone(),
             plugins: self.plugins.iter().map(|(name, state)| (name.clone(), BASE64_STANDARD.encode(state))).collect(),
             alerts: self.alerts.iter().map(|alert| store_alert(alert)).collect(),
+            undelivered: self
+                .undelivered
+                .iter()
+                .map(|(receiver, events)| (receiver.clone(), events.iter().map(store_notification).collect()))
+                .collect(),
         };
         let bytes = serde_json::to_vec(&stored)?;
         replace(path, Access::OwnerOnly, |draft| draft.write_all(&bytes))?;
         Ok(())
     }
+}
+
+/// Renames a state file or a trends file that cannot be used, in place of the last one that was set aside.
+pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let new_path = path.with_added_extension("set-aside");
+    std::fs::rename(path, &new_path)?;
+    Ok(new_path)
+}
+
+fn store_notification(event: &Event) -> format::Notification {
+    format::Notification { alert: store_alert(&event.alert), resolved_at_unix_ms: event.resolved_at_unix_ms }
+}
+
+fn restore_notification(stored: format::Notification) -> Result<Event, StateError> {
+    if stored.resolved_at_unix_ms > Some(MAX_UNIX_MS) {
+        return Err(StateError::invalid("a notification's timestamp is out of range"));
+    }
+    Ok(Event { alert: Arc::new(restore_alert(stored.alert)?), resolved_at_unix_ms: stored.resolved_at_unix_ms })
 }
 
 fn store_alert(alert: &Alert) -> format::Alert {
@@ -113,6 +144,7 @@ fn store_alert(alert: &Alert) -> format::Alert {
         annotations: alert.annotations.clone(),
         raised_at_unix_ms: alert.raised_at_unix_ms,
         fired_at_unix_ms: alert.fired_at_unix_ms,
+        pending_ms: alert.pending_ms.try_into().ok(),
     }
 }
 
@@ -131,6 +163,7 @@ fn restore_alert(stored: format::Alert) -> Result<Alert, StateError> {
         annotations: stored.annotations,
         raised_at_unix_ms: stored.raised_at_unix_ms,
         fired_at_unix_ms: stored.fired_at_unix_ms,
+        pending_ms: stored.pending_ms.map_or(0, Into::into),
         held: false,
     })
 }

@@ -36,7 +36,7 @@ pub(crate) struct Tolerance {
 }
 
 impl Tolerance {
-    pub(super) fn allows(&self, earliest: Millis, latest: Millis) -> bool {
+    pub fn allows(&self, earliest: Millis, latest: Millis) -> bool {
         latest.saturating_sub(earliest) <= self.width_at(latest)
     }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::batch_header::BatchHeader;
+use super::budget::Budget;
 use crate::collect::cluster_client::{Batch, PartitionRef};
 use crate::collect::responses::BrokerMetadata;
 use crate::model::{Broker, BrokerId, KafkaError, Leader, LogDirectory, Millis, Name, TopicConfigs};
@@ -33,12 +35,12 @@ pub trait BackgroundClient {
         timeout: Duration,
     ) -> impl Future<Output = Batch<Option<OffsetAndTimestamp>>>;
 
-    /// Fetches records at each commit. Returns a result for each read, which is `None` if the time ran out first, and
-    /// an error if any read failed.
+    /// Finds the first record of each read. Returns a result for each, which is `None` if the budget ran out first, and
+    /// an error if any read failed. The most urgent read is first.
     fn read_records(
         &self,
         reads: &[RecordRead],
-        timeout: Duration,
+        budget: Budget,
     ) -> impl Future<Output = (Vec<Option<FirstRecord>>, Option<KafkaError>)>;
 
     fn describe_cluster(
@@ -92,31 +94,46 @@ pub struct LogRef {
     pub(crate) history_since: Millis,
 }
 
-/// A fetch that finds out whether any record lies from `commit` up to `visible_end`.
+/// A fetch that finds the first record that a consumer at `commit` has yet to read.
 #[derive(Clone, Debug)]
 pub struct RecordRead {
     pub log: LogRef,
     pub commit: u64,
-    pub visible_end: u64,
+    /// Where the fetch starts. Earlier reads have found no record from the commit up to here.
+    pub from: u64,
+    /// The partition's high watermark.
+    pub end: u64,
+    /// The commit stands still, so the read decides its status.
+    pub is_at_rest: bool,
+    pub may_be_tiered: bool,
 }
 
 impl RecordRead {
-    /// A read from the start of a log that is no part of any plan, for checking that reading works.
-    pub fn trial(topic: Name, number: i32, leader: Leader, start: u64, end: u64) -> Self {
+    /// A read of a log's last offset that is no part of any plan, for checking that reading works.
+    pub fn trial(topic: Name, number: i32, leader: Leader, end: u64, may_be_tiered: bool) -> Self {
         let log = LogRef { topic, number, leader, index_in_topic: 0, history_since: 0 };
-        Self { log, commit: start, visible_end: end }
+        let last = end.saturating_sub(1);
+        Self { log, commit: last, from: last, end, is_at_rest: true, may_be_tiered }
     }
 }
 
-/// What a [`RecordRead`] found.
+/// What a [`RecordRead`] found. Only transaction markers and aborted records lie before the offset that it gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FirstRecord {
-    /// The first record from the commit on has this offset.
-    At(u64),
-    /// Only transaction markers and aborted records lie between the commit and this offset.
+    At {
+        offset: u64,
+        batch: BatchHeader,
+    },
+    /// The log ended at this offset, or the budget did.
     NoneBefore(u64),
-    /// The principal may not read the topic.
-    Denied,
+    /// This offset is not yet stable, because a transaction is open.
+    InOpenTransaction(u64),
+    /// The offset was not read, because it is only in the remote tier.
+    Remote {
+        local_start: u64,
+    },
+    /// The principal may not read the topic, or the read failed in a way that a quick retry would not mend.
+    Unreadable,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 
 use super::client::{BackgroundClient, ClusterDescription, DirectoryUsage};
 use super::plan::{FactRequests, TopicReplicas};
-use super::results::{DescribedCluster, FactResults, Results, Sizes};
+use super::results::{DescribedCluster, FactResults, Results, Sizes, TopicSize};
 use crate::collect::error::ReadError;
 use crate::model::{Broker, BrokerId, ClusterFacts, KafkaError, Name};
 
@@ -118,7 +118,7 @@ fn add_up_sizes(responses: Vec<(BrokerId, Vec<DirectoryUsage>)>, topics: Vec<Top
         if let Some(found) = found_by_topic.get(&topic.name)
             && found.count >= topic.replicas
         {
-            sizes.topics.insert(topic.name, (topic.id, found.bytes));
+            sizes.topics.insert(topic.name, TopicSize { id: topic.id, bytes: found.bytes, offsets: topic.offsets });
         }
     }
     sizes

@@ -4,31 +4,49 @@
 //! or before an offset, which is the record's own timestamp when timestamps are in order. All times here are Unix
 //! milliseconds.
 
+use serde::{Deserialize, Serialize};
+
 use super::arrival_span::{Bracket, Tolerance};
+use super::batch_header::BatchHeader;
 use super::client::OffsetAndTimestamp;
 use crate::model::Millis;
 
+/// An `Option` would make a fact a quarter larger, and facts are most of the memory soon after a start.
+const NO_RECORD: Millis = Millis::MIN;
+
 /// What lookups have shown about one offset.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Fact {
     offset: u64,
     /// No record below `offset` has a later timestamp than this.
     newest_below: Millis,
-    /// The timestamp of the record at `offset`. `None` when `offset` was the log's end.
-    timestamp: Option<Millis>,
+    /// The timestamp of the record at `offset`. [`NO_RECORD`] when `offset` was the log's end.
+    timestamp: Millis,
+    /// The latest time whose lookup found `offset`. Redpanda before 24.3 responds to a time inside a compressed batch
+    /// with the batch's first record, so this can be later than `timestamp`.
+    found_until: Millis,
 }
 
 impl Fact {
+    fn new(offset: u64, newest_below: Millis, timestamp: Option<Millis>) -> Self {
+        Self { offset, newest_below, timestamp: timestamp.unwrap_or(NO_RECORD), found_until: 0 }
+    }
+
+    #[inline]
+    fn timestamp(&self) -> Option<Millis> {
+        (self.timestamp != NO_RECORD).then_some(self.timestamp)
+    }
+
     fn record(&self) -> Option<OffsetAndTimestamp> {
-        Some(OffsetAndTimestamp { offset: self.offset, timestamp: self.timestamp? })
+        Some(OffsetAndTimestamp { offset: self.offset, timestamp: self.timestamp()? })
     }
 
     fn contradicts_later(&self, later: &Self) -> bool {
-        self.offset < later.offset && self.timestamp.is_some_and(|timestamp| timestamp > later.newest_below)
+        self.offset < later.offset && self.timestamp().is_some_and(|timestamp| timestamp > later.newest_below)
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct KnownTimestamps {
     /// The facts are ordered by offset.
     facts: Vec<Fact>,
@@ -38,13 +56,30 @@ pub(crate) struct KnownTimestamps {
     /// The log's end offset when its newest timestamp was last looked up.
     pub newest_read_at_end: Option<u64>,
     /// How many times to halve the requests that include this partition, because larger ones timed out.
+    #[serde(skip)]
     pub request_halvings: u8,
+}
+
+/// An oldest unread offset, with all that is known of it apart from lookups.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct WantedOffset {
+    pub offset: u64,
+    /// When lagline itself saw the record arrive. This overrides the timestamps where they disagree.
+    pub seen: Bracket,
+    /// The record's batch or, if that was not read, the last batch before it that was.
+    pub batch: Option<BatchHeader>,
+    /// The group is consuming the partition.
+    pub is_active: bool,
+    /// The commit is expected to soon reach offsets that lagline saw arrive, and will then need no lookup.
+    pub will_soon_be_seen: bool,
 }
 
 /// What is known of when one record arrived.
 pub(crate) struct Resolution {
     pub bracket: Option<Bracket>,
     pub is_within_tolerance: bool,
+    /// The bracket holds only if timestamps are in order, since neither a lookup nor a read has found the record.
+    pub assumes_order: bool,
     /// The time to look up next, if a lookup can still narrow the bracket.
     pub next_lookup: Option<Millis>,
 }
@@ -60,6 +95,7 @@ impl Resolution {
         Self {
             bracket: if is_misleading { None } else { Some(seen) },
             is_within_tolerance: is_narrow,
+            assumes_order: false,
             next_lookup: if is_narrow { None } else { next_lookup },
         }
     }
@@ -71,11 +107,11 @@ impl KnownTimestamps {
         let newest_below = time - 1;
         match found {
             Some(OffsetAndTimestamp { offset, timestamp }) => {
-                self.insert(Fact { offset, newest_below, timestamp: Some(timestamp) });
-                self.contradictory |= timestamp < time;
+                self.insert(Fact { found_until: time, ..Fact::new(offset, newest_below, Some(timestamp)) });
+                self.contradictory |= timestamp < 0;
             }
             // Kafka also finds nothing when it searches the wrong segment. The newest timestamp then contradicts this.
-            None => self.insert(Fact { offset: self.offset_past_all_records(end), newest_below, timestamp: None }),
+            None => self.insert(Fact::new(self.offset_past_all_records(end), newest_below, None)),
         }
     }
 
@@ -86,9 +122,9 @@ impl KnownTimestamps {
         self.newest = Some(timestamp);
         // Kafka also finds the newest timestamp among deleted records.
         if offset >= start {
-            self.insert(Fact { offset, newest_below: timestamp, timestamp: Some(timestamp) });
+            self.insert(Fact::new(offset, timestamp, Some(timestamp)));
         }
-        self.insert(Fact { offset: self.offset_past_all_records(end), newest_below: timestamp, timestamp: None });
+        self.insert(Fact::new(self.offset_past_all_records(end), timestamp, None));
     }
 
     /// The log may have grown since `end` was read, so a lookup may have found a record past it.
@@ -104,9 +140,10 @@ impl KnownTimestamps {
         match self.facts.binary_search_by_key(&new.offset, |fact| fact.offset) {
             Ok(index) => {
                 let old = &mut self.facts[index];
-                self.contradictory |= old.timestamp.zip(new.timestamp).is_some_and(|(old, new)| old != new);
+                self.contradictory |= old.timestamp().zip(new.timestamp()).is_some_and(|(old, new)| old != new);
                 old.newest_below = old.newest_below.min(new.newest_below);
-                old.timestamp = old.timestamp.or(new.timestamp);
+                old.timestamp = old.timestamp().unwrap_or(new.timestamp);
+                old.found_until = old.found_until.max(new.found_until);
             }
             Err(index) => {
                 self.facts.reserve_exact(1);
@@ -117,6 +154,12 @@ impl KnownTimestamps {
 
     pub fn len(&self) -> usize {
         self.facts.len()
+    }
+
+    /// The newest timestamp that any lookup has found. Brokers before Kafka 3.0 cannot look up the newest itself.
+    pub fn newest_found(&self) -> Option<Millis> {
+        let last_found = self.facts.iter().rev().find_map(|fact| fact.timestamp());
+        self.newest.max(last_found).filter(|_| !self.contradictory)
     }
 
     pub fn has_fact_above(&self, offset: u64) -> bool {
@@ -131,7 +174,7 @@ impl KnownTimestamps {
     /// Forgets deleted records, and the facts that all `commits` have passed. `commits` must be in ascending order.
     pub fn prune(&mut self, start: u64, commits: &[u64], limit: usize) {
         let lowest = commits.first().copied().unwrap_or(u64::MAX);
-        let last_passed = self.facts.iter().rposition(|fact| fact.offset <= lowest && fact.timestamp.is_some());
+        let last_passed = self.facts.iter().rposition(|fact| fact.offset <= lowest && fact.timestamp().is_some());
         self.facts.drain(..last_passed.unwrap_or(0));
         self.facts.retain(|fact| fact.offset >= start);
         if self.facts.len() > limit {
@@ -142,7 +185,7 @@ impl KnownTimestamps {
 
     /// Keeps the facts that bracket a commit. The last record stays too, since it exposes a false "nothing found".
     fn keep_only_facts_around(&mut self, commits: &[u64]) {
-        let last_record_in = |facts: &[Fact]| facts.iter().rposition(|fact| fact.timestamp.is_some());
+        let last_record_in = |facts: &[Fact]| facts.iter().rposition(|fact| fact.timestamp().is_some());
         let mut is_kept = vec![false; self.facts.len()];
         for &commit in commits {
             let (below, above) = self.split_after(commit);
@@ -165,38 +208,40 @@ impl KnownTimestamps {
     pub fn step_back(&self, offset: u64, seen: Bracket, tolerance: &Tolerance) -> Millis {
         let (_, above) = self.split_after(offset);
         let at_latest = above.iter().map(|fact| fact.newest_below).fold(seen.latest, Millis::min);
-        let newest = above.iter().filter_map(|fact| fact.timestamp).max().unwrap_or(seen.latest).min(seen.latest);
+        let newest = above.iter().filter_map(|fact| fact.timestamp()).max().unwrap_or(seen.latest).min(seen.latest);
         let step = newest.saturating_sub(at_latest).saturating_mul(3).max(tolerance.width_at(at_latest));
         at_latest.saturating_sub(step).max(0)
     }
 
-    /// Brackets the record at `offset`. `seen` is when lagline itself saw the record arrive, and it overrides the
-    /// timestamps where they disagree. `lookups_so_far` varies the search.
+    /// Brackets the arrival of the wanted record. `lookups_so_far` varies the search.
     pub fn resolve(
         &self,
-        offset: u64,
-        seen: Bracket,
+        wanted: &WantedOffset,
         may_be_compacted: bool,
         tolerance: &Tolerance,
         lookups_so_far: u32,
     ) -> Resolution {
+        let WantedOffset { offset, seen, .. } = *wanted;
         if self.contradictory {
             return Resolution::as_seen(seen, tolerance, None);
         }
         let (below, above) = self.split_after(offset);
         // A lookup at any later time would only find a record that is known to lie above `offset`.
         let searchable_until = above.iter().map(|fact| fact.newest_below).min().unwrap_or(Millis::MAX);
-        let mut lower = below.iter().rev().find_map(Fact::record);
+        let last_record = below.iter().rev().find(|fact| fact.timestamp().is_some());
+        // A lookup at this time or earlier would only find that record again, or one before it.
+        let searched_until = last_record.map_or(-1, |fact| fact.found_until);
+        let mut lower = last_record.and_then(Fact::record);
         if lower.is_none() && searchable_until < 0 && may_be_compacted {
             // Nothing lies before the log's first record, so that record is the oldest unread one.
-            lower = above.first().and_then(|first| Some(OffsetAndTimestamp { offset, timestamp: first.timestamp? }));
+            lower = above.first().and_then(|first| Some(OffsetAndTimestamp { offset, timestamp: first.timestamp()? }));
         }
         let is_exact = lower.is_some_and(|lower| lower.offset == offset);
 
         // A timestamp from before the record was seen to arrive says nothing, so the first lookup rules that out.
         let not_before = seen.earliest.unwrap_or(0).max(0);
         let Some(lower) = lower.filter(|lower| lower.timestamp >= not_before) else {
-            let can_help = !is_exact && searchable_until >= not_before;
+            let can_help = !is_exact && searched_until < not_before && searchable_until >= not_before;
             return Resolution::as_seen(seen, tolerance, can_help.then_some(not_before));
         };
         let earliest = lower.timestamp;
@@ -207,7 +252,7 @@ impl KnownTimestamps {
         let searchable_until = if is_exact { earliest } else { searchable_until.clamp(earliest, seen.latest) };
         let latest = if may_be_compacted && !is_exact {
             // If compaction removed the record, the oldest unread one may be the next that a lookup found.
-            let next_timestamp = above.iter().map(|fact| fact.timestamp.unwrap_or(fact.newest_below)).min();
+            let next_timestamp = above.iter().map(|fact| fact.timestamp().unwrap_or(fact.newest_below)).min();
             next_timestamp.unwrap_or(Millis::MAX).clamp(searchable_until, seen.latest)
         } else {
             searchable_until
@@ -219,18 +264,41 @@ impl KnownTimestamps {
         };
         let likeliest = earliest + (span as f64 * fraction) as Millis;
 
-        let is_within_tolerance = tolerance.allows(earliest, latest);
+        let mut bracket = Bracket { earliest: Some(earliest), likeliest, latest };
+        let mut needs_lookup = !tolerance.allows(earliest, latest);
+
+        // Lookups find the newest timestamp up to the offset. The header shows if the record's own is older than that.
+        let batch = wanted.batch.filter(|batch| batch.first_timestamp >= 0 && !is_exact);
+        let mut widest_from = earliest;
+        if let Some(batch) = batch.filter(|batch| batch.first_timestamp < earliest) {
+            if lower.offset < batch.first_offset {
+                widest_from = batch.first_timestamp.max(not_before);
+                bracket.likeliest = batch.timestamp_near(offset).clamp(widest_from, latest);
+            } else if batch.holds(offset) {
+                // Only finding the record itself shows that the timestamps inside its batch are in order.
+                widest_from = batch.first_timestamp.max(not_before);
+                needs_lookup = !tolerance.allows(widest_from, latest);
+            }
+            bracket.earliest = Some(widest_from);
+        }
+
         let mut next_lookup = None;
-        if !is_within_tolerance && span > 0 {
+        let search_from = searched_until.max(earliest);
+        let is_inside_a_batch = search_from > earliest && tolerance.allows(search_from, searchable_until);
+        if needs_lookup && search_from < searchable_until && !is_inside_a_batch {
             let time = if tolerance.allows(earliest, searchable_until) {
                 earliest + step_toward(offset, below, span, lookups_so_far)
             } else {
-                tolerance.middle(earliest, searchable_until)
+                tolerance.middle(search_from, searchable_until)
             };
-            next_lookup = Some(time.clamp(earliest + 1, searchable_until));
+            next_lookup = Some(time.clamp(search_from + 1, searchable_until));
         }
-        let bracket = Bracket { earliest: Some(earliest), likeliest, latest };
-        Resolution { bracket: Some(bracket), is_within_tolerance, next_lookup }
+        Resolution {
+            bracket: Some(bracket),
+            is_within_tolerance: tolerance.allows(widest_from, latest),
+            assumes_order: seen.earliest.is_none() && !is_exact && !batch.is_some_and(|batch| batch.holds(offset)),
+            next_lookup,
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::arrival_span::Tolerance;
+use super::budget::Budget;
 use super::client::{BackgroundClient, TimestampLookup};
-use super::plan::Budget;
 use super::results::Results;
 use super::timestamp_search::Search;
 use crate::collect::clock::Clock;

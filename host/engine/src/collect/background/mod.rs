@@ -8,6 +8,8 @@
 //! so that slow requests of one kind never delay another kind.
 
 mod arrival_span;
+mod batch_header;
+mod budget;
 mod client;
 mod cluster_facts;
 mod known_timestamps;
@@ -20,14 +22,16 @@ mod timestamp_search;
 mod topic_configs;
 
 pub(crate) use self::arrival_span::{Bracket, Tolerance};
+pub use self::batch_header::BatchHeader;
+pub use self::budget::Budget;
 pub use self::client::{
     BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, LogRef, OffsetAndTimestamp, RecordRead,
     TimestampLookup, TopicUsage,
 };
-pub(crate) use self::known_timestamps::{KnownTimestamps, Resolution};
-pub use self::plan::{Budget, Plan, PlanKind};
+pub(crate) use self::known_timestamps::{KnownTimestamps, Resolution, WantedOffset};
 pub(crate) use self::plan::{FactRequests, LookupRequests, Requests, TopicReplicas};
+pub use self::plan::{Plan, PlanKind};
 pub use self::results::Results;
 pub(crate) use self::results::{DescribedCluster, FactResults, Sizes};
 pub use self::runner::Runner;
-pub(crate) use self::timestamp_search::{Search, WantedOffset};
+pub(crate) use self::timestamp_search::Search;

@@ -1,4 +1,4 @@
-//! The background requests that are due, and the limits on running them.
+//! The background requests that are due.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,17 +7,6 @@ use super::arrival_span::Tolerance;
 use super::client::RecordRead;
 use super::timestamp_search::Search;
 use crate::model::{Broker, BrokerId, Name, TopicId};
-
-/// The limits on running one plan.
-#[derive(Clone, Copy, Debug)]
-pub struct Budget {
-    /// The most timestamp lookups for one partition.
-    pub lookups: u32,
-    /// The timeout of all the plan's record reads together.
-    pub record_read_timeout: Duration,
-    /// The timeout of one request to one broker.
-    pub request_timeout: Duration,
-}
 
 /// The kinds of plan. Each kind needs a worker of its own, so that it never waits for a slower kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,6 +64,7 @@ pub(crate) struct LookupRequests {
     pub topic_configs: Vec<Name>,
     /// The searches are ordered by topic name.
     pub searches: Vec<Search>,
+    /// The most urgent read is first.
     pub record_reads: Vec<RecordRead>,
     pub tolerance: Tolerance,
     /// Once the plan has run for this long, each broker gets no lookup request beyond its first.
@@ -117,4 +107,6 @@ pub(crate) struct TopicReplicas {
     pub id: TopicId,
     /// How many replicas all the topic's partitions have together.
     pub replicas: u64,
+    /// How many offsets all those replicas hold together. `None` if a partition could not be read.
+    pub offsets: Option<u64>,
 }

@@ -38,7 +38,8 @@ impl Results {
     pub fn improve_time_lags(&self) -> bool {
         let found_a_timestamp = self.searches.iter().any(|search| search.has_succeeded);
         let lookups_have_ended = self.lookup_requests > 0 && self.follow_up.is_none();
-        found_a_timestamp || lookups_have_ended
+        let found_markers = self.record_reads.iter().any(|(_, found)| matches!(found, FirstRecord::NoneBefore(_)));
+        found_a_timestamp || lookups_have_ended || found_markers
     }
 }
 
@@ -64,6 +65,14 @@ pub(crate) struct DescribedCluster {
 #[derive(Debug, Default)]
 pub(crate) struct Sizes {
     pub directories: HashMap<BrokerId, Vec<LogDirectory>>,
-    /// Each topic's id, and its size in bytes.
-    pub topics: HashMap<Name, (TopicId, u64)>,
+    pub topics: HashMap<Name, TopicSize>,
+}
+
+/// The size of all of a topic's replicas together.
+#[derive(Debug)]
+pub(crate) struct TopicSize {
+    pub id: TopicId,
+    pub bytes: u64,
+    /// How many offsets the replicas held when the request was planned.
+    pub offsets: Option<u64>,
 }

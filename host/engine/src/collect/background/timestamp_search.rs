@@ -1,8 +1,8 @@
 //! The state of one partition's search for the timestamps at its commits.
 
-use super::arrival_span::{Bracket, Tolerance};
-use super::client::{LogRef, OffsetAndTimestamp, TimestampLookup};
-use super::known_timestamps::KnownTimestamps;
+use super::arrival_span::Tolerance;
+use super::client::{FirstRecord, LogRef, OffsetAndTimestamp, TimestampLookup};
+use super::known_timestamps::{KnownTimestamps, WantedOffset};
 use crate::model::{KafkaError, KafkaErrorKind, Millis};
 
 /// A search is planned with a copy of the partition's known timestamps, and comes back with what it has added.
@@ -32,19 +32,23 @@ pub(crate) struct Search {
     pub has_succeeded: bool,
 }
 
-/// An oldest unread offset whose bracket a lookup can narrow.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WantedOffset {
-    pub offset: u64,
-    /// When lagline itself saw the record arrive.
-    pub seen: Bracket,
-    /// The group is consuming the partition.
-    pub is_active: bool,
-    /// The commit is expected to soon reach offsets that lagline saw arrive, and will then need no lookup.
-    pub will_soon_be_seen: bool,
-}
-
 impl Search {
+    /// Moves the search for the offset `from` on to the record that reading has found, if there is one.
+    pub(super) fn apply_record_read(&mut self, from: u64, found: FirstRecord) {
+        let Some(index) = self.wanted.iter().position(|wanted| wanted.offset == from) else { return };
+        match found {
+            FirstRecord::At { offset, batch } => {
+                self.wanted[index].offset = offset;
+                self.wanted[index].batch = Some(batch);
+            }
+            FirstRecord::NoneBefore(offset) if offset >= self.end => {
+                self.wanted.remove(index);
+                self.wants_newest &= self.newest_is_shown || !self.wanted.is_empty();
+            }
+            _ => {}
+        }
+    }
+
     pub(super) fn needs_tiered_lookup(&self) -> bool {
         self.may_be_tiered && !self.has_failed && !self.wanted.is_empty()
     }
@@ -75,8 +79,8 @@ impl Search {
 
     /// Works from the back of `wanted`, where the active groups are, and drops the offsets that need no further lookup.
     fn next_time(&mut self, tolerance: &Tolerance) -> Option<i64> {
-        while let Some(&WantedOffset { offset, seen, .. }) = self.wanted.last() {
-            let resolution = self.timestamps.resolve(offset, seen, self.may_be_compacted, tolerance, self.lookups);
+        while let Some(wanted) = self.wanted.last() {
+            let resolution = self.timestamps.resolve(wanted, self.may_be_compacted, tolerance, self.lookups);
             if resolution.next_lookup.is_some() {
                 return resolution.next_lookup;
             }

@@ -3,13 +3,13 @@
 use foldhash::HashMap;
 
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup};
-use crate::model::{BrokerId, KafkaError, KafkaErrorKind, Name, Resource};
+use crate::model::{BrokerId, Cause, KafkaError, KafkaErrorKind, Name, Resource};
 
 #[derive(Default)]
 pub(super) struct GroupListing {
     pub groups: HashMap<Name, FetchedGroup>,
-    /// The known groups that are missing from their coordinator's complete list.
-    pub absent: Vec<Name>,
+    /// The groups that have been deleted, or are now of a type that is left out.
+    pub gone: Vec<Name>,
     /// The groups that Kafka denied access to in this cycle. They are not in `groups`.
     pub denied: Vec<Name>,
     /// Every coordinator listed all its groups, so no group can be missing.
@@ -36,6 +36,18 @@ pub(super) struct FetchedGroup {
 impl FetchedGroup {
     pub fn is_denied(&self) -> bool {
         self.commits.as_ref().is_err_and(is_group_denial) || self.description.as_ref().is_err_and(is_group_denial)
+    }
+
+    /// Whether the responses about a group that no broker listed show that it does not exist. A coordinator that is
+    /// still loading lists nothing either, but responds to these requests with an error.
+    pub fn is_deleted(&self, is_listing_complete: bool) -> bool {
+        let shows_no_group = |error: &KafkaError| {
+            error.has_cause(Cause::GroupNotFound) || (is_listing_complete && error.kind == KafkaErrorKind::Unsupported)
+        };
+        let has_no_commits = self.commits.as_ref().map_or_else(shows_no_group, |commits| commits.topics.is_empty());
+        // Some services describe a group that does not exist as empty.
+        let is_empty = |description: &GroupDescription| is_listing_complete && description.members.is_empty();
+        has_no_commits && self.description.as_ref().map_or_else(shows_no_group, is_empty)
     }
 
     fn committed_topics(&self) -> impl Iterator<Item = &Name> {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::group_listing::{FetchedGroup, GroupListing};
 use super::rebalances::RebalanceCounter;
 use crate::model::packed::Packed;
-use crate::model::{BrokerId, GroupType, Name, Topic, TopicId};
-
-/// A single listing can miss a group that moves between two brokers while their lists are being read.
-const ABSENCES_UNTIL_GONE: u8 = 2;
+use crate::model::{GroupType, Name, Topic, TopicId};
 
 /// Every group that Kafka has, or had when lagline could last tell.
 #[derive(Debug, Default)]
@@ -20,8 +19,14 @@ pub(super) struct KnownGroup {
     /// The commits that were last read, ordered by topic name.
     pub commits: Vec<KnownCommits>,
     pub rebalances: RebalanceCounter,
-    coordinator: BrokerId,
-    absences: u8,
+}
+
+/// What outlasts a restart of a known group, so that the group is not taken for deleted if Kafka fails to list it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RememberedGroup {
+    pub(super) name: Name,
+    pub(super) group_type: GroupType,
+    topics: Vec<(Name, TopicId)>,
 }
 
 /// A group's commits on one topic.
@@ -34,8 +39,23 @@ pub(super) struct KnownCommits {
 }
 
 impl KnownGroups {
-    pub fn coordinators(&self) -> impl Iterator<Item = (&Name, BrokerId)> {
-        self.0.iter().map(|(name, group)| (name, group.coordinator))
+    pub fn remember(&self) -> Vec<RememberedGroup> {
+        let remember = |(name, group): (&Name, &KnownGroup)| RememberedGroup {
+            name: name.clone(),
+            group_type: group.group_type,
+            topics: group.commits.iter().map(|commits| (commits.topic.clone(), commits.topic_id)).collect(),
+        };
+        self.0.iter().map(remember).collect()
+    }
+
+    pub fn restore(&mut self, RememberedGroup { name, group_type, topics }: RememberedGroup) {
+        let without_offsets = |(topic, topic_id)| KnownCommits { topic, topic_id, offsets: Packed::default() };
+        let commits = topics.into_iter().map(without_offsets).collect();
+        self.0.insert(name, KnownGroup { group_type, commits, rebalances: RebalanceCounter::default() });
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = (&Name, GroupType)> {
+        self.0.iter().map(|(name, group)| (name, group.group_type))
     }
 
     pub fn has_commits_of(&self, name: &str) -> bool {
@@ -61,12 +81,8 @@ impl KnownGroups {
                 self.0.entry(name.clone()).or_insert_with(|| KnownGroup::new(fetched));
             }
         }
-        for name in &listing.absent {
-            let Some(group) = self.0.get_mut(name) else { continue };
-            group.absences += 1;
-            if group.absences >= ABSENCES_UNTIL_GONE {
-                self.0.remove(name);
-            }
+        for name in &listing.gone {
+            self.0.remove(name);
         }
     }
 
@@ -87,8 +103,6 @@ impl KnownGroup {
             group_type: fetched.listed.group_type,
             commits: Vec::new(),
             rebalances: RebalanceCounter::default(),
-            coordinator: fetched.coordinator,
-            absences: 0,
         };
         group.update(fetched);
         group
@@ -96,8 +110,6 @@ impl KnownGroup {
 
     fn update(&mut self, fetched: &FetchedGroup) {
         self.group_type = fetched.listed.group_type;
-        self.coordinator = fetched.coordinator;
-        self.absences = 0;
         if let Ok(description) = &fetched.description {
             self.rebalances.observe(description);
         }

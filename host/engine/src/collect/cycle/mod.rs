@@ -22,6 +22,7 @@ use self::denied_groups::DeniedGroups;
 use self::group_listing::GroupListing;
 use self::group_tables::GroupTables;
 use self::known_groups::KnownGroups;
+pub use self::known_groups::RememberedGroup;
 use self::read_groups::{all_coordinators_are_live, read_groups};
 use self::read_offsets::{fill_bounds, read_bounds};
 use self::topic_tables::TopicTables;
@@ -75,6 +76,21 @@ impl Collector {
             known_groups: KnownGroups::default(),
             denied_groups: DeniedGroups::default(),
             requested_topics: Vec::new(),
+        }
+    }
+
+    pub fn remembered_groups(&self) -> Vec<RememberedGroup> {
+        self.known_groups.remember()
+    }
+
+    /// Takes up the groups that an earlier process knew, except those that the settings now leave out. They are
+    /// forgotten if the first cycle finds another cluster.
+    pub fn restore(&mut self, cluster_id: Option<Name>, groups: Vec<RememberedGroup>) {
+        self.cluster_id = cluster_id;
+        for group in groups {
+            if self.settings.watches_group(&group.name) && !self.settings.excluded_types.contains(&group.group_type) {
+                self.known_groups.restore(group);
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use crate::collect::clock::Clock;
 use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup, TopicMetadata};
 use crate::collect::settings::CollectorSettings;
-use crate::model::{BrokerId, GroupType, KafkaError, KafkaErrorKind, Name, offsets_topic};
+use crate::model::{BrokerId, Cause, GroupType, KafkaError, KafkaErrorKind, Name, offsets_topic};
 
 /// If a partition of the offsets topic has no leader, no broker lists its groups, and no broker reports an error.
 pub(super) fn all_coordinators_are_live(topics: &[TopicMetadata]) -> bool {
@@ -43,12 +43,12 @@ pub(super) async fn read_groups(
 
     let unread_named_groups = reader.read_unlisted_named_groups().await;
     reader.listing.complete &= unread_named_groups.is_empty();
+    reader.read_unlisted_known_groups(known_groups, &unread_named_groups).await;
     if settings.only_assigned_topics {
         for group in reader.listing.groups.values_mut() {
             keep_only_assigned_topics(group);
         }
     }
-    reader.find_absent_groups(known_groups, &unread_named_groups).await;
     reader.remove_denied_groups();
     reader.listing
 }
@@ -69,6 +69,7 @@ struct BrokerGroups {
     groups: Vec<FetchedGroup>,
     is_complete: bool,
     unfiltered_count: usize,
+    of_excluded_types: Vec<Name>,
 }
 
 impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
@@ -80,6 +81,7 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         let mut contested = BTreeSet::new();
         for (&broker, broker_groups) in self.brokers.iter().zip(by_broker) {
             self.listing.unfiltered_count += broker_groups.unfiltered_count;
+            self.listing.gone.extend(broker_groups.of_excluded_types);
             if broker_groups.is_complete {
                 self.fully_listed_brokers.insert(broker);
             }
@@ -104,7 +106,9 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         if let Some(error) = &listed.partial_error {
             context.record_error(broker, "groups", error);
         }
+        let excluded = listed.groups.iter().filter(|group| self.settings.excluded_types.contains(&group.group_type));
         BrokerGroups {
+            of_excluded_types: excluded.map(|group| group.name.clone()).collect(),
             is_complete: listed.partial_error.is_none(),
             unfiltered_count: listed.groups.len(),
             groups: self.fetch_groups(broker, self.watched_groups(listed.groups)).await,
@@ -177,31 +181,36 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         unread
     }
 
-    /// Tells the known groups that have been deleted from the ones that only could not be read.
-    async fn find_absent_groups(&mut self, known_groups: &KnownGroups, unread_named_groups: &BTreeSet<Name>) {
-        let mut uncertain = Vec::new();
-        for (name, coordinator) in known_groups.coordinators() {
-            if self.listing.groups.contains_key(name)
-                || unread_named_groups.contains(name)
-                || self.denied_groups.contains(name)
-                || self.listing.denied.contains(name)
-            {
-                continue;
-            }
-            // A dead broker drops out of the metadata, so the listing can look complete and still lack its groups.
-            if self.listing.complete && self.fully_listed_brokers.contains(&coordinator) {
-                self.listing.absent.push(name.clone());
-            } else {
-                uncertain.push(name.clone());
+    /// Reads the known groups that no broker listed at their coordinators. A broker that has just restarted can leave
+    /// groups out of its list without an error, so a listing never shows that a group has been deleted.
+    async fn read_unlisted_known_groups(&mut self, known_groups: &KnownGroups, unread_named_groups: &BTreeSet<Name>) {
+        let GroupListing { groups, denied, gone, .. } = &self.listing;
+        let settled: HashSet<&Name> = denied.iter().chain(gone).chain(unread_named_groups).collect();
+        let mut unlisted = Vec::new();
+        for (name, group_type) in known_groups.types() {
+            if !groups.contains_key(name) && !settled.contains(name) && !self.denied_groups.contains(name) {
+                unlisted.push(ListedGroup { name: name.clone(), group_type, state: None, protocol_type: None });
             }
         }
-        let coordinators = self.find_coordinators(&uncertain).await;
-        for (name, coordinator) in uncertain.into_iter().zip(coordinators) {
-            match coordinator {
-                Ok(coordinator) if self.fully_listed_brokers.contains(&coordinator) => self.listing.absent.push(name),
-                Err(error) if is_group_denial(&error) => self.listing.denied.push(name),
-                _ => self.listing.complete = false,
+        let was_complete = self.listing.complete;
+        let denied_before = self.listing.denied.len();
+        let requested = unlisted.len();
+        let fetched = self.fetch_at_current_coordinators(unlisted).await;
+        self.listing.complete &= fetched.len() + self.listing.denied.len() - denied_before == requested;
+
+        for mut group in fetched {
+            if group.is_deleted(was_complete) {
+                self.listing.gone.push(group.listed.name);
+                continue;
             }
+            // Some hosted services list and describe only groups with members.
+            if was_complete && group.description.as_ref().is_err_and(|error| error.has_cause(Cause::GroupNotFound)) {
+                group.description = Ok(empty_description());
+            }
+            let is_empty = group.description.as_ref().is_ok_and(|description| description.members.is_empty());
+            self.listing.complete &= group.is_denied() || (group.commits.is_ok() && is_empty);
+            self.listing.unfiltered_count += 1;
+            self.listing.groups.insert(group.listed.name.clone(), group);
         }
     }
 
@@ -253,7 +262,7 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         let request = async |timeout| context.cluster.fetch_commits(coordinator, &requested, timeout).await;
         let responses = context.send_batch(coordinator, "commits", requested.len(), request).await;
 
-        let empty = GroupDescription { state: "Empty".into(), assignments_known: true, ..GroupDescription::default() };
+        let empty = empty_description();
         let without_responses = |listed| FetchedGroup {
             listed,
             coordinator,
@@ -292,6 +301,10 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
             group.commits = offsets;
         }
     }
+}
+
+fn empty_description() -> GroupDescription {
+    GroupDescription { state: "Empty".into(), assignments_known: true, ..GroupDescription::default() }
 }
 
 fn is_share_group(group: &ListedGroup) -> bool {

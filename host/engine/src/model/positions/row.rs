@@ -4,6 +4,7 @@
 
 use std::num::NonZeroU64;
 
+use crate::model::course::Course;
 use crate::model::figures::Trend;
 use crate::model::lag::{Bounds, Lag};
 use crate::model::packed::{PackedRows, decode_option, encode_option};
@@ -23,6 +24,7 @@ enum Column {
     LastCommit,
     Markers,
     Status,
+    Course,
     TimeLag,
     TimeLagAtLeast,
     TimeLagAtMost,
@@ -96,6 +98,7 @@ impl PositionRow {
     pub fn new(partition: u32, lag: StoredLag) -> Self {
         let mut row = Self([0; COLUMNS]);
         row.set(Column::Status, Status::default() as u64);
+        row.set(Column::Course, Course::default() as u64);
         row.set_partition(partition);
         row.set_lag(lag);
         row
@@ -164,8 +167,9 @@ impl PositionRow {
         self.set(Column::TimeLag, estimate);
         self.set(Column::TimeLagAtLeast, at_least);
         self.set(Column::TimeLagAtMost, at_most);
-        self.set(Column::Markers, u64::from(*markers));
+        self.set(Column::Markers, *markers);
         self.set(Column::Status, trend.status as u64);
+        self.set(Column::Course, trend.course as u64);
         self.set(Column::SinceMove, encode_float(*seconds_since_move));
         trend.write_stored_figures(|index, value| self.0[FIRST_FIGURE + index] = encode_float(value));
     }
@@ -226,20 +230,23 @@ impl<N: Numbers> PositionRow<N> {
             member: self.member(),
             assigned: self.is_assigned(),
             commit: self.commit(),
-            markers: self.get(Column::Markers) as u8,
+            markers: self.get(Column::Markers),
             commit_history: NonZeroU64::new(self.get(Column::CommitCount))
                 .map(|count| CommitHistory { count, last_unix_ms: self.get(Column::LastCommit) }),
             lag: self.lag(&partition.bounds),
             trend: Trend {
                 status: Status::ALL.get(self.get(Column::Status) as usize).copied().unwrap_or_default(),
+                course: Course::ALL.get(self.get(Column::Course) as usize).copied().unwrap_or_default(),
                 time_lag: (self.get(Column::TimeLag) != 0).then_some(time_lag),
-                // A position without a stalled time has no commit or could not be read, and shows no rate either.
-                produce_rate: stored.stalled.and(partition.produce_rate),
                 ..stored
             },
             seconds_since_move: decode_float(self.get(Column::SinceMove)),
         };
-        position.trend.catch_up = position.trend.time_to_catch_up(position.unread(&partition.bounds).unwrap_or(0));
+        // A position that could not be read has no stalled time.
+        if position.commit.is_some() && stored.stalled.is_some() {
+            let unread = position.unread(&partition.bounds).unwrap_or(0);
+            position.trend.derive_figures(unread, partition.produce_rate);
+        }
         position
     }
 }
@@ -252,8 +259,11 @@ fn an_encoded_age_keeps_its_milliseconds() {
 }
 
 #[test]
-fn a_status_is_stored_as_its_index_among_all_statuses() {
+fn a_status_and_a_course_are_stored_as_their_index_among_all() {
     for (index, status) in Status::ALL.into_iter().enumerate() {
         assert_eq!(status as usize, index);
+    }
+    for (index, course) in Course::ALL.into_iter().enumerate() {
+        assert_eq!(course as usize, index);
     }
 }

@@ -108,7 +108,7 @@ fn group_ids(names: &[&str]) -> Vec<GroupId> {
 fn classic_group(group: &describe_groups_response::DescribedGroup) -> Result<GroupDescription, KafkaError> {
     errors::check(group.error_code)?;
     if group.group_state.as_str() == "Dead" {
-        return Err(errors::group_has_changed());
+        return Err(errors::group_not_found());
     }
     // Connect workers and others put their own format in an assignment.
     let uses_consumer_protocol = group.protocol_type.as_str() == "consumer";

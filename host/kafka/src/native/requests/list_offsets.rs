@@ -12,12 +12,14 @@ use lagline_formats::list_offsets::{PartitionOffset, Topic};
 
 use super::limits::PARTITIONS_PER_REQUEST;
 use crate::errors;
-use crate::list_offsets::timestamp_for;
+use crate::list_offsets::{FIRST_VERSION_WITH_TIERING, timestamp_for};
 use crate::native::connection::Connection;
 use crate::native::wire::{ListOffsets, to_str_bytes};
 
 /// The special timestamp that requests the record with the largest timestamp.
 const MAX_TIMESTAMP: i64 = -3;
+/// The special timestamp that requests the first offset that is still on the broker's own disk.
+const EARLIEST_LOCAL_TIMESTAMP: i64 = -4;
 const FIRST_VERSION_WITH_MAX_TIMESTAMP: i16 = 7;
 /// A `timeout_ms` of almost 25 days. [`crate::list_offsets::FIRST_VERSION_WITH_TIMEOUT`] gives the reason.
 const NEVER_EXPIRES: i32 = i32::MAX;
@@ -39,6 +41,22 @@ pub async fn list(connection: &mut Connection, specs: &[OffsetSpec], partitions:
     let on_response = |request_index: usize, response: Vec<Topic>| {
         let spec_start = request_index / requests_per_spec * partitions.len();
         partition_index.store(&mut results[spec_start..], &response, |found| errors::offset(found.offset));
+    };
+    connection.send_all(version, requests, on_response).await?;
+    Ok(errors::or_missing(results))
+}
+
+/// Returns each partition's local log start offset. A broker without tiered storage is not asked, and 0 stands for it.
+pub async fn local_starts(connection: &mut Connection, partitions: &[PartitionRef<'_>]) -> Batch<u64> {
+    let version = connection.version::<ListOffsets>()?;
+    if version < FIRST_VERSION_WITH_TIERING {
+        return Ok(vec![Ok(0); partitions.len()]);
+    }
+    let requests = build_requests(partitions, |_| EARLIEST_LOCAL_TIMESTAMP).map(ListOffsets);
+    let partition_index = PartitionIndex::new(partitions);
+    let mut results = vec![None; partitions.len()];
+    let on_response = |_, response: Vec<Topic>| {
+        partition_index.store(&mut results, &response, |found| errors::offset(found.offset));
     };
     connection.send_all(version, requests, on_response).await?;
     Ok(errors::or_missing(results))

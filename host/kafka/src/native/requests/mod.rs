@@ -6,6 +6,7 @@ pub mod describe_cluster;
 pub mod describe_configs;
 pub mod describe_groups;
 pub mod describe_log_dirs;
+pub mod fetch;
 pub mod find_coordinator;
 mod limits;
 pub mod list_groups;

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use bytes::{Bytes, BytesMut};
-use kafka_protocol::messages::{ListOffsetsRequest, MetadataRequest, OffsetFetchRequest};
+use kafka_protocol::messages::{FetchRequest, ListOffsetsRequest, MetadataRequest, OffsetFetchRequest};
 use kafka_protocol::protocol::{Encodable, HeaderVersion, Request};
-use lagline_formats::{list_offsets, metadata, offset_fetch};
+use lagline_formats::{fetch, list_offsets, metadata, offset_fetch};
 
 use super::api::{Api, DecodeError};
 
@@ -48,6 +48,7 @@ macro_rules! custom_decoders {
 
 custom_decoders! {
     Metadata(MetadataRequest) in metadata -> metadata::MetadataResponse, throttled from 3;
+    Fetch(FetchRequest) in fetch -> fetch::FetchResponse, throttled from 1;
     ListOffsets(ListOffsetsRequest) in list_offsets -> Vec<list_offsets::Topic>, throttled from 2;
     OffsetFetch(OffsetFetchRequest) in offset_fetch -> Vec<offset_fetch::Group>, throttled from 3;
 }

@@ -10,6 +10,8 @@ mod strings;
 mod tests;
 
 pub use self::api::Api;
-pub use self::custom_apis::{DescribeShareGroupOffsets, ListOffsets, Metadata, OffsetFetch, StreamsGroupDescribe};
+pub use self::custom_apis::{
+    DescribeShareGroupOffsets, Fetch, ListOffsets, Metadata, OffsetFetch, StreamsGroupDescribe,
+};
 pub use self::decode::{decode_assignment, decode_response, throttle_time};
 pub use self::strings::{to_group_id, to_name, to_optional_name, to_str_bytes};

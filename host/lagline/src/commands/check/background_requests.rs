@@ -5,26 +5,28 @@ use std::time::Duration;
 
 use lagline_config::{Monitoring, Settings};
 use lagline_engine::analyze::{Analyzer, CycleTiming};
-use lagline_engine::collect::background::{BackgroundClient, PlanKind, RecordRead, Runner, TimestampLookup};
+use lagline_engine::collect::background::{
+    BackgroundClient, Budget, FirstRecord, PlanKind, RecordRead, Runner, TimestampLookup,
+};
 use lagline_engine::collect::{Batch, PartitionRef};
 use lagline_engine::model::{KafkaError, KafkaErrorKind, Leader, Name, Snapshot};
 use lagline_kafka::KafkaBackgroundClient;
 use lagline_kafka::offsets_topic::Follower;
 use lagline_runtime::SystemClock;
 use lagline_runtime::advice::describe;
-use lagline_runtime::scheduler::describe_read_error;
+use lagline_runtime::scheduler::{describe_read_error, describe_record_read_error};
 
 use super::report::Report;
 
 pub async fn check(settings: &Settings, kafka: &lagline_kafka::Settings, snapshot: Snapshot, report: &mut Report) {
     let monitoring = &settings.monitoring;
     let config_keys = monitoring.background.topic_config_keys();
-    let client = KafkaBackgroundClient::new(kafka, monitoring.kafka.read_committed(), &config_keys);
+    let client = KafkaBackgroundClient::new(kafka, &config_keys);
     if let Some(trial) = PartitionTrial::choose(&snapshot, monitoring, &client) {
         client.use_brokers(&snapshot.brokers);
         let may_be_tiered = trial.read_topic_configs(report).await;
         trial.look_up_timestamp(snapshot.taken_at_unix_ms, may_be_tiered, report).await;
-        trial.read_records(report).await;
+        trial.read_records(may_be_tiered, report).await;
     }
     read_cluster_facts(settings, &client, snapshot, report).await;
     if monitoring.offsets.follows_topic() {
@@ -138,17 +140,20 @@ impl<'a> PartitionTrial<'a> {
         }
     }
 
-    async fn read_records(&self, report: &mut Report) {
+    /// Lag does not depend on reading, so a failure is only a note.
+    async fn read_records(&self, may_be_tiered: bool, report: &mut Report) {
         if !self.monitoring.kafka.read_records || self.end <= self.start {
             return;
         }
-        let read = RecordRead::trial(self.topic.clone(), self.number, self.leader, self.start, self.end);
-        match self.client.read_records(&[read], self.timeout).await {
-            (_, Some(error)) => report.fail(format!("--kafka.read-records: {}", describe(&error))),
-            (found, None) if found == [None] => {
-                report.fail("--kafka.read-records: no record arrived in time: see --log.level=debug");
+        let read = RecordRead::trial(self.topic.clone(), self.number, self.leader, self.end, may_be_tiered);
+        let budget = Budget { record_read_time: self.timeout, ..self.monitoring.budget() };
+        let (found, error) = self.client.read_records(&[read], budget).await;
+        match (&found[..], error) {
+            (_, Some(error)) => report.note(describe_record_read_error(&error)),
+            ([None | Some(FirstRecord::Unreadable | FirstRecord::Remote { .. })], None) => {
+                report.note("no batch header could be read, so transaction markers cannot be told from records");
             }
-            _ => report.ok("reading records"),
+            _ => report.ok("reading batch headers"),
         }
     }
 }

@@ -12,7 +12,7 @@ use lagline_config::{Cluster, Diagnostics, Settings};
 use lagline_engine::model::escape_controls;
 use lagline_runtime::plugins::Loader;
 use lagline_runtime::scheduler::log_client_warnings;
-use lagline_runtime::{advice, read_saved_state};
+use lagline_runtime::{advice, check_state_file};
 
 use self::report::{Report, count};
 use crate::terminal::print_line;
@@ -69,10 +69,10 @@ fn client_settings(settings: &Settings, errors: &mut Vec<anyhow::Error>) -> Opti
 async fn check_outputs_and_plugins(settings: &Settings, errors: &mut Vec<anyhow::Error>) {
     keep_error(settings.pipeline_settings(), errors);
     keep_error(settings.end_to_end.plan(), errors);
-    for sink in settings.outputs.sinks(&Arc::default()) {
+    for sink in settings.outputs.sinks(&Arc::default(), settings.warm_up()) {
         keep_error(sink, errors);
     }
-    keep_error(read_saved_state(settings), errors);
+    keep_error(check_state_file(settings), errors);
     for spec in keep_error(settings.plugin_specs(), errors).unwrap_or_default() {
         if let Some(loader) = keep_error(Loader::read(vec![spec], settings.plugins.cache_folder()), errors) {
             keep_error(loader.try_each().await, errors);

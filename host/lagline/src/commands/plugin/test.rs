@@ -59,7 +59,7 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugins 
     let mut run = Run::default();
     let settings = Settings::defaults().pipeline_settings()?;
     let keep_log = |plugin: &str, lines: &[LogLine]| run.keep_log(plugin, lines);
-    let pipeline = Pipeline::start(&mut loader, settings, SavedState::default(), keep_log).await;
+    let pipeline = Pipeline::start(&mut loader, settings, SavedState::default(), None, keep_log).await;
     let pipeline = pipeline.inspect_err(|_| section("Log", run.log.make_contiguous(), usize::MAX))?;
     run.play(pipeline, entries).await?;
 
