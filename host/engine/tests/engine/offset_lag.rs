@@ -56,6 +56,19 @@ fn a_commit_past_the_end_is_ahead() {
 }
 
 #[test]
+fn an_end_that_a_commit_has_just_moved_past_is_unknown_for_one_cycle() {
+    let mut monitor = sim::Monitor::new(sim::analyzer_settings());
+    monitor.sim.world().topic("t", &[10]).commit("busy", "t", 0, 8).commit("idle", "t", 0, 5);
+    monitor.cycle();
+    let mut lags_after_commit = |offset| {
+        monitor.sim.world().commit("busy", "t", 0, offset);
+        lags(&monitor.cycle())
+    };
+    assert_eq!(lags_after_commit(50), ["busy t/0=?", "idle t/0=?"]);
+    assert_eq!(lags_after_commit(60), ["busy t/0=0", "idle t/0=5"]);
+}
+
+#[test]
 fn a_commit_before_the_start_has_lost_offsets() {
     let snapshot = sim::snapshot(|world| world.topic("t", &[100]).commit("g", "t", 0, 10).log("t", 0).start = 60);
     assert_eq!(lags(&snapshot), ["g t/0=90"]);

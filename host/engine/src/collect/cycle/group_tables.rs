@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::group_listing::{FetchedGroup, GroupListing};
 use super::known_groups::{KnownCommits, KnownGroup, KnownGroups};
+use super::outdated_ends::CommitPastEnd;
 use super::topic_tables::TopicTables;
 use crate::collect::error::CycleError;
 use crate::collect::responses::{DescribedMember, GroupCommits, GroupDescription, TopicCommits};
@@ -22,6 +23,7 @@ pub(super) struct GroupTables {
     pub positions: Positions,
     pub unknown_groups: u32,
     pub unsupported_groups: u32,
+    pub commits_past_end: Vec<CommitPastEnd>,
     /// For each position, whether it is deferred: whether it needs an end offset newer than that of phase 1.
     is_deferred: Vec<bool>,
     /// For each partition, whether it has a deferred position.
@@ -173,12 +175,16 @@ impl GroupTables {
             let mut offsets = known.encoded_commits_on(topic);
             for (row, [remembered]) in draft.rows.iter().zip(&mut offsets) {
                 let encoded = encode_option(row.commit());
-                let has_moved = *remembered != encoded;
-                *remembered = encoded;
+                let last_encoded = std::mem::replace(remembered, encoded);
 
                 let partition = row.partition() as usize;
                 let is_deferred = match (row.commit(), topic_tables.partitions[partition].bounds.end) {
-                    (Some(commit), Some(end)) => has_moved || commit > end,
+                    (Some(offset), Some(end)) if offset > end => {
+                        let has_moved = last_encoded != encoded && last_encoded != encode_option(None);
+                        self.commits_past_end.push(CommitPastEnd { partition: row.partition(), offset, has_moved });
+                        true
+                    }
+                    (Some(_), Some(_)) => last_encoded != encoded,
                     _ => false,
                 };
                 self.is_deferred.push(is_deferred);

@@ -8,6 +8,7 @@ mod denied_groups;
 mod group_listing;
 mod group_tables;
 mod known_groups;
+mod outdated_ends;
 mod read_groups;
 mod read_offsets;
 mod rebalances;
@@ -23,6 +24,7 @@ use self::group_listing::GroupListing;
 use self::group_tables::GroupTables;
 use self::known_groups::KnownGroups;
 pub use self::known_groups::RememberedGroup;
+use self::outdated_ends::OutdatedEnds;
 use self::read_groups::{all_coordinators_are_live, read_groups};
 use self::read_offsets::{fill_bounds, read_bounds};
 use self::topic_tables::TopicTables;
@@ -64,6 +66,7 @@ pub struct Collector {
     cluster_id: Option<Name>,
     known_groups: KnownGroups,
     denied_groups: DeniedGroups,
+    outdated_ends: OutdatedEnds,
     /// Topics of other shards that this shard must read, even though none of its groups is on them.
     pub requested_topics: Vec<Name>,
 }
@@ -75,6 +78,7 @@ impl Collector {
             cluster_id: None,
             known_groups: KnownGroups::default(),
             denied_groups: DeniedGroups::default(),
+            outdated_ends: OutdatedEnds::default(),
             requested_topics: Vec::new(),
         }
     }
@@ -227,7 +231,7 @@ impl Collector {
 
     /// Reads the end offsets of the deferred positions' partitions again, and then works out every lag.
     async fn refresh(
-        &self,
+        &mut self,
         context: &CycleContext<'_, impl Cluster, impl Clock>,
         topic_tables: &mut TopicTables,
         group_tables: &mut GroupTables,
@@ -236,6 +240,7 @@ impl Collector {
         let end_specs = &self.offset_specs()[1..];
         let new_bounds = read_bounds(context, topic_tables, end_specs, &deferred).await;
         let not_refreshed = topic_tables.update_ends(&deferred, new_bounds);
+        self.outdated_ends.withhold(topic_tables, &group_tables.commits_past_end);
         group_tables.add_up_lags(&mut topic_tables.partitions, &not_refreshed);
 
         // A shard sees only its own groups, so it takes each topic that it owns for consumed.
