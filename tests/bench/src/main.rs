@@ -14,6 +14,7 @@ mod offsets_topic;
 mod other_exporters;
 mod plugins;
 mod reference_cluster;
+mod saving_state;
 mod scrapes;
 mod start_up;
 
@@ -45,6 +46,8 @@ enum Benchmark {
     Start,
     /// CPU and memory on 100 scripted brokers with a million positions, and OTLP to a real Collector
     Million(million_positions::Options),
+    /// The CPU, memory and disk that saving state takes at a million positions
+    State,
     /// Memory, threads and descriptors while topics, groups and members come and go
     Churn(churn::Options),
     /// The error of lag in seconds on a week of backlog, beside two baselines
@@ -75,6 +78,7 @@ fn main() {
         Some(Benchmark::Scrapes) => scrapes::run(&reference_cluster::start()),
         Some(Benchmark::Start) => start_up::run(),
         Some(Benchmark::Million(options)) => million_positions::run(&options),
+        Some(Benchmark::State) => saving_state::run(),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
         Some(Benchmark::Alignment) => alignment::run(),

@@ -33,6 +33,8 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
         format!("--kafka.server={}", cluster.address()),
         format!("--collect.interval={interval:?}"),
         "--kafka.timeout=1m".to_owned(),
+        // The scrapes follow the cycles, so the cycles must not follow the scrapes.
+        "--no-collect.align".to_owned(),
     ];
 
     let lagline = Lagline::start(&flags, &[]);
