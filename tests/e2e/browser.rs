@@ -18,6 +18,11 @@ fn the_page_copes_with_hostile_names_many_groups_and_stale_data() {
 }
 
 #[test]
+fn the_page_shows_causes_and_incidents_and_copes_with_a_slow_lagline() {
+    run("on-call.test.js", &[("LAGLINE_BINARY", built("lagline").to_str().unwrap())]);
+}
+
+#[test]
 fn the_page_type_checks_against_the_openapi_document() {
     run("types.test.js", &[("LAGLINE_BINARY", built("lagline").to_str().unwrap())]);
 }

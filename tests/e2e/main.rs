@@ -9,6 +9,7 @@ mod alignment;
 mod api;
 mod authentication;
 mod browser;
+mod causes;
 mod clients;
 mod cluster_metrics;
 mod clusters;

@@ -102,3 +102,23 @@ fn a_replay_evaluates_rules_on_recorded_time_and_delivers_alerts_only_on_request
     let _delivering = replay(Path::new(DEMO), &[&short.0, &webhook.flag(), "--deliver-alerts"]);
     webhook.expect("Slow", &["firing"]);
 }
+
+#[test]
+fn a_replay_can_be_limited_to_a_range_of_time() {
+    let whole = replay(Path::new(DEMO), &[]);
+    let samples = whole.api("groups/billing-stuck/history").1["samples"].take();
+    let [from, until] = [2, 5].map(|index| samples[index]["at"].as_str().unwrap());
+    // A time without an offset is in UTC.
+    let from_as_typed = from.replace('T', " ").replace('Z', "");
+    let part = replay(Path::new(DEMO), &["--from", &from_as_typed, "--until", &until.replace('Z', "+00:00")]);
+    let replayed = part.api("groups/billing-stuck/history").1["samples"].take();
+    assert_eq!(replayed.as_array().unwrap(), &samples.as_array().unwrap()[2..=5]);
+
+    for (flag, message) in
+        [("--from=2100-01-01T00:00:00Z", "it runs from 20"), ("--until=yesterday", "such as 2026-01-31T")]
+    {
+        let (status, _, errors) =
+            crate::lag_command::run(&["replay", DEMO, "--exit", "--web.listen-address=127.0.0.1:0", flag]);
+        assert!(status != 0 && errors.contains(message), "{errors}");
+    }
+}

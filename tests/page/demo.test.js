@@ -27,6 +27,7 @@ const HEADINGS = {
   "topics/orders": /^orders/,
   alerts: "Alerts",
   pipeline: "Pipeline",
+  timeline: "Timeline",
 };
 
 const link = (page, name) => page.getByRole("link", { name, exact: true });
@@ -43,6 +44,7 @@ test("every view can be used with the mouse", () =>
     const names = page.locator(".row-link");
     await shows(column(page, "Status"), "Stopped", "Stalled", "Falling behind", "OK");
     await shows(names, ...WORST_FIRST);
+    await shows(column(page, "Cause"), "No consumers", "Stuck member", "Hot partition", "–");
     await shows(column(page, "Trend"), "Growing", "Growing", "Growing", /Steady|Caught up/);
     await shows(column(page, "Catch-up"), "Not catching up", "Not catching up", "Not catching up", /Keeping pace|Done/);
     await shows(page.locator("tbody tr").last().locator(".bad, .warn"));
@@ -56,7 +58,8 @@ test("every view can be used with the mouse", () =>
     await shows(names, "billing-stuck", "checkout-healthy");
 
     await link(page, "billing-stuck").click();
-    await shows(page.locator(".callout strong"), /on 127\.0\.0\.1 is stalled$/);
+    await shows(page.locator(".finding"), /^Records wait for rdkafka on 127\.0\.0\.1, which has committed on none/);
+    await shows(page.locator(".pointer"), "Look here");
     await shows(tile(page, "Time lag"), /^\d+[smh]/);
     await shows(column(card(page, "Instances"), "Status"), "Stalled");
     for (const title of ["Time lag history", "Offset lag history"]) {
@@ -68,11 +71,11 @@ test("every view can be used with the mouse", () =>
     await link(page, "Show all").click();
     await shows(column(page, "Partition"), "orders 0", /orders/, /orders/, /orders/);
 
-    await link(page, "orders").click();
+    await link(card(page, "Partitions"), "orders").click();
     await shows(card(page, "Groups").locator(".row-link"), ...WORST_FIRST);
     await shows(column(page, "Leader"), ...Array(4).fill("Broker 1"));
     await link(page, "reports-gone").click();
-    await shows(page.locator(".callout strong"), "This group is stopped");
+    await shows(card(page, "Why it is behind").locator(".badge"), "No consumers");
     await shows(card(page, "Instances").locator("strong"), "No instances");
 
     await tab(page, "Topics").click();
@@ -83,8 +86,12 @@ test("every view can be used with the mouse", () =>
     await tab(page, "Alerts").click();
     const stuck = page.getByRole("row", { name: /KafkaConsumerStuck.*billing-stuck/ });
     await shows(stuck.locator(".badge"), /Firing|Pending/);
-    await stuck.getByRole("link").click();
-    await shows(column(page, "Group"), /^billing-stuck.*payments/);
+    await link(stuck, "billing-stuck").click();
+    await shows(page.locator("h1"), /^billing-stuck/);
+
+    await tab(page, "Timeline").click();
+    await page.getByRole("searchbox").fill("billing");
+    await shows(column(page, "Change").filter({ hasText: "Cause" }), /^Cause: Stuck member/);
 
     await tab(page, "Pipeline").click();
     await shows(column(page, "Phase"), "offsets", "groups", "refresh", "trends");
@@ -112,7 +119,7 @@ test("every view can be used with the keyboard", () =>
     await shows(page.locator(".row-link"), "billing-stuck");
     await press("ArrowDown", "Enter");
     await shows(page.locator("h1:focus"), /^billing-stuck/);
-    await press("Tab", "Tab", "Tab", "Tab", "ArrowRight", "Enter");
+    await press(...Array(7).fill("Tab"), "ArrowRight", "Enter");
     await shows(column(page, "Partition"), "orders 1");
     await shows(focused(page), /^P1/);
 
@@ -123,6 +130,7 @@ test("every view can be used with the keyboard", () =>
     for (const [key, heading] of [
       ["3", "Alerts"],
       ["4", "Pipeline"],
+      ["5", "Timeline"],
       ["1", "Consumer groups"],
     ]) {
       await press(key);

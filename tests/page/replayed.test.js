@@ -50,10 +50,10 @@ test("odd names stay text, and their links work", async (t) => {
     plugins: { relabel, alert: "rules: [{name: Stuck, status: stalled}]" },
   });
   await visit(url, PHONE, async (page) => {
-    const assertAllAreListed = async (heading, names = ODD_NAMES) => {
+    const assertAllAreListed = async (heading) => {
       await shows(page.locator("h1"), heading);
       const listed = await page.locator(".row-link").allTextContents();
-      assert.deepEqual(listed.toSorted(), names.map(({ shown }) => shown).toSorted());
+      assert.deepEqual(listed.toSorted(), ODD_NAMES.map(({ shown }) => shown).toSorted());
       await assertOnlyText(page);
     };
     await assertAllAreListed("Consumer groups");
@@ -76,10 +76,8 @@ test("odd names stay text, and their links work", async (t) => {
     await page.goto(`${url}#/default/topics/${TOPIC}`);
     await assertAllAreListed(/^orders/);
     await page.goto(`${url}#/default/alerts`);
-    // An alert has no label whose value is empty.
-    const labelled = ODD_NAMES.filter(({ name }) => name !== "");
-    await assertAllAreListed("Alerts", labelled);
-    await shows(page.locator(".heading .muted"), `${ODD_NAMES.length} firing, 0 pending`);
+    await assertAllAreListed("Alerts");
+    await shows(page.locator(".facts .muted"), `${ODD_NAMES.length} firing, 0 pending`);
     await page.setViewportSize({ width: 1280, height: 800 });
     await assertOnlyText(page);
   });
@@ -144,7 +142,7 @@ test("alerts are paged, with the firing ones first", async (t) => {
   const alert = "rules: [{name: Waits, status: stopped, for: 1h}, {name: Fires, status: stalled}]";
   const { url } = await replay(t, [snapshot(groups)], { plugins: { alert } });
   await visit(`${url}#/default/alerts?offset=500`, {}, async (page) => {
-    await shows(page.locator(".heading .muted"), "60 firing, 60 pending");
+    await shows(page.locator(".facts .muted"), "60 firing, 60 pending");
     await shows(column(page, "State"), ...range(50, () => "Firing"));
     await link(page, "Next").click();
     await shows(column(page, "State"), ...range(50, (index) => (index < 10 ? "Firing" : "Pending")));

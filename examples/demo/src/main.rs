@@ -7,7 +7,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use lagline_rig::demo::{GROUPS, start_traffic};
-use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, free_address};
+use lagline_rig::{Kafka, KafkaOptions, Lagline, Scrape, built, free_address};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:9308";
 
@@ -39,20 +39,21 @@ fn main() {
     println!("\n  Page     http://{0}/\n  Metrics  {url}\n  API      http://{0}/api/v1/groups", lagline.address);
     println!("  Kafka    {}\n  Plugin   {settings}", kafka.address(1));
     println!(
-        "  Try      curl -s {url} | grep ^lagline_lag_\n\nLag in offsets and seconds, and status. Ctrl-C stops everything.\n"
+        "  Try      {} why search-slow --url=http://{}\n\nLag in offsets and seconds, status and cause. Ctrl-C stops everything.\n",
+        built("lagline").display(),
+        lagline.address
     );
     show_lags(&lagline)
 }
 
 fn show_lags(lagline: &Lagline) -> ! {
-    println!("{}", GROUPS.map(|(group, _)| format!("{group:<28}")).concat());
     loop {
         let scrape = lagline.scrape();
-        println!(
-            "{}",
-            GROUPS.map(|(group, _)| format!("{:<28}", describe(&scrape, group).unwrap_or("-".to_owned()))).concat()
-        );
-        sleep(Duration::from_secs(5));
+        for (group, _) in GROUPS {
+            println!("{group:<20}{}", describe(&scrape, group).unwrap_or("-".to_owned()));
+        }
+        println!();
+        sleep(Duration::from_secs(10));
     }
 }
 
@@ -60,5 +61,7 @@ fn describe(scrape: &Scrape, group: &str) -> Option<String> {
     let offsets = scrape.of_group("lagline_group_lag_offsets", group)?;
     let seconds = scrape.of_group("lagline_group_lag_seconds", group)?;
     let (labels, _) = *scrape.all("lagline_group_status", &[("consumergroup", group)]).first()?;
-    Some(format!("{offsets}, {seconds:.0} s, {}", labels["status"]))
+    let causes = scrape.all("lagline_group_cause", &[("consumergroup", group)]);
+    let cause = causes.first().map_or(String::new(), |(labels, _)| format!(", {}", labels["cause"]));
+    Some(format!("{offsets}, {seconds:.0} s, {}{cause}", labels["status"]))
 }

@@ -15,7 +15,7 @@ use crate::settings::read_cluster::Monitoring;
 use crate::{headings, outputs, values};
 
 /// The subcommands that read settings from flags, variables and the settings file, as serving does.
-pub const COMMANDS_WITH_SETTINGS: [&str; 4] = ["check", "lag", "record", "replay"];
+pub const COMMANDS_WITH_SETTINGS: [&str; 5] = ["check", "lag", "why", "record", "replay"];
 
 /// A replay accepts these settings, so that a production command line works unchanged, but does not use them.
 const HEADINGS_UNUSED_IN_REPLAY: [&str; 10] = [
@@ -48,6 +48,7 @@ pub fn definition() -> clap::Command {
     Settings::augment_args(Cli::command()).mut_subcommands(|command| match command.get_name() {
         "check" => Settings::augment_args(command),
         "lag" => with_monitoring_flags(command).mut_args(with_default_for_lag),
+        "why" => with_monitoring_flags(command).mut_args(with_default_for_lag).mut_args(with_default_for_why),
         "record" => with_monitoring_flags(command),
         "replay" => Settings::augment_args(command).mut_args(hide_if_unused_in_replay),
         _ => command,
@@ -67,6 +68,11 @@ fn with_default_for_lag(flag: Arg) -> Arg {
     }
 }
 
+/// `why` has no history, and must not watch for five minutes to learn that a group is stuck.
+fn with_default_for_why(flag: Arg) -> Arg {
+    if flag.get_long() == Some("status.window") { flag.default_value("90s") } else { flag }
+}
+
 fn hide_if_unused_in_replay(flag: Arg) -> Arg {
     let is_unused = flag.get_help_heading().is_some_and(|heading| HEADINGS_UNUSED_IN_REPLAY.contains(&heading));
     flag.hide(is_unused)
@@ -84,6 +90,12 @@ pub enum Command {
     /// Show consumer lag in the terminal, straight from Kafka, or wait for the lag to drain
     #[command(after_help = "The exit status is 3 if the lag is over a limit or unknown, and 1 or 2 after an error.")]
     Lag(Lag),
+    /// Say why a consumer group is behind, with the evidence and the next step
+    #[command(
+        after_help = "With --url the answer comes at once, from all that the running lagline has seen. Without it, this \
+        command watches Kafka until it can tell."
+    )]
+    Why(Why),
     /// Report every error in the settings, and then test each broker and each enabled feature
     Check(Check),
     /// Record snapshots of the cluster to a file, until Ctrl-C or a limit
@@ -131,6 +143,22 @@ pub struct Lag {
 }
 
 #[derive(Args)]
+pub struct Why {
+    /// The consumer group
+    #[arg(id = "GROUP")]
+    pub group: String,
+    /// Ask the lagline that serves at this address, instead of watching Kafka. With several clusters, add #/CLUSTER
+    #[arg(long, value_name = "URL")]
+    pub url: Option<String>,
+    /// How long to watch Kafka at most
+    #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = values::duration)]
+    pub wait: Duration,
+    /// Print the API's JSON for the group instead of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct Check {
     /// Check only the settings and their files, without connecting to Kafka
     #[arg(long)]
@@ -156,6 +184,12 @@ pub struct Replay {
     /// The playback speed as a multiple of real time, or max
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = values::speed)]
     pub speed: f64,
+    /// Skip the cycles before this time, such as 2026-01-31T02:00:00Z or 2026-01-31T03:00:00+01:00. Without an offset, a time is in UTC
+    #[arg(long, value_name = "TIME", value_parser = values::unix_ms)]
+    pub from: Option<u64>,
+    /// End the replay at this time
+    #[arg(long, value_name = "TIME", value_parser = values::unix_ms)]
+    pub until: Option<u64>,
     /// Exit at the end of the recording, instead of serving its last snapshot
     #[arg(long)]
     pub exit: bool,

@@ -24,7 +24,9 @@ mod values;
 mod yaml;
 
 pub use self::cluster::{Cluster, check_output_files};
-pub use self::commands::{Check, Command, Lag, Language, PluginCommand, PluginKind, Record, Replay, Test, completions};
+pub use self::commands::{
+    Check, Command, Lag, Language, PluginCommand, PluginKind, Record, Replay, Test, Why, completions,
+};
 pub use self::diagnostics::Diagnostics;
 pub use self::load::{Config, read};
 pub use self::outputs::{Outputs, StateLocation};

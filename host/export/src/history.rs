@@ -1,4 +1,4 @@
-//! Each group's recent lag, for the page's chart.
+//! Each group's recent lag, and its peaks over the last day, for the page's charts.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,6 +9,11 @@ use lagline_engine::model::{MAX_UNIX_MS, Snapshot};
 use serde::{Deserialize, Serialize};
 
 const MAX_SAMPLES: usize = 60;
+const DAY_MS: u64 = 86_400_000;
+/// Each of the day's samples has the peaks of this long.
+const DAY_STEP_MS: u64 = 600_000;
+/// Any sample may be followed by an outage.
+const MAX_DAY_SAMPLES: usize = 2 * (DAY_MS / DAY_STEP_MS) as usize + 4;
 /// No snapshot has this many groups.
 const MAX_SLOTS: usize = 1 << 24;
 const UNKNOWN: [f32; 2] = [f32::NAN; 2];
@@ -25,6 +30,9 @@ pub struct History {
     groups: Arc<[TrackedGroup]>,
     /// Oldest first.
     samples: Vec<Sample>,
+    /// Oldest first. A sample has the time of the last snapshot in its step.
+    #[serde(default)]
+    day: Vec<Sample>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,7 +67,8 @@ impl History {
     /// Takes up the samples of an earlier process, unless no samples are kept now or `saved` is not consistent.
     pub fn restore(&mut self, saved: Self) {
         let is_consistent = saved.samples.len() <= MAX_SAMPLES
-            && saved.samples.iter().all(|sample| sample.unix_ms < MAX_UNIX_MS)
+            && saved.day.len() <= MAX_DAY_SAMPLES
+            && saved.samples.iter().chain(&saved.day).all(|sample| sample.unix_ms < MAX_UNIX_MS)
             && saved.groups.iter().all(|group| group.slot < MAX_SLOTS);
         if is_consistent && !self.window.is_zero() {
             *self = Self { window: self.window, ..saved };
@@ -73,6 +82,7 @@ impl History {
         let unix_ms = snapshot.taken_at_unix_ms;
         let clock_went_back = self.samples.last().is_some_and(|last| last.unix_ms > unix_ms + 1);
         if snapshot.cluster_id != self.cluster_id || clock_went_back {
+            self.day.clear();
             self.cluster_id = snapshot.cluster_id.clone();
             self.groups = Arc::default();
             self.samples.clear();
@@ -85,7 +95,26 @@ impl History {
             let seconds = group.trend.time_lag.map_or(f32::NAN, |lag| lag.seconds as f32);
             lags[tracked.slot] = [offsets, seconds];
         }
-        self.push(Sample { unix_ms, lags: Some(lags.into()) });
+        self.push(Sample { unix_ms, lags: Some(lags.as_slice().into()) });
+        self.add_to_day(unix_ms, lags);
+    }
+
+    fn add_to_day(&mut self, unix_ms: u64, mut lags: Vec<[f32; 2]>) {
+        let step = unix_ms / DAY_STEP_MS;
+        if let Some(Sample { lags: Some(peaks), .. }) = self.day.pop_if(|last| last.unix_ms / DAY_STEP_MS == step) {
+            // The slot of a new group may hold the peak of a deleted one.
+            for group in self.groups.iter().filter(|group| group.since_unix_ms < unix_ms) {
+                if let (Some([offsets, seconds]), Some(peak)) = (lags.get_mut(group.slot), peaks.get(group.slot)) {
+                    (*offsets, *seconds) = (offsets.max(peak[0]), seconds.max(peak[1]));
+                }
+            }
+        } else if let Some(last) = self.day.last()
+            && last.unix_ms / DAY_STEP_MS + 1 < step
+        {
+            self.day.push(Sample { unix_ms: last.unix_ms + 1, lags: None });
+        }
+        self.day.push(Sample { unix_ms, lags: Some(lags.into()) });
+        self.day.retain(|old| unix_ms.saturating_sub(old.unix_ms) <= DAY_MS);
     }
 
     /// Forgets the groups that are gone, and gives each new group the lowest free slot.
@@ -137,10 +166,19 @@ impl History {
 
     /// The group's points since it last appeared, oldest first.
     pub fn of(&self, kafka_name: &str) -> Vec<HistoryPoint> {
+        self.points(&self.samples, kafka_name)
+    }
+
+    /// Like [`Self::of`], with the highest lag of each ten minutes of the last day.
+    pub fn day_of(&self, kafka_name: &str) -> Vec<HistoryPoint> {
+        self.points(&self.day, kafka_name)
+    }
+
+    fn points(&self, samples: &[Sample], kafka_name: &str) -> Vec<HistoryPoint> {
         let known = |value: f32| (!value.is_nan()).then_some(value);
         let Some(group) = self.find(kafka_name) else { return Vec::new() };
         let mut points = Vec::new();
-        for sample in self.samples.iter().filter(|sample| sample.unix_ms >= group.since_unix_ms) {
+        for sample in samples.iter().filter(|sample| sample.unix_ms >= group.since_unix_ms) {
             let [lag, seconds] = sample.lags.as_ref().and_then(|lags| lags.get(group.slot).copied()).unwrap_or(UNKNOWN);
             points.push(HistoryPoint { unix_ms: sample.unix_ms, lag: known(lag), lag_seconds: known(seconds) });
         }
@@ -182,4 +220,19 @@ fn a_new_group_inherits_nothing_from_a_deleted_one() {
     }
     let lags = |group| Vec::from_iter(history.of(group).iter().filter_map(|point| point.lag));
     assert_eq!([lags("a"), lags("b"), lags("c")], [vec![4.0], vec![2.0, 3.0, 5.0], vec![6.0]]);
+}
+
+#[test]
+fn the_day_keeps_a_short_peak_and_shows_when_lagline_was_down() {
+    let mut history = History::new(Duration::from_secs(1800));
+    let [calm, peak] = [9, 3]
+        .map(|commit| lagline_engine::sim::snapshot(|world| _ = world.topic("t", &[10]).commit("g", "t", 0, commit)));
+    for minute in (0..2 * 1_440).filter(|minute| !(2_000..2_060).contains(minute)) {
+        let snapshot = if minute == 1_505 { &peak } else { &calm };
+        history.add(&Snapshot { taken_at_unix_ms: minute * 60_000, ..snapshot.clone() });
+    }
+    let points = history.day_of("g");
+    let unusual = points.iter().filter(|point| point.lag != Some(1.0)).map(|point| (point.unix_ms / 60_000, point.lag));
+    assert_eq!(Vec::from_iter(unusual), [(1_509, Some(7.0)), (1_999, None)]);
+    assert_eq!((points[0].unix_ms / 60_000, points.len()), (1_439, 140));
 }

@@ -17,6 +17,7 @@ use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData};
 pub use crate::catalogue::Definition;
 use crate::catalogue::{HistogramValue, MetricType, Reading, Sample, SampleValue, Selection};
 use crate::manual_meter::ManualMeter;
+use crate::output_health::OutputHealth;
 
 /// The most series that one instrument can have. The largest instruments have one series for each partition of the
 /// end-to-end probe's topic, which by default has one partition for each broker. The limit is no higher because the SDK
@@ -30,6 +31,7 @@ pub struct Instruments(Arc<Shared>);
 struct Shared {
     manual: ManualMeter,
     registry: Mutex<Registry>,
+    output_health: OutputHealth,
 }
 
 /// The instruments that were created. The keys are their Prometheus names, which the SDK knows them by too.
@@ -56,7 +58,11 @@ impl Instruments {
     /// Creates the set for one cluster.
     pub fn new() -> Self {
         let manual = ManualMeter::new(Resource::builder_empty().build(), MAX_SERIES);
-        Self(Arc::new(Shared { manual, registry: Mutex::default() }))
+        Self(Arc::new(Shared { manual, registry: Mutex::default(), output_health: OutputHealth::default() }))
+    }
+
+    pub fn output_health(&self) -> &OutputHealth {
+        &self.0.output_health
     }
 
     /// The set for what belongs to no cluster. Its series get no constant labels, and are not sent over OTLP.

@@ -37,3 +37,8 @@ pub fn line(value: &impl Serialize) -> Vec<u8> {
 pub fn time(unix_ms: u64) -> String {
     humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_millis(unix_ms.min(MAX_UNIX_MS))).to_string()
 }
+
+/// Like [`time`], but without the milliseconds, for a sentence.
+pub fn time_to_the_second(unix_ms: u64) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(unix_ms.min(MAX_UNIX_MS))).to_string()
+}

@@ -4,17 +4,22 @@
 
 pub mod catalogue;
 mod encoded_text;
+mod explanation;
 mod health;
 mod history;
+pub mod incidents;
 pub mod instruments;
 pub mod json;
 pub mod manual_meter;
 pub mod otlp_self_metrics;
+mod output_health;
 pub mod prometheus;
 mod published;
 mod render_cache;
 pub mod views;
 
+pub use self::explanation::Explanation;
 pub use self::health::{CycleStatus, PluginStatus};
 pub use self::history::{History, HistoryPoint};
+pub use self::output_health::{OutputHealth, OutputReporter};
 pub use self::published::{Feed, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 
 use crate::health::CycleStatus;
 use crate::history::History;
+use crate::incidents::Incidents;
 use crate::render_cache::RenderCache;
 
 /// Everything that the outputs know about one cluster. A published value never changes: the next one replaces it.
@@ -21,6 +22,7 @@ pub struct Published {
     pub scaling: Option<PublishedScaling>,
     pub alerts: Arc<PublishedAlerts>,
     pub history: Arc<History>,
+    pub incidents: Arc<Incidents>,
     pub status: CycleStatus,
     /// The age at which a snapshot is no longer served.
     pub stale_after: Duration,
@@ -67,6 +69,7 @@ impl Published {
             scaling: None,
             alerts: Arc::default(),
             history: Arc::default(),
+            incidents: Arc::default(),
             status: CycleStatus::default(),
             stale_after,
             is_withdrawn: false,

@@ -66,7 +66,8 @@ fn group(reader: &mut Reader) -> Option<Group> {
         }
         members.push(member);
     }
-    let description = GroupDescription { state, protocol: None, epoch, members, assignments_known };
+    let description =
+        GroupDescription { state, protocol: None, epoch, join_metadata_hash: 0, members, assignments_known };
     Some(Group { id, error_code, description })
 }
 

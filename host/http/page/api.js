@@ -14,14 +14,18 @@
 /** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups">} GroupList */
 /** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups/{group}">} GroupDetail */
 /** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/groups/{group}/history">} GroupHistory */
+/** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/incidents">} IncidentList */
 /** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/topics">} TopicList */
 /** @typedef {ResponseOf<"/api/v1/clusters/{cluster}/topics/{topic}">} TopicDetail */
 
 /** @typedef {Schemas["Alert"]} Alert */
 /** @typedef {Schemas["Broker"]} Broker */
+/** @typedef {Schemas["Cause"]} Cause */
 /** @typedef {Schemas["Cluster"]} Cluster */
 /** @typedef {Schemas["Group"]} Group */
+/** @typedef {Schemas["Incident"]} Incident */
 /** @typedef {Schemas["InstanceDetail"]} Instance */
+/** @typedef {Schemas["Output"]} Output */
 /** @typedef {Schemas["Partition"]} Partition */
 /** @typedef {Schemas["Phase"]} Phase */
 /** @typedef {Schemas["Plugin"]} Plugin */
@@ -39,7 +43,9 @@
 
 /** @typedef {(path: string) => Promise<any>} Get Requests a path under one cluster's routes. */
 
-const REQUEST_TIMEOUT_MS = 10_000;
+export const REQUEST_TIMEOUT_MS = 10_000;
+export const NO_RESPONSE = "The request got no response.";
+const HTTP_UNAUTHORIZED = 401;
 
 /** lagline responded with an error. */
 export class ApiError extends Error {
@@ -57,6 +63,9 @@ export class ApiError extends Error {
 /** No response arrived, or the response came from something other than lagline, such as a proxy. */
 export class UnreachableError extends Error {}
 
+/** lagline, or a proxy in front of it, no longer accepts the browser's credentials. */
+export class UnauthorizedError extends Error {}
+
 /**
  * @param {string} path The part of the path after `api/v1/`.
  * @param {AbortSignal} signal
@@ -69,9 +78,13 @@ export async function getJson(path, signal) {
   let body;
   try {
     response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]) });
+  } catch {
+    throw new UnreachableError(NO_RESPONSE);
+  }
+  if (response.status === HTTP_UNAUTHORIZED) throw new UnauthorizedError("The password is missing or has changed.");
+  try {
     body = await response.json();
   } catch {
-    if (!response) throw new UnreachableError("The request got no response.");
     throw new UnreachableError(`The response was HTTP ${response.status} without valid JSON.`);
   }
   if (response.ok) return body;

@@ -6,7 +6,7 @@
 import { icon } from "./components/icons.js";
 import { callout, muted } from "./components/widgets.js";
 import { count, countWithNoun, duration, printable } from "./format.js";
-import { linkTo } from "./route.js";
+import { linkTo, linkToList } from "./route.js";
 import { switchTheme } from "./theme.js";
 import { element } from "./virtual-dom.js";
 
@@ -17,10 +17,19 @@ import { element } from "./virtual-dom.js";
  * @property {ClusterList | null} clusterList
  * @property {Cluster | null} cluster
  * @property {string | null} connectionError Why the last request to lagline failed.
+ * @property {boolean} needsPassword Whether that is because lagline no longer accepts the browser's credentials.
+ * @property {number} receivedAt When `clusterList` arrived, by `performance.now()`.
+ * @property {boolean} isLoading Whether a response is overdue.
  * @property {boolean} isPaused Whether refreshing is paused because the tab is hidden.
  */
 
-const SECTION_TITLES = { groups: "Groups", topics: "Topics", alerts: "Alerts", pipeline: "Pipeline" };
+const SECTION_TITLES = {
+  groups: "Groups",
+  topics: "Topics",
+  alerts: "Alerts",
+  pipeline: "Pipeline",
+  timeline: "Timeline",
+};
 
 /**
  * @param {number} value
@@ -40,7 +49,8 @@ function tabCounter({ cluster, connectionError }, section) {
   if (section === "alerts") return counter(cluster.firing_alerts, "firing");
   if (section === "pipeline") {
     const failingPlugins = cluster.plugins.filter((plugin) => plugin.error !== null);
-    return counter(cluster.troubles.length + failingPlugins.length, "failing");
+    const failingOutputs = cluster.outputs.filter((output) => output.failing);
+    return counter(cluster.troubles.length + failingPlugins.length + failingOutputs.length, "failing");
   }
   return null;
 }
@@ -49,7 +59,8 @@ function tabCounter({ cluster, connectionError }, section) {
 function tabs(state) {
   const { route } = state;
   const links = Object.entries(SECTION_TITLES).map(([section, title]) => {
-    const props = { key: section, href: linkTo(route, section), "aria-current": section === route.section && "page" };
+    const href = linkToList(route, section);
+    const props = { key: section, href, "aria-current": section === route.section && "page" };
     return element("a", props, title, tabCounter(state, section));
   });
   return element("nav.tabs", { "aria-label": "Views" }, links);
@@ -78,13 +89,16 @@ function shardLabel({ cluster }) {
 }
 
 /** @param {PageState} state */
-function freshness({ cluster, connectionError, isPaused }) {
+function freshness({ cluster, connectionError, needsPassword, receivedAt, isLoading, isPaused }) {
+  if (needsPassword) return element("span.freshness.bad", {}, icon("warning"), "Signed out");
   if (connectionError) return element("span.freshness.bad", {}, icon("warning"), "Offline");
   if (isPaused) return element("span.freshness.plain", {}, icon("pause"), "Paused");
   if (!cluster) return null;
   if (cluster.stale) return element("span.freshness.bad", {}, icon("warning"), "Stale");
-  const age = duration(cluster.age_seconds === null ? null : Math.round(cluster.age_seconds));
-  return element("span.freshness", { class: cluster.up ? "good" : "warn" }, icon("clock"), muted(`Data ${age} old`));
+  const sinceResponse = (performance.now() - receivedAt) / 1000;
+  const age = duration(cluster.age_seconds === null ? null : Math.round(cluster.age_seconds + sinceResponse));
+  const text = isLoading ? `Loading, data ${age} old` : `Data ${age} old`;
+  return element("span.freshness", { class: cluster.up && !isLoading ? "good" : "warn" }, icon("clock"), muted(text));
 }
 
 /** @param {PageState} state */
@@ -120,7 +134,12 @@ function noSnapshotBanner({ age_seconds: age, troubles: errors }, pipelineLink) 
 }
 
 /** @param {PageState} state */
-function banner({ route, cluster, connectionError }) {
+function banner({ route, cluster, connectionError, needsPassword }) {
+  if (needsPassword) {
+    // The browser asks for the password when it loads the page.
+    const button = element("button.button", { type: "button", onclick: () => location.reload() }, "Enter the password");
+    return callout("bad", "warning", "lagline needs a password", `${connectionError} `, button);
+  }
   if (connectionError) {
     const detail = `${connectionError} No values are shown until lagline responds. The page keeps retrying.`;
     return callout("bad", "warning", "lagline is not responding", detail);
@@ -157,7 +176,7 @@ function footer({ clusterList }) {
   const hints = [
     shortcutHint(["/"], "search"),
     shortcutHint(["j", "k"], "rows"),
-    shortcutHint(["1", "2", "3", "4"], "views"),
+    shortcutHint(["1", "2", "3", "4", "5"], "views"),
   ];
   return element(
     "footer",
@@ -173,10 +192,11 @@ function footer({ clusterList }) {
  * @param {Child[]} content
  */
 export function withHeaderAndFooter(state, content) {
-  const { route, isPaused } = state;
+  const { route, isPaused, isLoading } = state;
   const bannerArea = element("div.banner", { role: "alert" }, banner(state));
   const view = element("div.view", { key: `${route.cluster}/${route.section}/${route.item}` }, content);
-  return [header(state), element("main", { class: isPaused && "paused" }, bannerArea, view), footer(state)];
+  const mainProps = { class: (isPaused || isLoading) && "outdated", "aria-busy": isLoading && "true" };
+  return [header(state), element("main", mainProps, bannerArea, view), footer(state)];
 }
 
 export function focusHeading() {

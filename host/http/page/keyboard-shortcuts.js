@@ -30,13 +30,17 @@ function heatMapAction(focusedCell, key) {
 /**
  * @param {HTMLElement} target
  * @param {string} key
+ * @param {(action: () => void) => void} afterSearch
  * @returns {Action}
  */
-function actionFor(target, key) {
+function actionFor(target, key, afterSearch) {
   if (target.matches("select")) return null;
-  if (target.matches("input")) return key === "ArrowDown" || key === "Enter" ? () => moveRowFocus(1) : null;
+  if (target.matches("input")) {
+    const leavesTheSearch = target.matches("[type=search]") && (key === "ArrowDown" || key === "Enter");
+    return leavesTheSearch ? () => afterSearch(() => moveRowFocus(1)) : null;
+  }
   if (key.startsWith("Arrow") && target.matches(".cell")) return heatMapAction(target, key);
-  if (/^[1-4]$/.test(key)) return () => findAll(".tabs a")[Number(key) - 1].click();
+  if (/^[1-5]$/.test(key)) return () => findAll(".tabs a")[Number(key) - 1].click();
   if (key === "j") return () => moveRowFocus(1);
   if (key === "k") return () => moveRowFocus(-1);
   const [searchBox] = findAll("input[type=search]");
@@ -44,11 +48,14 @@ function actionFor(target, key) {
   return null;
 }
 
-/** @param {KeyboardEvent} event */
-export function handleKeyDown(event) {
+/**
+ * @param {KeyboardEvent} event
+ * @param {(action: () => void) => void} afterSearch Runs an action once the results match what has been typed.
+ */
+export function handleKeyDown(event, afterSearch) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (!(event.target instanceof HTMLElement)) return;
-  const action = actionFor(event.target, event.key);
+  const action = actionFor(event.target, event.key, afterSearch);
   if (action) {
     event.preventDefault();
     action();

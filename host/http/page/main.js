@@ -5,23 +5,27 @@
 /** @import { Route } from "./route.js" */
 /** @import { LoadedView, View } from "./views/view-types.js" */
 /** @import { Child } from "./virtual-dom.js" */
-import { ApiError, UnreachableError, getJson } from "./api.js";
+import { ApiError, NO_RESPONSE, REQUEST_TIMEOUT_MS, UnauthorizedError, UnreachableError, getJson } from "./api.js";
 import { emptyState } from "./components/widgets.js";
 import { printable } from "./format.js";
-import { focusHeading, withHeaderAndFooter } from "./header-and-footer.js";
+import { withHeaderAndFooter } from "./header-and-footer.js";
 import { handleKeyDown } from "./keyboard-shortcuts.js";
-import { currentRoute, linkTo, linkWithQuery } from "./route.js";
+import { currentRoute, linkTo, linkWithQuery, rememberList } from "./route.js";
+import { resetScrollAndFocus, takeOverScrolling } from "./scrolling.js";
 import { restoreTheme } from "./theme.js";
 import { alertListView } from "./views/alert-list.js";
 import { groupListView } from "./views/group-list.js";
 import { groupView } from "./views/group.js";
 import { pipelineView } from "./views/pipeline.js";
+import { timelineView } from "./views/timeline.js";
 import { topicListView } from "./views/topic-list.js";
 import { topicView } from "./views/topic.js";
 import { element, render } from "./virtual-dom.js";
 
 const REFRESH_INTERVAL_MS = 2000;
 const SEARCH_DEBOUNCE_MS = 150;
+/** A response that takes longer than this is shown to be loading. */
+const LOADING_TICK_MS = 700;
 
 /** @type {Map<string, {list: View, item?: View}>} */
 const VIEWS = new Map([
@@ -29,12 +33,17 @@ const VIEWS = new Map([
   ["topics", { list: topicListView, item: topicView }],
   ["alerts", { list: alertListView }],
   ["pipeline", { list: pipelineView }],
+  ["timeline", { list: timelineView }],
 ]);
 
 /** @type {{state: PageState, view: LoadedView} | null} */
 let shown = null;
 let currentRefresh = new AbortController();
 let refreshTimer = 0;
+/** Runs while a response is awaited. A click starts a new request, but does not start this timer again. */
+let loadingTimer = 0;
+/** @type {Array<() => void> | null} What to do once the results of the typed search are shown. `null` if they are. */
+let afterSearchActions = null;
 
 /** Keeps a response that is still in flight from overwriting newer state. */
 function cancelRefresh() {
@@ -47,6 +56,13 @@ function onSearch(link) {
   cancelRefresh();
   history.replaceState(null, "", link);
   refreshTimer = setTimeout(refresh, SEARCH_DEBOUNCE_MS);
+  afterSearchActions = [];
+}
+
+/** @param {() => void} action */
+function afterSearch(action) {
+  if (afterSearchActions) afterSearchActions = [action];
+  else action();
 }
 
 /** @param {Route} route */
@@ -101,53 +117,74 @@ async function loadView(route, cluster, signal) {
 }
 
 /**
- * @param {Route} previous
- * @param {Route} route
- */
-function resetScrollAndFocus(previous, route) {
-  const isOtherView = linkTo(previous, previous.section, previous.item) !== linkTo(route, route.section, route.item);
-  const isOtherListPage = !route.item && previous.query.get("offset") !== route.query.get("offset");
-  if (isOtherView || isOtherListPage) scrollTo(0, history.state?.scroll ?? 0);
-  if (isOtherView && !document.activeElement?.matches("select")) focusHeading();
-}
-
-/**
  * @param {PageState} state
  * @param {LoadedView} view
  */
 function show(state, view) {
   const previousRoute = shown?.state.route;
   shown = { state, view };
+  rememberList(state.route);
   document.title = `${view.title} · lagline`;
   render(document.body, withHeaderAndFooter(state, view.content));
   if (previousRoute) resetScrollAndFocus(previousRoute, state.route);
 }
 
-async function refresh() {
-  cancelRefresh();
-  currentRefresh = new AbortController();
-  const { signal } = currentRefresh;
-  const route = currentRoute();
-  /** @type {PageState} */
-  const state = {
-    route,
+/** @returns {PageState} */
+function stateBeforeResponse() {
+  return {
+    route: currentRoute(),
     clusterList: shown?.state.clusterList ?? null,
     cluster: shown?.state.cluster ?? null,
+    receivedAt: shown?.state.receivedAt ?? 0,
     connectionError: null,
+    needsPassword: false,
+    isLoading: false,
     isPaused: document.hidden,
   };
+}
+
+/** Shows that a response is late, and in the end that lagline is not responding. */
+function startLoadingTimer() {
+  const began = performance.now();
+  loadingTimer ||= setInterval(() => {
+    const state = stateBeforeResponse();
+    state.route.cluster ||= shown?.state.route.cluster ?? "";
+    if (performance.now() - began >= REQUEST_TIMEOUT_MS) {
+      show({ ...state, connectionError: NO_RESPONSE }, messageView(state.route, "No current data"));
+    } else if (shown) {
+      show({ ...shown.state, isLoading: !shown.state.connectionError }, shown.view);
+    } else {
+      show({ ...state, isLoading: true }, messageView(state.route, "Loading"));
+    }
+  }, LOADING_TICK_MS);
+}
+
+function stopLoadingTimer() {
+  clearInterval(loadingTimer);
+  loadingTimer = 0;
+}
+
+async function refresh() {
+  cancelRefresh();
+  startLoadingTimer();
+  currentRefresh = new AbortController();
+  const { signal } = currentRefresh;
+  const state = stateBeforeResponse();
+  const { route } = state;
   let view;
   try {
     /** @type {ClusterList} */
     const clusterList = await getJson("clusters", signal);
     state.clusterList = clusterList;
+    state.receivedAt = performance.now();
     route.cluster ||= clusterList.clusters[0].path;
     state.cluster = clusterList.clusters.find((cluster) => cluster.path === route.cluster) ?? null;
     view = await loadView(route, state.cluster, signal);
   } catch (error) {
     if (error instanceof ApiError && state.clusterList) {
       view = apiErrorView(route, error);
-    } else if (error instanceof ApiError || error instanceof UnreachableError) {
+    } else if (error instanceof ApiError || error instanceof UnreachableError || error instanceof UnauthorizedError) {
+      state.needsPassword = error instanceof UnauthorizedError;
       state.connectionError = printable(error.message);
       view = messageView(route, "No current data");
     } else {
@@ -156,21 +193,24 @@ async function refresh() {
     }
   }
   if (signal.aborted) return;
-  if (!document.hidden) refreshTimer = setTimeout(refresh, REFRESH_INTERVAL_MS);
+  stopLoadingTimer();
+  // Each further request would make the browser ask for the password again.
+  if (!document.hidden && !state.needsPassword) refreshTimer = setTimeout(refresh, REFRESH_INTERVAL_MS);
   show(state, view);
+  for (const action of afterSearchActions ?? []) action();
+  afterSearchActions = null;
 }
 
 function pause() {
   cancelRefresh();
+  stopLoadingTimer();
   // When the tab is visible again, the old values stay dimmed until fresh values arrive.
   if (shown) show({ ...shown.state, isPaused: true }, shown.view);
 }
 
 restoreTheme();
-// The browser would restore the scroll position before the view has loaded, so the page saves and restores it.
-history.scrollRestoration = "manual";
-addEventListener("click", () => history.replaceState({ scroll: scrollY }, ""));
+takeOverScrolling();
 addEventListener("hashchange", refresh);
-addEventListener("keydown", handleKeyDown);
+addEventListener("keydown", (event) => handleKeyDown(event, afterSearch));
 document.addEventListener("visibilitychange", () => (document.hidden ? pause() : refresh()));
 refresh();

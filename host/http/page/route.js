@@ -66,3 +66,30 @@ export function pageOffset(route, parameter) {
   const text = route.query.get(parameter) ?? "";
   return /^\d{1,9}$/.test(text) ? Number(text) : 0;
 }
+
+/**
+ * The parameters by which every list can be narrowed.
+ * @param {Route} route
+ */
+export function listFilters({ query }) {
+  return { search: query.get("search")?.trim() ?? null, labels: query.get("labels") };
+}
+
+/** @type {Route | null} */
+let lastList = null;
+
+/** @param {Route} route The route that is being shown. */
+export function rememberList(route) {
+  if (!route.item && route.section !== "pipeline") lastList = route;
+}
+
+/**
+ * Links to a list. The list that was shown last keeps its search and its order, and the others keep its label selector.
+ * @param {Route} route
+ * @param {string} section
+ */
+export function linkToList(route, section) {
+  if (lastList?.cluster !== route.cluster || section === "pipeline") return linkTo(route, section);
+  const isGoingBack = route.item !== "" && lastList.section === section;
+  return isGoingBack ? linkWithQuery(lastList, {}) : linkTo(route, section, "", { labels: lastList.query.get("labels") });
+}

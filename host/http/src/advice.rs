@@ -8,7 +8,8 @@ pub const API_IS_OVERLOADED: &str =
 pub const SCALING_IS_OFF: &str = "the scaling routes are off: see --scale.enabled";
 pub const FILTERED_OUT: &str = "lagline's filters exclude that group or topic: see --group.filter and --topic.filter";
 pub const NOT_READY: &str = "there is no snapshot younger than --collect.stale-after";
-pub const HISTORY_SAMPLES: &str = "At most 60 samples, oldest first, spread over the duration of --web.history.";
+pub const HISTORY_SAMPLES: &str =
+    "The samples, oldest first. The recent range has at most 60, spread over the duration of --web.history.";
 pub const TLS_FLAG: &str = "--server.tls.enabled";
 
 pub fn group_is_missing_or_excluded(group: &str) -> String {

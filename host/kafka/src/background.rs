@@ -7,8 +7,8 @@ use lagline_engine::collect::background::{
     BackgroundClient, Budget, ClusterDescription, DirectoryUsage, FirstRecord, OffsetAndTimestamp, RecordRead,
     TimestampLookup,
 };
-use lagline_engine::collect::{Batch, PartitionRef};
-use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource, TopicConfigs};
+use lagline_engine::collect::{Batch, Cluster, OffsetSpec, PartitionRef};
+use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource, TopicConfigs, Transaction};
 use lagline_engine::{BrokerId, Name};
 
 use crate::acls::{Operation, RecentDenials};
@@ -25,6 +25,8 @@ pub struct KafkaBackgroundClient {
     librdkafka: LibrdkafkaClient,
     librdkafka_reader: RecordReader,
     topic_denials: RecentDenials,
+    /// The producers whose transactional id was not found. Kafka logs a denial if the reason is a missing ACL.
+    producer_denials: RecentDenials,
 }
 
 impl KafkaBackgroundClient {
@@ -40,6 +42,7 @@ impl KafkaBackgroundClient {
             librdkafka: LibrdkafkaClient::for_timestamp_lookups(settings.clone()),
             librdkafka_reader: RecordReader::new(settings),
             topic_denials: RecentDenials::default(),
+            producer_denials: RecentDenials::default(),
         }
     }
 
@@ -154,6 +157,54 @@ impl BackgroundClient for KafkaBackgroundClient {
         self.topic_denials.record(&denied_topics, Operation::Read);
         let is_denied = some_are_ruled_out || !denied_topics.is_empty();
         (results, error.or_else(|| is_denied.then(|| Operation::Read.denied_on(Resource::Topic))))
+    }
+
+    async fn last_stable_offsets(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        timeout: Duration,
+    ) -> Batch<u64> {
+        let specs = &[OffsetSpec::LastStable];
+        match self.kind {
+            ClientKind::Native => self.native.list_offsets(leader, specs, partitions, timeout).await,
+            ClientKind::Librdkafka => self.librdkafka.list_offsets(leader, specs, partitions, timeout).await,
+        }
+    }
+
+    async fn open_transaction(
+        &self,
+        leader: BrokerId,
+        partition: PartitionRef<'_>,
+        first_offset: u64,
+        coordinators: &[BrokerId],
+        timeout: Duration,
+    ) -> Result<Option<Transaction>, KafkaError> {
+        let topic = Name::from(partition.topic);
+        // librdkafka has no call for either request.
+        if self.kind == ClientKind::Librdkafka
+            || self.allowed_topics(leader, [&topic].into_iter(), Operation::Read, timeout).await?.is_empty()
+        {
+            return Ok(None);
+        }
+        let producer_id = match self.native.find_producer(leader, partition, first_offset, timeout).await {
+            Err(error) if error.kind == KafkaErrorKind::Denied(Resource::Topic) => {
+                self.topic_denials.record([&topic], Operation::Read);
+                None
+            }
+            result => result?,
+        };
+        let Some(producer_id) = producer_id else { return Ok(None) };
+
+        let producer = Name::from(producer_id.to_string());
+        let mut transactional_id = None;
+        if !self.producer_denials.contains(&producer, Operation::Describe) {
+            transactional_id = self.native.find_transactional_id(coordinators, producer_id, timeout).await;
+            if transactional_id.is_none() {
+                self.producer_denials.record([&producer], Operation::Describe);
+            }
+        }
+        Ok(Some(Transaction { producer_id, transactional_id }))
     }
 
     async fn describe_cluster(&self, broker: BrokerId, timeout: Duration) -> Result<ClusterDescription, KafkaError> {

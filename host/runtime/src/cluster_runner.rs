@@ -95,7 +95,7 @@ impl ClusterRunner {
         let hints = Arc::new(Hints::new(monitoring.cadence()?, monitoring.collect.align));
         let source = match replay {
             Some(replay) => {
-                let playback = Box::new(Playback::open(&replay.file, replay.speed)?);
+                let playback = Box::new(Playback::open(replay)?);
                 Source::Recording { playback, exit_at_end: replay.exit }
             }
             None => Source::Kafka(Box::new(scheduler_settings(&settings, &hints, meters, &traffic)?)),
@@ -149,6 +149,7 @@ impl ClusterRunner {
             // The restored alerts are published at once, so that Alertmanager hears of them before they expire there.
             published.alerts = PublishedAlerts::new(state.saved.alerts.clone());
             if let Some(trends) = &mut state.trends {
+                published.incidents = Arc::new(std::mem::take(&mut trends.incidents));
                 let history = Arc::make_mut(&mut published.history);
                 history.restore(std::mem::take(&mut trends.charts));
                 let saved_at = trends.analysis.watched_unix_ms().map_or(0, |watched| *watched.end());

@@ -2,10 +2,13 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
+use lagline_config::Replay;
+use lagline_export::json::time_to_the_second;
 use lagline_store::recording::{Entry, ReadError, Reader};
 
 use crate::cycle_result::Cycle;
@@ -17,6 +20,8 @@ pub struct Playback {
     path: PathBuf,
     reader: Reader<BufReader<File>>,
     speed: f64,
+    /// Only the cycles in this range of Unix milliseconds are replayed.
+    range: RangeInclusive<u64>,
     last_cycle: Option<LastCycle>,
 }
 
@@ -36,8 +41,10 @@ pub fn open_recording(path: &Path) -> anyhow::Result<Reader<BufReader<File>>> {
 }
 
 impl Playback {
-    pub fn open(path: &Path, speed: f64) -> anyhow::Result<Self> {
-        Ok(Self { path: path.to_owned(), reader: open_recording(path)?, speed, last_cycle: None })
+    pub fn open(Replay { file, speed, from, until, .. }: &Replay) -> anyhow::Result<Self> {
+        let range = from.unwrap_or(0)..=until.unwrap_or(u64::MAX);
+        ensure!(!range.is_empty(), "--from is later than --until");
+        Ok(Self { path: file.clone(), reader: open_recording(file)?, speed: *speed, range, last_cycle: None })
     }
 
     /// Returns `None` at the end of the recording.
@@ -60,15 +67,29 @@ impl Playback {
     fn next_entry(&mut self) -> anyhow::Result<Option<Entry>> {
         let path = self.path.display();
         let is_first = self.last_cycle.is_none();
-        match self.reader.next() {
-            Some(Ok(entry)) => Ok(Some(entry)),
-            Some(Err(error)) if is_first => Err(error).with_context(|| format!("cannot read {path}")),
-            Some(Err(error)) => {
-                tracing::warn!("{path}: {error}, so the replay ends there");
-                Ok(None)
+        let mut skipped: Option<RangeInclusive<u64>> = None;
+        for result in &mut self.reader {
+            match result {
+                Ok(entry) if self.range.contains(&entry.at_unix_ms()) => return Ok(Some(entry)),
+                Ok(entry) if entry.at_unix_ms() > *self.range.end() && !is_first => break,
+                Ok(entry) => {
+                    let time = entry.at_unix_ms();
+                    skipped = Some(skipped.map_or(time, |skipped| *skipped.start())..=time);
+                }
+                Err(error) if is_first => return Err(error).with_context(|| format!("cannot read {path}")),
+                Err(error) => {
+                    tracing::warn!("{path}: {error}, so the replay ends there");
+                    break;
+                }
             }
-            None if is_first => bail!("{path} holds no cycle yet"),
-            None => Ok(None),
+        }
+        match skipped {
+            _ if !is_first => Ok(None),
+            Some(skipped) => {
+                let [first, last] = [skipped.start(), skipped.end()].map(|&time| time_to_the_second(time));
+                bail!("{path} holds no cycle between --from and --until: it runs from {first} to {last}")
+            }
+            None => bail!("{path} holds no cycle yet"),
         }
     }
 }

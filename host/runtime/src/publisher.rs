@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use lagline_engine::alerts::Event;
 use lagline_engine::model::{HiddenGroups, Snapshot, escape_controls};
 use lagline_engine::scaling::{ScalingMemory, ScalingSnapshot};
+use lagline_export::incidents::Incidents;
 use lagline_export::{History, PluginStatus, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
 use lagline_files::WarningLog;
 use lagline_sandbox::FailureKind;
@@ -70,6 +71,10 @@ impl Publisher {
         &self.next.history
     }
 
+    pub fn incidents(&self) -> &Incidents {
+        &self.next.incidents
+    }
+
     pub fn scaling_memory(&self) -> ScalingMemory {
         self.last_scaling.memory()
     }
@@ -111,6 +116,7 @@ impl Publisher {
             }
             None => self.record_missing_snapshot(is_stale, has_failed),
         }
+        Incidents::add_alerts(&mut self.next.incidents, &events);
         self.next.alerts = PublishedAlerts::new(self.pipeline.alerts().cloned().collect());
         let status = &mut self.next.status;
         status.cycles += 1;
@@ -146,6 +152,8 @@ impl Publisher {
 
     fn record_snapshot(&mut self, snapshot: Arc<Snapshot>, began: Instant) {
         Arc::make_mut(&mut self.next.history).add(&snapshot);
+        let previous = self.next.snapshot.as_ref().map(|published| &*published.snapshot);
+        Incidents::add_snapshot(&mut self.next.incidents, &snapshot, previous);
         let status = &mut self.next.status;
         status.all_was_read = snapshot.summary.listing_complete
             && snapshot.summary.unknown_groups == 0
@@ -242,7 +250,7 @@ fn log_alert_events(events: &[Event]) {
         let line = escape_controls(&alert.to_string());
         // The event's own time is logged, because in a replay it differs from the log line's.
         let unix_ms = resolved_at_unix_ms.or(alert.fired_at_unix_ms).unwrap_or(0);
-        let time = humantime::format_rfc3339_seconds(std::time::UNIX_EPOCH + Duration::from_millis(unix_ms));
+        let time = lagline_export::json::time_to_the_second(unix_ms);
         if resolved_at_unix_ms.is_some() {
             tracing::info!(key = &*alert.key, at = %time, "alert resolved: {line}");
         } else {

@@ -6,6 +6,7 @@
 pub mod alerts;
 pub mod events;
 mod named_timeout;
+mod notification_queue;
 pub mod otlp;
 mod recorder;
 mod shared_count;
@@ -17,6 +18,7 @@ mod testing;
 use lagline_export::instruments::Definition;
 
 pub use self::named_timeout::NamedTimeout;
+pub use self::notification_queue::Queue;
 pub use self::recorder::Recorder;
 pub use self::sink::{CycleOutcome, Sink};
 pub use self::state_file::StateFile;

@@ -93,12 +93,14 @@ impl Sink for Recorder {
         self.unrecorded_cycles.observe(&instruments, &UNRECORDED_CYCLES, None);
         let file = format!("{} {}", self.file.setting, self.file.path.display());
         let mut warnings = WarningLog::new(format!("{file}: cycles are recorded again"));
+        let health = instruments.output_health().register("Recording".to_owned());
         let mut receiver = self.receiver.lock().await;
         while let Some(entry) = receiver.recv().await {
             let result = self.append(&entry);
             if result.is_err() {
                 self.unrecorded_cycles.add(1);
             }
+            health.record_attempt(result.is_err());
             warnings.report(result.map_err(|error| format!("{file}: cycles are left out of the recording: {error}")));
         }
     }

@@ -6,7 +6,7 @@ use lagline_export::instruments::Instruments;
 use lagline_store::recording::Entry;
 use lagline_store::state::SavedState;
 
-use crate::alerts::Queue;
+use crate::notification_queue::Queue;
 
 /// An output of one cluster. Building one checks its settings, but neither writes nor connects.
 ///

@@ -14,7 +14,7 @@ use lagline_store::state::SavedState;
 use lagline_store::state::trends::{self, EncodedTrends};
 use tokio::sync::watch;
 
-use crate::alerts::Queue;
+use crate::notification_queue::Queue;
 use crate::shared_count::SharedCount;
 use crate::sink::{CycleOutcome, Sink};
 

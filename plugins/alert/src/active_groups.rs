@@ -14,33 +14,29 @@ const MAX_GROUPS: usize = 100_000;
 
 pub struct ActiveGroups {
     /// For each active group, the first number is the last day on which the group was in a snapshot. The second is 0.
-    last_seen: StateByKey,
+    pub last_seen: StateByKey,
 }
 
 impl ActiveGroups {
-    pub fn load() -> Self {
-        Self { last_seen: common::load_state() }
-    }
-
-    /// Records the snapshot's active groups. Returns, by group index, whether each group has been active.
-    pub fn update(&mut self, snapshot: &Snapshot) -> Vec<bool> {
+    /// Records the snapshot's active groups. Returns whether the state has changed.
+    pub fn update(&mut self, snapshot: &Snapshot) -> bool {
         let today = snapshot.taken_at_unix_ms() / DAY_MS;
-        let mut has_been_active = Vec::with_capacity(snapshot.groups().len());
         let mut changed = false;
         for group in snapshot.groups() {
             let last_seen = self.last_seen.get(&group.key()).copied();
-            let active = last_seen.is_some() || is_active_now(group);
-            if active && last_seen != Some([today, 0]) {
+            if (last_seen.is_some() || is_active_now(group)) && last_seen != Some([today, 0]) {
                 self.last_seen.insert(group.key(), [today, 0]);
                 changed = true;
             }
-            has_been_active.push(active);
         }
         if changed {
             self.forget_missing_groups(snapshot, today);
-            common::save_state(&self.last_seen);
         }
-        has_been_active
+        changed
+    }
+
+    pub fn contains(&self, group: Group) -> bool {
+        self.last_seen.contains_key(&group.key())
     }
 
     fn forget_missing_groups(&mut self, snapshot: &Snapshot, today: u64) {

@@ -4,16 +4,29 @@ use std::collections::BTreeMap;
 
 use common::{DurationSetting, LabelName, OneOrMany, RowKind, Selector, StatusName, Text};
 use serde::Deserialize;
-use serde_json::json;
 
-use crate::rule::{Criterion, Rule, Threshold, Uncommitted};
+use crate::default_rules::default_rules;
+use crate::rule::{Criterion, GroupCriterion, Range, Rule, Threshold, Uncommitted};
 use crate::template::Template;
 
 // lagline enforces these limits too. Checking them here reports an error at start-up, before an alert is due.
 const MAX_NAME_BYTES: usize = 128;
 const MAX_LABELS: usize = 31;
 
-const DEFAULT_SUMMARY: &str = "${group} on ${topic}: ${status}, ${offsets} offsets and ${time} behind";
+const CAUSES: [&str; 12] = [
+    "stuck-partition",
+    "stuck-member",
+    "slow-member",
+    "hot-partition",
+    "traffic-surge",
+    "slow-group",
+    "rebalancing",
+    "open-transaction",
+    "no-consumers",
+    "broker",
+    "offset-reset",
+    "undetermined",
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "the keys `rules` and `default-rules`")]
@@ -34,6 +47,13 @@ struct RuleSettings {
     seconds: Option<Above<DurationSetting>>,
     headroom: Option<Below>,
     status: Option<OneOrMany<StatusName>>,
+    cause: Option<OneOrMany<CauseName>>,
+    except_cause: Option<OneOrMany<CauseName>>,
+    consume_rate: Option<Range>,
+    produce_rate: Option<Range>,
+    members: Option<Range>,
+    rebalances: Option<Range>,
+    silent_after: Option<DurationSetting>,
     younger_than: Option<DurationSetting>,
     uncommitted: Option<Uncommitted>,
     #[serde(default)]
@@ -49,9 +69,33 @@ struct RuleSettings {
     annotations: BTreeMap<LabelName, Template>,
 }
 
-#[derive(Default, Deserialize)]
+/// A kind of cause, or `any`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct CauseName(String);
+
+impl TryFrom<String> for CauseName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let name = text.to_ascii_lowercase();
+        if name != "any" && !CAUSES.contains(&name.as_str()) {
+            return Err(format!("{text:?} is not a cause: expected any, or one of {}", CAUSES.join(", ")));
+        }
+        Ok(Self(name))
+    }
+}
+
+fn kinds_of(OneOrMany(names): &OneOrMany<CauseName>) -> Vec<String> {
+    let is_named = |kind: &&str| names.iter().any(|CauseName(name)| name == kind || name == "any");
+    CAUSES.into_iter().filter(is_named).map(str::to_owned).collect()
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Per {
+    Broker,
+    Topic,
     Group,
     #[default]
     Subscription,
@@ -72,65 +116,11 @@ struct Below {
     clear: Option<DurationSetting>,
 }
 
-fn default_rules() -> serde_json::Result<Vec<RuleSettings>> {
-    // Kafka's console consumer leaves a group behind at each run.
-    let not_console = json!({ "except": { "group": "^console-consumer-" } });
-    serde_json::from_value(json!([
-        // One rule covers `stalled` and `stopped`. With two, a consumer in a crash loop would page at every restart.
-        {
-            "name": "KafkaConsumerStuck",
-            "match": not_console,
-            "status": ["stalled", "stopped"],
-            "uncommitted": "exclude",
-            "only-seen-at-work": true,
-            "labels": { "severity": "critical" },
-            "annotations": { "summary": "${group} is ${status} on ${topic}: no commit for ${stalled}, and ${offsets} offsets wait" },
-        },
-        {
-            "name": "KafkaConsumerLosingData",
-            "match": not_console,
-            "status": "losing-data",
-            "only-seen-at-work": true,
-            "labels": { "severity": "critical" },
-            "annotations": { "summary": "${group} is losing data on ${topic}: ${lost} offsets were deleted unread" },
-        },
-        // A sink that flushes each partition by size, or that keeps its offsets elsewhere, looks the same.
-        {
-            "name": "KafkaConsumerNeverCommitted",
-            "match": not_console,
-            "uncommitted": "only",
-            "labels": { "severity": "warning" },
-            "annotations": { "summary": "${group} holds a partition of ${topic} that has records, and has never committed on it" },
-        },
-        // A dead service and a nightly job look alike until lagline has seen the group at work.
-        {
-            "name": "KafkaConsumerInactive",
-            "match": not_console,
-            "status": "stopped",
-            "younger-than": "1d",
-            "only-never-seen-at-work": true,
-            "labels": { "severity": "warning" },
-            "annotations": { "summary": "${group} has no members, and its oldest unread record on ${topic} has waited for ${time}" },
-        },
-        {
-            "name": "KafkaConsumerUndecided",
-            "match": not_console,
-            "status": "unknown",
-            "uncommitted": "exclude",
-            "only-readable": true,
-            "only-seen-at-work": true,
-            "for": "15m",
-            "labels": { "severity": "warning" },
-            "annotations": { "summary": "lagline cannot tell whether ${group} is stuck on ${topic}: records may be waiting" },
-        },
-    ]))
-}
-
 impl Settings {
     pub fn into_rules(self) -> lagline_plugin::Result<Vec<Rule>> {
         let mut rules = Vec::new();
         if self.default_rules.unwrap_or(self.rules.is_none()) {
-            for settings in default_rules()? {
+            for settings in serde_json::from_value::<Vec<RuleSettings>>(default_rules())? {
                 rules.push(settings.into_rule()?);
             }
         }
@@ -150,7 +140,8 @@ impl RuleSettings {
             return Err(format!("name: expected 1 to {MAX_NAME_BYTES} bytes of text"));
         }
         let row_kind = match self.per {
-            Per::Group => RowKind::Group,
+            Per::Topic => RowKind::Topic,
+            Per::Broker | Per::Group => RowKind::Group,
             Per::Subscription => RowKind::Subscription,
             Per::Partition => RowKind::Position,
         };
@@ -164,15 +155,26 @@ impl RuleSettings {
             (false, false) => None,
         };
         let criteria = self.criteria()?;
+        let group_criteria = self.group_criteria()?;
+        self.check_tests(&criteria, &group_criteria)?;
         let mut annotations = templates("annotations", self.annotations)?;
         if !annotations.iter().any(|(name, _)| name == "summary") {
-            annotations.push(("summary".to_owned(), Text(DEFAULT_SUMMARY.to_owned()).try_into()?));
+            let summary = match self.per {
+                Per::Broker => "Broker ${broker} keeps consumer groups from working: ${count}, among them ${group}",
+                Per::Topic => "${topic} gets ${produced}",
+                _ => "${group} on ${topic}: ${status}, ${offsets} offsets and ${time} behind",
+            };
+            annotations.push(("summary".to_owned(), Text(summary.to_owned()).try_into()?));
         }
         Ok(Rule {
             name: self.name,
             row_kind,
             selector: self.r#match,
+            is_per_broker: self.per == Per::Broker,
             criteria,
+            group_criteria,
+            produce_rate: self.produce_rate,
+            silent_after: self.silent_after.map(DurationSetting::seconds),
             for_seconds: self.r#for.map_or(0, |duration| duration.seconds().ceil() as u32),
             has_been_active,
             labels: templates("labels", self.labels)?,
@@ -210,14 +212,74 @@ impl RuleSettings {
             criteria.push(Criterion::HeadroomBelow(threshold));
         }
         criteria.extend(self.uncommitted.map(Criterion::Uncommitted));
-        if matches!(criteria[..], [] | [Criterion::Uncommitted(Uncommitted::Exclude)]) {
-            return Err("name: the rule tests nothing: add `offsets`, `seconds`, `headroom` or `status`");
-        }
+        criteria.extend(self.consume_rate.map(Criterion::ConsumeRate));
         criteria.extend(self.younger_than.map(|age| Criterion::YoungerThan(age.seconds())));
         if self.only_readable {
             criteria.push(Criterion::Complete);
         }
         Ok(criteria)
+    }
+
+    fn group_criteria(&self) -> Result<Vec<GroupCriterion>, &'static str> {
+        let mut criteria = Vec::new();
+        match self.cause.as_ref().map(kinds_of) {
+            Some(kinds) if kinds.is_empty() => return Err("cause: name at least one kind of cause, or write `any`"),
+            Some(kinds) if self.per == Per::Broker && kinds != ["broker"] => {
+                return Err("cause: a rule per broker has no other cause than `broker`");
+            }
+            Some(kinds) => criteria.push(GroupCriterion::CauseIn(kinds)),
+            None if self.per == Per::Broker => criteria.push(GroupCriterion::CauseIn(vec!["broker".to_owned()])),
+            None => {}
+        }
+        criteria.extend(self.except_cause.as_ref().map(kinds_of).map(GroupCriterion::CauseNotIn));
+        criteria.extend(self.members.map(GroupCriterion::Members));
+        criteria.extend(self.rebalances.map(GroupCriterion::Rebalances));
+        Ok(criteria)
+    }
+
+    /// Rejects a rule that would match every row or none, or that tests what its rows do not have.
+    fn check_tests(&self, criteria: &[Criterion], group_criteria: &[GroupCriterion]) -> Result<(), String> {
+        let ranges = [
+            ("consume-rate", self.consume_rate),
+            ("produce-rate", self.produce_rate),
+            ("members", self.members),
+            ("rebalances", self.rebalances),
+        ];
+        for (key, range) in ranges {
+            match range.map(|range| (range.above, range.below)) {
+                Some((None, None)) => return Err(format!("{key}: give `above`, `below` or both")),
+                Some((Some(above), Some(below))) if above >= below => {
+                    return Err(format!("{key}.below: must be greater than `above`"));
+                }
+                _ => {}
+            }
+        }
+        if self.per != Per::Topic && self.silent_after.is_some() {
+            return Err("silent-after: only a topic can be silent: add `per: topic`".to_owned());
+        }
+        let needs_a_group = !criteria.is_empty()
+            || !group_criteria.is_empty()
+            || self.only_seen_at_work
+            || self.only_never_seen_at_work;
+        if self.per == Per::Topic && needs_a_group {
+            return Err("per: a rule per topic can test only `produce-rate` and `silent-after`".to_owned());
+        }
+        let only_narrows = |criterion: &Criterion| {
+            matches!(
+                criterion,
+                Criterion::Uncommitted(Uncommitted::Exclude) | Criterion::YoungerThan(_) | Criterion::Complete
+            )
+        };
+        if criteria.iter().all(only_narrows)
+            && group_criteria.iter().all(|criterion| matches!(criterion, GroupCriterion::CauseNotIn(_)))
+            && self.produce_rate.is_none()
+            && self.silent_after.is_none()
+        {
+            return Err(
+                "name: the rule tests nothing: add a key such as `offsets`, `seconds`, `status` or `cause`".to_owned()
+            );
+        }
+        Ok(())
     }
 }
 

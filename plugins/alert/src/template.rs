@@ -8,6 +8,13 @@ use serde::Deserialize;
 /// Rendered text is truncated to this length, because a name in Kafka can be 32 KB long.
 const MAX_BYTES: usize = 4_096;
 
+/// The rows that one alert is about. Only an alert per broker has more than one.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub first: Row<'a>,
+    pub count: usize,
+}
+
 /// Returns a field's text for a row, or `None` if the value is unknown.
 type Field = fn(Row) -> Option<String>;
 
@@ -39,7 +46,21 @@ const FIELDS: &[(&str, Field)] = &[
         ))
     }),
     ("headroom", |row| Some(format_duration(row.backlog()?.retention_headroom_seconds()?))),
+    ("stuck", |row| Some(row.backlog()?.stuck_partitions()?.to_string())),
+    ("partitions", |row| Some(row.topic()?.partition_count().to_string())),
+    ("consumed", |row| Some(format_rate(row.backlog()?.consume_rate()?))),
+    ("produced", |row| match row {
+        Row::Topic(topic) => Some(format_rate(topic.produce_rate()?)),
+        _ => Some(format_rate(row.backlog()?.produce_rate()?)),
+    }),
+    ("rebalances", |row| Some(row.group()?.recent_rebalances()?.to_string())),
+    ("cause", |row| Some(row.group()?.cause().unwrap_or("none").to_owned())),
+    ("broker", |row| Some(row.group()?.cause_broker()?.to_string())),
 ];
+
+fn format_rate(per_second: f64) -> String {
+    format!("{per_second:.1}/s")
+}
 
 /// Formats a duration in its two largest units, such as `2h 5m`.
 fn format_duration(seconds: f64) -> String {
@@ -67,6 +88,7 @@ pub struct Template(Vec<Piece>);
 enum Piece {
     Text(String),
     Field(Field),
+    Count,
     Label(LabelName),
 }
 
@@ -101,20 +123,24 @@ fn parse_field(name: &str) -> Result<Piece, String> {
     if let Some(label) = name.strip_prefix("labels.") {
         return Ok(Piece::Label(label.to_owned().try_into()?));
     }
+    if name == "count" {
+        return Ok(Piece::Count);
+    }
     if let Some(&(_, field)) = FIELDS.iter().find(|(field_name, _)| *field_name == name) {
         return Ok(Piece::Field(field));
     }
     let names: Vec<_> = FIELDS.iter().map(|&(field_name, _)| field_name).collect();
-    Err(format!("${{{name}}} is not a field: expected labels.NAME or one of {}", names.join(", ")))
+    Err(format!("${{{name}}} is not a field: expected labels.NAME, count or one of {}", names.join(", ")))
 }
 
 impl Template {
-    pub fn render(&self, row: Row) -> String {
+    pub fn render(&self, Rows { first: row, count }: Rows) -> String {
         let mut text = String::new();
         for piece in &self.0 {
             match piece {
                 Piece::Text(plain) => text += plain,
                 Piece::Field(field) => text += field(row).as_deref().unwrap_or("unknown"),
+                Piece::Count => text += &count.to_string(),
                 Piece::Label(name) => text += row.label(&name.0).unwrap_or_default(),
             }
         }

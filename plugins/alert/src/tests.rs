@@ -56,7 +56,8 @@ fn with_no_settings_only_groups_that_were_active_alert() {
     assert_eq!(names(Status::Stopped), ["KafkaConsumerStuck"]);
     assert_eq!(names(Status::Stalled), ["KafkaConsumerStuck"]);
     assert_eq!(names(Status::LosingData), ["KafkaConsumerStuck", "KafkaConsumerLosingData"]);
-    assert!(names(Status::FallingBehind).is_empty() && names(Status::Rewound).is_empty());
+    assert_eq!(names(Status::FallingBehind), ["KafkaConsumerFallingBehind"]);
+    assert!(names(Status::Ok).is_empty() && names(Status::Rewound).is_empty());
 }
 
 #[test]
@@ -165,6 +166,11 @@ fn an_error_in_the_settings_names_its_key() {
         ),
         (json!({ "name": "A", "offsets": { "above": 1, "clear": 2 } }), "rules[0].offsets.clear: must not be greater"),
         (json!({ "name": "A", "seconds": { "above": 300 } }), "rules[0].seconds.above: expected a duration"),
+        (json!({ "name": "A", "cause": "poison" }), "rules[0].cause: \"poison\" is not a cause"),
+        (json!({ "name": "A", "except-cause": "broker" }), "rules[0].name: the rule tests nothing"),
+        (json!({ "name": "A", "members": {} }), "rules[0].members: give `above`"),
+        (json!({ "name": "A", "silent-after": "1h" }), "rules[0].silent-after: only a topic"),
+        (json!({ "name": "A", "per": "topic", "status": "stalled" }), "rules[0].per: a rule per topic"),
         (json!({ "name": "A", "per": "group", "match": { "topic": "x" } }), "rules[0].match.topic: a group has no"),
         (json!({ "name": "A", "annotations": { "a": "${lag}" } }), "rules[0].annotations.a: ${lag} is not a field"),
         (
@@ -184,4 +190,61 @@ fn a_status_between_two_listed_ones_may_hide_the_milder_one() {
     let mut scenario = Scenario::with_rule(json!({ "status": ["stalled", "losing-data"] }));
     let statuses = [Status::Stopped, Status::Stalled, Status::Stopped, Status::Ok];
     assert_eq!(statuses.map(|status| scenario.fires(|row| row.status(status))), [false, true, true, false]);
+}
+
+#[test]
+fn a_broker_alerts_once_for_all_its_groups_and_resolves_no_alert_of_theirs() {
+    let mut scenario = Scenario::new(json!({}));
+    for group in ["pay", "ship"] {
+        scenario.sample.group(group).members(1).text("cause", "broker").set("cause-broker", 3);
+        scenario.sample.position(group, "orders", 3).offsets(1).status(Status::Stalled);
+    }
+    let [alert] = &scenario.conditions_after(|row| row.status(Status::Stalled))[..] else { panic!() };
+    assert_eq!((&*alert.name, alert.target), ("KafkaBrokerBlocksConsumers", None));
+    assert!(alert.labels.contains(&lagline_plugin::Label::new("broker", "3")));
+    assert_eq!(alert.annotations[0].value, "Broker 3 keeps consumer groups from working: 2, among them pay");
+
+    scenario.sample.group("pay").text("cause", "stuck-member");
+    let both = ["KafkaConsumerStuck", "KafkaBrokerBlocksConsumers"];
+    assert_eq!(scenario.names(|row| row.status(Status::Stalled)), both);
+    scenario.sample.group("pay").text("cause", "broker");
+    assert_eq!(scenario.names(|row| row.status(Status::Stalled)), both);
+}
+
+#[test]
+fn a_rule_can_test_the_cause_the_rates_the_rebalances_and_the_members() {
+    let rule = json!({
+        "per": "group",
+        "cause": ["rebalancing", "slow-group"],
+        "consume-rate": { "below": 5 },
+        "produce-rate": { "above": 5, "below": 50 },
+        "rebalances": { "above": 2 },
+        "members": { "below": 2 },
+    });
+    let fires_with = |change: fn(&mut SampleRow) -> &mut SampleRow| {
+        let mut scenario = Scenario::with_rule(rule.clone());
+        let group = scenario.sample.group("pay").text("cause", "rebalancing").set("recent-rebalances", 3);
+        change(group.set("consume-rate", 4).set("produce-rate", 6));
+        scenario.fires(|row| row)
+    };
+    assert!(fires_with(|group| group));
+    assert!(!fires_with(|group| group.text("cause", "broker")) && !fires_with(|group| group.set("cause-ended", 1)));
+    assert!(!fires_with(|group| group.set("consume-rate", 5)) && !fires_with(|group| group.set("produce-rate", 50)));
+    assert!(!fires_with(|group| group.set("recent-rebalances", 2)) && !fires_with(|group| group.members(2)));
+}
+
+#[test]
+fn only_a_topic_that_was_busy_for_an_hour_warns_when_it_goes_silent_and_only_for_a_day() {
+    let mut scenario = Scenario::new(json!({}));
+    let mut warns_at = |minute: u64, rate: f64| {
+        scenario.sample.taken_at_unix_ms = minute * 60_000;
+        scenario.sample.topic("orders").set("produce-rate", rate);
+        scenario.names(|row| row) == ["KafkaTopicSilent"]
+    };
+    let steps =
+        [(1, 5.0), (50, 0.0), (51, 5.0), (120, f64::NAN), (121, 0.0), (122, f64::NAN), (1_500, 0.0), (1_600, 0.0)];
+    assert_eq!(
+        steps.map(|(minute, rate)| warns_at(minute, rate)),
+        [false, false, false, false, true, true, true, false]
+    );
 }

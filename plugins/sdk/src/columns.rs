@@ -65,6 +65,8 @@ columns! { Integer:
     AssignedMembers "assigned-members"
     AssignedPartitions "assigned-partitions"
     CapacityBytes "capacity-bytes"
+    CauseBroker "cause-broker"
+    CauseEnded "cause-ended"
     Commit "commit"
     CommitCount "commit-count"
     Commits "commits"
@@ -95,6 +97,7 @@ columns! { Integer:
     Partitions "partitions"
     Rebalances "rebalances"
     Received "received"
+    RecentRebalances "recent-rebalances"
     Replicas "replicas"
     Responding "answering"
     RetainedOffsets "retained-offsets"
@@ -116,6 +119,7 @@ columns! { Float:
 
 columns! { Text:
     Address "address"
+    Cause "cause"
     ClientId "client-id"
     Host "host"
     Id "id"

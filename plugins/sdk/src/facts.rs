@@ -123,6 +123,26 @@ impl<'a> Group<'a> {
         self.0.count(Integer::Rebalances)
     }
 
+    /// How many of those rebalances were within the last status window.
+    pub fn recent_rebalances(self) -> Option<u32> {
+        self.0.count(Integer::RecentRebalances)
+    }
+
+    /// The kind of cause for which the group is behind, such as `stuck-partition`. `None` for a healthy group.
+    pub fn cause(self) -> Option<&'a str> {
+        self.0.text(Text::Cause)
+    }
+
+    /// Whether the cause's trouble has ended, so that the group only has to catch up.
+    pub fn cause_has_ended(self) -> bool {
+        self.0.integer(Integer::CauseEnded) == 1
+    }
+
+    /// The id of the broker that the cause names.
+    pub fn cause_broker(self) -> Option<i32> {
+        self.0.count(Integer::CauseBroker).filter(|&id| id >= 0)
+    }
+
     /// The number of members that are assigned a partition.
     pub fn assigned_members(self) -> Option<u32> {
         self.0.count(Integer::AssignedMembers)

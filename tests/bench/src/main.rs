@@ -7,6 +7,7 @@ mod churn;
 mod compare;
 mod cost_per_position;
 mod cycle;
+mod drills;
 mod irregular_logs;
 mod measure;
 mod million_positions;
@@ -52,6 +53,8 @@ enum Benchmark {
     Churn(churn::Options),
     /// The error of lag in seconds on a week of backlog, beside two baselines
     Accuracy,
+    /// How often the first cause is right, for troubles that are staged with real consumers
+    Drills(drills::Options),
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
     Alignment,
     /// Replaying the offsets topic on one core, and the memory that it takes
@@ -81,6 +84,7 @@ fn main() {
         Some(Benchmark::State) => saving_state::run(),
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
+        Some(Benchmark::Drills(options)) => drills::run(&options),
         Some(Benchmark::Alignment) => alignment::run(),
         Some(Benchmark::Offsets) => offsets_topic::run(),
         Some(Benchmark::Plugins) => plugins::run(),

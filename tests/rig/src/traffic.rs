@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::config::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
@@ -104,6 +104,16 @@ impl Producer {
             for _ in 0..count {
                 let record = BaseRecord::<(), _>::to(topic).partition(partition).payload("a b c d e f g h ");
                 self.0.send(record).map_err(|(error, _)| error).unwrap();
+            }
+        }
+    }
+
+    /// Handles delivery reports until `deadline`, without waiting for records that cannot be delivered.
+    pub fn serve_until(&self, deadline: Instant) {
+        loop {
+            self.0.poll(deadline.saturating_duration_since(Instant::now()));
+            if Instant::now() >= deadline {
+                return;
             }
         }
     }

@@ -50,7 +50,7 @@ impl Schema {
     }
 
     pub fn takes_one_cluster(&self) -> bool {
-        matches!(self.subcommand_name, Some("lag" | "record" | "replay"))
+        matches!(self.subcommand_name, Some("lag" | "why" | "record" | "replay"))
     }
 }
 

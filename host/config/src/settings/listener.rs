@@ -24,11 +24,14 @@ pub struct Listener {
     #[arg(long = "web.page", value_name = "BOOL", default_value = "true")]
     #[arg(action = ArgAction::Set, value_parser = values::boolean)]
     page: bool,
+    /// The address at which people reach the web page, for the links in alerts. By default it is made of this machine's host name and --web.listen-address
+    #[arg(long = "web.external-url", value_name = "URL", value_parser = external_url)]
+    external_url: Option<String>,
     /// Serve the JSON API under /api/v1, with the routes for autoscalers. false also turns off the web page, which needs the API
     #[arg(long = "web.api", value_name = "BOOL", default_value = "true")]
     #[arg(action = ArgAction::Set, value_parser = values::boolean)]
     api: bool,
-    /// How far back the web page's chart of a group goes, in at most 60 samples. With 0 or --web.page=false, no history is kept
+    /// How far back the web page's detailed chart of a group goes, in at most 60 samples. A coarser chart covers 24 hours. With 0 or --web.page=false, neither is kept
     #[arg(id = "web.history", long = "web.history", value_name = "DURATION", default_value = "30m")]
     #[arg(value_parser = values::duration_or_zero)]
     history: Duration,
@@ -84,6 +87,14 @@ fn response_memory(text: &str) -> Result<u32, &'static str> {
     }
 }
 
+fn external_url(text: &str) -> Result<String, &'static str> {
+    let has_scheme = text.starts_with("http://") || text.starts_with("https://");
+    if !has_scheme || text.contains(|character: char| "?#@".contains(character) || !character.is_ascii_graphic()) {
+        return Err("expected a URL without a query or a password, such as https://lagline.example.com");
+    }
+    Ok(text.trim_end_matches('/').to_owned())
+}
+
 fn metrics_path(text: &str) -> Result<String, String> {
     let is_path = text.starts_with('/') && text.bytes().all(|byte| byte.is_ascii_graphic() && !b"?#".contains(&byte));
     let is_taken = FIXED_PATHS.contains(&text) || text.starts_with("/api/v1/");
@@ -98,6 +109,13 @@ impl Listener {
     /// How much history to keep for the web page's charts.
     pub fn history(&self) -> Duration {
         if self.serves_page() { self.history } else { Duration::ZERO }
+    }
+
+    /// The address of the web page, without a final slash. `None` if the page is off.
+    pub fn page_url(&self) -> Option<String> {
+        let scheme = if self.tls_enabled { "https" } else { "http" };
+        let default_url = || Some(format!("{scheme}://{}", self.address.reachable_at()?));
+        self.external_url.clone().or_else(default_url).filter(|_| self.serves_page())
     }
 
     fn serves_page(&self) -> bool {

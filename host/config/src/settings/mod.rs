@@ -26,6 +26,7 @@ use clap::Parser;
 use lagline_engine::alerts::AlertSettings;
 use lagline_engine::model::Table;
 use lagline_export::catalogue::Selection;
+use lagline_export::views::segment_for;
 
 use self::end_to_end::EndToEnd;
 use self::general::General;
@@ -66,6 +67,8 @@ pub struct PipelineSettings {
     /// How many series one row of each table becomes.
     pub series_per_row: BTreeMap<Table, u32>,
     pub stale_after: Duration,
+    /// The address of this cluster on the web page, for links in alerts.
+    pub page_url: Option<String>,
 }
 
 impl Settings {
@@ -101,6 +104,8 @@ impl Settings {
             warm_up: self.warm_up(),
         };
         let stale_after = self.monitoring.stale_after()?;
-        Ok(PipelineSettings { alerts, series_per_row: selection.series_per_row(), stale_after })
+        let cluster_path = segment_for(selection.cluster_name.as_deref().unwrap_or("default"));
+        let page_url = self.listener.page_url().map(|url| format!("{url}/#/{cluster_path}"));
+        Ok(PipelineSettings { alerts, series_per_row: selection.series_per_row(), stale_after, page_url })
     }
 }

@@ -11,6 +11,6 @@ pub use self::pattern::Pattern;
 pub use self::per_plugin::{OnFailure, PerPlugin};
 pub use self::scalars::{
     LONGEST_DURATION, boolean, count, duration, duration_between, duration_or_zero, fraction, group_type, identifier,
-    log_level, seconds, sha256, size, speed, topic,
+    log_level, seconds, sha256, size, speed, topic, unix_ms,
 };
 pub use self::secrets_and_paths::{CacheFolder, UrlOrFile, secret};

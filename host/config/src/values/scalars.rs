@@ -5,6 +5,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use lagline_engine::Name;
 use lagline_engine::model::GroupType;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 use tracing::Level;
 
 use crate::compat::go_duration;
@@ -42,6 +44,14 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
         Ok(seconds) if seconds.is_finite() && seconds >= 0.0 => Ok(seconds),
         _ => Err("expected a number of seconds, such as 30 or 0.5"),
     }
+}
+
+/// Parses a date and a time, which are in UTC unless they have an offset.
+pub fn unix_ms(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim();
+    let time = OffsetDateTime::parse(text, &Rfc3339).or_else(|_| OffsetDateTime::parse(&format!("{text}Z"), &Rfc3339));
+    let unix_ms = time.ok().and_then(|time| (time.unix_timestamp_nanos() / 1_000_000).try_into().ok());
+    unix_ms.ok_or("expected a date and a time with seconds, such as 2026-01-31T02:00:00Z or 2026-01-31T03:00:00+01:00")
 }
 
 pub fn size(text: &str) -> Result<ByteSize, &'static str> {

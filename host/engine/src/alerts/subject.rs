@@ -68,11 +68,11 @@ impl Subject {
         Some(match self {
             Self::Labels(_) => return None,
             Self::Broker(id) => Row(Table::Broker, snapshot.brokers.iter().position(|broker| broker.id == *id)? as u32),
-            Self::Topic(topic) => Row(Table::Topic, find_topic(snapshot, topic)?),
+            Self::Topic(topic) => Row(Table::Topic, snapshot.find_topic(topic)?),
             Self::Partition { topic, number } => Row(Table::Partition, find_partition(snapshot, topic, *number)?),
-            Self::Group(group) => Row(Table::Group, find_group(snapshot, group)?),
+            Self::Group(group) => Row(Table::Group, snapshot.find_group(group)?),
             Self::Member { group, id } => {
-                let mut members = snapshot.members_of(find_group(snapshot, group)?);
+                let mut members = snapshot.members_of(snapshot.find_group(group)?);
                 Row(Table::Member, members.find(|&index| snapshot.members[index].id == *id)? as u32)
             }
             Self::Subscription { group, topic } => Row(Table::Subscription, find_subscription(snapshot, group, topic)?),
@@ -84,7 +84,17 @@ impl Subject {
         })
     }
 
-    pub(super) fn group(&self) -> Option<&Name> {
+    pub fn topic(&self) -> Option<&Name> {
+        match self {
+            Self::Topic(topic)
+            | Self::Partition { topic, .. }
+            | Self::Subscription { topic, .. }
+            | Self::Position { topic, .. } => Some(topic),
+            Self::Labels(_) | Self::Broker(_) | Self::Group(_) | Self::Member { .. } => None,
+        }
+    }
+
+    pub fn group(&self) -> Option<&Name> {
         match self {
             Self::Group(group)
             | Self::Member { group, .. }
@@ -113,24 +123,14 @@ impl Subject {
     }
 }
 
-fn find_topic(snapshot: &Snapshot, name: &Name) -> Option<u32> {
-    let index = snapshot.topics.binary_search_by(|topic| topic.kafka_name.cmp(name)).ok()?;
-    Some(index as u32)
-}
-
-fn find_group(snapshot: &Snapshot, name: &Name) -> Option<u32> {
-    let index = snapshot.groups.binary_search_by(|group| group.kafka_name.cmp(name)).ok()?;
-    Some(index as u32)
-}
-
 fn find_partition(snapshot: &Snapshot, topic: &Name, number: i32) -> Option<u32> {
-    let key = (find_topic(snapshot, topic)?, number);
+    let key = (snapshot.find_topic(topic)?, number);
     let index = snapshot.partitions.binary_search_by_key(&key, |row| (row.topic, row.number)).ok()?;
     Some(index as u32)
 }
 
 fn find_subscription(snapshot: &Snapshot, group: &Name, topic: &Name) -> Option<u32> {
-    let key = (find_group(snapshot, group)?, find_topic(snapshot, topic)?);
+    let key = (snapshot.find_group(group)?, snapshot.find_topic(topic)?);
     let index = snapshot.subscriptions.binary_search_by_key(&key, |row| (row.group, row.topic)).ok()?;
     Some(index as u32)
 }

@@ -76,6 +76,15 @@ impl CycleClock {
         }
     }
 
+    /// The time since the last cycle, or 0 if there was a gap.
+    pub fn watched_since_last_cycle(&self) -> Millis {
+        self.watched_since.map_or(0, |last_ended| self.ended - last_ended)
+    }
+
+    pub fn unix_ms_before(&self, time: Millis) -> u64 {
+        (self.ended + self.unix_offset - time).max(0) as u64
+    }
+
     /// The time since something was last read at `sampled_at`. It is `None` if there was a gap, in which Kafka may not
     /// have been there to commit to. Such a gap counts toward no stall and no growth.
     #[inline]

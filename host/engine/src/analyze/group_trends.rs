@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::commit_cadence::{CommitCadence, GroupWindows};
 use super::cycle_times::CycleClock;
+use super::diagnosis::{CommitNotes, GroupWatch};
 use super::partition_readers::PartitionReaders;
 use super::position_context::PositionContext;
 use super::progress_row::{COLUMNS, Progress};
@@ -21,6 +22,8 @@ pub(super) struct GroupHistory {
     cadence: CommitCadence,
     /// The subscriptions are ordered by topic name.
     subscriptions: Vec<SubscriptionHistory>,
+    #[serde(default)]
+    pub watch: GroupWatch,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +50,7 @@ struct GroupState {
     sum: TrendSum,
     /// The shortest time for which records had waited at a commit that moved in this cycle.
     moved_after: Option<Millis>,
+    commit_notes: CommitNotes,
 }
 
 /// The indices that locate a subscription in the snapshot and in its group's history.
@@ -81,8 +85,9 @@ impl<'a> GroupPass<'a> {
         Self { settings, clock, topics, readers, read_queue, member_sums: Vec::new(), imprecise_positions: 0 }
     }
 
-    /// Fills in the trend of every position, subscription, member and group. Returns the groups' new histories.
-    pub fn run(mut self, snapshot: &mut Snapshot, earlier: HashMap<Name, GroupHistory>) -> HashMap<Name, GroupHistory> {
+    /// Fills in the trend of every position, subscription, member and group. Returns the groups' new histories, in the
+    /// groups' order.
+    pub fn run(mut self, snapshot: &mut Snapshot, earlier: HashMap<Name, GroupHistory>) -> Vec<GroupHistory> {
         let (mut groups, mut subscriptions) = self.match_histories(snapshot, earlier);
         self.member_sums = vec![TrendSum::default(); snapshot.members.len()];
         // Going topic by topic keeps a partition's history in the processor's cache for all the groups on it.
@@ -96,7 +101,7 @@ impl<'a> GroupPass<'a> {
         for (member, sum) in snapshot.members.iter_mut().zip(self.member_sums) {
             member.trend = sum.finish();
         }
-        snapshot.groups.iter_mut().zip(groups).map(|(group, state)| (group.name.clone(), state.finish(group))).collect()
+        snapshot.groups.iter_mut().zip(groups).map(|(group, state)| state.finish(group)).collect()
     }
 
     /// Fits the earlier histories to the snapshot's groups and subscriptions, and drops the histories of all others.
@@ -110,9 +115,9 @@ impl<'a> GroupPass<'a> {
         let mut subscriptions = Vec::with_capacity(snapshot.subscriptions.len());
         let mut rows = (0..).zip(&snapshot.subscriptions).peekable();
         for (group_index, group) in (0..).zip(&snapshot.groups) {
-            let (mut cadence, mut earlier_subscriptions) = match earlier.remove(&group.name) {
-                Some(history) => (history.cadence, history.subscriptions),
-                None => (CommitCadence::new(now), Vec::new()),
+            let (mut cadence, mut earlier_subscriptions, watch) = match earlier.remove(&group.name) {
+                Some(history) => (history.cadence, history.subscriptions, history.watch),
+                None => (CommitCadence::new(now), Vec::new(), GroupWatch::default()),
             };
             let mut histories = Vec::with_capacity(earlier_subscriptions.len());
             while let Some((subscription, row)) = rows.next_if(|(_, row)| row.group == group_index) {
@@ -127,10 +132,11 @@ impl<'a> GroupPass<'a> {
             }
             let windows = cadence.begin_cycle(group, self.settings, self.clock);
             groups.push(GroupState {
-                history: GroupHistory { cadence, subscriptions: histories },
+                history: GroupHistory { cadence, subscriptions: histories, watch },
                 windows,
                 sum: TrendSum::default(),
                 moved_after: None,
+                commit_notes: CommitNotes::default(),
             });
         }
         (groups, subscriptions)
@@ -170,6 +176,10 @@ impl<'a> GroupPass<'a> {
             }
             if let Some(waited) = notes.moved_after {
                 group.moved_after = Some(group.moved_after.map_or(waited, |shortest| shortest.min(waited)));
+                group.commit_notes.add_move(waited, notes.waited_a_whole_gap, &position.trend);
+            }
+            if let (Some(from), Some(to)) = (notes.went_back_from, position.commit) {
+                group.commit_notes.add_step_back(&history.topic, partition.number, from, to);
             }
             if let Some(read) = notes.wanted_read {
                 self.read_queue.push(read);
@@ -195,6 +205,7 @@ impl GroupState {
         if let Some(waited) = self.moved_after {
             self.history.cadence.record_commit(&self.windows, waited);
         }
+        self.history.watch.note_commits(self.commit_notes, &self.windows);
         // The group may have unreadable positions that have no row, and they make its trend unknown too.
         if !group.complete() {
             self.sum.add(&Trend::default());

@@ -1,4 +1,4 @@
-//! Works out what takes more than one snapshot to know (rates, time lag and status), and plans the background requests.
+//! Works out what takes more than one snapshot to know (rates, time lag, status and causes), and plans the background requests.
 //!
 //! Everything that lagline sees itself is timed by the monotonic clock. The wall clock is used only to compare with
 //! records' timestamps, and to measure how long lagline was down.
@@ -7,6 +7,7 @@ mod cluster_facts;
 mod commit_cadence;
 mod commit_progress;
 mod cycle_times;
+mod diagnosis;
 mod group_trends;
 mod lag_growth;
 mod marker_evidence;
@@ -33,6 +34,7 @@ use serde::{Deserialize, Serialize};
 use self::cluster_facts::FactCache;
 pub use self::cycle_times::CycleTiming;
 use self::cycle_times::{CycleClock, Interruption};
+use self::diagnosis::{StableOffsets, diagnose};
 use self::group_trends::{GroupHistory, GroupPass};
 use self::partition_readers::PartitionReaders;
 use self::plan_lookups::plan_lookups;
@@ -48,6 +50,7 @@ pub struct Analyzer {
     settings: AnalyzerSettings,
     memory: AnalyzerMemory,
     facts: FactCache,
+    stable_offsets: StableOffsets,
     /// Adding this to a time on the monotonic clock gives the time on the clock that `memory` is kept by.
     clock_shift: Millis,
     interruption: Interruption,
@@ -87,8 +90,14 @@ impl AnalyzerMemory {
 
 impl Analyzer {
     pub fn new(settings: AnalyzerSettings) -> Self {
-        let memory = AnalyzerMemory::default();
-        Self { settings, memory, facts: FactCache::default(), clock_shift: 0, interruption: Interruption::None }
+        Self {
+            settings,
+            memory: AnalyzerMemory::default(),
+            facts: FactCache::default(),
+            stable_offsets: StableOffsets::default(),
+            clock_shift: 0,
+            interruption: Interruption::None,
+        }
     }
 
     pub fn memory(&self) -> &AnalyzerMemory {
@@ -117,14 +126,18 @@ impl Analyzer {
             self.memory.cluster_id = snapshot.cluster_id.clone();
         }
         let clock = self.advance_clock(timing, snapshot.taken_at_unix_ms);
-        let Self { settings, memory, facts, .. } = self;
+        let Self { settings, memory, facts, stable_offsets, .. } = self;
 
         let mut topics = observe_topics(snapshot, std::mem::take(&mut memory.topics), facts, settings, &clock);
         let mut readers = PartitionReaders::for_each_partition(&topics, settings.max_history_points);
         let mut read_queue = ReadQueue::default();
         let group_pass = GroupPass::new(settings, &clock, &topics, &mut readers, &mut read_queue);
-        memory.groups = group_pass.run(snapshot, std::mem::take(&mut memory.groups));
-        let lookups = plan_lookups(snapshot, &mut topics, readers, read_queue, settings, &clock);
+        let mut groups = group_pass.run(snapshot, std::mem::take(&mut memory.groups));
+        let mut watches = Vec::from_iter(groups.iter_mut().map(|group| &mut group.watch));
+        diagnose(snapshot, &mut watches, &topics, stable_offsets, settings, &clock);
+        memory.groups = snapshot.groups.iter().map(|group| group.name.clone()).zip(groups).collect();
+        let mut lookups = plan_lookups(snapshot, &mut topics, readers, read_queue, settings, &clock);
+        lookups.stable_offsets = stable_offsets.take_reads();
         let headroom_needs_sizes =
             snapshot.subscriptions.iter().any(|subscription| topics[subscription.topic as usize].has_size_limit());
         memory.topics = snapshot.topics.iter().map(|topic| topic.name.clone()).zip(topics).collect();
@@ -175,6 +188,9 @@ impl Analyzer {
             if let Some(log) = self.find_log(&read.log) {
                 log.record_reads.add(read.commit, first_record, now);
             }
+        }
+        for (topic, number, found) in results.stable_offsets {
+            self.stable_offsets.add(topic, number, found);
         }
         if let Some(facts) = results.facts
             && facts.cluster_id == self.memory.cluster_id

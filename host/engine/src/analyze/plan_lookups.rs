@@ -21,6 +21,7 @@ pub(super) fn plan_lookups(
         topic_configs: Vec::new(),
         searches: Vec::new(),
         record_reads: plan_record_reads(snapshot, histories, read_queue),
+        stable_offsets: Vec::new(),
         tolerance: clock.tolerance,
         lookup_time: clock.lookup_time,
     };

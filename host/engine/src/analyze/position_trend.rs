@@ -16,6 +16,10 @@ use crate::model::{Lag, Millis, Position, TimeLag, Trend};
 pub(super) struct PositionNotes {
     /// The commit moved, after records had waited for this long.
     pub moved_after: Option<Millis>,
+    /// Records had waited ever since the commit before, so `moved_after` is a whole gap between two commits.
+    pub waited_a_whole_gap: bool,
+    /// The commit is lower than this earlier one.
+    pub went_back_from: Option<u64>,
     /// The time lag is unknown, or less certain than the tolerance.
     pub is_imprecise: bool,
     pub wanted_read: Option<WantedRead>,
@@ -82,6 +86,7 @@ impl PositionContext<'_> {
         readers: &mut PartitionReaders,
     ) -> PositionNotes {
         let Self { clock, windows, partition, .. } = *self;
+        let moved_before = progress.moved_at;
         let step = progress.follow(sample, windows, clock);
         let unread = self.measure_unread(position, sample, &step, &mut progress.markers);
         let offsets = unread.readable + unread.held_back;
@@ -131,6 +136,9 @@ impl PositionContext<'_> {
         position.trend.derive_figures(unread.readable, partition.produce_rate);
         PositionNotes {
             moved_after: (!step.is_at_rest).then_some(step.waited),
+            waited_a_whole_gap: moved_before
+                .is_some_and(|time| clock.ended - time <= step.waited + clock.interval * 3 / 2),
+            went_back_from: progress.went_back_once.then_some(progress.commit),
             is_imprecise,
             wanted_read: self.wanted_read(position, sample, &unread, &step),
         }

@@ -13,7 +13,7 @@ use super::retention_headroom::RetentionOutlook;
 use super::settings::AnalyzerSettings;
 use super::timeline::Timeline;
 use crate::collect::background::{KnownTimestamps, Search};
-use crate::model::{Backoff, Bounds, Millis, Name, Snapshot, TopicConfigs, TopicId, millis};
+use crate::model::{Backoff, Bounds, BrokerId, Millis, Name, Snapshot, TopicConfigs, TopicId, millis};
 
 /// How long lookups stay distrusted after a contradiction.
 const RETRY_AFTER: Millis = 10 * 60 * 1000;
@@ -40,6 +40,7 @@ pub(super) fn observe_topics(
         history.logs.resize_with(partitions.len(), LogHistory::default);
         for (partition, log) in partitions.iter_mut().zip(&mut history.logs) {
             log.observe(&partition.bounds, clock, rate_window);
+            log.last_leader = partition.leader.map(|leader| leader.broker).or(log.last_leader);
             partition.produce_rate = partition.bounds.end.and(log.produce_rate.per_second(rate_window));
             if settings.newest_timestamps {
                 partition.newest_timestamp_ms = log.timestamps.newest.map(|timestamp| timestamp as u64);
@@ -127,6 +128,9 @@ pub(super) struct LogHistory {
     pub lookup_backoff: Backoff,
     #[serde(skip)]
     pub paused_cycles_left: u8,
+    /// The broker to blame while the partition has no leader.
+    #[serde(default)]
+    pub last_leader: Option<BrokerId>,
 }
 
 impl LogHistory {

@@ -137,8 +137,10 @@ pub struct GroupDescription {
     pub state: Name,
     /// The assignor, such as `range`.
     pub protocol: Option<Name>,
-    /// The assignment epoch. A classic group has none.
+    /// The group's epoch, which rises by one with each rebalance. Only the offsets topic gives a classic group's generation.
     pub epoch: Option<i32>,
+    /// A hash of what a classic group's members sent to join it, or 0. Newer clients put their generation into that.
+    pub join_metadata_hash: u64,
     pub members: Vec<DescribedMember>,
     /// False when a member may own partitions that its `assignment` does not show.
     pub assignments_known: bool,

@@ -1,8 +1,10 @@
 //! Drops rows from a snapshot, and renumbers the rows that remain.
 
+use std::sync::Arc;
+
 use super::error::DecisionError;
 use super::types::{Cut, Owner};
-use crate::model::{Row, Snapshot, Table};
+use crate::model::{CauseSubject, LagCause, Row, Snapshot, Table};
 
 /// For each row of each table, whether it survives the cuts.
 pub(super) struct SurvivingRows {
@@ -17,6 +19,8 @@ pub(super) struct SurvivingRows {
     positions: Vec<bool>,
     /// For each subscription, whether it keeps its positions.
     keeps_positions: Vec<bool>,
+    /// Some cut names a member.
+    hides_members: bool,
 }
 
 /// For each topic, group and subscription, whether no cut collapses it.
@@ -38,6 +42,7 @@ impl SurvivingRows {
             subscriptions: all_of(Table::Subscription),
             positions: all_of(Table::Position),
             keeps_positions: all_of(Table::Subscription),
+            hides_members: cuts.iter().any(|cut| matches!(cut, Cut::Drop(Row(Table::Member, _)))),
         };
         let mut uncollapsed = Uncollapsed {
             topics: all_of(Table::Topic),
@@ -137,6 +142,27 @@ impl SurvivingRows {
             });
             self.positions[index] && self.partitions[partition]
         });
+        self.remove_hidden_names_from_causes(snapshot);
+    }
+
+    /// A cause must not reveal a topic or a member whose row was dropped. A member that has left has no row, so a plugin
+    /// that drops any member hides those too.
+    fn remove_hidden_names_from_causes(&self, snapshot: &mut Snapshot) {
+        for index in 0..snapshot.groups.len() as u32 {
+            let Some(cause) = &snapshot.groups[index as usize].cause else { continue };
+            let mut subject = cause.subject.clone();
+            if subject.topic.as_ref().is_some_and(|topic| snapshot.subscription_to(index, topic).is_none()) {
+                subject =
+                    CauseSubject { instances: subject.instances, broker: subject.broker, ..CauseSubject::default() };
+            }
+            if self.hides_members {
+                let members = &snapshot.members[snapshot.members_of(index)];
+                subject.instances.retain(|instance| members.iter().any(|member| member.instance() == *instance));
+            }
+            if subject != cause.subject {
+                snapshot.groups[index as usize].cause = Some(Arc::new(LagCause { subject, ..LagCause::clone(cause) }));
+            }
+        }
     }
 }
 

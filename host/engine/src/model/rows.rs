@@ -9,6 +9,7 @@ use super::figures::Trend;
 use super::ids::{BrokerId, Name, TopicId};
 use super::labels::Labels;
 use super::lag::{Bounds, Lag, Totals};
+use super::lag_cause::{Instance, LagCause};
 use super::topic_configs::TopicConfigs;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -111,6 +112,8 @@ pub struct Partition {
     pub produce_rate: Option<f32>,
     /// The largest record timestamp, as the last timestamp lookup found it up to an interval ago.
     pub newest_timestamp_ms: Option<u64>,
+    /// The last stable offset, while an open transaction there blocks a group.
+    pub blocked_at: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,8 +137,13 @@ pub struct Group {
     /// The assignor, such as `range`.
     pub protocol: Option<Name>,
     pub coordinator: Option<BrokerId>,
-    /// How many rebalances lagline has seen since it first described the group.
+    /// How many rebalances there have been since lagline first described the group. Without an epoch to count by, it
+    /// is a lower bound.
     pub rebalances: Option<u32>,
+    /// How many of those rebalances were within the last status window.
+    pub recent_rebalances: Option<u32>,
+    /// The total length of the intervals at whose end lagline found the group rebalancing.
+    pub rebalancing_seconds: Option<f64>,
     pub member_count: Option<u32>,
     /// How many members are assigned a partition. `None` also when an assignment cannot be decoded.
     pub assigned_member_count: Option<u32>,
@@ -146,9 +154,16 @@ pub struct Group {
     pub commit_history: Option<CommitHistory>,
     pub totals: Totals,
     pub trend: Trend,
+    /// `None` unless the group is further behind than the rhythm of its commits explains.
+    pub cause: Option<Arc<LagCause>>,
 }
 
 impl Group {
+    pub fn is_rebalancing(&self) -> bool {
+        let state = self.state.as_deref();
+        matches!(state, Some("PreparingRebalance" | "CompletingRebalance" | "Assigning" | "Reconciling"))
+    }
+
     /// Whether all the group's commits, and the offsets of their partitions, were read.
     pub fn complete(&self) -> bool {
         self.commits_read && self.totals.complete()
@@ -212,6 +227,12 @@ pub struct Member {
     pub session_timeout_ms: Option<u32>,
     pub totals: Totals,
     pub trend: Trend,
+}
+
+impl Member {
+    pub fn instance(&self) -> Instance {
+        Instance { name: self.instance_id.as_ref().unwrap_or(&self.client_id).clone(), host: self.host.clone() }
+    }
 }
 
 /// One group on one topic.

@@ -98,6 +98,22 @@ impl Snapshot {
         self.positions.iter_subscription(subscription, &self.partitions)
     }
 
+    pub fn find_group(&self, kafka_name: &str) -> Option<u32> {
+        let index = self.groups.binary_search_by(|group| (*group.kafka_name).cmp(kafka_name)).ok()?;
+        Some(index as u32)
+    }
+
+    pub fn find_topic(&self, kafka_name: &str) -> Option<u32> {
+        let index = self.topics.binary_search_by(|topic| (*topic.kafka_name).cmp(kafka_name)).ok()?;
+        Some(index as u32)
+    }
+
+    /// The group's subscription to the topic that has this name in Kafka.
+    pub fn subscription_to(&self, group: u32, kafka_name: &str) -> Option<&Subscription> {
+        let subscriptions = &self.subscriptions[self.subscriptions_of(group)];
+        subscriptions.iter().find(|subscription| &*self.topics[subscription.topic as usize].kafka_name == kafka_name)
+    }
+
     /// The totals of one position alone.
     #[inline]
     pub fn totals_of(&self, position: &Position) -> Totals {

@@ -10,7 +10,7 @@ use crate::collect::background::{
     TimestampLookup, TopicUsage,
 };
 use crate::collect::{Batch, PartitionRef};
-use crate::model::{Broker, BrokerId, KafkaError, KafkaErrorKind, LogDirectory, Name, TopicConfigs};
+use crate::model::{Broker, BrokerId, KafkaError, KafkaErrorKind, LogDirectory, Name, TopicConfigs, Transaction};
 
 /// Each broker has one log directory of this size.
 const CAPACITY_BYTES: u64 = 1_000_000;
@@ -60,6 +60,30 @@ impl BackgroundClient for Sim {
         let mut world = self.world();
         world.record_reads += reads.len();
         (reads.iter().map(|read| first_record(&world, read)).collect(), None)
+    }
+
+    async fn last_stable_offsets(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        timeout: Duration,
+    ) -> Batch<u64> {
+        let world = self.receive(Request::StableOffsets(leader), Some(leader), timeout)?;
+        assert!(partitions.is_sorted_by_key(|partition| (partition.topic, partition.number)));
+        let logs = partitions.iter().map(|partition| world.find_log(partition.topic, partition.number));
+        Ok(logs.map(|log| log.map(|log| log.open_transaction_at.unwrap_or(log.end))).collect())
+    }
+
+    async fn open_transaction(
+        &self,
+        leader: BrokerId,
+        _: PartitionRef<'_>,
+        _: u64,
+        _: &[BrokerId],
+        timeout: Duration,
+    ) -> Result<Option<Transaction>, KafkaError> {
+        let world = self.receive(Request::OpenTransaction(leader), Some(leader), timeout)?;
+        Ok((!world.denies_reads).then(|| Transaction { producer_id: 7, transactional_id: Some("writer".into()) }))
     }
 
     async fn describe_cluster(&self, broker: BrokerId, timeout: Duration) -> Result<ClusterDescription, KafkaError> {

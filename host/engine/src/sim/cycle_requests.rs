@@ -178,7 +178,8 @@ fn description_of(world: &mut World, broker: BrokerId, name: &str) -> Result<Gro
     Ok(GroupDescription {
         state: state_of(group),
         protocol: Some("range".into()),
-        epoch: None,
+        epoch: group.epoch,
+        join_metadata_hash: group.join_metadata_hash,
         members: group.members.clone(),
         assignments_known: !group.assignments_garbled,
     })

@@ -25,6 +25,8 @@ pub enum Request {
     TopicConfigs(BrokerId),
     TimestampLookups(BrokerId),
     ReadRecords,
+    StableOffsets(BrokerId),
+    OpenTransaction(BrokerId),
     DescribeCluster(BrokerId),
     Controller(BrokerId),
     Directories(BrokerId),

@@ -80,6 +80,8 @@ pub struct SimGroup {
     pub members: Vec<DescribedMember>,
     /// By default the state is `Stable` if there are members, and `Empty` if not.
     pub state: Option<&'static str>,
+    pub epoch: Option<i32>,
+    pub join_metadata_hash: u64,
     pub assignments_garbled: bool,
     /// The group is listed, but every request about it is denied.
     pub denied: bool,
@@ -115,6 +117,8 @@ impl World {
             lags: BTreeMap::new(),
             members: Vec::new(),
             state: None,
+            epoch: None,
+            join_metadata_hash: 0,
             assignments_garbled: false,
             denied: false,
         })

@@ -78,3 +78,20 @@ fn a_rebalance_counts_once_whether_or_not_a_cycle_sees_it_under_way() {
     let group = cluster.cycle().groups.remove(0);
     assert_eq!((group.member_count, group.assigned_member_count), (Some(1), Some(0)));
 }
+
+#[test]
+fn the_rebalance_count_keeps_rising_in_a_storm_and_follows_an_epoch_exactly() {
+    let mut cluster = OrdersCluster::new();
+    cluster.sim.world().member("billing", "steady", "orders", &[0, 1]);
+    cluster.cycle();
+    cluster.sim.world().group("billing").state = Some("PreparingRebalance");
+    for round in 1..=20 {
+        cluster.sim.world().group("billing").members.truncate(1);
+        cluster.sim.world().member("billing", &format!("flapper-{round}"), "orders", &[]);
+        assert_eq!(cluster.cycle().groups[0].rebalances, Some(round));
+    }
+    for (epoch, count) in [(Some(7), 20), (Some(95), 108), (Some(95), 108), (Some(1), 108), (Some(3), 110)] {
+        cluster.sim.world().group("billing").epoch = epoch;
+        assert_eq!(cluster.cycle().groups[0].rebalances, Some(count));
+    }
+}

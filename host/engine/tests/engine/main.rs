@@ -4,6 +4,7 @@ mod alerts;
 mod background_plans;
 mod broker_failures;
 mod cadence;
+mod causes;
 mod cluster_facts;
 mod course;
 mod decisions;

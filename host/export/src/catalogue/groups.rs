@@ -57,8 +57,27 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         metric(
             "lagline_group_rebalances_total",
             gauge("lagline.group.rebalances", "{rebalance}"),
-            "Rebalances of the group that lagline has seen. Several rebalances between two cycles count as one.",
+            "Rebalances of the group since lagline started. For a classic group the count is a lower bound, unless \
+             --offsets.source=topic is set.",
             Rows::Group(|group| int(group.rebalances?)),
+        ),
+        metric(
+            "lagline_group_rebalancing_seconds_total",
+            gauge("lagline.group.rebalancing_time", "s"),
+            "Time that the group has spent rebalancing, estimated from its state in each cycle.",
+            Rows::Group(|group| float(group.rebalancing_seconds?)),
+        ),
+        metric(
+            "lagline_group_cause",
+            gauge("lagline.group.cause", ""),
+            "1 for each group that is further behind than the rhythm of its commits explains, labelled with the cause.",
+            Rows::GroupCause,
+        ),
+        metric(
+            "lagline_partition_last_stable_offset",
+            gauge("lagline.partition.last_stable_offset", "{offset}"),
+            "Last stable offset of the partition. Present only while an open transaction there blocks a group.",
+            Rows::BlockedPartition,
         ),
         metric(
             "lagline_assigned_members",

@@ -21,6 +21,7 @@ pub enum Owner {
     TopicInfo(u32),
     Group(u32),
     GroupInfo(u32),
+    GroupCause(u32),
     Member(u32),
     Subscription(u32),
     /// A subscription and a position's member, with kafka-lag-exporter's labels. A missing member is `unknown`.
@@ -124,6 +125,12 @@ impl Owner {
             }
             Self::GroupInfo(index) => {
                 extend_parent(Self::Group(index), &group_info_labels(&snapshot.groups[index as usize], dialect));
+            }
+            Self::GroupCause(index) => {
+                let group = &snapshot.groups[index as usize];
+                // A plugin's label of the same name stays, since that label may be all that tells two groups apart.
+                let cause = group.cause.as_ref().filter(|_| !group.labels.contains_key("cause"));
+                extend_parent(Self::Group(index), cause.map(|cause| label("cause", cause.kind.as_str())).as_slice());
             }
             Self::Member(index) => {
                 let member = &snapshot.members[index as usize];

@@ -83,7 +83,11 @@ pub enum Rows {
     Partition(fn(&Partition) -> Option<Value>),
     /// The partitions of all topics except Kafka's internal ones.
     NonInternalPartition(fn(&Partition) -> Option<Value>),
+    /// The last stable offset of each partition that blocks a group of this shard, whichever shard owns the topic.
+    BlockedPartition,
     Group(fn(&Group) -> Option<Value>),
+    /// A 1 for each group that has a cause, labelled with its kind.
+    GroupCause,
     GroupInfo(fn(&Group) -> Option<Value>),
     Member(fn(&Member) -> Option<Value>),
     Subscription(fn(&Subscription) -> Option<Value>),
@@ -183,8 +187,8 @@ impl Rows {
             Self::Cluster(_) | Self::Shard(_) | Self::ClusterInfo(_) => return None,
             Self::Broker(_) | Self::BrokerInfo(_) | Self::BrokerConfig(_) | Self::Directory(_) => Table::Broker,
             Self::Topic(_) | Self::TopicInfo(_) => Table::Topic,
-            Self::Partition(_) | Self::NonInternalPartition(_) => Table::Partition,
-            Self::Group(_) | Self::GroupInfo(_) => Table::Group,
+            Self::Partition(_) | Self::NonInternalPartition(_) | Self::BlockedPartition => Table::Partition,
+            Self::Group(_) | Self::GroupInfo(_) | Self::GroupCause => Table::Group,
             Self::Member(_) => Table::Member,
             Self::Subscription(_) | Self::MarkedCommitSum => Table::Subscription,
             Self::Position(_) | Self::PositionWithMember(_) | Self::Ownership => Table::Position,
@@ -226,6 +230,14 @@ impl Rows {
                     },
                 )
             }
+            Self::BlockedPartition => Box::new(snapshot.partitions.iter().filter_map(|row| {
+                Some(Point {
+                    owner: Owner::Topic(row.topic),
+                    partition: Some(row.number),
+                    value: int(row.blocked_at?)?,
+                })
+            })),
+            Self::GroupCause => each(&snapshot.groups, Owner::GroupCause, |group| one_if(group.cause.is_some())),
             Self::Group(value) => each(&snapshot.groups, Owner::Group, value),
             Self::GroupInfo(value) => each(&snapshot.groups, Owner::GroupInfo, value),
             Self::Member(value) => each(&snapshot.members, Owner::Member, value),

@@ -1,7 +1,5 @@
 //! The JSON views of alerts.
 
-use std::sync::Arc;
-
 use lagline_engine::alerts::{Alert, Event};
 use lagline_engine::model::Labels;
 use schemars::JsonSchema;
@@ -9,17 +7,15 @@ use serde::Serialize;
 
 use crate::json::time;
 
-/// A list of alerts, as in `/api/v1/alerts` and in the body of a webhook request.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Listing")]
+/// The body of a webhook request.
+#[derive(Serialize)]
 pub struct AlertList<'a> {
     alerts: Vec<AlertView<'a>>,
 }
 
 /// An alert that a plugin or lagline itself raised.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Alert")]
-struct AlertView<'a> {
+pub struct AlertView<'a> {
     /// The key that tells this alert apart from all others. It is also the `alert_key` label.
     key: &'a str,
     /// The alert's name. It is also the `alertname` label.
@@ -43,13 +39,15 @@ struct AlertView<'a> {
 }
 
 impl<'a> AlertList<'a> {
-    pub fn of(alerts: &'a [Arc<Alert>]) -> Self {
-        Self { alerts: alerts.iter().map(|alert| view_of(alert, alert.state(), None)).collect() }
-    }
-
     pub fn of_events(events: &'a [Event]) -> Self {
         let alerts = events.iter().map(|event| view_of(&event.alert, event.state(), event.resolved_at_unix_ms));
         Self { alerts: alerts.collect() }
+    }
+}
+
+impl<'a> AlertView<'a> {
+    pub fn of(alert: &'a Alert) -> Self {
+        view_of(alert, alert.state(), None)
     }
 }
 

@@ -9,9 +9,11 @@ use lagline_engine::model::{self, GroupType, Labels, Totals, Trend};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::causes::Cause;
 use super::figures::{Figures, finite};
 use super::pagination::Window;
 use super::snapshot_views::Views;
+use crate::explanation::host_address;
 
 /// A consumer group, with its figures over all its topics.
 #[derive(Serialize, JsonSchema)]
@@ -31,12 +33,15 @@ pub struct Group<'a> {
     pub coordinator: Option<i32>,
     /// The number of members. Null when the group could not be described.
     pub members: Option<u32>,
-    /// The number of the group's rebalances that lagline has seen.
+    /// The number of the group's rebalances since lagline started. For a classic group it is a lower bound, unless lagline
+    /// reads the offsets topic.
     pub rebalances: Option<u32>,
     /// The number of topics on which the group has a commit or an assignment.
     pub topic_count: u32,
     #[serde(flatten)]
     pub figures: Figures,
+    /// Why the group is behind. Null unless it is further behind than the rhythm of its commits explains.
+    pub cause: Option<Cause<'a>>,
 }
 
 /// A group with its topics and its instances. The group's lag is the sum of its instances' lags and the unassigned lag.
@@ -163,13 +168,13 @@ pub struct Unassigned<'a> {
 type Owner = Option<u32>;
 
 /// A sort key that is greatest for the worst row. A lag whose age is not known yet counts as the oldest.
-fn severity(totals: &Totals, trend: &Trend) -> impl Ord + use<> {
+fn severity(totals: &Totals, trend: &Trend, has_cause: bool) -> impl Ord + use<> {
     let lag_ms = match trend.time_lag {
         Some(time_lag) => (time_lag.seconds * 1e3) as u64,
         None if totals.lag() > Some(0) => u64::MAX,
         None => 0,
     };
-    (trend.status, lag_ms, totals.lag())
+    (trend.status, has_cause, lag_ms, totals.lag())
 }
 
 impl<'a> Views<'a> {
@@ -177,14 +182,14 @@ impl<'a> Views<'a> {
     pub fn sort_groups_worst_first(&self, groups: &mut [u32]) {
         groups.sort_by_cached_key(|&index| {
             let group = &self.snapshot.groups[index as usize];
-            Reverse(severity(&group.totals, &group.trend))
+            Reverse(severity(&group.totals, &group.trend, group.cause.is_some()))
         });
     }
 
     pub fn sort_members_worst_first(&self, members: &mut [usize]) {
         members.sort_by_cached_key(|&index| {
             let member = &self.snapshot.members[index];
-            Reverse(severity(&member.totals, &member.trend))
+            Reverse(severity(&member.totals, &member.trend, false))
         });
     }
 
@@ -201,6 +206,7 @@ impl<'a> Views<'a> {
             rebalances: group.rebalances,
             topic_count: self.snapshot.subscriptions_of(index).len() as u32,
             figures: Figures::of(&group.totals, &group.trend),
+            cause: group.cause.as_deref().map(|cause| self.cause(index, cause)),
         }
     }
 
@@ -305,8 +311,7 @@ impl<'a> Views<'a> {
             member_id: &member.id,
             instance_id: member.instance_id.as_deref(),
             client_id: &member.client_id,
-            // Kafka reports the host as `name/address`, where the name is usually empty.
-            host: member.host.rsplit('/').next().unwrap_or_default(),
+            host: host_address(&member.host),
             partition_count: member.partition_count,
             figures,
         }

@@ -3,6 +3,7 @@
 //! The doc comments on the serialized types and their fields become the descriptions in the OpenAPI document.
 
 pub mod alerts;
+mod causes;
 mod figures;
 mod groups;
 mod pagination;
@@ -10,6 +11,7 @@ mod snapshot_views;
 mod topics;
 mod url_paths;
 
+pub use self::causes::Cause;
 pub use self::figures::{Course, Figures};
 pub use self::groups::{
     Group, GroupDetail, Instance, InstanceDetail, Position, Subscription, SubscriptionDetail, Unassigned,

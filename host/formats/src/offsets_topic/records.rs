@@ -73,6 +73,7 @@ pub struct Commit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClassicGroup {
     pub protocol_type: Name,
+    pub generation: i32,
     pub protocol: Option<Name>,
     pub members: Vec<ClassicMember>,
 }
@@ -202,14 +203,14 @@ fn commit(reader: &mut Reader, version: i16) -> Option<Commit> {
 fn classic_group(reader: &mut Reader, version: i16) -> Option<ClassicGroup> {
     reader.structure(|reader| {
         let protocol_type = reader.string()?.into();
-        let _generation = reader.i32()?;
+        let generation = reader.i32()?;
         let protocol = reader.nullable_string()?.map(Name::from);
         let _leader = reader.raw_string()?;
         if version >= 2 {
             let _state_timestamp = reader.i64()?;
         }
         let members = reader.struct_array(|reader| classic_member(reader, version))?;
-        Some(ClassicGroup { protocol_type, protocol, members })
+        Some(ClassicGroup { protocol_type, generation, protocol, members })
     })
 }
 

@@ -95,10 +95,14 @@ fn classic_groups_are_decoded_in_every_version() {
         let group = &name(rng);
         let protocol_type = name(rng).into();
         let protocol = rng.bool().then(|| name(rng).into());
-        let classic = ClassicGroup { protocol_type, protocol, members };
+        let classic = ClassicGroup { protocol_type, generation: rng.i32(..), protocol, members };
 
         let mut value = Writer::versioned(version, version == 4);
-        value.string(&classic.protocol_type).i32(3).nullable_string(classic.protocol.as_deref()).nullable_string(None);
+        value
+            .string(&classic.protocol_type)
+            .i32(classic.generation)
+            .nullable_string(classic.protocol.as_deref())
+            .nullable_string(None);
         if version >= 2 {
             value.i64(UNUSED_FIELD.into());
         }

@@ -10,22 +10,29 @@ import { icon } from "./icons.js";
 
 const MAX_CELLS = 128;
 const MAX_CELLS_WITH_TEXT = 32;
+/** A finger cannot hover for a tooltip, so a phone gets few cells, each with its partitions and its lag. */
+const MAX_CELLS_ON_A_PHONE = 20;
+const PHONE = matchMedia("(max-width: 600px)");
 
-/** @typedef {{id: string, title: string, positions: Position[], worst: Position}} Cell */
+/**
+ * A cell has an id for each of its partitions, so that a link works on a screen with other cells too.
+ * @typedef {{ids: string[], title: string, positions: Position[], worst: Position}} Cell
+ */
 
 /**
  * @param {SubscriptionDetail} topic
  * @returns {Cell[]}
  */
 export function cellsOf({ topic_path, partitions }) {
-  const partitionsPerCell = Math.ceil(partitions.length / MAX_CELLS);
+  const partitionsPerCell = Math.ceil(partitions.length / (PHONE.matches ? MAX_CELLS_ON_A_PHONE : MAX_CELLS));
   const cells = [];
   for (let start = 0; start < partitions.length; start += partitionsPerCell) {
     const positions = partitions.slice(start, start + partitionsPerCell);
     const first = positions[0].partition;
     const last = positions[positions.length - 1].partition;
     const title = first === last ? `${first}` : `${first}–${last}`;
-    cells.push({ id: `${topic_path}:${first}`, title, positions, worst: positions.toSorted(worstPartitionFirst)[0] });
+    const ids = positions.map(({ partition }) => `${topic_path}:${partition}`);
+    cells.push({ ids, title, positions, worst: positions.toSorted(worstPartitionFirst)[0] });
   }
   return cells;
 }
@@ -34,15 +41,16 @@ export function cellsOf({ topic_path, partitions }) {
  * @param {Route} route
  * @param {SubscriptionDetail} topic
  * @param {number} fullCellLag The lag that fills a cell completely.
+ * @param {Set<string | null> | null} selectedMembers The ids of the members that the URL selects.
  */
-export function heatMap(route, topic, fullCellLag) {
+export function heatMap(route, topic, fullCellLag, selectedMembers) {
   const cells = cellsOf(topic);
   const hasText = cells.length <= MAX_CELLS_WITH_TEXT;
-  const selectedMember = route.query.get("instance");
-  const links = cells.map(({ id, title, positions, worst }, index) => {
+  const links = cells.map(({ ids, title, positions, worst }, index) => {
+    const [id] = ids;
     const { tone, iconName, label } = statusStyle(worst.status);
-    const isSelected = route.query.get("cell") === id;
-    const isFaded = selectedMember !== null && positions.every((position) => position.member_id !== selectedMember);
+    const isSelected = ids.includes(route.query.get("cell") ?? "");
+    const isFaded = selectedMembers !== null && !positions.some((position) => selectedMembers.has(position.member_id));
     const subject = positions.length > 1 ? `Worst of partitions ${title}` : `Partition ${title}`;
     const description = `${subject}: ${label}, lag ${count(worst.lag)}`;
     const props = {

@@ -134,7 +134,7 @@ function chart(samples, { title, field, axisMaxima, formatValue, formatAxisLabel
 /** @param {Sample[]} samples */
 export function lagCharts(samples) {
   if (samples.length < 2) {
-    return card("History", null, emptyState("No history", "A chart needs two snapshots, and a --web.history above 0."));
+    return card("History", null, emptyState("No history", "A chart needs two samples, and a --web.history above 0."));
   }
   const charts = SERIES.map((series) => chart(samples, series));
   return element("div.pair", {}, charts);

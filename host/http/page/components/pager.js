@@ -29,7 +29,7 @@ export function pager(route, { total, offset, limit }, parameter = "offset") {
   const range = offset < total ? `${count(offset + 1)}–${count(Math.min(total, offset + limit))}` : "None";
   return element(
     "div.pager",
-    { key: parameter },
+    { key: parameter, "data-parameter": parameter },
     element("span.muted", {}, `${range} of ${count(total)}`),
     button("Previous", Math.min(lastPageOffset, Math.max(0, offset - limit))),
     button("Next", offset + limit < total ? offset + limit : offset),

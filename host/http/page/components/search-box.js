@@ -5,7 +5,7 @@ import { currentRoute, linkWithQuery } from "../route.js";
 import { element } from "../virtual-dom.js";
 import { icon } from "./icons.js";
 
-export const MAX_SEARCH_LENGTH = 200;
+const MAX_SEARCH_LENGTH = 200;
 
 /**
  * @param {{route: Route, onSearch: (link: string) => void}} context

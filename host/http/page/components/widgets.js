@@ -1,7 +1,7 @@
 // Small elements that every view uses: badges, headings, cards, tiles and notices.
 
 /** @import { Labels } from "../api.js" */
-/** @import { Child, Content } from "../virtual-dom.js" */
+/** @import { Child, Content, Props } from "../virtual-dom.js" */
 /** @import { IconName } from "./icons.js" */
 import { printable } from "../format.js";
 import { element } from "../virtual-dom.js";
@@ -44,13 +44,15 @@ export function muted(content) {
 /**
  * @param {Labels} labels
  * @param {number} [limit]
+ * @param {(key: string, value: string) => Props} [linkProps] Makes each label a link.
  */
-export function labelList(labels, limit = 30) {
+export function labelList(labels, limit = 30, linkProps = undefined) {
   const entries = Object.entries(labels);
   if (entries.length === 0) return null;
-  const items = entries
-    .slice(0, limit)
-    .map(([key, value]) => element("span.label", { key }, muted(name(key)), " ", name(value)));
+  const items = entries.slice(0, limit).map(([key, value]) => {
+    const props = { key, ...linkProps?.(key, value) };
+    return element(linkProps ? "a.label" : "span.label", props, muted(name(key)), " ", name(value));
+  });
   if (entries.length > limit) items.push(muted(`+${entries.length - limit}`));
   return element("span.labels", {}, items);
 }

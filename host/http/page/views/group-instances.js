@@ -35,13 +35,47 @@ export function instanceCausingStatus({ status, instances }) {
 }
 
 /**
+ * The instance to point at: the one that the cause names or, without a cause, the one that causes the status.
+ * @param {GroupDetail} group
+ */
+function suspectedInstance(group) {
+  if (!group.cause) return instanceCausingStatus(group);
+  const [named] = group.cause.ended === null ? group.cause.subject.instances : [];
+  const isNamed = (/** @type {Instance} */ instance) =>
+    instanceName(instance) === named?.name && instance.host === named.host;
+  return group.instances?.find(isNamed) ?? null;
+}
+
+/**
+ * The ways in which the URL can name an instance. A restart changes the member id, and may change the host.
+ * @param {Instance} instance
+ */
+function keysOf(instance) {
+  return [instanceName(instance), `${instanceName(instance)}@${instance.host}`, instance.member_id];
+}
+
+/**
+ * The instances that the URL selects, or `null` if it selects none.
+ * @param {Route} route
+ * @param {GroupDetail} group
+ */
+export function selectedInstances(route, { instances }) {
+  const key = route.query.get("instance");
+  return key === null ? null : (instances ?? []).filter((instance) => keysOf(instance).includes(key));
+}
+
+/**
  * @param {Route} route
  * @param {Instance} instance
+ * @param {Instance[]} allInstances
  * @param {boolean} isHighlighted
  */
-function instanceCell(route, instance, isHighlighted) {
-  const isSelected = route.query.get("instance") === instance.member_id;
-  const href = linkWithQuery(route, { instance: isSelected ? null : instance.member_id, cell: null, partitions: null });
+function instanceCell(route, instance, allInstances, isHighlighted) {
+  const keys = keysOf(instance);
+  const isSelected = keys.some((key) => key === route.query.get("instance"));
+  const others = allInstances.filter((other) => other !== instance && instanceName(other) === keys[0]);
+  const lastingKey = keys.find((key) => key !== "" && !others.some((other) => keysOf(other).includes(key))) ?? null;
+  const href = linkWithQuery(route, { instance: isSelected ? null : lastingKey, cell: null, partitions: null });
   const clientId = instance.instance_id !== null && [name(instance.client_id), " · "];
   return [
     element("a.row-link", { href, "aria-current": isSelected && "true" }, name(instanceName(instance))),
@@ -53,13 +87,15 @@ function instanceCell(route, instance, isHighlighted) {
 /**
  * @param {Route} route
  * @param {Instance[]} rows
- * @param {Instance | null} highlighted
+ * @param {GroupDetail} group
  */
-function instanceTable(route, rows, highlighted) {
+function instanceTable(route, rows, group) {
   if (rows.length === 0) return emptyState("No instance matches");
+  const highlighted = suspectedInstance(group);
+  const allInstances = group.instances ?? [];
   /** @type {Array<Column<Instance>>} */
   const columns = [
-    { title: "Instance", cell: (instance) => instanceCell(route, instance, instance === highlighted) },
+    { title: "Instance", cell: (instance) => instanceCell(route, instance, allInstances, instance === highlighted) },
     { title: "Host", cell: (instance) => name(instance.host) },
     ...Object.values(LAG_COLUMNS),
     { title: "Partitions", kind: "number", cell: (instance) => count(instance.partition_count) },
@@ -86,7 +122,7 @@ export function instancesCard(context, group) {
   if (instances === null) return card("Instances", null, emptyState("Unknown", "The group could not be described."));
   if (instances.length === 0) return card("Instances", null, emptyState("No instances", "The group has no members."));
 
-  const search = route.query.get("search")?.toLowerCase() ?? "";
+  const search = route.query.get("search")?.trim().toLowerCase() ?? "";
   const matching = instances.filter(({ client_id, instance_id, host, member_id }) =>
     [client_id, instance_id, host, member_id].some((text) => text?.toLowerCase().includes(search)),
   );
@@ -95,6 +131,6 @@ export function instancesCard(context, group) {
     muted(instances.length > 1 && `${count(instances.length)}, worst first`),
     searchBox(context, "Search instances", "Client, pod or host"),
   ];
-  const list = instanceTable(route, page.rows, instanceCausingStatus(group));
+  const list = instanceTable(route, page.rows, group);
   return card("Instances", besideTitle, list, page.pager, unassignedNote(group));
 }

@@ -4,20 +4,23 @@
 /** @import { Column } from "../components/table.js" */
 /** @import { Route } from "../route.js" */
 /** @import { View, ViewContext } from "./view-types.js" */
+import { causeCell } from "../components/cause.js";
 import { icon } from "../components/icons.js";
+import { labelSelector, selectableLabels } from "../components/label-selector.js";
 import { LAG_COLUMNS } from "../components/lag-columns.js";
 import { LIST_PAGE_SIZE, pager } from "../components/pager.js";
 import { searchBox } from "../components/search-box.js";
 import { sortingOf, table } from "../components/table.js";
-import { emptyState, heading, labelList, rowLink } from "../components/widgets.js";
+import { emptyState, heading, rowLink } from "../components/widgets.js";
 import { count } from "../format.js";
-import { linkTo, linkWithQuery, pageOffset, queryString } from "../route.js";
+import { linkTo, linkWithQuery, listFilters, pageOffset, queryString } from "../route.js";
 import { STATUSES_WORST_FIRST, statusStyle } from "../status.js";
 import { element } from "../virtual-dom.js";
 
 /** @param {ViewContext} context */
 function header(context) {
-  return [heading("Consumer groups", searchBox(context, "Search groups", "Group, label, topic, client or host"))];
+  const search = searchBox(context, "Search groups", "Group, label, topic, member or host");
+  return [heading("Consumer groups", labelSelector(context.route), search)];
 }
 
 /**
@@ -51,9 +54,10 @@ function columns(route) {
     {
       title: "Group",
       sort: "name",
-      cell: (group) => [rowLink(linkTo(route, "groups", group.path), group.group), labelList(group.labels, 3)],
+      cell: (group) => [rowLink(linkTo(route, "groups", group.path), group.group), selectableLabels(route, group.labels, 3)],
     },
     { ...LAG_COLUMNS.status, sort: "worst" },
+    { title: "Cause", cell: (group) => causeCell(group.cause) },
     { ...LAG_COLUMNS.timeLag, sort: "lag_seconds" },
     { ...LAG_COLUMNS.offsetLag, sort: "lag" },
     LAG_COLUMNS.trend,
@@ -69,17 +73,17 @@ export const groupListView = {
     const { route } = context;
     const sorting = sortingOf(route, "worst");
     const { sort, order } = sorting;
-    const search = route.query.get("search");
+    const { search, labels } = listFilters(route);
     const status = route.query.get("status");
     const offset = pageOffset(route, "offset");
-    const query = queryString({ search, status, sort, order, offset, limit: LIST_PAGE_SIZE });
+    const query = queryString({ search, labels, status, sort, order, offset, limit: LIST_PAGE_SIZE });
     /** @type {GroupList} */
     const page = await context.get(`groups${query}`);
 
     let list;
     if (page.total > 0) {
       list = table({ columns: columns(route), rows: page.groups, key: (group) => group.path, sorting });
-    } else if (search || status) {
+    } else if (search || labels || status) {
       list = emptyState("No group matches", element("a", { href: linkTo(route, "groups") }, "Show all groups"));
     } else {
       list = emptyState("No consumer groups", "A group appears once it has a member or a committed offset.");

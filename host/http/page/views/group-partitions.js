@@ -12,7 +12,7 @@ import { DASH, count, countWithNoun } from "../format.js";
 import { linkTo, linkWithQuery } from "../route.js";
 import { worstPartitionFirst, worstSubscriptionFirst } from "../status.js";
 import { element } from "../virtual-dom.js";
-import { instanceName } from "./group-instances.js";
+import { instanceName, selectedInstances } from "./group-instances.js";
 
 const HEAT_MAPS_PER_PAGE = 6;
 /** A smaller lag never fills a cell, so that a small lag looks small even when it is the group's largest. */
@@ -45,30 +45,27 @@ function columns({ instances }) {
  * @param {Route} route
  * @param {GroupDetail} group
  */
-function selectedPositions({ query }, group) {
-  const cellId = query.get("cell");
+function selectedPositions(route, group) {
+  const cellId = route.query.get("cell");
   if (cellId !== null) {
     const cells = group.topics.flatMap(cellsOf);
-    return cells.find((cell) => cell.id === cellId)?.positions ?? [];
+    return cells.find((cell) => cell.ids.includes(cellId))?.positions ?? [];
   }
-  const memberId = query.get("instance");
-  if (memberId !== null) {
-    return group.instances?.find((instance) => instance.member_id === memberId)?.partitions ?? [];
-  }
-  return null;
+  return selectedInstances(route, group)?.flatMap((instance) => instance.partitions) ?? null;
 }
 
 /**
  * @param {Route} route
  * @param {SubscriptionDetail} topic
  * @param {number} fullCellLag
+ * @param {Set<string | null> | null} selectedMembers
  */
-function topicHeatMap(route, topic, fullCellLag) {
+function topicHeatMap(route, topic, fullCellLag, selectedMembers) {
   const link = element("a", { href: linkTo(route, "topics", topic.topic_path) }, name(topic.topic));
   const partitionCount = countWithNoun(topic.partitions.length, "partition");
   const totals = `${partitionCount} · lag ${count(topic.lag)} · ${timeLag(topic)}`;
   const title = element("h3", {}, link, " ", muted(totals));
-  return element("div.topic", { key: topic.topic_path }, title, heatMap(route, topic, fullCellLag));
+  return element("div.topic", { key: topic.topic_path }, title, heatMap(route, topic, fullCellLag, selectedMembers));
 }
 
 /**
@@ -95,11 +92,13 @@ export function partitionsCard(route, group) {
   const fullCellLag = positions.reduce((largest, position) => Math.max(largest, position.lag ?? 0), MIN_FULL_CELL_LAG);
   const topicPage = paginate(route, group.topics.toSorted(worstSubscriptionFirst), "topics", HEAT_MAPS_PER_PAGE);
   const selected = selectedPositions(route, group);
+  const instances = selectedInstances(route, group);
+  const selectedMembers = instances && new Set(instances.map((instance) => instance.member_id));
   const positionPage = paginate(route, (selected ?? positions).toSorted(worstPartitionFirst), "partitions");
   return card(
     "Partitions",
     muted("The fuller a cell, the greater its lag"),
-    topicPage.rows.map((topic) => topicHeatMap(route, topic, fullCellLag)),
+    topicPage.rows.map((topic) => topicHeatMap(route, topic, fullCellLag, selectedMembers)),
     topicPage.pager,
     selected && selectionNote(route, selected.length, positions.length),
     table({ columns: columns(group), rows: positionPage.rows, key: (row) => `${row.topic} ${row.partition}` }),

@@ -1,21 +1,27 @@
 // One consumer group: how far behind it is, where the lag is, and whether it is recovering.
 
-/** @import { GroupDetail, GroupHistory, Instance } from "../api.js" */
+/** @import { GroupDetail, GroupHistory, IncidentList, Instance } from "../api.js" */
+/** @import { Route } from "../route.js" */
 /** @import { View, ViewContext } from "./view-types.js" */
 import { getWholeGroup } from "../api-paging.js";
+import { causeCard } from "../components/cause.js";
+import { getIncidents, incidentTable } from "../components/incidents.js";
 import { lagCharts } from "../components/lag-charts.js";
 import { catchUp, isLowerBound, statusBadge, timeLag, trend } from "../components/lag-columns.js";
-import { callout, heading, labelList, muted, name, tiles } from "../components/widgets.js";
+import { pager } from "../components/pager.js";
+import { callout, card, heading, labelList, muted, name, tiles } from "../components/widgets.js";
 import { count, countWithNoun, duration, printable, rate } from "../format.js";
-import { linkTo } from "../route.js";
+import { linkToList, linkWithQuery, pageOffset, queryString } from "../route.js";
 import { statusStyle } from "../status.js";
 import { element } from "../virtual-dom.js";
 import { instanceCausingStatus, instanceName, instancesCard } from "./group-instances.js";
 import { partitionsCard } from "./group-partitions.js";
 
+const INCIDENTS_PER_PAGE = 10;
+
 /** @param {ViewContext} context */
 function header({ route }) {
-  return [element("a.back", { href: linkTo(route, "groups") }, "All groups")];
+  return [element("a.back", { href: linkToList(route, "groups") }, "All groups")];
 }
 
 /** @param {GroupDetail} group */
@@ -110,22 +116,41 @@ function summaryTiles(group) {
   ]);
 }
 
+/** @param {Route} route */
+function chartRanges(route) {
+  const selected = route.query.get("range");
+  /** @type {(range: string | null, title: string) => ReturnType<typeof element>} */
+  const chip = (range, title) => {
+    const props = { key: title, href: linkWithQuery(route, { range }), "aria-current": range === selected && "true" };
+    return element("a.chip", props, title);
+  };
+  return element("nav.chips", { "aria-label": "Range of the charts" }, chip(null, "Recent"), chip("day", "24 hours"));
+}
+
 /** @type {View} */
 export const groupView = {
   header,
   async load(context) {
     const { route, get } = context;
     const path = `groups/${route.item}`;
-    /** @type {[GroupDetail, GroupHistory]} */
-    const [group, history] = await Promise.all([getWholeGroup(get, path), get(`${path}/history`)]);
+    /** @type {[GroupDetail, GroupHistory, IncidentList]} */
+    const [group, history, timeline] = await Promise.all([
+      getWholeGroup(get, path),
+      get(`${path}/history${queryString({ range: route.query.get("range") })}`),
+      getIncidents(get, `${path}/incidents`, { offset: pageOffset(route, "incidents"), limit: INCIDENTS_PER_PAGE }),
+    ]);
     const content = [
       ...header(context),
       heading([name(group.group), statusBadge(group.status)], facts(group)),
-      statusCallout(group),
+      // The worst instance may only be waiting, so the status is not put down to one when the cause is known.
+      group.cause ? causeCard(route, group.cause) : statusCallout(group),
+      group.cause && group.lost ? groupCallout(group) : null,
       summaryTiles(group),
+      chartRanges(route),
       lagCharts(history.samples),
       instancesCard(context, group),
       partitionsCard(route, group),
+      card("Timeline", null, incidentTable(route, timeline.incidents, false), pager(route, timeline, "incidents")),
     ];
     return { title: printable(group.group, 80), content };
   },

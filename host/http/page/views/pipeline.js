@@ -1,6 +1,6 @@
-// lagline's own health: the errors and phases of the last cycle, the plugins and the brokers.
+// lagline's own health: the errors and phases of the last cycle, the plugins, the outputs and the brokers.
 
-/** @import { Broker, Cluster, Phase, Plugin, SnapshotSummary } from "../api.js" */
+/** @import { Broker, Cluster, Output, Phase, Plugin, SnapshotSummary } from "../api.js" */
 /** @import { Column } from "../components/table.js" */
 /** @import { Route } from "../route.js" */
 /** @import { View } from "./view-types.js" */
@@ -90,6 +90,25 @@ function pluginsCard(plugins, fullBarSeconds) {
   return card("Plugins", muted("Listed in the order in which they run"), list);
 }
 
+/** @param {Output} output */
+function outputState({ failing }) {
+  if (failing === null) return badge("plain", "clock", "Not used yet");
+  return failing ? badge("bad", "warning", "Failing") : badge("good", "check", "OK");
+}
+
+/** @param {Output[]} outputs */
+function outputsCard(outputs) {
+  if (outputs.length === 0) return null;
+  /** @type {Array<Column<Output>>} */
+  const columns = [
+    { title: "Output", cell: (output) => name(output.name) },
+    { title: "State", cell: outputState },
+    { title: "Failures", kind: "number", cell: (output) => count(output.failures) },
+  ];
+  const list = table({ columns, rows: outputs, key: (output) => output.name });
+  return card("Outputs and reloads", muted("The state is that of the last attempt. The log has the reasons"), list);
+}
+
 /**
  * @param {Route} route
  * @param {string[]} errors
@@ -138,6 +157,7 @@ export const pipelineView = {
       heading("Pipeline"),
       summaryTiles(cluster),
       errorsCard(route, cluster.troubles),
+      outputsCard(cluster.outputs),
       phasesCard(cluster.phases, fullBarSeconds),
       pluginsCard(cluster.plugins, fullBarSeconds),
       cluster.snapshot && brokersCard(route, cluster.snapshot),

@@ -4,18 +4,19 @@
 /** @import { Column } from "../components/table.js" */
 /** @import { Route } from "../route.js" */
 /** @import { View, ViewContext } from "./view-types.js" */
+import { labelSelector } from "../components/label-selector.js";
 import { LIST_PAGE_SIZE, pager } from "../components/pager.js";
 import { searchBox } from "../components/search-box.js";
 import { sortingOf, table } from "../components/table.js";
 import { topicHealth, topicLabels } from "../components/topic-badges.js";
 import { emptyState, heading, labelList, rowLink } from "../components/widgets.js";
 import { bytes, count, rate } from "../format.js";
-import { linkTo, pageOffset, queryString } from "../route.js";
+import { linkTo, listFilters, pageOffset, queryString } from "../route.js";
 import { element } from "../virtual-dom.js";
 
 /** @param {ViewContext} context */
 function header(context) {
-  return [heading("Topics", searchBox(context, "Search topics", "Topic or label"))];
+  return [heading("Topics", labelSelector(context.route), searchBox(context, "Search topics", "Topic or label"))];
 }
 
 /**
@@ -50,8 +51,9 @@ export const topicListView = {
     const { route } = context;
     const sorting = sortingOf(route, "name");
     const { sort, order } = sorting;
-    const search = route.query.get("search");
-    const query = queryString({ search, sort, order, offset: pageOffset(route, "offset"), limit: LIST_PAGE_SIZE });
+    const { search, labels } = listFilters(route);
+    const offset = pageOffset(route, "offset");
+    const query = queryString({ search, labels, sort, order, offset, limit: LIST_PAGE_SIZE });
     /** @type {TopicList} */
     const page = await context.get(`topics${query}`);
 
@@ -59,7 +61,7 @@ export const topicListView = {
     if (page.total > 0) {
       list = table({ columns: columns(route), rows: page.topics, key: (topic) => topic.path, sorting });
     } else {
-      list = emptyState(search ? "No topic matches" : "No topics");
+      list = emptyState(search || labels ? "No topic matches" : "No topics");
     }
     return { title: "Topics", content: [...header(context), element("section.card", {}, list, pager(route, page))] };
   },

@@ -11,7 +11,7 @@ import { table } from "../components/table.js";
 import { topicHealth, topicLabels } from "../components/topic-badges.js";
 import { badge, card, emptyState, heading, labelList, muted, name, rowLink, tiles } from "../components/widgets.js";
 import { bytes, count, printable, rate } from "../format.js";
-import { linkTo } from "../route.js";
+import { linkTo, linkToList } from "../route.js";
 import { worstSubscriptionFirst } from "../status.js";
 import { element } from "../virtual-dom.js";
 
@@ -27,7 +27,7 @@ const PARTITION_COLUMNS = [
 
 /** @param {ViewContext} context */
 function header({ route }) {
-  return [element("a.back", { href: linkTo(route, "topics") }, "All topics")];
+  return [element("a.back", { href: linkToList(route, "topics") }, "All topics")];
 }
 
 /** @param {TopicDetail} topic */

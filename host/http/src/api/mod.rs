@@ -3,6 +3,7 @@
 mod capacity;
 mod error;
 mod handlers;
+mod label_selector;
 mod lookup;
 mod openapi;
 mod paging;

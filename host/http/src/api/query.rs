@@ -90,6 +90,21 @@ impl<'a> Query<'a> {
         Err(ApiError::bad_request(format!("{name}: expected {}", spellings.join(", "))))
     }
 
+    /// Parses a comma-separated list of some of the `known` values.
+    pub fn list<Value: Copy>(
+        &self,
+        name: &str,
+        known: &[Value],
+        spell: fn(Value) -> &'static str,
+    ) -> Result<Option<Vec<Value>>, ApiError> {
+        let Some(list) = self.get(name) else { return Ok(None) };
+        let values = list.split(',').map(|text| known.iter().copied().find(|&value| spell(value) == text));
+        values.collect::<Option<_>>().map(Some).ok_or_else(|| {
+            let spellings = Vec::from_iter(known.iter().copied().map(spell)).join(", ");
+            ApiError::bad_request(format!("{name}: expected a comma-separated list of {spellings}"))
+        })
+    }
+
     pub fn number(&self, name: &str, max: usize) -> Result<Option<usize>, ApiError> {
         let Some(text) = self.get(name) else { return Ok(None) };
         match text.parse() {
@@ -99,7 +114,7 @@ impl<'a> Query<'a> {
     }
 
     pub fn search(&self) -> Option<Search> {
-        Some(Search { lowercase: self.get("search")?.to_lowercase() })
+        Some(Search { lowercase: self.get("search")?.trim().to_lowercase() })
     }
 
     /// Reverses `rows`, which are in `current_order`, if the parameter `order` requests the opposite.

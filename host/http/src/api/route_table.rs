@@ -4,7 +4,7 @@ use lagline_export::views::{GroupDetail, SubscriptionDetail, TopicDetail};
 use schemars::{JsonSchema, json_schema};
 
 use super::capacity::Pool;
-use super::handlers::{alerts, clusters, groups, instances, scaling, topics};
+use super::handlers::{alerts, clusters, groups, incidents, instances, scaling, topics};
 use super::paging::{OFFSET, OPTIONAL_LIMIT, Paged};
 use super::request::ClusterRequest;
 use super::response::{JsonResult, Timestamped};
@@ -27,7 +27,10 @@ pub static ROUTES: &[Route] = &[
     snapshot_route::<groups::Groups>("groups", "Consumer groups, worst first", groups::list)
         .with_strict_query(groups::PARAMETERS),
     detail_route::<GroupDetail>("groups/{group}", "One group, with its topics and instances", groups::detail),
-    snapshot_route::<groups::History>("groups/{group}/history", "A group's recent lag", groups::history),
+    snapshot_route::<groups::History>("groups/{group}/history", "A group's recent lag", groups::history)
+        .with_query(groups::HISTORY_PARAMETERS),
+    incidents_route("groups/{group}/incidents", "A group's changes of status and cause, its alerts and its rebalances"),
+    incidents_route("incidents", "The incidents of all groups, newest first"),
     detail_route::<SubscriptionDetail>(
         "groups/{group}/topics/{topic}",
         "One group's lag on each partition of one topic",
@@ -82,6 +85,10 @@ const fn detail_route<Body: JsonSchema>(
 
 const fn instances_route(pattern: &'static str, summary: &'static str) -> Route {
     snapshot_route::<instances::Instances>(pattern, summary, instances::list).with_strict_query(instances::PARAMETERS)
+}
+
+const fn incidents_route(pattern: &'static str, summary: &'static str) -> Route {
+    snapshot_route::<incidents::Incidents>(pattern, summary, incidents::list).with_strict_query(incidents::PARAMETERS)
 }
 
 const fn scaling_route(pattern: &'static str, summary: &'static str) -> Route {

@@ -35,6 +35,15 @@ impl fmt::Display for ListenAddress {
 }
 
 impl ListenAddress {
+    /// `HOST:PORT` for a link, with this machine's name in place of "every interface".
+    pub fn reachable_at(&self) -> Option<String> {
+        if !matches!(self.host.as_str(), "" | "0.0.0.0" | "[::]") {
+            return Some(self.to_string());
+        }
+        let host_name = std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?;
+        Some(format!("{}:{}", host_name.trim(), self.port))
+    }
+
     /// The error's text names the address and says what to change.
     pub async fn bind(&self) -> io::Result<TcpListener> {
         let result = if self.host.is_empty() {

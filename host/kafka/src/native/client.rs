@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use kafka_protocol::messages::ApiKey;
 use lagline_engine::collect::background::{ClusterDescription, DirectoryUsage, OffsetAndTimestamp, TimestampLookup};
 use lagline_engine::collect::{
@@ -21,7 +22,7 @@ use super::requests::fetch::FetchedRange;
 use super::requests::metadata::Addresses;
 use super::requests::{
     cluster_acls, controller, describe_cluster, describe_configs, describe_groups, describe_log_dirs, fetch,
-    find_coordinator, list_groups, list_offsets, metadata, offset_fetch, share_offsets,
+    find_coordinator, list_groups, list_offsets, metadata, offset_fetch, share_offsets, transactions,
 };
 use crate::acls::{AuthorizedOperations, Operation, RecentDenials};
 use crate::address::Address;
@@ -112,6 +113,32 @@ impl NativeClient {
         let request =
             async |connection: &mut Connection| list_offsets::look_up_timestamps(connection, partitions, lookups).await;
         self.brokers.get(leader)?.send_without_overlap(timeout, request).await
+    }
+
+    pub async fn find_producer(
+        &self,
+        leader: BrokerId,
+        partition: PartitionRef<'_>,
+        first_offset: u64,
+        timeout: Duration,
+    ) -> Result<Option<i64>, KafkaError> {
+        self.send(leader, timeout, async |connection| {
+            transactions::find_producer(connection, partition, first_offset).await
+        })
+        .await?
+    }
+
+    /// Asks all the coordinators at once, since only the transactional id tells which of them has it.
+    pub async fn find_transactional_id(
+        &self,
+        coordinators: &[BrokerId],
+        producer_id: i64,
+        timeout: Duration,
+    ) -> Option<Name> {
+        let request =
+            async |connection: &mut Connection| transactions::find_transactional_id(connection, producer_id).await;
+        let responses = join_all(coordinators.iter().map(|&broker| self.send(broker, timeout, &request))).await;
+        responses.into_iter().find_map(|response| response.ok().flatten())
     }
 
     pub(super) async fn local_starts(

@@ -15,7 +15,7 @@ use lagline_engine::{BrokerId, Name};
 use lagline_formats::offsets_topic::{Group, partition_for};
 
 use super::follower::Follower;
-use super::group_descriptions::{add_session_timeouts, describe_from_records};
+use super::group_descriptions::{add_recorded_fields, describe_from_records};
 use crate::client::Client;
 
 /// Without a follower, this client sends every request to Kafka.
@@ -105,7 +105,7 @@ impl Cluster for FollowingClient {
         self.read_table(groups, |index, records| {
             let Some(result) = results.get_mut(index) else { return };
             match result {
-                Ok(description) => add_session_timeouts(description, records),
+                Ok(description) => add_recorded_fields(description, records),
                 // The cycle must see a denial, or it would repeat the request and cause another in each cycle.
                 Err(error) if error.kind == KafkaErrorKind::Denied(Resource::Group) => {}
                 Err(_) => {

@@ -27,10 +27,11 @@ pub fn describe_from_records(
     }
 }
 
-/// A coordinator's description has no session timeouts, but the records do.
-pub fn add_session_timeouts(description: &mut GroupDescription, group: &Group) {
+/// A coordinator's description has no session timeouts and no generation of a classic group, but the records do.
+pub fn add_recorded_fields(description: &mut GroupDescription, group: &Group) {
     let mut timeouts = HashMap::default();
     if let Some(classic) = &group.classic {
+        description.epoch = description.epoch.or(Some(classic.generation));
         for recorded in &classic.members {
             timeouts.insert(&recorded.id, recorded.member.session_timeout_ms);
         }
@@ -45,7 +46,13 @@ pub fn add_session_timeouts(description: &mut GroupDescription, group: &Group) {
 
 fn describe_classic_group(state: Name, group: &ClassicGroup) -> GroupDescription {
     let protocol = group.protocol.clone();
-    let mut description = GroupDescription { state, protocol, assignments_known: true, ..Default::default() };
+    let mut description = GroupDescription {
+        state,
+        protocol,
+        epoch: Some(group.generation),
+        assignments_known: true,
+        ..Default::default()
+    };
     let is_consumer = &*group.protocol_type == "consumer";
     for recorded in &group.members {
         let assignment = if is_consumer { decode_assignment(&recorded.assignment.to_vec().into()) } else { None };

@@ -4,6 +4,7 @@ mod check;
 mod lag;
 mod plugin;
 mod record;
+mod why;
 
 use anyhow::Context;
 use lagline_config::{Cluster, Command, Config, Diagnostics};
@@ -24,6 +25,7 @@ pub async fn run(Config { command, clusters, diagnostics }: Config) -> anyhow::R
         None => lagline_runtime::serve(clusters).await,
         Some(Command::Check(check)) => check::run(clusters, diagnostics, check.offline).await,
         Some(Command::Lag(lag)) => lag::run(lag, only_cluster(clusters)?.settings.monitoring).await,
+        Some(Command::Why(why)) => why::run(why, only_cluster(clusters)?.settings.monitoring).await,
         Some(Command::Record(record)) => record::run(record, only_cluster(clusters)?.settings.monitoring).await,
         Some(Command::Replay(replay)) => lagline_runtime::replay(only_cluster(clusters)?, &replay).await,
         Some(Command::Plugin(command)) => plugin::run(command).await,

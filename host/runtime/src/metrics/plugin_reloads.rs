@@ -1,6 +1,7 @@
 //! Counts each plugin's reloads.
 
 use lagline_engine::Name;
+use lagline_export::OutputHealth;
 use lagline_export::instruments::{Counter, Definition, Instruments};
 
 pub(super) static RELOADS: Definition =
@@ -18,6 +19,7 @@ pub(super) static RELOAD_FAILURES: Definition = Definition::counter(
 pub struct ReloadCounters {
     reloads: Counter,
     failures: Counter,
+    health: OutputHealth,
 }
 
 impl ReloadCounters {
@@ -29,14 +31,20 @@ impl ReloadCounters {
             reloads.add(0, &[name]);
             failures.add(0, &[name]);
         }
-        Self { reloads, failures }
+        Self { reloads, failures, health: instruments.output_health().clone() }
     }
 
     pub fn succeeded(&self, plugin_name: &str) {
         self.reloads.add(1, &[plugin_name]);
+        self.record_attempt(plugin_name, false);
     }
 
     pub fn failed(&self, plugin_name: &str) {
         self.failures.add(1, &[plugin_name]);
+        self.record_attempt(plugin_name, true);
+    }
+
+    fn record_attempt(&self, plugin_name: &str, has_failed: bool) {
+        self.health.register(format!("Reload of plugin {plugin_name}")).record_attempt(has_failed);
     }
 }

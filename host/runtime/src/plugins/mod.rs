@@ -1,6 +1,7 @@
 //! The plugins: loading and reloading them, and passing each cycle through them.
 
 mod advice;
+mod alert_context;
 mod compiler;
 mod fallback;
 mod loader;

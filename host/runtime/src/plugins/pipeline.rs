@@ -18,6 +18,7 @@ use lagline_store::recording::Entry;
 use lagline_store::state::SavedState;
 
 use super::advice::describe_failure;
+use super::alert_context::add_context;
 use super::fallback::Fallback;
 use super::loader::Loader;
 use super::self_alerts;
@@ -28,6 +29,7 @@ pub struct Pipeline {
     alerts: AlertStore,
     series_per_row: BTreeMap<Table, u32>,
     stale_after: Duration,
+    page_url: Option<String>,
     /// The time of the last snapshot that came through the plugins. Until one has, the time of the first cycle.
     fresh_at_unix_ms: Option<u64>,
 }
@@ -92,10 +94,10 @@ impl Pipeline {
         saved: SavedState,
         trends_unix_ms: Option<RangeInclusive<u64>>,
     ) -> Self {
-        let PipelineSettings { alerts, series_per_row, stale_after } = settings;
+        let PipelineSettings { alerts, series_per_row, stale_after, page_url } = settings;
         let mut alerts = AlertStore::new(alerts);
         alerts.restore(saved.cluster_id, saved.alerts, trends_unix_ms);
-        Self { stages, alerts, series_per_row, stale_after, fresh_at_unix_ms: None }
+        Self { stages, alerts, series_per_row, stale_after, page_url, fresh_at_unix_ms: None }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {
@@ -162,6 +164,7 @@ impl Pipeline {
         let mut all_have_worked = true;
         // Set once a failing plugin has left rows out. A gauge that is derived after that could be a sum that lacks them.
         let mut complete_gauges = None;
+        let mut raised_by_stage = Vec::new();
         for stage in &mut self.stages {
             let name = stage.spec.name.clone();
             let Some(snapshot) = &mut output.snapshot else {
@@ -191,7 +194,13 @@ impl Pipeline {
                 // A condition without a row is about many rows, and may be true only because some are missing.
                 raised.retain(|condition| !matches!(condition.identity.subject, Subject::Labels(_)));
             }
-            let left_out = self.alerts.update(&name, raised, all_have_worked, now_unix_ms);
+            raised_by_stage.push((name, raised, all_have_worked));
+        }
+        for (name, mut raised, may_resolve) in raised_by_stage {
+            if let Some(snapshot) = &output.snapshot {
+                add_context(&mut raised, snapshot, self.page_url.as_deref());
+            }
+            let left_out = self.alerts.update(&name, raised, may_resolve, now_unix_ms);
             if left_out > 0 {
                 let limits = format!("{MAX_ALERTS} alerts or 32 MiB of their text");
                 let text = format!("plugin {name} has reached {limits}: further ones are left out");

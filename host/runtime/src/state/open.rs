@@ -11,7 +11,7 @@ use lagline_config::{Settings, StateLocation};
 use lagline_engine::Name;
 use lagline_engine::model::{escape_controls, stable_hash};
 use lagline_files::NamedFile;
-use lagline_sinks::alerts::Queue;
+use lagline_sinks::Queue;
 use lagline_sinks::{Sink, StateFile};
 use lagline_store::state::folder::StateFolder;
 use lagline_store::state::{self, SavedState, StateError, trends};

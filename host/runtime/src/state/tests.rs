@@ -90,7 +90,8 @@ fn begin_outage(world: &mut World, rng: &mut Rng) {
 
 fn save_trends(monitor: &Monitor, state_file: &Path) {
     let charts = History::default();
-    let trends = Trends::of(&monitor.collector, &monitor.analyzer, &charts, Default::default());
+    let incidents = Default::default();
+    let trends = Trends::of(&monitor.collector, &monitor.analyzer, &charts, &incidents, Default::default());
     let (encoder, encoded) = trends::pipe();
     encoder.encode(&trends).unwrap();
     encoded.write(&trends::path_beside(state_file)).unwrap();
@@ -161,6 +162,10 @@ async fn run(seed: u64, alert: &Compiled) {
                 }
             }
             for event in output.events.iter().filter(|event| &*event.alert.source == "alert") {
+                // The outage of a broker is itself worth an alert, which ends with it.
+                if &*event.alert.identity.name == "KafkaBrokerBlocksConsumers" {
+                    continue;
+                }
                 assert_eq!(event.state(), "firing", "seed {seed}, step {step}: {}", event.alert);
                 fired.push(format!("{} {}", event.alert.identity.name, event.alert.labels["consumergroup"]));
             }
@@ -181,8 +186,12 @@ async fn run(seed: u64, alert: &Compiled) {
         }
     }
     fired.sort();
-    let expected =
-        ["KafkaConsumerNeverCommitted uncommitted", "KafkaConsumerStuck stalled", "KafkaConsumerStuck stopped"];
+    let expected = [
+        "KafkaConsumerFallingBehind slow",
+        "KafkaConsumerNeverCommitted uncommitted",
+        "KafkaConsumerStuck stalled",
+        "KafkaConsumerStuck stopped",
+    ];
     assert_eq!((fired, were_bad.len()), (expected.map(String::from).into(), FAILING.len()), "seed {seed}");
 }
 
@@ -229,8 +238,10 @@ async fn released_state_with_trends_opens_whole() {
         "uncommitted stalled 590 0 0.8",
     ];
     assert_eq!(Vec::from_iter(snapshot.groups.iter().map(describe)), expected);
-    assert!(pipeline.process(Entry::Snapshot(Arc::new(snapshot))).await.events.is_empty());
-    assert_eq!(pipeline.alerts().filter(|alert| !alert.held).count(), 3);
+    // The rule for this alert is newer than the file.
+    let events = pipeline.process(Entry::Snapshot(Arc::new(snapshot))).await.events;
+    assert_eq!(Vec::from_iter(events.iter().map(|event| &*event.alert.identity.name)), ["KafkaConsumerFallingBehind"]);
+    assert_eq!(pipeline.alerts().filter(|alert| !alert.held).count(), 4);
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use lagline_engine::analyze::{Analyzer, AnalyzerMemory};
 use lagline_engine::collect::{Collector, RememberedGroup};
 use lagline_engine::scaling::ScalingMemory;
 use lagline_export::History;
+use lagline_export::incidents::Incidents;
 use lagline_sinks::StateFile;
 use lagline_store::state::trends::pipe;
 use serde::{Deserialize, Serialize};
@@ -21,21 +22,29 @@ const MOST_CYCLES_BETWEEN_SAVES: usize = 8;
 /// The file stores the fields in this order, so a new field goes last and has `#[serde(default)]`. The type is generic
 /// so that it can be written from references.
 #[derive(Serialize, Deserialize)]
-pub struct Trends<Analysis = AnalyzerMemory, Charts = History> {
+pub struct Trends<Analysis = AnalyzerMemory, Charts = History, Timeline = Incidents> {
     pub groups: Vec<RememberedGroup>,
     pub analysis: Analysis,
     pub charts: Charts,
     pub scaling: ScalingMemory,
+    #[serde(default)]
+    pub incidents: Timeline,
 }
 
-impl<'a> Trends<&'a AnalyzerMemory, &'a History> {
-    pub fn of(collector: &Collector, analyzer: &'a Analyzer, charts: &'a History, scaling: ScalingMemory) -> Self {
-        Self { groups: collector.remembered_groups(), analysis: analyzer.memory(), charts, scaling }
+impl<'a> Trends<&'a AnalyzerMemory, &'a History, &'a Incidents> {
+    pub fn of(
+        collector: &Collector,
+        analyzer: &'a Analyzer,
+        charts: &'a History,
+        incidents: &'a Incidents,
+        scaling: ScalingMemory,
+    ) -> Self {
+        Self { groups: collector.remembered_groups(), analysis: analyzer.memory(), charts, scaling, incidents }
     }
 }
 
 impl Trends {
-    /// Returns the part that is for the publisher. The charts are taken earlier, to be served before the first cycle.
+    /// Returns the part that is for the publisher. The charts and the incidents are taken earlier, to be served before the first cycle.
     pub fn restore(self, collector: &mut Collector, analyzer: &mut Analyzer) -> ScalingMemory {
         collector.restore(self.analysis.cluster_id().cloned(), self.groups);
         analyzer.restore(self.analysis);
@@ -60,7 +69,8 @@ impl TrendSaver {
     pub fn save(&mut self, scheduler: &Scheduler, publisher: &Publisher, file: &StateFile) -> io::Result<()> {
         if self.unsaved_snapshots > 0 {
             let Scheduler { collector, analyzer, .. } = scheduler;
-            let trends = Trends::of(collector, analyzer, publisher.history(), publisher.scaling_memory());
+            let trends =
+                Trends::of(collector, analyzer, publisher.history(), publisher.incidents(), publisher.scaling_memory());
             let (encoder, encoded) = pipe();
             file.save_trends(encoded);
             *self = Self { last_size: encoder.encode(&trends)?, unsaved_snapshots: 0 };

@@ -2,12 +2,10 @@
 
 mod notifier;
 mod payloads;
-mod queue;
 mod receivers;
 #[cfg(test)]
 mod tests;
 
 pub use self::notifier::Notifier;
 pub(crate) use self::notifier::{DELIVERED_NOTIFICATIONS, DROPPED_NOTIFICATIONS, FAILED_REQUESTS};
-pub use self::queue::Queue;
 pub use self::receivers::{ReceiverError, ReceiverKind, Settings};

@@ -5,17 +5,17 @@ use std::time::{Duration, SystemTime};
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use lagline_engine::alerts::Event;
 use lagline_engine::model::Backoff;
-use lagline_export::Feed;
 use lagline_export::instruments::{Counter, Definition, Instruments};
+use lagline_export::{Feed, OutputReporter};
 use lagline_files::WarningLog;
 use lagline_files::http_client::{cause_without_url, client_builder};
 use reqwest::{Client, Response, StatusCode};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::payloads;
-use super::queue::{BatchLimit, Queue};
 use super::receivers::{Receiver, ReceiverError, ReceiverKind, Settings};
 use crate::named_timeout::NamedTimeout;
+use crate::notification_queue::{BatchLimit, Queue};
 use crate::shared_count::SharedCount;
 use crate::sink::{CycleOutcome, Sink};
 
@@ -61,6 +61,7 @@ struct Reporting {
     delivered: Counter,
     failed_requests: Counter,
     warnings: WarningLog,
+    health: OutputReporter,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -119,7 +120,8 @@ impl Notifier {
         failed_requests.add(0, &[name]);
         self.dropped.observe(instruments, &DROPPED_NOTIFICATIONS, Some(name.clone()));
         let warnings = WarningLog::new(format!("alerts are delivered to {name} again"));
-        Reporting { delivered, failed_requests, warnings }
+        let health = instruments.output_health().register(format!("Alerts to {name}"));
+        Reporting { delivered, failed_requests, warnings, health }
     }
 
     async fn deliver_queue(&self, limit: BatchLimit, reporting: &mut Reporting) {
@@ -159,6 +161,7 @@ impl Notifier {
         let mut backoff = Backoff::default();
         while let Err(error) = self.post(batch).await {
             reporting.failed_requests.add(1, &[name]);
+            reporting.health.record_attempt(true);
             let warning = format!("cannot deliver alerts to {name}: {error}");
             if !error.is_retriable() {
                 self.dropped.add(batch.len() as u64);
@@ -170,6 +173,7 @@ impl Notifier {
             sleep(error.retry_after().clamp(pause, LONGEST_RETRY_PAUSE)).await;
         }
         reporting.delivered.add(batch.len() as i64, &[name]);
+        reporting.health.record_attempt(false);
         reporting.warnings.update([]);
     }
 

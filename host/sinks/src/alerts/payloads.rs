@@ -23,12 +23,16 @@ pub(super) fn alertmanager(events: &[Event], valid_until: SystemTime) -> String 
             Some(unix_ms) => time(unix_ms),
             None => humantime::format_rfc3339_millis(valid_until).to_string(),
         };
-        alerts.push(json!({
+        let mut body = json!({
             "labels": alert.labels,
             "annotations": alert.annotations,
             "startsAt": alert.fired_at_unix_ms.map(time),
             "endsAt": ends_at,
-        }));
+        });
+        if let Some(link) = alert.annotations.get("link").filter(|link| reqwest::Url::parse(link).is_ok()) {
+            body["generatorURL"] = json!(link);
+        }
+        alerts.push(body);
     }
     Value::Array(alerts).to_string()
 }
@@ -62,6 +66,15 @@ fn slack_line(event: &Event) -> String {
     }
     line += &format!(" ({})", shown_labels.join(", "));
 
-    line.truncate(line.floor_char_boundary(MAX_SLACK_LINE_BYTES));
-    escape_controls(&line).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let mut lines = vec![slack_text(&line)];
+    if event.resolved_at_unix_ms.is_none() {
+        let details = ["cause", "next_step", "link"].into_iter().filter_map(|name| annotations.get(name));
+        lines.extend(details.map(|text| format!("    {}", slack_text(text))));
+    }
+    lines.join("\n")
+}
+
+fn slack_text(text: &str) -> String {
+    let text = &text[..text.floor_char_boundary(MAX_SLACK_LINE_BYTES)];
+    escape_controls(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

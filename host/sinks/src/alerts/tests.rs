@@ -13,9 +13,9 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
 
 use super::notifier::Notifier;
-use super::queue::MAX_EVENTS;
 use super::receivers::{ReceiverKind, Settings};
 use crate::named_timeout::NamedTimeout;
+use crate::notification_queue::MAX_EVENTS;
 use crate::sink::{CycleOutcome, Sink};
 use crate::testing::Harness;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lagline_engine::Name;
-use lagline_engine::model::{Group, Member, Snapshot, Status};
+use lagline_engine::model::{CauseKind, Group, Member, Snapshot, Status};
 
 use super::event::Subject;
 use super::settings::Settings;
@@ -42,6 +42,8 @@ struct State {
     size: Option<u32>,
     /// `None` for a member.
     group_state: Option<Name>,
+    /// The kind of a group's cause, and whether its trouble has ended.
+    cause: Option<(CauseKind, bool)>,
 }
 
 impl State {
@@ -52,6 +54,7 @@ impl State {
             lag: group.totals.lag(),
             size: group.member_count,
             group_state: group.state.clone(),
+            cause: group.cause.as_ref().map(|cause| (cause.kind, cause.ended_unix_ms.is_some())),
         }
     }
 
@@ -62,6 +65,7 @@ impl State {
             lag: member.totals.lag(),
             size: member.partition_count,
             group_state: None,
+            cause: None,
         }
     }
 }
@@ -125,8 +129,5 @@ impl ChangeTracker {
 }
 
 fn has_unknown_members(snapshot: &Snapshot, kafka_name: &Name) -> bool {
-    match snapshot.groups.binary_search_by_key(&kafka_name, |group| &group.kafka_name) {
-        Ok(index) => snapshot.groups[index].member_count.is_none(),
-        Err(_) => false,
-    }
+    snapshot.find_group(kafka_name).is_some_and(|index| snapshot.groups[index as usize].member_count.is_none())
 }

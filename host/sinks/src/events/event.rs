@@ -37,11 +37,11 @@ pub(super) struct Fields<'a> {
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Details<'a> {
-    Group(Group<'a>),
+    Group(Box<Group<'a>>),
     Instance {
         labels: &'a Labels,
         #[serde(flatten)]
-        instance: Instance<'a>,
+        instance: Box<Instance<'a>>,
     },
     Gone {
         group: &'a str,
@@ -53,10 +53,10 @@ impl<'a> Event<'a> {
     pub fn new(subject: &'a Subject, views: &Views<'a>, selection: &'a Selection) -> Self {
         let snapshot = views.snapshot;
         let details = match subject {
-            Subject::Group(index) => Details::Group(views.group(*index)),
+            Subject::Group(index) => Details::Group(Box::new(views.group(*index))),
             Subject::Member(index) => {
                 let group = &snapshot.groups[snapshot.members[*index].group as usize];
-                Details::Instance { labels: &group.labels, instance: views.instance(*index) }
+                Details::Instance { labels: &group.labels, instance: Box::new(views.instance(*index)) }
             }
             Subject::Gone { group, member_id } => Details::Gone { group, member_id: member_id.as_deref() },
         };
@@ -72,7 +72,10 @@ impl<'a> Event<'a> {
 impl Details<'_> {
     fn message(&self) -> String {
         match self {
-            Self::Group(group) => format!("group {}: {}", group.group, status_and_lag(&group.figures)),
+            Self::Group(group) => {
+                let cause = group.cause.as_ref().map_or(String::new(), |cause| format!(", cause {}", cause.kind));
+                format!("group {}: {}{cause}", group.group, status_and_lag(&group.figures))
+            }
             Self::Instance { instance, .. } => {
                 format!("{} in group {}: {}", instance.member_id, instance.group, status_and_lag(&instance.figures))
             }

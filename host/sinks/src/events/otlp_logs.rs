@@ -86,7 +86,12 @@ fn add_attributes(record: &mut SdkLogRecord, name: String, value: Value) -> usiz
             Some(integer) => record.add_attribute(name, AnyValue::Int(integer)),
             None => record.add_attribute(name, AnyValue::Double(number.as_f64().unwrap_or_default())),
         },
-        Value::Null | Value::Bool(_) | Value::Array(_) => {}
+        Value::Array(items) => {
+            for (index, item) in items.into_iter().enumerate() {
+                bytes += add_attributes(record, format!("{name}.{index}"), item);
+            }
+        }
+        Value::Null | Value::Bool(_) => {}
     }
     bytes
 }

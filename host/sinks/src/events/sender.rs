@@ -99,6 +99,7 @@ impl Sink for LagEvents {
         let failures = instruments.counter(&FAILURES);
         failures.add(0, &[output]);
         let mut warnings = WarningLog::new(format!("lag events are sent to {output} again"));
+        let health = instruments.output_health().register(format!("Lag events to {output}"));
         let mut tracker = ChangeTracker::new(self.settings);
         loop {
             let Some(snapshot) = feed.next_cycle().await.last_cycle_snapshot().cloned() else { continue };
@@ -110,6 +111,7 @@ impl Sink for LagEvents {
                 tracker.record_failure();
                 failures.add(1, &[output]);
             }
+            health.record_attempt(result.is_err());
             warnings.report(result.map_err(|error| format!("cannot send lag events to {output}: {error}")));
         }
     }

@@ -154,6 +154,7 @@ impl Sink for MetricsPusher {
         tracing::info!(collector, protocol = %self.settings.protocol, "pushing over OTLP");
         let mut warnings = WarningLog::new(format!("OTLP push works again (collector {collector})"));
         let mut self_metrics = self.self_metrics(None, &instruments);
+        let health = instruments.output_health().register("OTLP metrics".to_owned());
         let mut last_pushed = None;
         loop {
             let (began, snapshot) = self.next_due_cycle(&mut feed, last_pushed).await;
@@ -170,6 +171,7 @@ impl Sink for MetricsPusher {
             }
             rejected_points.add(take_rejected_points(), &[]);
             pushes.add(1, &[]);
+            health.record_attempt(result.is_err());
             warnings.report(result.map_err(|error| format!("OTLP push failed (collector {collector}): {error}")));
 
             // A snapshot that was published during the push would get a timestamp later than its true time.

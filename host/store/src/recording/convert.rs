@@ -176,6 +176,7 @@ impl From<&model::Partition> for Partition {
             consumed: partition.consumed,
             produce_rate: partition.produce_rate,
             newest_stamp_ms: partition.newest_timestamp_ms,
+            blocked_at: partition.blocked_at,
         }
     }
 }
@@ -191,6 +192,7 @@ impl From<Partition> for model::Partition {
             consumed: stored.consumed,
             produce_rate: stored.produce_rate,
             newest_timestamp_ms: stored.newest_stamp_ms,
+            blocked_at: stored.blocked_at,
             bounds: model::Bounds { start: stored.start, visible_end: stored.readable, end: stored.end },
         }
     }
@@ -205,6 +207,9 @@ impl From<&model::Group> for Group {
             protocol_type: group.protocol_type.clone(),
             protocol: group.protocol.clone(),
             rebalances: group.rebalances,
+            recent_rebalances: group.recent_rebalances,
+            rebalancing_seconds: group.rebalancing_seconds,
+            cause: group.cause.clone(),
             has_lag: group.has_lag,
             commit_history: group.commit_history.as_ref().map(Into::into),
             coordinator: group.coordinator,
@@ -226,6 +231,9 @@ impl From<Group> for model::Group {
             protocol_type: stored.protocol_type,
             protocol: stored.protocol,
             rebalances: stored.rebalances,
+            recent_rebalances: stored.recent_rebalances,
+            rebalancing_seconds: stored.rebalancing_seconds,
+            cause: stored.cause,
             has_lag: stored.has_lag,
             commit_history: stored.commit_history.map(Into::into),
             coordinator: stored.coordinator,

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::sync::Arc;
 
 use lagline_engine::{Name, model, with_figure_fields};
 use serde::{Deserialize, Serialize};
@@ -138,6 +139,8 @@ pub(super) struct Partition {
     pub consumed: bool,
     pub produce_rate: Option<f32>,
     pub newest_stamp_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_at: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -157,6 +160,10 @@ pub(super) struct Group {
     pub protocol: Option<Name>,
     pub coordinator: Option<i32>,
     pub rebalances: Option<u32>,
+    pub recent_rebalances: Option<u32>,
+    pub rebalancing_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Arc<model::LagCause>>,
     pub member_count: Option<u32>,
     pub assigned_member_count: Option<u32>,
     pub commits_read: bool,

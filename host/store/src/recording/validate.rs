@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use lagline_engine::model::{MAX_UNIX_MS, Snapshot};
+use lagline_engine::model::{LagCause, MAX_UNIX_MS, Snapshot};
 
 /// Names the part of a recorded cycle that is invalid.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,10 @@ pub(super) fn validate_snapshot(snapshot: &Snapshot) -> Result<(), InvalidPart> 
     require(is_strictly_ascending(snapshot.topics.iter().map(|topic| &topic.name)), "topics")?;
     require(partitions_are_valid(snapshot), "partitions")?;
     require(is_strictly_ascending(snapshot.groups.iter().map(|group| &group.name)), "groups")?;
+    require(
+        snapshot.groups.iter().filter_map(|group| group.cause.as_deref()).all(LagCause::is_within_limits),
+        "causes",
+    )?;
     require(members_are_valid(snapshot), "members")?;
     require(subscriptions_are_valid(snapshot), "subscriptions")?;
     require(positions_are_valid(snapshot), "positions")

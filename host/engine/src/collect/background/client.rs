@@ -6,7 +6,7 @@ use super::batch_header::BatchHeader;
 use super::budget::Budget;
 use crate::collect::cluster_client::{Batch, PartitionRef};
 use crate::collect::responses::BrokerMetadata;
-use crate::model::{Broker, BrokerId, KafkaError, Leader, LogDirectory, Millis, Name, TopicConfigs};
+use crate::model::{Broker, BrokerId, KafkaError, Leader, LogDirectory, Millis, Name, TopicConfigs, Transaction};
 
 /// Every request only reads, and fails after its `timeout`.
 pub trait BackgroundClient {
@@ -42,6 +42,25 @@ pub trait BackgroundClient {
         reads: &[RecordRead],
         budget: Budget,
     ) -> impl Future<Output = (Vec<Option<FirstRecord>>, Option<KafkaError>)>;
+
+    /// `partitions` is ordered by topic, then by number.
+    fn last_stable_offsets(
+        &self,
+        leader: BrokerId,
+        partitions: &[PartitionRef<'_>],
+        timeout: Duration,
+    ) -> impl Future<Output = Batch<u64>>;
+
+    /// Finds the open transaction that begins at `first_offset`, and asks the `coordinators` for its transactional id.
+    /// Returns `None` if the client or the principal's ACLs do not allow that.
+    fn open_transaction(
+        &self,
+        leader: BrokerId,
+        partition: PartitionRef<'_>,
+        first_offset: u64,
+        coordinators: &[BrokerId],
+        timeout: Duration,
+    ) -> impl Future<Output = Result<Option<Transaction>, KafkaError>>;
 
     fn describe_cluster(
         &self,

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use super::arrival_span::Tolerance;
 use super::client::RecordRead;
+use super::stable_offset::StableOffsetRead;
 use super::timestamp_search::Search;
 use crate::model::{Broker, BrokerId, Name, TopicId};
 
 /// The kinds of plan. Each kind needs a worker of its own, so that it never waits for a slower kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum PlanKind {
-    /// Topic configs, timestamp lookups that need no remote reader, and reading records at commits.
+    /// Topic configs, timestamp lookups that need no remote reader, records at commits, and last stable offsets.
     Lookups,
     /// Timestamp lookups on topics that may be tiered. Such a plan is the follow-up of a `Lookups` plan.
     TieredLookups,
@@ -66,6 +67,8 @@ pub(crate) struct LookupRequests {
     pub searches: Vec<Search>,
     /// The most urgent read is first.
     pub record_reads: Vec<RecordRead>,
+    /// The reads are ordered by topic name, and then by partition.
+    pub stable_offsets: Vec<StableOffsetRead>,
     pub tolerance: Tolerance,
     /// Once the plan has run for this long, each broker gets no lookup request beyond its first.
     pub lookup_time: Duration,
@@ -73,7 +76,10 @@ pub(crate) struct LookupRequests {
 
 impl LookupRequests {
     pub fn is_empty(&self) -> bool {
-        self.topic_configs.is_empty() && self.searches.is_empty() && self.record_reads.is_empty()
+        self.topic_configs.is_empty()
+            && self.searches.is_empty()
+            && self.record_reads.is_empty()
+            && self.stable_offsets.is_empty()
     }
 }
 

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::client::{FirstRecord, RecordRead};
 use super::plan::Plan;
+use super::stable_offset::StableOffset;
 use super::timestamp_search::Search;
 use crate::collect::error::ReadError;
 use crate::collect::responses::BrokerMetadata;
@@ -29,6 +30,8 @@ pub struct Results {
     pub(crate) topic_configs: Vec<(Name, Option<Arc<TopicConfigs>>)>,
     pub(crate) searches: Vec<Search>,
     pub(crate) record_reads: Vec<(RecordRead, FirstRecord)>,
+    /// Each partition by its topic and number.
+    pub(crate) stable_offsets: Vec<(Name, i32, StableOffset)>,
     pub(crate) facts: Option<FactResults>,
 }
 

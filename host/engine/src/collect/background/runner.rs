@@ -4,6 +4,7 @@ use super::budget::Budget;
 use super::client::{BackgroundClient, RecordRead};
 use super::cluster_facts::read_cluster_facts;
 use super::lookups::{LookupContext, run_local_lookups};
+use super::open_transactions::read_stable_offsets;
 use super::plan::{LookupRequests, Plan, Requests, TieredLookupRequests};
 use super::results::Results;
 use super::tiered_lookups::{TieredBackoffs, run_tiered_lookups};
@@ -46,7 +47,8 @@ impl Runner {
         client: &impl BackgroundClient,
         clock: &impl Clock,
     ) -> Results {
-        let LookupRequests { topic_configs, mut searches, mut record_reads, tolerance, lookup_time } = requests;
+        let LookupRequests { topic_configs, mut searches, mut record_reads, stable_offsets, tolerance, lookup_time } =
+            requests;
         let deadline = clock.now() + lookup_time;
         let mut results = Results::default();
 
@@ -63,6 +65,7 @@ impl Runner {
             }
         }
         self.read_records(client, record_reads, &mut searches, &mut results).await;
+        read_stable_offsets(client, stable_offsets, &brokers, self.budget.request_timeout, &mut results).await;
 
         let context = LookupContext { client, clock, budget: self.budget, tolerance, deadline };
         let searches_by_leader = run_local_lookups(&context, searches, &mut results).await;

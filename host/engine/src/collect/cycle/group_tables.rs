@@ -297,6 +297,8 @@ fn group_row(name: &Name, known: &KnownGroup, fetched: Option<&FetchedGroup>) ->
         protocol: description.and_then(|description| description.protocol.clone()),
         coordinator: fetched.map(|group| group.coordinator),
         rebalances: known.rebalances.count,
+        recent_rebalances: None,
+        rebalancing_seconds: None,
         member_count: description.map(|description| description.members.len() as u32),
         assigned_member_count: description.and_then(count_assigned_members),
         commits_read: commits.is_some(),
@@ -304,6 +306,7 @@ fn group_row(name: &Name, known: &KnownGroup, fetched: Option<&FetchedGroup>) ->
         commit_history: commits.and_then(|commits| commits.history),
         totals: Totals::default(),
         trend: Trend::default(),
+        cause: None,
     }
 }
 

@@ -63,6 +63,7 @@ impl TopicTables {
             consumed: false,
             produce_rate: None,
             newest_timestamp_ms: None,
+            blocked_at: None,
         }));
     }
 

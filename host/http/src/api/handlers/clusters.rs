@@ -44,6 +44,8 @@ pub struct Cluster {
     phases: Vec<Phase>,
     /// The plugins, in the order in which they run.
     plugins: Vec<Plugin>,
+    /// The outputs that push or write, and the plugins that have been reloaded.
+    outputs: Vec<Output>,
     /// The errors of the last cycle.
     #[serde(rename = "troubles")]
     errors: Vec<String>,
@@ -101,6 +103,14 @@ struct Plugin {
     failures: u64,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Output {
+    name: String,
+    /// Whether the last attempt failed. lagline's log has the reason. Null before the first attempt.
+    failing: Option<bool>,
+    failures: u64,
+}
+
 pub fn list(request: &GlobalRequest) -> JsonResult {
     let mut clusters = Vec::new();
     for cluster in request.clusters {
@@ -117,30 +127,36 @@ fn describe_cluster(cluster: &ServedCluster, published: &Published, now: Instant
     let status = &published.status;
     let fresh = published.fresh_snapshot(now);
     let shard = cluster.cycle_settings.shard;
+    let up = published.is_kafka_up(now);
+    let outputs = cluster.instruments.output_health().list().into_iter();
     Cluster {
         name: cluster.name.clone(),
         path: segment_for(&cluster.name),
-        up: published.is_kafka_up(now),
+        up,
         stale: fresh.is_none(),
         age_seconds: published.snapshot_age(now).map(seconds),
-        snapshot: fresh.map(|fresh| summarize_snapshot(&fresh.snapshot)),
+        snapshot: fresh.map(|fresh| summarize_snapshot(&fresh.snapshot, up)),
         shard: if shard.is_whole() { None } else { Some(Shard { index: shard.index(), count: shard.count() }) },
         cycles: status.cycles,
         failed_cycles: status.failed_cycles,
         cycle_seconds: status.cycle_time.map(seconds),
         phases: describe_phases(status),
         plugins: status.plugins.iter().map(describe_plugin).collect(),
+        outputs: outputs
+            .map(|(name, attempts)| Output { name, failing: attempts.last_failed, failures: attempts.failures })
+            .collect(),
         errors: status.errors.clone(),
         firing_alerts: published.alerts.list.iter().filter(|alert| alert.fired_at_unix_ms.is_some()).count(),
     }
 }
 
-fn summarize_snapshot(snapshot: &Snapshot) -> SnapshotSummary {
+/// While no broker responds, the snapshot is from before that.
+fn summarize_snapshot(snapshot: &Snapshot, is_kafka_up: bool) -> SnapshotSummary {
     let brokers = snapshot.brokers.iter().map(|broker| Broker {
         id: broker.id,
         address: broker.address.clone(),
         rack: broker.rack.clone(),
-        responding: broker.responding,
+        responding: broker.responding && is_kafka_up,
         fenced: broker.fenced,
     });
     SnapshotSummary {

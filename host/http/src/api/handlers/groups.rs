@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use lagline_engine::model::{Snapshot, Status};
+use lagline_engine::model::{CauseKind, Snapshot, Status};
 use lagline_export::json;
 use lagline_export::views::{Group, Views, Window};
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::advice;
 use crate::api::error::ApiError;
+use crate::api::label_selector::{LABELS, LabelSelector};
 use crate::api::lookup::{failing_plugin_omits_rows, find_group, find_topic};
 use crate::api::paging::{LIMIT, OFFSET, OptionalPaging, Page, Paged, page_of_list};
 use crate::api::query::{Choice, ORDER, Order, Parameter, Query, Search};
@@ -20,10 +21,12 @@ use crate::api::response::{JsonResult, check_position_count};
 pub const PARAMETERS: &[Parameter] = &[
     Parameter::string(
         "search",
-        "Only groups with this text in their name, a label's value, a topic's name, or a member's client id, \
+        "Only groups with this text in their name, a label's value, a topic's name, or a member's id, client id, \
          instance id or host.",
     ),
     Parameter::string("status", "Only groups with one of these statuses, separated by commas."),
+    Parameter::string("cause", "Only groups with one of these kinds of cause, separated by commas, or with any."),
+    LABELS,
     Parameter::string("topic", "Only groups that consume this topic."),
     Parameter::string("sort", "worst (the default), name, lag, lag_seconds, catch_up_seconds or members."),
     ORDER,
@@ -78,12 +81,23 @@ struct Sample {
 pub fn list(request: &ClusterRequest) -> JsonResult {
     let query = &request.query;
     let sort_key = query.choice("sort")?.unwrap_or(SortKey::Worst);
-    let wanted_statuses = parse_statuses(query)?;
+    let wanted_statuses = query.list("status", &Status::ALL, Status::as_str)?;
+    let wanted_causes = match query.get("cause") {
+        Some("any") => Some(CauseKind::ALL.to_vec()),
+        _ => query.list("cause", &CauseKind::ALL, CauseKind::as_str)?,
+    };
+    let selector = LabelSelector::from_query(query)?;
     let snapshot = request.fresh_snapshot()?;
     let views = Views::of(snapshot);
     let status_of = |group: u32| snapshot.groups[group as usize].trend.status;
 
     let mut groups = filter_by_topic_and_search(snapshot, query);
+    groups.retain(|&group| selector.matches_group(snapshot, group));
+    if let Some(kinds) = wanted_causes {
+        groups.retain(|&group| {
+            snapshot.groups[group as usize].cause.as_ref().is_some_and(|cause| kinds.contains(&cause.kind))
+        });
+    }
     let mut statuses = BTreeMap::new();
     for &group in &groups {
         *statuses.entry(status_of(group).as_str()).or_default() += 1;
@@ -95,19 +109,6 @@ pub fn list(request: &ClusterRequest) -> JsonResult {
     query.apply_order(&mut groups, order)?;
     let (page, groups) = page_of_list(query, &groups)?;
     request.respond(Groups { groups: groups.iter().map(|&group| views.group(group)).collect(), statuses, page })
-}
-
-fn parse_statuses(query: &Query) -> Result<Option<Vec<Status>>, ApiError> {
-    let Some(list) = query.get("status") else { return Ok(None) };
-    let mut statuses = Vec::new();
-    for name in list.split(',') {
-        let Some(status) = Status::ALL.into_iter().find(|status| status.as_str() == name) else {
-            let known = Status::ALL.map(Status::as_str).join(", ");
-            return Err(ApiError::bad_request(format!("status: expected a comma-separated list of {known}")));
-        };
-        statuses.push(status);
-    }
-    Ok(Some(statuses))
 }
 
 /// Returns the indexes of the matching groups.
@@ -138,7 +139,8 @@ fn group_or_member_matches(snapshot: &Snapshot, index: u32, search: &Search) -> 
         return true;
     }
     snapshot.members[snapshot.members_of(index)].iter().any(|member| {
-        search.matches(&member.client_id)
+        search.matches(&member.id)
+            || search.matches(&member.client_id)
             || search.matches(&member.host)
             || member.instance_id.as_ref().is_some_and(|instance_id| search.matches(instance_id))
     })
@@ -212,11 +214,31 @@ fn find_subscription(request: &ClusterRequest, snapshot: &Snapshot) -> Result<us
     }
 }
 
+pub const HISTORY_PARAMETERS: &[Parameter] = &[Parameter::string(
+    "range",
+    "recent (the default), or day for the highest lag of each 10 minutes in the last 24 hours.",
+)];
+
+#[derive(Clone, Copy)]
+enum HistoryRange {
+    Recent,
+    Day,
+}
+
+impl Choice for HistoryRange {
+    const VALUES: &'static [(&'static str, Self)] = &[("recent", Self::Recent), ("day", Self::Day)];
+}
+
 pub fn history(request: &ClusterRequest) -> JsonResult {
+    let range = request.query.choice("range")?.unwrap_or(HistoryRange::Recent);
     let snapshot = request.fresh_snapshot()?;
     let group = &snapshot.groups[find_group(request, snapshot)? as usize];
     let mut samples = Vec::new();
-    for point in request.published.history.of(&group.kafka_name) {
+    let points = match range {
+        HistoryRange::Recent => request.published.history.of(&group.kafka_name),
+        HistoryRange::Day => request.published.history.day_of(&group.kafka_name),
+    };
+    for point in points {
         samples.push(Sample { at: json::time(point.unix_ms), lag: point.lag, lag_seconds: point.lag_seconds });
     }
     request.respond(History { samples })

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::api::error::ApiError;
+use crate::api::label_selector::{LABELS, LabelSelector};
 use crate::api::lookup::{failing_plugin_omits_rows, find_group};
 use crate::api::paging::{LIMIT, OFFSET, Page, page_of_list};
 use crate::api::query::Parameter;
@@ -19,6 +20,7 @@ pub const PARAMETERS: &[Parameter] = &[
     Parameter::string("client_id", "Only instances with this client id."),
     Parameter::string("instance_id", "Only instances with this group.instance.id."),
     Parameter::string("host", "Only instances on this host."),
+    LABELS,
     OFFSET,
     LIMIT,
 ];
@@ -63,6 +65,8 @@ pub fn list(request: &ClusterRequest) -> JsonResult {
     let Candidates { members, is_complete } = candidates(request, snapshot)?;
     let filter = MemberFilter::of(request);
     let mut members: Vec<usize> = members.filter(|&member| filter.matches(&views, member)).collect();
+    let selector = LabelSelector::from_query(&request.query)?;
+    members.retain(|&member| selector.matches_group(snapshot, snapshot.members[member].group));
     if let Some(name) = filter.any_field
         && members.is_empty()
     {

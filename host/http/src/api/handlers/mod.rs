@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod clusters;
 pub mod groups;
+pub mod incidents;
 pub mod instances;
 pub mod scaling;
 pub mod topics;

@@ -7,6 +7,7 @@ use lagline_export::views::{Topic, Views};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::api::label_selector::{LABELS, LabelSelector};
 use crate::api::lookup::{check_shard, find_topic};
 use crate::api::paging::{LIMIT, OFFSET, OptionalPaging, Page, Paged, page_of_list};
 use crate::api::query::{Choice, ORDER, Order, Parameter};
@@ -15,6 +16,7 @@ use crate::api::response::JsonResult;
 
 pub const PARAMETERS: &[Parameter] = &[
     Parameter::string("search", "Only topics with this text in their name or in a label's value."),
+    LABELS,
     Parameter::string(
         "sort",
         "name (the default), partition_count, retained_offsets, produced_per_second, size_bytes or group_count.",
@@ -59,6 +61,8 @@ pub fn list(request: &ClusterRequest) -> JsonResult {
 
     let mut topics: Vec<u32> = (0..snapshot.topics.len() as u32).collect();
     topics.retain(|&index| snapshot.owns(&snapshot.topics[index as usize]));
+    let selector = LabelSelector::from_query(query)?;
+    topics.retain(|&index| selector.matches(&snapshot.topics[index as usize].labels));
     if let Some(search) = query.search() {
         topics.retain(|&index| {
             let topic = &snapshot.topics[index as usize];

@@ -135,6 +135,7 @@ unsafe fn read_description(group: *const rd_kafka_ConsumerGroupDescription_t) ->
             state: copy_string(rd_kafka_consumer_group_state_name(rd_kafka_ConsumerGroupDescription_state(group))),
             protocol: assignor.filter(|name| !name.is_empty()),
             epoch: None,
+            join_metadata_hash: 0,
             members: members.collect(),
             assignments_known: true,
         })

@@ -1,6 +1,9 @@
 //! Describes groups and their members, with the request that each type of group needs.
 
+use std::hash::BuildHasher;
+
 use bytes::Bytes;
+use foldhash::fast::FixedState;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ShareGroupDescribeRequest,
     consumer_group_describe_response, describe_groups_response, share_group_describe_response,
@@ -130,6 +133,11 @@ fn classic_group(group: &describe_groups_response::DescribedGroup) -> Result<Gro
         state: to_name(&group.group_state),
         protocol: to_optional_name(&group.protocol_data),
         epoch: None,
+        join_metadata_hash: group
+            .members
+            .iter()
+            .map(|member| FixedState::default().hash_one(&member.member_metadata))
+            .fold(0, u64::wrapping_add),
         members,
         assignments_known,
     })
@@ -163,7 +171,8 @@ macro_rules! broker_assigned_group {
             GroupDescription {
                 state: to_name(&$group.group_state),
                 protocol: to_optional_name(&$group.assignor_name),
-                epoch: Some($group.assignment_epoch),
+                epoch: Some($group.group_epoch),
+                join_metadata_hash: 0,
                 members: members.collect(),
                 assignments_known: true,
             }

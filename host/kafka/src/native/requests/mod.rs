@@ -14,3 +14,4 @@ pub mod list_offsets;
 pub mod metadata;
 pub mod offset_fetch;
 pub mod share_offsets;
+pub mod transactions;

@@ -225,6 +225,28 @@ impl LibraryApi for DescribeConfigsRequest {
     };
 }
 
+impl LibraryApi for DescribeProducersRequest {
+    const NAME: &str = "DescribeProducers";
+    const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
+    const RESPONSE: Schema = {
+        const PRODUCER: Schema =
+            &[always(INT64), always(INT32), always(INT32), always(INT64), always(INT32), always(INT64)];
+        const PARTITION: Schema = &[always(INT32), always(ERROR_CODE), always(Str), always(Structs(PRODUCER))];
+        &[always(THROTTLE_TIME), always(Structs(&[always(Str), always(Structs(PARTITION))]))]
+    };
+}
+
+impl LibraryApi for ListTransactionsRequest {
+    const NAME: &str = "ListTransactions";
+    const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
+    const RESPONSE: Schema = &[
+        always(THROTTLE_TIME),
+        always(ERROR_CODE),
+        always(Strs),
+        always(Structs(&[always(Str), always(INT64), always(Str)])),
+    ];
+}
+
 impl LibraryApi for SaslHandshakeRequest {
     const NAME: &str = "SaslHandshake";
     // After a version 0 handshake, authentication would go on without Kafka's framing.

@@ -196,6 +196,20 @@ fn api_versions() {
 }
 
 #[test]
+fn transactions() {
+    use describe_producers_response::{PartitionResponse, TopicResponse};
+    let partition = PartitionResponse::default()
+        .with_error_message(Some(text()))
+        .with_active_producers(vec![Default::default(); 2]);
+    let topic = TopicResponse::default().with_name(text().into()).with_partitions(vec![partition; 2]);
+    check::<DescribeProducersRequest>(|_| DescribeProducersResponse::default().with_topics(vec![topic.clone(); 2]));
+
+    let state = list_transactions_response::TransactionState::default().with_transactional_id(text().into());
+    let response = ListTransactionsResponse::default().with_unknown_state_filters(vec![text(); 2]);
+    check::<ListTransactionsRequest>(|_| response.clone().with_transaction_states(vec![state.clone(); 2]));
+}
+
+#[test]
 fn sasl() {
     check::<SaslHandshakeRequest>(|_| SaslHandshakeResponse::default().with_mechanisms(vec![text(); 2]));
     check::<SaslAuthenticateRequest>(|_| SaslAuthenticateResponse::default().with_auth_bytes(text().into_bytes()));

@@ -4,6 +4,8 @@ use comfy_table::{CellAlignment, Table, presets};
 use lagline_engine::model::escape_controls;
 use lagline_export::views::{Course, Figures, Group, GroupDetail, Instance, InstanceDetail};
 
+use crate::terminal::format_seconds;
+
 const UNKNOWN: &str = "-";
 /// A longer name would push every other row's figures off the screen.
 const MAX_NAME_CHARACTERS: usize = 100;
@@ -36,14 +38,7 @@ fn or_unknown(value: Option<impl ToString>) -> String {
 }
 
 fn time(seconds: Option<f64>) -> String {
-    or_unknown(seconds.map(|seconds| match seconds.round() as u64 {
-        0 if seconds == 0.0 => "0s".to_owned(),
-        ..10 => format!("{seconds:.1}s"),
-        whole @ ..60 => format!("{whole}s"),
-        whole @ ..3_600 => format!("{}m{:02}s", whole / 60, whole % 60),
-        whole @ ..86_400 => format!("{}h{:02}m", whole / 3_600, whole / 60 % 60),
-        whole => format!("{}d{:02}h", whole / 86_400, whole / 3_600 % 24),
-    }))
+    or_unknown(seconds.map(format_seconds))
 }
 
 fn behind(figures: &Figures) -> String {

@@ -57,7 +57,8 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugins 
     };
 
     let mut run = Run::default();
-    let settings = Settings::defaults().pipeline_settings()?;
+    // A link would put this machine's name into the expected effects.
+    let settings = lagline_config::PipelineSettings { page_url: None, ..Settings::defaults().pipeline_settings()? };
     let keep_log = |plugin: &str, lines: &[LogLine]| run.keep_log(plugin, lines);
     let pipeline = Pipeline::start(&mut loader, settings, SavedState::default(), None, keep_log).await;
     let pipeline = pipeline.inspect_err(|_| section("Log", run.log.make_contiguous(), usize::MAX))?;

@@ -7,12 +7,12 @@ use lagline_engine::alerts::{Event, MAX_ALERTS};
 use tokio::sync::watch;
 
 /// The queue can hold all the alerts that one plugin can raise in one cycle.
-pub(super) const MAX_EVENTS: usize = MAX_ALERTS;
+pub(crate) const MAX_EVENTS: usize = MAX_ALERTS;
 const MAX_TEXT_BYTES: usize = 64 << 20;
 
 /// A batch is full when it reaches either limit.
 #[derive(Clone, Copy)]
-pub(super) struct BatchLimit {
+pub(crate) struct BatchLimit {
     pub events: usize,
     pub text_bytes: usize,
 }
@@ -101,7 +101,7 @@ impl Queue {
     }
 
     /// Marks the previous batch as done, waits for an event, and takes a batch. Cancelling the wait loses no event.
-    pub(super) async fn next_batch(&self, limit: BatchLimit) -> Vec<Event> {
+    pub(crate) async fn next_batch(&self, limit: BatchLimit) -> Vec<Event> {
         self.state.send_modify(|state| state.in_flight = Vec::new());
         _ = self.state.subscribe().wait_for(|state| !state.events.is_empty()).await;
         let mut batch = Vec::new();
@@ -112,7 +112,7 @@ impl Queue {
         batch
     }
 
-    pub(super) async fn wait_until_empty(&self) {
+    pub(crate) async fn wait_until_empty(&self) {
         _ = self.state.subscribe().wait_for(|state| state.events.is_empty() && state.in_flight.is_empty()).await;
     }
 }

@@ -1,0 +1,11 @@
+//! Drills stage a trouble for a consumer group, and check the first cause that lagline gives.
+//!
+//! A seed decides everything about a [`Drill`]. The same drill runs on the simulator and on real Kafka.
+
+mod drill;
+pub mod real;
+mod score;
+pub mod simulated;
+
+pub use self::drill::{Drill, Habit, Poison, Trouble};
+pub use self::score::{FirstCause, Outcome, Score};
