@@ -1,4 +1,4 @@
-//! The global allocator, which chooses by size. `docs/performance.md` has what it saves.
+//! The global allocator, which chooses by size.
 //!
 //! Small blocks come from mimalloc, which is several times faster with a snapshot's names and labels. Large ones come
 //! from the system's allocator, which keeps far less memory once a table or a response has been freed.

@@ -1,6 +1,5 @@
 //! The value of `--plugin`, which leads to a plugin's Wasm and its settings.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -32,7 +31,7 @@ pub struct PluginArgument {
 
 /// What a plugin's files held when they were read.
 pub struct PluginSource {
-    pub wasm: Cow<'static, [u8]>,
+    pub wasm: Vec<u8>,
     pub sha256: String,
     /// `None` if there is no settings file, or the file has nothing in it.
     pub settings_json: Option<String>,
@@ -87,12 +86,12 @@ impl PluginArgument {
         Ok(PluginSource { wasm, sha256, settings_json: self.read_settings()? })
     }
 
-    fn read_wasm(&self) -> anyhow::Result<Cow<'static, [u8]>> {
+    fn read_wasm(&self) -> anyhow::Result<Vec<u8>> {
         let plugin = &self.plugin;
         if let Some(bundled) = BUNDLED.iter().find(|bundled| bundled.name == plugin) {
-            return Ok(Cow::Borrowed(bundled.wasm));
+            return Ok(bundled.wasm());
         }
-        lagline_files::read_bounded(Path::new(plugin), MAX_WASM_FILE).map(Cow::Owned).map_err(|error| {
+        lagline_files::read_bounded(Path::new(plugin), MAX_WASM_FILE).map_err(|error| {
             let bundled: Vec<_> = BUNDLED.iter().map(|bundled| bundled.name).collect();
             anyhow!("cannot read {plugin}: {error}; expected a .wasm file or a bundled plugin: {}", bundled.join(", "))
         })

@@ -1,6 +1,5 @@
 //! Reads each plugin's files, compiles its Wasm, and starts it with its settings.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
@@ -25,7 +24,7 @@ pub(super) struct PluginFiles {
     sha256: String,
     settings_json: Option<String>,
     /// Kept only until it is compiled.
-    wasm: Option<Cow<'static, [u8]>>,
+    wasm: Option<Vec<u8>>,
     compiled: Option<Compiled>,
 }
 

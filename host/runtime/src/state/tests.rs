@@ -197,8 +197,8 @@ async fn run(seed: u64, alert: &Compiled) {
 
 fn compile_alert_plugin() -> Compiled {
     let sandbox = Sandbox::new().unwrap();
-    let wasm = BUNDLED.iter().find(|bundled| bundled.name == "alert").unwrap().wasm;
-    sandbox.load(&sandbox.compile(wasm).unwrap()).unwrap()
+    let wasm = BUNDLED.iter().find(|bundled| bundled.name == "alert").unwrap().wasm();
+    sandbox.load(&sandbox.compile(&wasm).unwrap()).unwrap()
 }
 
 /// The released files were saved after 80 steps of [`run_traffic`], with a webhook that had accepted nothing.
