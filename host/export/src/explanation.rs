@@ -130,6 +130,12 @@ impl Wording<'_> {
                 let also = self.and_more(Measure::Partitions, ", along with the commit on", "other partition");
                 format!("The commit on {partition} was moved back{offsets} at {since}{also}")
             }
+            CauseKind::Undetermined if self.has(Measure::OtherGroups) => format!(
+                "This group and {} have stood still for {} at the same offsets on {}, among them {partition}",
+                counted(self.count(Measure::OtherGroups), "other group"),
+                self.duration(Measure::StalledSeconds),
+                counted(self.count(Measure::Partitions), "partition"),
+            ),
             CauseKind::Undetermined if self.has(Measure::LagSeconds) => {
                 let reason = if self.has(Measure::UsualPerSecond) {
                     "the evidence fits no single cause"
@@ -205,6 +211,9 @@ impl Wording<'_> {
             CauseKind::NoConsumers => format!("Find out why the last members stopped, starting with {}.", self.all_instances()),
             CauseKind::Broker => format!("Check {}, and whether consumers can reach it. The consumers are not at fault.", self.broker()),
             CauseKind::OffsetReset => "If the reset was intended, wait for the group to catch up. If not, stop the group and set its offsets forward again.".to_owned(),
+            CauseKind::Undetermined if self.has(Measure::OtherGroups) => format!(
+                "Take a thread dump of {member}. It shows whether the groups hang at one of those records, or on a service that they share."
+            ),
             CauseKind::Undetermined if self.cause.subject.instances.is_empty() => "Start with the consumers' logs.".to_owned(),
             CauseKind::Undetermined => format!("Start with the log of {member}, which has the oldest unread record."),
         }

@@ -14,14 +14,14 @@ const PLAN: Plan = Plan {
 
 #[derive(Args)]
 pub struct Options {
-    /// The first drill's seed. The rules were tuned on seeds below 1000000
-    #[arg(long, default_value_t = 1_000_000)]
+    /// The first drill's seed. The rules were tuned on seeds below 2000000
+    #[arg(long, default_value_t = 2_000_000)]
     first_seed: u64,
     /// How many drills to run. 13 of every 16 have trouble
     #[arg(long, default_value_t = 256)]
     drills: u64,
     /// How many drills run at the same time. Each has about 7 consumers
-    #[arg(long, default_value_t = 64)]
+    #[arg(long, default_value_t = 86)]
     at_once: usize,
 }
 

@@ -145,7 +145,12 @@ impl Drill {
         let restarts_in_turn = turn == Self::SEEDS_IN_A_ROUND - 1;
         let members = rng.usize(1 + usize::from(needs_peers || restarts_in_turn)..=12);
         // A paused partition can be told from a stuck member only if its owner has another.
-        let least_partitions = if kinds.contains(&CauseKind::StuckPartition) { 2 * members } else { members.max(2) };
+        let mut least_partitions =
+            if kinds.contains(&CauseKind::StuckPartition) { 2 * members } else { members.max(2) };
+        // A member that comes and goes does harm only if it is given a partition.
+        if kinds.contains(&CauseKind::Rebalancing) {
+            least_partitions = members + 1;
+        }
         let partitions = rng.usize(least_partitions..=50);
         let input = between(rng, 1.0, 3.0);
         let busiest_member = input * partitions.div_ceil(members) as f64;

@@ -126,6 +126,54 @@ fn a_cause_is_marked_as_ended_while_the_group_catches_up_and_then_goes() {
 }
 
 #[test]
+fn a_member_that_is_stuck_on_uneven_input_has_no_hot_partition() {
+    for healthy_cycles in [0, 1, 12] {
+        let mut monitor = Monitor::new(analyzer_settings());
+        monitor.sim.world().topic("t", &[0; PARTITIONS]).member("g", "pod", "t", &[0, 1, 2, 3]);
+        let mut kinds_seen = Vec::new();
+        for cycle in 0..healthy_cycles + 40 {
+            for (number, input) in [40, 10, 10, 10].into_iter().enumerate() {
+                let mut world = monitor.sim.world();
+                world.log("t", number).end += input;
+                let end = world.log("t", number).end as i64;
+                if cycle <= healthy_cycles {
+                    world.commit("g", "t", number as i32, end - 1);
+                }
+            }
+            kinds_seen.extend(kinds(&monitor.cycle())[0]);
+        }
+        kinds_seen.dedup();
+        assert_eq!(kinds_seen, [CauseKind::StuckMember], "after {healthy_cycles} healthy cycles");
+    }
+}
+
+/// Two groups hang at the same moment. Partition 0 gets its next record first, and partition 1 `delay` cycles later.
+fn kinds_of_groups_that_hang_together(delay: u32) -> Vec<CauseKind> {
+    let mut monitor = Monitor::new(analyzer_settings());
+    monitor.sim.world().topic("t", &[0; 2]).member("a", "pod", "t", &[0, 1]).member("b", "pod", "t", &[0, 1]);
+    let mut kinds_seen = Vec::new();
+    for cycle in 0..24 {
+        for number in (0..2).filter(|&number| number == 0 || !(12..12 + delay).contains(&cycle)) {
+            let mut world = monitor.sim.world();
+            world.log("t", number).end += 10;
+            let end = world.log("t", number).end as i64;
+            if cycle < 12 {
+                world.commit("a", "t", number as i32, end).commit("b", "t", number as i32, end);
+            }
+        }
+        kinds_seen.extend(kinds(&monitor.cycle())[0]);
+    }
+    kinds_seen.dedup();
+    kinds_seen
+}
+
+#[test]
+fn of_several_offsets_at_which_two_groups_hang_only_one_that_has_waited_longer_is_blamed() {
+    assert_eq!(kinds_of_groups_that_hang_together(2), [CauseKind::StuckPartition]);
+    assert_eq!(kinds_of_groups_that_hang_together(0), [CauseKind::Undetermined]);
+}
+
+#[test]
 fn a_group_that_was_never_seen_to_keep_pace_is_undetermined() {
     let mut scenario = Scenario::new().with_member();
     scenario.append([100.0; 500]);

@@ -15,6 +15,7 @@ use crate::drill::{Drill, Poison};
 
 /// A member works in steps of this length, so that it need not sleep after each record.
 const STEP: Duration = Duration::from_millis(250);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 pub(super) fn start_members(stage: &Arc<Stage>) -> Vec<Repeating> {
     let drill = &stage.drill;
@@ -55,6 +56,7 @@ struct Member {
 /// One run of a member, from its start to its exit.
 struct Process {
     consumer: BaseConsumer<Context>,
+    began: Instant,
     partitions: usize,
     /// How many records the member has the time for.
     credit: f64,
@@ -101,7 +103,12 @@ impl Member {
         if process.partitions > 0 && !std::mem::replace(&mut self.has_started, true) && self.group == self.stage.name {
             self.stage.started_members.fetch_add(1, Ordering::Relaxed);
         }
-        self.process = Some(process);
+        // Among hundreds of consumers that join at once, one may never be given its partitions. It starts again.
+        if !self.has_started && self.index < self.stage.drill.members && process.began.elapsed() > JOIN_TIMEOUT {
+            self.stage.running_members.fetch_sub(1, Ordering::Relaxed);
+        } else {
+            self.process = Some(process);
+        }
     }
 
     fn start(&self) -> Process {
@@ -118,7 +125,15 @@ impl Member {
         consumer.subscribe(&[&self.stage.name]).unwrap();
         self.stage.running_members.fetch_add(1, Ordering::Relaxed);
         let now = Instant::now();
-        Process { consumer, partitions: 0, credit: 0.0, last_step: now, busy_until: now, met_poison_at: None }
+        Process {
+            consumer,
+            began: now,
+            partitions: 0,
+            credit: 0.0,
+            last_step: now,
+            busy_until: now,
+            met_poison_at: None,
+        }
     }
 
     fn consume(&self, process: &mut Process, is_in_trouble: bool) {

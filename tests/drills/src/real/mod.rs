@@ -63,7 +63,9 @@ fn run_on_one_cluster(drills: Vec<Drill>, brokers: i32, plan: Plan) -> Vec<Outco
     }));
     let _members = Vec::from_iter(stages.iter().flat_map(consumer::start_members));
     let _traffic = start_traffic(&address, stages.clone());
-    wait_until("every group to have its members", || stages.iter().all(|stage| stage.has_started()));
+    for stage in &stages {
+        wait_until(&format!("the members of {:?}", stage.drill), || stage.has_started());
+    }
 
     let lagline = Lagline::start(&[format!("--kafka.server={address}")], &[]);
     let trouble_start = *troubles_begin.get_or_init(|| Instant::now() + plan.healthy_time);

@@ -67,9 +67,13 @@ impl<'a> Examiner<'a> {
         if let Some(cause) = find_failing_broker(suspect, &stuck, &self.others) {
             return Finding::Cause(cause);
         }
-        if let Some((position, groups)) = self.others.shared_offset(suspect, &stuck) {
+        // Groups that stop at one record also stop on their other partitions, where records then begin to wait later.
+        let shared = self.others.shared_offsets(suspect, &stuck);
+        if let [(position, groups), later @ ..] = &shared[..]
+            && later.iter().all(|(other, _)| other.stalled + suspect.clock.interval / 2 < position.stalled)
+        {
             return Finding::Cause(
-                suspect.stall_at(CauseKind::StuckPartition, position).with(Measure::OtherGroups, groups as f32),
+                suspect.stall_at(CauseKind::StuckPartition, position).with(Measure::OtherGroups, *groups as f32),
             );
         }
         let storm = find_rebalance_storm(suspect, &watch.membership, episode);
@@ -82,7 +86,16 @@ impl<'a> Examiner<'a> {
             if is_unsettled || (recent_rebalances > 0 && !stuck.is_empty()) {
                 return Finding::Pending;
             }
-            find_stuck_partition_or_member(suspect, &stuck).into()
+            match (find_stuck_partition_or_member(suspect, &stuck), shared.first()) {
+                // The member is not to blame by itself, but nothing tells which of the records is, if any.
+                (Some(cause), Some(&(position, groups))) if cause.kind == CauseKind::StuckMember => {
+                    let cause = suspect.stall_at(CauseKind::Undetermined, position);
+                    Finding::Cause(
+                        cause.with(Measure::Partitions, shared.len() as f32).with(Measure::OtherGroups, groups as f32),
+                    )
+                }
+                (cause, _) => cause.into(),
+            }
         })
     }
 

@@ -35,7 +35,8 @@ use crate::model::{Snapshot, millis};
 const MAX_EXAMINED_POSITIONS: usize = 100_000;
 
 /// Fills in each group's cause and its figures about rebalances. `watches` and `topics` must be in the order of the
-/// snapshot's groups and topics.
+/// snapshot's groups and topics. The function is not inlined, so that a profile shows its cost.
+#[inline(never)]
 pub(super) fn diagnose(
     snapshot: &mut Snapshot,
     watches: &mut [&mut GroupWatch],

@@ -62,17 +62,16 @@ impl<'a> OtherGroups<'a> {
         })
     }
 
-    /// Returns the one stuck position at whose offset other groups have stopped too, and their number. Groups that
-    /// have stopped at the same offsets on several partitions stopped at the same time, and not at the same record.
-    pub fn shared_offset<'p>(
+    /// Returns the stuck positions at whose offsets other groups have stopped too, each with the number of those groups.
+    pub fn shared_offsets<'p>(
         &self,
         suspect: &Suspect,
         stuck: &[&'p SeenPosition<'a>],
-    ) -> Option<(&'p SeenPosition<'a>, usize)> {
+    ) -> Vec<(&'p SeenPosition<'a>, usize)> {
         if stuck.len() > MAX_COMPARED_POSITIONS {
-            return None;
+            return Vec::new();
         }
-        let mut shared = stuck.iter().filter_map(|&position| {
+        let shared = stuck.iter().filter_map(|&position| {
             let topic = position.partition.topic;
             let on_topic = &self.stopped()[self.stopped().partition_point(|&(other, _)| other < topic)..];
             let others = on_topic.iter().take_while(|&&(other, _)| other == topic).map(|&(_, index)| index);
@@ -80,7 +79,7 @@ impl<'a> OtherGroups<'a> {
             let count = others.take(MAX_WITNESSES).filter(|&index| self.has_stopped_at(index, position)).count();
             (count > 0).then_some((position, count))
         });
-        shared.next().filter(|_| shared.next().is_none())
+        shared.collect()
     }
 
     fn has_stopped_at(&self, subscription: u32, stuck: &SeenPosition) -> bool {

@@ -70,6 +70,10 @@ impl<'s, 'a> RateCheck<'s, 'a> {
         if let Some((hot, sibling_rate)) = self.find_hot_partition()
             && (few_are_behind || behind_count == 1 || (has_more_input && 2.0 * hot.produced > excess))
         {
+            // A partition on which nothing is committed is stuck, however busy it is.
+            if hot.consumed == 0.0 || self.suspect.is_paused(hot) {
+                return None;
+            }
             let member_rate = self.loads[&hot.member].consumed;
             if hot.produced > member_rate {
                 let cause = self.suspect.cause_at(CauseKind::HotPartition, hot, self.since_unix_ms);

@@ -53,7 +53,11 @@ pub(super) fn check_stall_across_owners(suspect: &Suspect, episode: &Episode, is
     let is_stuck = stuck.stalled >= patience.limit;
     // A record that crashes its consumer causes rebalances. But rebalances can also leave no owner the time to commit.
     if is_in_a_storm && !(is_stuck && stall.owners.len() > 1 && stall.was_held_for_a_cycle) {
-        return if stuck.stalled < 3 * patience.limit { Finding::Pending } else { Finding::Nothing };
+        return if stuck.stalled < 2 * patience.limit + clock.interval / 2 {
+            Finding::Pending
+        } else {
+            Finding::Nothing
+        };
     }
     if !is_stuck || stall.owners.len() < 2 {
         return Finding::Nothing;
