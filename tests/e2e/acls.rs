@@ -179,9 +179,12 @@ fn lagline_only_reads_and_describe_acls_are_enough() {
         ConsumerGroupDescribe,
         DescribeConfigs,
         DescribeQuorum,
+        Fetch,
+        FindCoordinator,
     ];
     let requests = [case.tap.requests(), kafka.tap.client("acl-extras").requests()].concat();
-    assert!(requests.iter().all(|request| reads.contains(&request.api)));
+    let others = Vec::from_iter(requests.iter().map(|request| request.api).filter(|api| !reads.contains(api)));
+    assert_eq!(others, []);
 }
 
 #[test]

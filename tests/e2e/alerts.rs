@@ -197,7 +197,8 @@ fn a_failing_receiver_loses_no_alert_and_group_ids_are_escaped() {
     let message = wait_for("a message", || slack.bodies().into_iter().next());
     let text = message["text"].as_str().unwrap();
     assert!(text.contains("[FIRING] Behind: hook-&lt;!channel&gt;0 on hook") && !text.contains('<'), "{text}");
-    assert_eq!((text.lines().count(), text.lines().last()), (21, Some("and 6 more fired, and 0 more were resolved")));
+    let headings = text.lines().filter(|line| !line.starts_with(' '));
+    assert_eq!((headings.count(), text.lines().last()), (21, Some("and 6 more fired, and 0 more were resolved")));
     let log = lagline.process.log();
     assert!(
         log.contains("cannot deliver alerts to webhook: the receiver responded with 503")

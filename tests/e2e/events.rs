@@ -65,13 +65,17 @@ fn events_arrive_as_otlp_logs() {
 
 #[test]
 fn a_stalled_stdout_reader_blocks_neither_cycles_nor_the_exit() {
-    let mut case = Case::new("blocked").topic(&[10]);
+    let mut case = Case::new("full-pipe").topic(&[10]);
     case.group(&"x".repeat(30_000), &[4]);
     let folder = tempfile::tempdir().unwrap();
     let address = free_address();
     let script = r#"mkfifo full && exec "$0" "$@" 1<> full"#;
-    let flags =
-        ["--events.output=stdout", "--collect.interval=100ms", "--group.filter=^blocked-", "--topic.filter=^blocked$"];
+    let flags = [
+        "--events.output=stdout",
+        "--collect.interval=100ms",
+        "--group.filter=^full-pipe-",
+        "--topic.filter=^full-pipe$",
+    ];
     let mut process = Process::start("sh", |command| {
         command.current_dir(&folder).args(["-c", script]).arg(built("lagline")).args(flags);
         command.args([format!("--kafka.server={}", case.direct), format!("--web.listen-address={address}")])

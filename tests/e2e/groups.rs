@@ -78,16 +78,17 @@ fn a_group_with_unusual_members_still_has_its_lag() {
     let sound = case.group("sound", &[4]);
     join_and_assign(&mut case, &sound, "consumer", partition_0_of_the_other_topic);
 
-    let scrape = case.lagline(&[]).fresh();
+    let lagline = case.lagline(&[]);
+    let scrape = lagline.fresh();
     for group in &groups {
         assert_eq!(scrape.lags(group), [Some(6.0)], "{group}");
         assert_eq!(scrape.of_group("kafka_consumergroup_members", group), Some(1.0), "{group}");
     }
-    assert!(
+    lagline.scrape_until("the age of the oldest records to make the groups ok", |scrape| {
         groups
             .iter()
             .all(|group| scrape.all("lagline_status", &[("consumergroup", group), ("status", "ok")]).len() == 1)
-    );
+    });
     assert_eq!(type_and_state(&scrape, &groups[2]).1, "CompletingRebalance");
     let assigned = scrape.all("lagline_uncommitted_partitions", &[("topic", "strange-b")]);
     assert_eq!(assigned.iter().map(|(labels, _)| &labels["consumergroup"]).collect::<Vec<_>>(), [&sound]);

@@ -100,7 +100,7 @@ fn the_bundled_plugins_work_together() {
     let relabel = plugin("relabel", "versions: true\ngroups:\n  - {match: '^four-(?<team>\\w+)', rename: '${team}'}\n");
     let alert = plugin("alert", "rules:\n  - {name: Behind, match: {labels: {team: pay}}, offsets: {above: 50}}\n");
     let rollup = plugin("rollup", "gauges:\n  - {name: team_lag_offsets, sum: offsets, by: team}\n");
-    let filter = plugin("filter", "drop: {groups: {labels: {team: web}}}\nbudget: 210\n");
+    let filter = plugin("filter", "drop: {groups: {labels: {team: web}}}\nbudget: 220\n");
     let scrape = case.lagline(&[&relabel.0, &alert.0, &rollup.0, &filter.0]).fresh();
 
     let team_lag = |team| scrape.get("team_lag_offsets", &[("team", team)]);
@@ -115,7 +115,7 @@ fn the_bundled_plugins_work_together() {
         scrape.series.iter().filter(|(name, _)| *name != "lagline_alert").flat_map(|(_, series)| series.keys());
     let of_rows =
         of_rows.filter(|labels| ["topic", "consumergroup", "address"].iter().any(|name| labels.contains_key(*name)));
-    assert!(of_rows.count() <= 210);
+    assert!(of_rows.count() <= 220);
     assert!(groups.iter().all(|group| !scrape.text.contains(&format!("\"{group}\""))));
 
     let added = scrape.text.lines().filter(|line| line.contains("team_lag") || line.contains("lagline_alert"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use lagline_rig::traffic::{Pace, Protocol, consume};
+use lagline_rig::traffic::{Pace, Protocol, consume, consume_with};
 use lagline_rig::{Collector, Kafka, KafkaOptions, Lagline, Prometheus, WAIT_TIMEOUT, built};
 
 use crate::Case;
@@ -89,9 +89,11 @@ fn released_metrics_are_still_scraped_and_pushed() {
     case.admin.set_topic_configs("released", &[("retention.ms", "3600000")]);
     case.admin.create_topics(&["released-bounded"], 1);
     case.admin.set_topic_configs("released-bounded", &[("retention.bytes", "1000000")]);
-    // One of these members stalls, which raises an alert, and the other gets no partition.
+    // The member whose id sorts first gets the only partition. It stalls, which raises an alert.
     let stalled = case.group("stalled", &[1]);
-    let _stuck = [(); 2].map(|()| consume(&case.direct, &stalled, "released", Protocol::Classic, Pace::Stuck));
+    let _stuck = ["b", "a"].map(|id| {
+        consume_with(&case.direct, &stalled, "released", Protocol::Classic, Pace::Stuck, &[("client.id", id)])
+    });
     let group = case.group("reading", &[1]);
     let _consumer = consume(&case.direct, &group, "released", Protocol::Classic, Pace::Each(Duration::from_millis(20)));
 

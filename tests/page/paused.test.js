@@ -24,7 +24,9 @@ test("the page leads to the paused instance", () =>
     await shows(instances.locator(".pointer"), "Look here");
     const name = await first.locator(".row-link").textContent();
     const host = await column(instances, "Host").first().textContent();
-    await shows(page.locator(".view .callout strong"), `${name} on ${host} is stalled`);
+    const cause = card(page, "Why it is behind");
+    await shows(cause.locator(".badge"), "Stuck member");
+    await shows(cause.locator(".finding"), new RegExp(`^Records wait for ${name} on ${host}`));
 
     await first.getByRole("link").click();
     await shows(card(page, "Partitions").locator(".footnote"), /^Showing \d+ of/);

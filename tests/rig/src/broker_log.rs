@@ -18,6 +18,9 @@ const CAUSED_BY_READING: [&str; 12] = [
     "offset request",
 ];
 
+/// Words in the errors of a controller that another broker contacts before it has finished starting.
+const CAUSED_BY_STARTING: [&str; 2] = ["ControllerServer.raftManager()", "RequestMetrics.markErrorMeter"];
+
 pub struct BrokerLog(pub String);
 
 impl BrokerLog {
@@ -34,6 +37,7 @@ impl BrokerLog {
             .filter(is_error)
             .filter(is_caused)
             .filter(|entry| !entry.contains("clientId=rig,"))
+            .filter(|entry| !CAUSED_BY_STARTING.iter().any(|word| entry.contains(word)))
             .collect()
     }
 
