@@ -20,8 +20,8 @@ pub struct Options {
     /// How many drills to run. 13 of every 16 have trouble
     #[arg(long, default_value_t = 256)]
     drills: u64,
-    /// How many drills run at the same time. Each has about 7 consumers
-    #[arg(long, default_value_t = 86)]
+    /// How many drills run at the same time. Each has about 7 consumers, and two cores cannot carry twice the default
+    #[arg(long, default_value_t = 43)]
     at_once: usize,
 }
 

@@ -11,6 +11,7 @@ use lagline_engine::collect::{Clock, Collector};
 use lagline_engine::model::{Group, Status, Trend};
 use lagline_engine::sim::{self, Monitor, World};
 use lagline_export::History;
+use lagline_export::incidents::Change;
 use lagline_sandbox::{BUNDLED, Compiled, Plugin, Sandbox};
 use lagline_store::recording::Entry;
 use lagline_store::state::{SavedState, trends};
@@ -251,4 +252,22 @@ async fn restarts_and_outages_never_turn_a_bad_status_ok_resolve_an_alert_or_fir
     for seed in 0..seeds {
         run(seed, &alert).await;
     }
+}
+
+/// The released files were saved after a minute of `examples/demo/run`.
+#[test]
+fn released_state_with_causes_opens_whole() {
+    let state_file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/released/causes-1/state.json");
+    assert!(SavedState::read(&state_file).is_ok());
+    let trends = read_trends(&trends::path_beside(&state_file)).unwrap();
+    let first_cause = |group: &str| {
+        trends.incidents.of(Some(&group.into())).find_map(|incident| match &incident.change {
+            Change::Cause(cause) => Some(cause.kind.as_str()),
+            _ => None,
+        })
+    };
+    assert_eq!(
+        ["reports-gone", "billing-stuck", "search-slow", "checkout-healthy"].map(first_cause),
+        [Some("no-consumers"), Some("stuck-member"), Some("hot-partition"), None]
+    );
 }
