@@ -1,7 +1,9 @@
 //! A scripted broker on the loopback interface, for tests.
 
 use std::collections::VecDeque;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
@@ -50,8 +52,10 @@ pub struct MockBroker {
 /// the test waits for a socket.
 pub async fn advance_clock(duration: Duration) {
     tokio::time::pause();
-    tokio::time::advance(duration).await;
+    // The first poll moves the clock. Awaiting it would let another task try to pause the paused clock.
+    _ = pin!(tokio::time::advance(duration)).poll(&mut Context::from_waker(Waker::noop()));
     tokio::time::resume();
+    tokio::task::yield_now().await;
 }
 
 impl MockBroker {
