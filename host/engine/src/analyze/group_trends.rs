@@ -14,7 +14,7 @@ use super::settings::AnalyzerSettings;
 use super::topic_history::TopicHistory;
 use crate::model::packed::Packed;
 use crate::model::positions::PositionRow;
-use crate::model::{Group, Millis, Name, Snapshot, Topic, TopicId, Trend, TrendSum, seconds};
+use crate::model::{Group, Millis, Name, Snapshot, Topic, TopicId, Trend, TrendSum, child_rows, seconds};
 
 /// What is remembered of a group from one snapshot to the next.
 #[derive(Debug, Serialize, Deserialize)]
@@ -92,9 +92,13 @@ impl<'a> GroupPass<'a> {
         self.member_sums = vec![TrendSum::default(); snapshot.members.len()];
         // Going topic by topic keeps a partition's history in the processor's cache for all the groups on it.
         subscriptions.sort_unstable_by_key(|subscription| (subscription.topic, subscription.subscription));
-        for subscription in subscriptions {
-            let trend = self.analyze_subscription(snapshot, &subscription, &mut groups[subscription.group as usize]);
-            snapshot.subscriptions[subscription.subscription as usize].trend = trend;
+        for on_one_topic in subscriptions.chunk_by(|left, right| left.topic == right.topic) {
+            for subscription in on_one_topic {
+                let trend = self.analyze_subscription(snapshot, subscription, &mut groups[subscription.group as usize]);
+                snapshot.subscriptions[subscription.subscription as usize].trend = trend;
+            }
+            let partitions = child_rows(&snapshot.partitions, |partition| partition.topic, on_one_topic[0].topic);
+            self.readers[partitions].iter_mut().for_each(PartitionReaders::finish);
         }
 
         snapshot.summary.imprecise_positions = self.imprecise_positions;

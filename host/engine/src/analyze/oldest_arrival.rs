@@ -3,7 +3,7 @@
 use super::commit_progress::{CommitStep, Sample};
 use super::partition_readers::PartitionReaders;
 use super::position_context::PositionContext;
-use crate::collect::background::{BatchHeader, Resolution, WantedOffset};
+use crate::collect::background::{BatchHeader, Resolution, UnreadOffset, WantedOffset};
 use crate::model::Millis;
 
 /// After a start, lagline waits this many intervals for a commit on a tiered topic to reach offsets that it saw arrive.
@@ -38,12 +38,12 @@ impl<'a> ArrivalFinder<'a> {
     #[inline]
     pub fn find(&mut self, offset: u64, may_look_up: bool) -> Option<Resolution> {
         let PositionContext { settings, clock, topic, log, .. } = *self.context;
-        let Self { batch, is_active, will_soon_be_seen, .. } = *self;
+        let Self { is_active, will_soon_be_seen, .. } = *self;
         let seen = log.timeline.bracket(offset)?.shifted(clock.unix_offset);
-        let wanted = WantedOffset { offset, seen, batch, is_active, will_soon_be_seen };
-        let resolution = log.timestamps.resolve(&wanted, topic.may_be_compacted, &clock.tolerance, 0);
+        let unread = UnreadOffset { offset, seen, batch: self.batch.as_ref() };
+        let resolution = log.timestamps.resolve(&unread, topic.may_be_compacted, &clock.tolerance, 0);
         let wants_lookup = may_look_up && settings.timestamp_lookups && resolution.next_lookup.is_some();
-        self.readers.add(offset, wants_lookup.then_some(wanted));
+        self.readers.add(offset, wants_lookup.then(|| WantedOffset::new(offset, seen, is_active, will_soon_be_seen)));
         Some(resolution)
     }
 }

@@ -11,7 +11,7 @@ pub(super) struct PartitionReaders {
     lowest_unread: Option<u64>,
     /// Each group's oldest unread offset. These are gathered only if the partition's history has to be thinned out.
     all_unread: Option<Vec<u64>>,
-    /// The offsets whose brackets a timestamp lookup can narrow.
+    /// The offsets whose brackets a timestamp lookup can narrow, in ascending order once finished.
     pub wanted: Vec<WantedOffset>,
 }
 
@@ -22,16 +22,22 @@ impl PartitionReaders {
         logs.map(|log| Self { all_unread: log.exceeds(max_history_points).then(Vec::new), ..Self::default() }).collect()
     }
 
+    #[inline]
     pub fn add(&mut self, oldest_unread: u64, wanted: Option<WantedOffset>) {
         self.lowest_unread = Some(self.lowest_unread.map_or(oldest_unread, |lowest| lowest.min(oldest_unread)));
         if let Some(all_unread) = &mut self.all_unread {
             all_unread.push(oldest_unread);
         }
-        if let Some(wanted) = wanted {
-            // Just after a start every position wants a lookup, so spare capacity would cost much memory.
-            self.wanted.reserve_exact(1);
-            self.wanted.push(wanted);
-        }
+        self.wanted.extend(wanted);
+    }
+
+    /// Call this once all groups on the partition have been added.
+    pub fn finish(&mut self) {
+        // Where several groups want one offset, the entry of the group that needs it most is kept.
+        self.wanted.sort_unstable_by_key(|wanted| (wanted.offset, wanted.will_soon_be_seen, !wanted.is_active));
+        self.wanted.dedup_by_key(|wanted| wanted.offset);
+        // Just after a start every position wants a lookup, so spare capacity would cost much memory.
+        self.wanted.shrink_to_fit();
     }
 
     /// Prunes the partition's history to what these groups still need.

@@ -19,7 +19,8 @@ pub(super) fn plan_lookups(
 ) -> LookupRequests {
     let mut requests = LookupRequests {
         topic_configs: Vec::new(),
-        searches: Vec::new(),
+        // A growing list would be copied several times, and leave holes in the heap as large as itself.
+        searches: Vec::with_capacity(readers.iter().filter(|readers| !readers.wanted.is_empty()).count()),
         record_reads: plan_record_reads(snapshot, histories, read_queue),
         stable_offsets: Vec::new(),
         tolerance: clock.tolerance,
@@ -127,11 +128,6 @@ impl<'a> ReachableLog<'a> {
         if history.paused_cycles_left > 0 {
             wanted.clear();
         }
-        // Where several groups want one offset, the entry of the group that needs it most is kept.
-        wanted.sort_unstable_by_key(|wanted| (wanted.offset, wanted.will_soon_be_seen, !wanted.is_active));
-        wanted.dedup_by_key(|wanted| wanted.offset);
-        wanted.shrink_to_fit();
-
         let lacks_upper_bound = wanted.last().is_some_and(|highest| !history.timestamps.has_fact_above(highest.offset));
         let newest_may_have_changed = self.start < self.end && history.timestamps.newest_read_at_end != Some(self.end);
         let wants_newest = (settings.newest_timestamps || lacks_upper_bound) && newest_may_have_changed;
@@ -147,6 +143,7 @@ impl<'a> ReachableLog<'a> {
             wants_newest,
             newest_is_shown: settings.newest_timestamps,
             wanted,
+            batches: history.record_reads.batches().collect(),
             timestamps: history.timestamps.clone(),
             last_searched_at: history.last_searched_at,
             failed_before: history.lookup_backoff.failures() > 0,

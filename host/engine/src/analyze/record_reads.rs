@@ -97,6 +97,11 @@ impl RecordReads {
         finding
     }
 
+    /// The batches are ordered by offset.
+    pub fn batches(&self) -> impl Iterator<Item = BatchHeader> {
+        self.reads.iter().filter_map(|read| if let Next::Record(batch) = read.next { Some(batch) } else { None })
+    }
+
     #[inline]
     pub fn may_read(&self, offset: u64, now: Millis) -> bool {
         now >= self.paused_until && offset >= self.local_start

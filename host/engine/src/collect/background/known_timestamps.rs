@@ -16,20 +16,33 @@ const NO_RECORD: Millis = Millis::MIN;
 
 /// What lookups have shown about one offset.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredFact", into = "StoredFact")]
 struct Fact {
     offset: u64,
     /// No record below `offset` has a later timestamp than this.
     newest_below: Millis,
     /// The timestamp of the record at `offset`. [`NO_RECORD`] when `offset` was the log's end.
     timestamp: Millis,
-    /// The latest time whose lookup found `offset`. Redpanda before 24.3 responds to a time inside a compressed batch
-    /// with the batch's first record, so this can be later than `timestamp`.
-    found_until: Millis,
+}
+
+/// A fact in the trends file, which has a fourth number that is not used.
+type StoredFact = (u64, Millis, Millis, Millis);
+
+impl From<StoredFact> for Fact {
+    fn from((offset, newest_below, timestamp, _): StoredFact) -> Self {
+        Self { offset, newest_below, timestamp }
+    }
+}
+
+impl From<Fact> for StoredFact {
+    fn from(Fact { offset, newest_below, timestamp }: Fact) -> Self {
+        (offset, newest_below, timestamp, 0)
+    }
 }
 
 impl Fact {
     fn new(offset: u64, newest_below: Millis, timestamp: Option<Millis>) -> Self {
-        Self { offset, newest_below, timestamp: timestamp.unwrap_or(NO_RECORD), found_until: 0 }
+        Self { offset, newest_below, timestamp: timestamp.unwrap_or(NO_RECORD) }
     }
 
     #[inline]
@@ -58,20 +71,53 @@ pub(crate) struct KnownTimestamps {
     /// How many times to halve the requests that include this partition, because larger ones timed out.
     #[serde(skip)]
     pub request_halvings: u8,
+    /// Redpanda before 24.3 responds to a time inside a compressed batch with the batch's first record. This has the
+    /// latest time that found each such offset, ordered by offset.
+    #[serde(skip)]
+    found_until: Vec<(u64, Millis)>,
 }
 
-/// An oldest unread offset, with all that is known of it apart from lookups.
+/// An oldest unread offset whose bracket a lookup can narrow. Just after a start, every position has one or two.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WantedOffset {
     pub offset: u64,
-    /// When lagline itself saw the record arrive. This overrides the timestamps where they disagree.
-    pub seen: Bracket,
-    /// The record's batch or, if that was not read, the last batch before it that was.
-    pub batch: Option<BatchHeader>,
+    seen_by: Millis,
+    /// How long before `seen_by` the record had yet to arrive. `u32::MAX` if that is unknown, or no shorter.
+    seen_within: u32,
     /// The group is consuming the partition.
     pub is_active: bool,
     /// The commit is expected to soon reach offsets that lagline saw arrive, and will then need no lookup.
     pub will_soon_be_seen: bool,
+}
+
+impl WantedOffset {
+    /// `seen` is when lagline itself saw the record arrive.
+    pub fn new(offset: u64, seen: Bracket, is_active: bool, will_soon_be_seen: bool) -> Self {
+        let seen_within = seen.earliest.and_then(|earliest| (seen.latest - earliest).try_into().ok());
+        Self {
+            offset,
+            seen_by: seen.latest,
+            seen_within: seen_within.unwrap_or(u32::MAX),
+            is_active,
+            will_soon_be_seen,
+        }
+    }
+
+    /// Lookups depend only on the bracket's ends.
+    pub fn seen(&self) -> Bracket {
+        let earliest = (self.seen_within < u32::MAX).then(|| self.seen_by - Millis::from(self.seen_within));
+        Bracket { earliest, likeliest: self.seen_by, latest: self.seen_by }
+    }
+}
+
+/// An oldest unread offset, with all that is known of it apart from lookups.
+#[derive(Clone, Copy)]
+pub(crate) struct UnreadOffset<'a> {
+    pub offset: u64,
+    /// When lagline itself saw the record arrive. This overrides the timestamps where they disagree.
+    pub seen: Bracket,
+    /// The record's batch or, if that was not read, the last batch before it that was.
+    pub batch: Option<&'a BatchHeader>,
 }
 
 /// What is known of when one record arrived.
@@ -107,12 +153,28 @@ impl KnownTimestamps {
         let newest_below = time - 1;
         match found {
             Some(OffsetAndTimestamp { offset, timestamp }) => {
-                self.insert(Fact { found_until: time, ..Fact::new(offset, newest_below, Some(timestamp)) });
+                self.insert(Fact::new(offset, newest_below, Some(timestamp)));
+                if time > timestamp {
+                    self.add_late_find(offset, time);
+                }
                 self.contradictory |= timestamp < 0;
             }
             // Kafka also finds nothing when it searches the wrong segment. The newest timestamp then contradicts this.
             None => self.insert(Fact::new(self.offset_past_all_records(end), newest_below, None)),
         }
+    }
+
+    fn add_late_find(&mut self, offset: u64, time: Millis) {
+        match self.found_until.binary_search_by_key(&offset, |&(offset, _)| offset) {
+            Ok(index) => self.found_until[index].1 = time.max(self.found_until[index].1),
+            Err(index) => self.found_until.insert(index, (offset, time)),
+        }
+    }
+
+    /// A lookup at this time or earlier would only find `record` again, or one before it.
+    fn searched_until(&self, record: OffsetAndTimestamp) -> Millis {
+        let index = self.found_until.binary_search_by_key(&record.offset, |&(offset, _)| offset);
+        index.map_or(record.timestamp, |index| self.found_until[index].1)
     }
 
     /// Adds the response to a lookup of the newest timestamp.
@@ -143,7 +205,6 @@ impl KnownTimestamps {
                 self.contradictory |= old.timestamp().zip(new.timestamp()).is_some_and(|(old, new)| old != new);
                 old.newest_below = old.newest_below.min(new.newest_below);
                 old.timestamp = old.timestamp().unwrap_or(new.timestamp);
-                old.found_until = old.found_until.max(new.found_until);
             }
             Err(index) => {
                 self.facts.reserve_exact(1);
@@ -181,6 +242,8 @@ impl KnownTimestamps {
             self.keep_only_facts_around(commits);
         }
         self.facts.shrink_to_fit();
+        let facts = &self.facts;
+        self.found_until.retain(|(offset, _)| facts.binary_search_by_key(offset, |fact| fact.offset).is_ok());
     }
 
     /// Keeps the facts that bracket a commit. The last record stays too, since it exposes a false "nothing found".
@@ -213,25 +276,23 @@ impl KnownTimestamps {
         at_latest.saturating_sub(step).max(0)
     }
 
-    /// Brackets the arrival of the wanted record. `lookups_so_far` varies the search.
+    /// Brackets the arrival of the unread record. `lookups_so_far` varies the search.
     pub fn resolve(
         &self,
-        wanted: &WantedOffset,
+        unread: &UnreadOffset,
         may_be_compacted: bool,
         tolerance: &Tolerance,
         lookups_so_far: u32,
     ) -> Resolution {
-        let WantedOffset { offset, seen, .. } = *wanted;
+        let UnreadOffset { offset, seen, batch } = *unread;
         if self.contradictory {
             return Resolution::as_seen(seen, tolerance, None);
         }
         let (below, above) = self.split_after(offset);
         // A lookup at any later time would only find a record that is known to lie above `offset`.
         let searchable_until = above.iter().map(|fact| fact.newest_below).min().unwrap_or(Millis::MAX);
-        let last_record = below.iter().rev().find(|fact| fact.timestamp().is_some());
-        // A lookup at this time or earlier would only find that record again, or one before it.
-        let searched_until = last_record.map_or(-1, |fact| fact.found_until);
-        let mut lower = last_record.and_then(Fact::record);
+        let mut lower = below.iter().rev().find_map(Fact::record);
+        let searched_until = lower.map_or(-1, |record| self.searched_until(record));
         if lower.is_none() && searchable_until < 0 && may_be_compacted {
             // Nothing lies before the log's first record, so that record is the oldest unread one.
             lower = above.first().and_then(|first| Some(OffsetAndTimestamp { offset, timestamp: first.timestamp()? }));
@@ -268,7 +329,7 @@ impl KnownTimestamps {
         let mut needs_lookup = !tolerance.allows(earliest, latest);
 
         // Lookups find the newest timestamp up to the offset. The header shows if the record's own is older than that.
-        let batch = wanted.batch.filter(|batch| batch.first_timestamp >= 0 && !is_exact);
+        let batch = batch.filter(|batch| batch.first_timestamp >= 0 && !is_exact);
         let mut widest_from = earliest;
         if let Some(batch) = batch.filter(|batch| batch.first_timestamp < earliest) {
             if lower.offset < batch.first_offset {

@@ -40,17 +40,18 @@ impl<C, K: Clock> LookupContext<'_, C, K> {
 /// Sends every lookup that needs no remote reader. Returns each broker's searches that must go on with tiered lookups.
 pub(super) async fn run_local_lookups(
     context: &LookupContext<'_, impl BackgroundClient, impl Clock>,
-    searches: Vec<Search>,
+    mut searches: Vec<Search>,
     results: &mut Results,
 ) -> BTreeMap<BrokerId, Vec<Search>> {
-    let mut searches_by_leader = BTreeMap::<BrokerId, Vec<Search>>::new();
-    for mut search in searches {
+    for search in &mut searches {
         // A search works from the back of this list, so active groups go first.
         search.wanted.sort_by_key(|wanted| wanted.is_active);
-        searches_by_leader.entry(search.log.leader.broker).or_default().push(search);
     }
-    let leaders = searches_by_leader.iter_mut().map(async |(&leader, searches)| {
-        let mut sender = LookupSender::new(context, leader);
+    // Just after a start there is a search for every partition, so they are grouped and filtered in place.
+    searches.sort_unstable_by(|left, right| order_of(left).cmp(&order_of(right)));
+    let by_leader = searches.chunk_by_mut(|left, right| left.log.leader.broker == right.log.leader.broker);
+    let leaders = by_leader.map(async |searches| {
+        let mut sender = LookupSender::new(context, searches[0].log.leader.broker);
         let tiered_searches = sender.run_searches(searches).await;
         (sender, tiered_searches)
     });
@@ -63,9 +64,13 @@ pub(super) async fn run_local_lookups(
         sender.report(results);
     }
     // A search that has learned nothing is left out, or it could overwrite what tiered lookups have found meanwhile.
-    let has_news = |search: &Search| !search.may_be_tiered || search.lookups > 0 || search.has_failed;
-    results.searches.extend(searches_by_leader.into_values().flatten().filter(has_news));
+    searches.retain(|search| !search.may_be_tiered || search.lookups > 0 || search.has_failed);
+    results.searches = searches;
     tiered_by_leader
+}
+
+fn order_of(search: &Search) -> (BrokerId, &str, i32) {
+    (search.log.leader.broker, &search.log.topic, search.log.number)
 }
 
 /// Sends one plan's lookups to one broker, one request at a time.

@@ -30,7 +30,7 @@ pub use self::client::{
     BackgroundClient, ClusterDescription, DirectoryUsage, FirstRecord, LogRef, OffsetAndTimestamp, RecordRead,
     TimestampLookup, TopicUsage,
 };
-pub(crate) use self::known_timestamps::{KnownTimestamps, Resolution, WantedOffset};
+pub(crate) use self::known_timestamps::{KnownTimestamps, Resolution, UnreadOffset, WantedOffset};
 pub(crate) use self::plan::{FactRequests, LookupRequests, Requests, TopicReplicas};
 pub use self::plan::{Plan, PlanKind};
 pub use self::results::Results;

@@ -1,8 +1,9 @@
 //! The state of one partition's search for the timestamps at its commits.
 
 use super::arrival_span::Tolerance;
+use super::batch_header::BatchHeader;
 use super::client::{FirstRecord, LogRef, OffsetAndTimestamp, TimestampLookup};
-use super::known_timestamps::{KnownTimestamps, WantedOffset};
+use super::known_timestamps::{KnownTimestamps, UnreadOffset, WantedOffset};
 use crate::model::{KafkaError, KafkaErrorKind, Millis};
 
 /// A search is planned with a copy of the partition's known timestamps, and comes back with what it has added.
@@ -20,6 +21,8 @@ pub(crate) struct Search {
     pub newest_is_shown: bool,
     /// The offsets whose brackets have yet to be narrowed.
     pub wanted: Vec<WantedOffset>,
+    /// The batches that have been read, ordered by offset.
+    pub batches: Vec<BatchHeader>,
     pub timestamps: KnownTimestamps,
     pub last_searched_at: Millis,
     /// An earlier search of this partition failed.
@@ -39,7 +42,7 @@ impl Search {
         match found {
             FirstRecord::At { offset, batch } => {
                 self.wanted[index].offset = offset;
-                self.wanted[index].batch = Some(batch);
+                self.batches.insert(self.batches_up_to(batch.first_offset).len(), batch);
             }
             FirstRecord::NoneBefore(offset) if offset >= self.end => {
                 self.wanted.remove(index);
@@ -47,6 +50,11 @@ impl Search {
             }
             _ => {}
         }
+    }
+
+    /// The batches that begin at `offset` or before it.
+    fn batches_up_to(&self, offset: u64) -> &[BatchHeader] {
+        &self.batches[..self.batches.partition_point(|batch| batch.first_offset <= offset)]
     }
 
     pub(super) fn needs_tiered_lookup(&self) -> bool {
@@ -74,13 +82,15 @@ impl Search {
         }
         // Time 0 would open the oldest segment in the remote tier, however little the group is behind.
         let wanted = self.wanted.last()?;
-        Some(TimestampLookup::From(self.timestamps.step_back(wanted.offset, wanted.seen, tolerance)))
+        Some(TimestampLookup::From(self.timestamps.step_back(wanted.offset, wanted.seen(), tolerance)))
     }
 
     /// Works from the back of `wanted`, where the active groups are, and drops the offsets that need no further lookup.
     fn next_time(&mut self, tolerance: &Tolerance) -> Option<i64> {
         while let Some(wanted) = self.wanted.last() {
-            let resolution = self.timestamps.resolve(wanted, self.may_be_compacted, tolerance, self.lookups);
+            let batch = self.batches_up_to(wanted.offset).last();
+            let unread = UnreadOffset { offset: wanted.offset, seen: wanted.seen(), batch };
+            let resolution = self.timestamps.resolve(&unread, self.may_be_compacted, tolerance, self.lookups);
             if resolution.next_lookup.is_some() {
                 return resolution.next_lookup;
             }
