@@ -2,9 +2,52 @@
 
 use std::borrow::Cow;
 
+use lagline_engine::model::Labels;
+
 use crate::catalogue::{Point, Value};
 
 pub(super) type Label<'a> = (&'a str, Cow<'a, str>);
+
+/// What stands between a line's metric name and its value, without the partition number.
+#[derive(Clone, Copy)]
+pub(super) struct LabelText<'a> {
+    pub text: &'a [u8],
+    /// The index in `text` at which the partition number is inserted.
+    pub partition_index: usize,
+}
+
+/// Adds the cluster's constant labels. A series' own label overrides a constant label of the same name.
+pub(super) fn with_constants<'a>(mut labels: Vec<Label<'a>>, constants: &'a Labels) -> Vec<Label<'a>> {
+    if !constants.is_empty() {
+        labels.extend(constants.iter().map(|(name, value)| (&**name, Cow::from(&**value))));
+        labels.sort_by_key(|&(name, _)| name);
+        labels.dedup_by_key(|(name, _)| *name);
+    }
+    labels
+}
+
+/// Appends a [`LabelText`]'s text, and returns its partition index. The labels must be ordered by name, which is how
+/// kafka_exporter writes them.
+pub(super) fn write_labels<'a>(
+    out: &mut Vec<u8>,
+    mut labels: Vec<Label<'a>>,
+    partition_label: Option<&'a str>,
+) -> usize {
+    let labels_before_partition = labels.partition_point(|&(name, _)| Some(name) < partition_label);
+    if let Some(label) = partition_label {
+        labels.insert(labels_before_partition, (label, "".into()));
+    }
+    let start = out.len();
+    let mut partition_index = 0;
+    for (index, (name, value)) in labels.iter().enumerate() {
+        write_label(out, index, name, value);
+        if index == labels_before_partition {
+            partition_index = out.len() - 1 - start;
+        }
+    }
+    close_labels(out, labels.len());
+    partition_index
+}
 
 /// The text that all lines of one owner share, which is all but the partition number and the value.
 #[derive(Default)]
@@ -15,21 +58,11 @@ pub(super) struct SeriesTemplate {
 }
 
 impl SeriesTemplate {
-    /// The labels must be ordered by name, which is how kafka_exporter writes them.
-    pub fn prepare<'a>(&mut self, name: &str, mut labels: Vec<Label<'a>>, partition_label: Option<&'a str>) {
-        let labels_before_partition = labels.partition_point(|&(name, _)| Some(name) < partition_label);
-        if let Some(label) = partition_label {
-            labels.insert(labels_before_partition, (label, "".into()));
-        }
+    pub fn prepare(&mut self, name: &str, labels: LabelText) {
         self.text.clear();
         self.text.extend_from_slice(name.as_bytes());
-        for (index, (name, value)) in labels.iter().enumerate() {
-            write_label(&mut self.text, index, name, value);
-            if index == labels_before_partition {
-                self.partition_index = self.text.len() - 1;
-            }
-        }
-        close_labels(&mut self.text, labels.len());
+        self.text.extend_from_slice(labels.text);
+        self.partition_index = name.len() + labels.partition_index;
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those bytes.
 //! The same holds for each list of alerts. Only lagline's few metrics about itself are rendered for every scrape.
 
+mod label_texts;
 mod lines;
 mod sections;
 

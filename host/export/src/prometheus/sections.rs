@@ -10,7 +10,8 @@ use std::thread::{self, available_parallelism};
 use lagline_engine::alerts::Alert;
 use lagline_engine::model::{Labels, Snapshot};
 
-use super::lines::{Label, SeriesTemplate, write_line};
+use super::label_texts::LabelTexts;
+use super::lines::{Label, SeriesTemplate, with_constants, write_line};
 use crate::catalogue::{Family, HistogramValue, MetricType, Reading, SampleValue, Selection, SnapshotMetric};
 use crate::encoded_text::{Encoding, TextEncoder};
 use crate::render_cache::Section;
@@ -49,11 +50,12 @@ fn render_catalogue(
     let max_lines: usize = queue.iter().map(|(_, metric)| max_lines_of(metric)).sum();
     let thread_count = MAX_THREADS.min(max_lines / MIN_LINES_PER_THREAD);
 
+    let label_texts = LabelTexts::new(snapshot, selection);
     let next_in_queue = AtomicUsize::new(0);
     let drain_queue = |writer: &mut SectionWriter| {
         let mut rendered = Vec::new();
         while let Some(&(catalogue_index, metric)) = queue.get(next_in_queue.fetch_add(1, Ordering::Relaxed)) {
-            if let Some(section) = writer.snapshot_metric(metric, snapshot, selection)? {
+            if let Some(section) = writer.snapshot_metric(metric, snapshot, selection, &label_texts)? {
                 rendered.push((catalogue_index, section));
             }
         }
@@ -101,16 +103,6 @@ pub(super) fn render_readings(readings: &[Reading], constants: &Labels) -> io::R
     Ok(sections)
 }
 
-/// Adds the cluster's constant labels. A series' own label overrides a constant label of the same name.
-fn with_constants<'a>(mut labels: Vec<Label<'a>>, constants: &'a Labels) -> Vec<Label<'a>> {
-    if !constants.is_empty() {
-        labels.extend(constants.iter().map(|(name, value)| (&**name, Cow::from(&**value))));
-        labels.sort_by_key(|&(name, _)| name);
-        labels.dedup_by_key(|(name, _)| *name);
-    }
-    labels
-}
-
 /// Renders one section after another. A family without series gives no section.
 struct SectionWriter {
     encoder: TextEncoder,
@@ -129,17 +121,17 @@ impl SectionWriter {
         metric: &SnapshotMetric,
         snapshot: &Snapshot,
         selection: &Selection,
+        label_texts: &LabelTexts,
     ) -> io::Result<Option<Section>> {
         let dialect = selection.dialect(metric.scheme, snapshot);
-        let [_, _, partition_label] = dialect.words();
+        let mut label_buffer = Vec::new();
         let mut template = SeriesTemplate::default();
         let mut current_owner = None;
         for point in metric.rows.points(snapshot, selection.markers) {
             if current_owner != Some(point.owner) {
                 current_owner = Some(point.owner);
-                let labels = point.owner.labels(snapshot, dialect, &selection.topic_keys);
-                let labels = with_constants(labels, &selection.labels);
-                template.prepare(metric.names.prometheus, labels, point.partition.map(|_| partition_label));
+                let labels = label_texts.get(point.owner, dialect, point.partition.is_some(), &mut label_buffer);
+                template.prepare(metric.names.prometheus, labels);
             }
             template.write(self.next_line()?, point);
         }
