@@ -36,7 +36,9 @@ pub(super) fn start_members(stage: &Arc<Stage>) -> Vec<Repeating> {
             has_started: false,
         };
         Repeating::start(move || {
-            let step_ends = Instant::now() + STEP;
+            // The threads are joined one by one, and hundreds of whole steps would take most of a minute.
+            let has_ended = member.stage.has_ended.load(Ordering::Relaxed);
+            let step_ends = Instant::now() + if has_ended { STEP / 10 } else { STEP };
             member.step();
             sleep(step_ends.saturating_duration_since(Instant::now()));
         })

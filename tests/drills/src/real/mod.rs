@@ -3,7 +3,7 @@
 mod consumer;
 mod stage;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,9 @@ use crate::score::{FirstCause, Outcome, Score};
 const DYING_BROKER: i32 = 2;
 /// The troubles begin at different times within this many seconds, so that they fall on all parts of a cycle.
 const STAGGER_SECONDS: u64 = 10;
+/// If the producer falls further behind than this, the traffic is not the one that was staged.
+const MAX_SECONDS_UNWRITTEN: i32 = 10;
+static OVERLOADED: Once = Once::new();
 const PROPERTIES: &str = "offsets.topic.replication.factor=1
     group.consumer.heartbeat.interval.ms=1000
     group.consumer.min.heartbeat.interval.ms=1000";
@@ -62,7 +65,7 @@ fn run_on_one_cluster(drills: Vec<Drill>, brokers: i32, plan: Plan) -> Vec<Outco
         Stage::new(drill, &address, &mut admin, Timing { began, troubles_begin: troubles_begin.clone(), delay })
     }));
     let _members = Vec::from_iter(stages.iter().flat_map(consumer::start_members));
-    let _traffic = start_traffic(&address, stages.clone());
+    let _traffic = start_traffic(&address, stages.clone(), brokers == 1);
     for stage in &stages {
         wait_until(&format!("the members of {:?}", stage.drill), || stage.has_started());
     }
@@ -103,7 +106,7 @@ fn run_on_one_cluster(drills: Vec<Drill>, brokers: i32, plan: Plan) -> Vec<Outco
 }
 
 /// One producer writes each second's input of all drills.
-fn start_traffic(address: &str, stages: Vec<Arc<Stage>>) -> Repeating {
+fn start_traffic(address: &str, stages: Vec<Arc<Stage>>, must_keep_up: bool) -> Repeating {
     let settings = [
         ("linger.ms", "100"),
         ("enable.idempotence", "false"),
@@ -114,8 +117,14 @@ fn start_traffic(address: &str, stages: Vec<Arc<Stage>>) -> Repeating {
     let producer = Producer::with(address, &settings);
     let mut next_second = Instant::now();
     Repeating::start(move || {
+        let unwritten = producer.backlog();
         for stage in &stages {
             stage.produce_one_second(&producer);
+        }
+        let per_second = producer.backlog() - unwritten;
+        if must_keep_up && per_second > 0 && unwritten / per_second >= MAX_SECONDS_UNWRITTEN {
+            OVERLOADED
+                .call_once(|| eprintln!("The broker cannot keep up, so the score is void. Run fewer drills at once."));
         }
         next_second += Duration::from_secs(1);
         producer.serve_until(next_second);

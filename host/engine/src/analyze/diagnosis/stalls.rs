@@ -74,7 +74,10 @@ pub(super) fn find_rebalance_storm(
     let recent = (RECENT_CYCLES * clock.interval).max(2 * patience.least) + clock.interval / 2;
     let (cycles, _) = membership.rebalances_since(clock.ended - recent);
     let (latest_cycles, _) = membership.rebalances_since(clock.ended - patience.least);
-    let repeats = cycles >= CYCLES_WITH_REBALANCES && (latest_cycles > 0 || suspect.group.is_rebalancing());
+    // Rebalances that follow each other closely may be counted as one, so a known storm needs no minimum count.
+    let is_known = episode.active_kind() == Some(CauseKind::Rebalancing) && cycles > 0;
+    let repeats =
+        (cycles >= CYCLES_WITH_REBALANCES || is_known) && (latest_cycles > 0 || suspect.group.is_rebalancing());
     if !repeats && membership.rebalancing_for < patience.least {
         return None;
     }
