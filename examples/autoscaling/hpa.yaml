@@ -1,25 +1,31 @@
-# Runs one consumer for each 1,000 offsets of lag, through prometheus-adapter with the rule in prometheus-adapter.yaml.
-# While the series is absent, the HPA reports FailedGetExternalMetric and leaves the replicas as they are.
+# Scales the Deployment `checkout` to the number of consumers that can keep up with its topic, without KEDA.
+# This file needs kube-metrics-adapter, which reads `replicas` from lagline and serves it as an external metric.
+# While lagline responds with an error, the adapter has no new value, and the replicas stay as they are.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: checkout
+  annotations:
+    # The comments in keda.yaml explain the URL.
+    metric-config.external.checkout-replicas.json-path/endpoint: http://lagline.monitoring.svc:9308/api/v1/scale/checkout/orders/earliest?consumers_per_replica=1&max_lag_seconds=60
+    metric-config.external.checkout-replicas.json-path/json-key: $.replicas
+    metric-config.external.checkout-replicas.json-path/interval: 15s
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: checkout}
-  # A group has no lag until it has committed, so one consumer must always run.
   minReplicas: 1
-  # Set this to the topic's partition count. Further consumers would be idle.
   maxReplicas: 12
   metrics:
     - type: External
       external:
         metric:
-          name: lagline_lag_offsets
+          name: checkout-replicas
           selector:
-            # Add `cluster` if lagline watches several.
-            matchLabels: {consumergroup: checkout, topic: orders}
-        target: {type: AverageValue, averageValue: "1000"}
-  # Each change of replicas rebalances the group, and a rebalance adds lag.
+            matchLabels: {type: json-path}
+        # With a target of 1, the value is the number of replicas.
+        target: {type: AverageValue, averageValue: "1"}
+  # By default the HPA ignores a change of up to 10%, and so never goes from 11 replicas to 12.
+  # `tolerance` needs Kubernetes 1.35, or 1.33 with the feature gate HPAConfigurableTolerance. Remove it on older clusters.
+  # lagline itself waits before each step down, so the window only has to cover a restart of lagline.
   behavior:
-    scaleUp: {stabilizationWindowSeconds: 60}
-    scaleDown: {stabilizationWindowSeconds: 600}
+    scaleUp: {tolerance: 0.01}
+    scaleDown: {stabilizationWindowSeconds: 60}

@@ -1,5 +1,5 @@
-# Scales the Deployment `checkout` to the number of consumers that can drain its backlog in --scale.drain-time.
-# This file needs KEDA 2.17 or newer.
+# Scales the Deployment `checkout` to the number of consumers that can keep up with its topic.
+# This file needs KEDA 2.18 or newer. With 2.17, remove `tolerance`.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -18,10 +18,12 @@ spec:
     behavior: currentReplicasIfHigher
   advanced:
     horizontalPodAutoscalerConfig:
-      # Each change of replicas rebalances the group, and a rebalance adds lag.
+      # By default the HPA ignores a change of up to 10%, and so never goes from 11 replicas to 12.
+      # `tolerance` needs Kubernetes 1.35, or 1.33 with the feature gate HPAConfigurableTolerance. Remove it on older clusters.
+      # lagline itself waits before each step down, so the window only has to cover a restart of lagline.
       behavior:
-        scaleUp: {stabilizationWindowSeconds: 60}
-        scaleDown: {stabilizationWindowSeconds: 600}
+        scaleUp: {tolerance: 0.01}
+        scaleDown: {stabilizationWindowSeconds: 60}
   triggers:
     - type: metrics-api
       # With a target of 1, the value is the number of replicas.
@@ -31,6 +33,8 @@ spec:
         # For another drain time, use a path such as /api/v1/drain/2m/checkout/orders/earliest
         # With shards, use the shard that owns the group, such as lagline-1.lagline-shards.monitoring.svc.
         # Any other shard returns 421 and names the right one.
-        url: http://lagline.monitoring.svc:9308/api/v1/scale/checkout/orders/earliest
+        # Set consumers_per_replica to the consumer threads in each pod. Add &throughput=500 if you know how many
+        # records a second one consumer can read. KEDA's aggregateFromKubeServiceEndpoints would drop these parameters.
+        url: http://lagline.monitoring.svc:9308/api/v1/scale/checkout/orders/earliest?consumers_per_replica=1&max_lag_seconds=60
         valueLocation: replicas
         targetValue: "1"

@@ -43,6 +43,7 @@ mod released;
 mod reload;
 mod request_counts;
 mod restarts;
+mod scaling;
 mod secured_broker;
 mod shards;
 mod state_folder;

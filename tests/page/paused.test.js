@@ -27,6 +27,9 @@ test("the page leads to the paused instance", () =>
     const cause = card(page, "Why it is behind");
     await shows(cause.locator(".badge"), "Stuck member");
     await shows(cause.locator(".finding"), new RegExp(`^Records wait for ${name} on ${host}`));
+    const size = card(page, "Recommended size");
+    await shows(size.locator(".badge"), "3 consumers");
+    await shows(size.locator(".label").last(), /^left out as stuck \d+ offsets$/);
 
     await first.getByRole("link").click();
     await shows(card(page, "Partitions").locator(".footnote"), /^Showing \d+ of/);

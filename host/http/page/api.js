@@ -31,6 +31,7 @@
 /** @typedef {Schemas["Plugin"]} Plugin */
 /** @typedef {Schemas["Position"]} Position */
 /** @typedef {Schemas["Sample"]} Sample */
+/** @typedef {Schemas["Scaling"]} Scaling */
 /** @typedef {Schemas["Subscription"]} Subscription */
 /** @typedef {Schemas["SubscriptionDetail"]} SubscriptionDetail */
 /** @typedef {Schemas["Topic"]} Topic */

@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = files! {
     "components/lag-charts.js"
     "components/lag-columns.js"
     "components/pager.js"
+    "components/scaling.js"
     "components/search-box.js"
     "components/table.js"
     "components/topic-badges.js"

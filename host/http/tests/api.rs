@@ -162,6 +162,9 @@ async fn an_error_has_its_status_and_says_why() {
         (&healthy, "scale/new", 404, "earliest or latest"),
         (&healthy, "scale/pay/orders/smallest", 400, "earliest or latest"),
         (&healthy, "drain/0s/pay", 400, "such as 90s"),
+        (&healthy, "scale/pay?consumers_per_replica=0", 400, "from 1 to 10000"),
+        (&healthy, "scale/pay?throughput=NaN", 400, "throughput: expected a number"),
+        (&healthy, "scale/pay?max_lag_seconds=30s", 400, "without a unit"),
         (&off, "scale/pay", 404, "--scale.enabled"),
         (&stale, "groups/pay", 503, "no fresh snapshot"),
         (&stale, "scale/pay", 503, "no fresh snapshot"),
@@ -191,6 +194,8 @@ async fn an_error_has_its_status_and_says_why() {
     }
     assert_eq!(body(&stale, "status").await["stale"], true);
     assert_eq!(body(&several, "clusters/us/drain/10s/pay/orders?api_key=x").await["lag"], 49);
+    let scaling = body(&healthy, "scale/pay?throughput=2.5&max_lag_seconds=30&consumers_per_replica=100").await;
+    assert_eq!(json!([scaling["throughput"], scaling["drain_seconds"], scaling["replicas"]]), json!([2.5, 30.0, 1]));
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ mod other_exporters;
 mod plugins;
 mod reference_cluster;
 mod saving_state;
+mod scaling;
 mod scrapes;
 mod start_up;
 
@@ -55,6 +56,8 @@ enum Benchmark {
     Accuracy,
     /// How often the first cause is right, for troubles that are staged with real consumers
     Drills(drills::Options),
+    /// The scaling routes beside the rule of KEDA's Kafka scaler in a closed loop, and the cost of polling them
+    Scaling,
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
     Alignment,
     /// Replaying the offsets topic on one core, and the memory that it takes
@@ -85,6 +88,7 @@ fn main() {
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
         Some(Benchmark::Drills(options)) => drills::run(&options),
+        Some(Benchmark::Scaling) => scaling::run(),
         Some(Benchmark::Alignment) => alignment::run(),
         Some(Benchmark::Offsets) => offsets_topic::run(),
         Some(Benchmark::Plugins) => plugins::run(),

@@ -125,6 +125,11 @@ impl Producer {
         }
     }
 
+    /// How many records have yet to be written.
+    pub fn backlog(&self) -> i32 {
+        self.0.in_flight_count()
+    }
+
     pub fn flush(&self) {
         // rdkafka's own flush sleeps for 100 ms at a time.
         while self.0.in_flight_count() > 0 {
@@ -191,6 +196,8 @@ pub enum Protocol {
 pub enum Pace {
     /// Takes this long over each record, and commits every second.
     Each(Duration),
+    /// Like `Each`, but pauses partition 0 at its first record there.
+    EachButPartitionZero(Duration),
     /// Stays in the group, and commits nothing.
     Stuck,
 }
@@ -212,15 +219,19 @@ pub fn consume_with(
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", bootstrap).set("group.id", group).set("auto.offset.reset", "earliest");
     config.set("group.protocol", if matches!(protocol, Protocol::Classic) { "classic" } else { "consumer" });
-    config.set("enable.auto.commit", matches!(pace, Pace::Each(_)).to_string()).set("auto.commit.interval.ms", "1000");
+    config.set("enable.auto.commit", (!matches!(pace, Pace::Stuck)).to_string()).set("auto.commit.interval.ms", "1000");
     config.extend(settings.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())));
     let consumer: Arc<BaseConsumer> = Arc::new(config.create().unwrap());
     consumer.subscribe(&[topic]).unwrap();
     let polled = consumer.clone();
-    let member = Repeating::start(move || {
-        if let (Some(Ok(_)), Pace::Each(time)) = (polled.poll(Duration::from_millis(100)), pace) {
-            thread::sleep(time);
+    let member = Repeating::start(move || match (polled.poll(Duration::from_millis(100)), pace) {
+        (Some(Ok(record)), Pace::EachButPartitionZero(_)) if record.partition() == 0 => {
+            let mut partitions = TopicPartitionList::new();
+            partitions.add_partition(record.topic(), 0);
+            polled.pause(&partitions).unwrap();
         }
+        (Some(Ok(_)), Pace::Each(time) | Pace::EachButPartitionZero(time)) => thread::sleep(time),
+        _ => {}
     });
     wait_until("an assignment", || consumer.assignment().is_ok_and(|assigned| assigned.count() > 0));
     member

@@ -1,72 +1,104 @@
-//! Learns how fast one consumer can go, and works out how many consumers a lag takes.
+//! Learns how many offsets a second one consumer can read.
 
-use std::time::Duration;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Trend;
+use super::busy_members::{Measurement, ScalingClock};
+use crate::model::{CauseKind, LagCause};
 
-/// Consumers that have more than this many seconds of work waiting are taken to go as fast as they can.
-const BUSY_SECONDS: f64 = 30.0;
-/// This fraction of a replica is taken for noise in the rates, and is not rounded up.
-const REPLICA_NOISE: f64 = 0.05;
+/// A measurement covers at most about this many rate windows for each member, so that it follows a change.
+const WINDOWS_MEASURED: f32 = 2.0;
+/// Consumers may have become faster since an older measurement, so it no longer keeps a smaller size from being tried.
+const TRUSTED_SECONDS: f32 = 6.0 * 3600.0;
 
-/// When a snapshot was taken, and the window that its rates are taken over.
-#[derive(Clone, Copy)]
-pub(super) struct RateClock {
-    pub now_unix_ms: u64,
-    pub rate_window: Duration,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct MeasuredThroughput {
+    pub per_second: f32,
+    measured_at_unix_ms: u64,
+}
+
+impl MeasuredThroughput {
+    pub fn is_recent(self, clock: ScalingClock) -> bool {
+        clock.seconds_since(self.measured_at_unix_ms) < TRUSTED_SECONDS
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct ConsumerThroughput {
-    pub members: Option<u32>,
-    /// When the number of members last changed.
-    members_since_unix_ms: u64,
-    /// The offsets a second that one consumer can read.
-    rate_per_member: Option<f32>,
+pub(super) struct Throughput {
+    /// The result of the last time that members were busy without an incident.
+    pub usual: Option<MeasuredThroughput>,
+    /// What has been measured since the members last kept up.
+    current: Measurement,
+    /// `current` was measured during an incident. It is used while that lasts, and then discarded.
+    is_of_an_incident: bool,
 }
 
-impl ConsumerThroughput {
-    pub fn without_members() -> Self {
-        Self { members: Some(0), ..Self::default() }
+impl Throughput {
+    pub fn new(usual: Option<MeasuredThroughput>) -> Self {
+        Self { usual, ..Self::default() }
     }
 
-    pub fn updated(mut self, members: Option<u32>, trend: &Trend, unread: u64, clock: RateClock) -> Self {
-        if members != self.members {
-            self.members = members;
-            self.members_since_unix_ms = clock.now_unix_ms;
-        }
-        // Until a whole window has passed, the consume rate is partly that of a different number of members.
-        let unchanged_for = Duration::from_millis(clock.now_unix_ms.saturating_sub(self.members_since_unix_ms));
-        if let Some(rate) = trend.consume_rate
-            && let Some(members @ 1..) = members
-            && rate > 0.0
-            && (unchanged_for >= clock.rate_window || self.rate_per_member.is_none())
-        {
-            let measured = rate / members as f32;
-            let is_busy = unread as f64 > f64::from(rate) * BUSY_SECONDS;
-            self.rate_per_member = Some(match self.rate_per_member {
-                // Consumers that keep up show only the least that they can do, so the best rate so far is kept.
-                Some(best) if !is_busy => best.max(measured),
-                _ => measured,
-            });
-        }
-        self
+    pub fn is_empty(&self) -> bool {
+        self.usual.is_none() && self.current.seconds == 0.0
     }
 
-    /// How many consumers it takes to work off `lag`, and all that is produced meanwhile, in `drain_time`. While the
-    /// rates are unknown, this is the present number of members, or one to start with.
-    pub fn replicas_needed(self, lag: u64, produce_rate: Option<f32>, drain_time: Duration) -> u32 {
-        if lag == 0 && produce_rate == Some(0.0) {
-            return 0;
-        }
-        let has_work = lag > 0 || produce_rate.is_some_and(|rate| rate > 0.0);
-        let replicas = match (self.rate_per_member, produce_rate) {
-            (Some(rate_per_member), Some(produce_rate)) => {
-                let needed_rate = lag as f64 / drain_time.as_secs_f64() + f64::from(produce_rate);
-                (needed_rate / f64::from(rate_per_member) - REPLICA_NOISE).ceil() as u32
-            }
-            _ => self.members.unwrap_or(0),
+    pub fn assumed(&self, clock: ScalingClock) -> Option<MeasuredThroughput> {
+        let current = self.current.per_second();
+        current
+            .map(|per_second| MeasuredThroughput { per_second, measured_at_unix_ms: clock.now_unix_ms })
+            .or(self.usual)
+    }
+
+    /// What a restart keeps. The consumer of a hot partition never stops being busy, so the current measurement counts.
+    pub fn to_keep(self, clock: ScalingClock) -> Option<MeasuredThroughput> {
+        if self.is_of_an_incident { self.usual } else { self.assumed(clock) }
+    }
+
+    /// Call this first in each cycle. A cause is found a minute or so after its trouble began, so it also decides about
+    /// what was measured before.
+    pub fn note_cause(&mut self, cause: Option<&LagCause>) {
+        let kind = cause.filter(|cause| cause.ended_unix_ms.is_none() || cause.kind == CauseKind::SlowGroup);
+        let kind = kind.map(|cause| cause.kind);
+        let is_incident = match kind {
+            // A group that is seen to be slow for the first time has shown its usual throughput.
+            Some(CauseKind::SlowGroup) => self.usual.is_some(),
+            Some(CauseKind::StuckPartition | CauseKind::StuckMember | CauseKind::OpenTransaction) => true,
+            _ => measures_the_trouble(kind),
         };
-        replicas.max(has_work.into())
+        if measures_the_trouble(kind) || (self.is_of_an_incident && !is_incident) {
+            self.current = Measurement::default();
+        }
+        self.is_of_an_incident = is_incident;
     }
+
+    pub fn add(&mut self, measured: Measurement, cause: Option<&LagCause>, members: u32, clock: ScalingClock) {
+        if measures_the_trouble(cause.filter(|cause| cause.ended_unix_ms.is_none()).map(|cause| cause.kind)) {
+            return;
+        }
+        self.current.add(measured);
+        self.scale_current(WINDOWS_MEASURED * clock.window_seconds * members.max(1) as f32 / self.current.seconds);
+    }
+
+    fn scale_current(&mut self, share: f32) {
+        if share < 1.0 {
+            self.current = Measurement { offsets: self.current.offsets * share, seconds: self.current.seconds * share };
+        }
+    }
+
+    /// Call this for a cycle in which no member is busy.
+    pub fn keep_current(&mut self, clock: ScalingClock) {
+        *self = Self::new(self.to_keep(clock));
+    }
+
+    /// A member that keeps up shows the least that it can do.
+    pub fn raise_to(&mut self, per_second: f32) {
+        if let Some(usual) = &mut self.usual {
+            usual.per_second = usual.per_second.max(per_second);
+        }
+        self.current.offsets = self.current.offsets.max(per_second * self.current.seconds);
+    }
+}
+
+/// During these troubles, the rate of a busy member says nothing about what another consumer could do.
+fn measures_the_trouble(kind: Option<CauseKind>) -> bool {
+    matches!(kind, Some(CauseKind::SlowMember | CauseKind::Rebalancing | CauseKind::Broker))
 }

@@ -7,6 +7,7 @@ mod causes;
 mod figures;
 mod groups;
 mod pagination;
+mod scaling;
 mod snapshot_views;
 mod topics;
 mod url_paths;
@@ -17,6 +18,7 @@ pub use self::groups::{
     Group, GroupDetail, Instance, InstanceDetail, Position, Subscription, SubscriptionDetail, Unassigned,
 };
 pub use self::pagination::Window;
+pub use self::scaling::Scaling;
 pub use self::snapshot_views::Views;
 pub use self::topics::{Partition, Topic, TopicDetail};
 pub use self::url_paths::{Addressee, name_in, segment_for};

@@ -9,6 +9,7 @@ import { getIncidents, incidentTable } from "../components/incidents.js";
 import { lagCharts } from "../components/lag-charts.js";
 import { catchUp, isLowerBound, statusBadge, timeLag, trend } from "../components/lag-columns.js";
 import { pager } from "../components/pager.js";
+import { scalingCard } from "../components/scaling.js";
 import { callout, card, heading, labelList, muted, name, tiles } from "../components/widgets.js";
 import { count, countWithNoun, duration, printable, rate } from "../format.js";
 import { linkToList, linkWithQuery, pageOffset, queryString } from "../route.js";
@@ -148,6 +149,7 @@ export const groupView = {
       summaryTiles(group),
       chartRanges(route),
       lagCharts(history.samples),
+      scalingCard(group.scaling),
       instancesCard(context, group),
       partitionsCard(route, group),
       card("Timeline", null, incidentTable(route, timeline.incidents, false), pager(route, timeline, "incidents")),

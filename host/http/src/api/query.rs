@@ -19,6 +19,10 @@ impl Parameter {
     pub const fn integer(name: &'static str, description: &'static str) -> Self {
         Self { name, json_type: "integer", description }
     }
+
+    pub const fn number(name: &'static str, description: &'static str) -> Self {
+        Self { name, json_type: "number", description }
+    }
 }
 
 pub const ORDER: Parameter =
@@ -110,6 +114,16 @@ impl<'a> Query<'a> {
         match text.parse() {
             Ok(number) if number <= max => Ok(Some(number)),
             _ => Err(ApiError::bad_request(format!("{name}: expected a whole number from 0 to {max}"))),
+        }
+    }
+
+    pub fn positive_number(&self, name: &str) -> Result<Option<f32>, ApiError> {
+        let Some(text) = self.get(name) else { return Ok(None) };
+        match text.parse() {
+            Ok(number) if (1e-3..=1e9).contains(&number) => Ok(Some(number)),
+            _ => Err(ApiError::bad_request(format!(
+                "{name}: expected a number from 0.001 to 1000000000, without a unit"
+            ))),
         }
     }
 

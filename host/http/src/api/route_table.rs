@@ -1,6 +1,6 @@
 //! Every route of the API.
 
-use lagline_export::views::{GroupDetail, SubscriptionDetail, TopicDetail};
+use lagline_export::views::{Scaling, SubscriptionDetail, TopicDetail};
 use schemars::{JsonSchema, json_schema};
 
 use super::capacity::Pool;
@@ -26,7 +26,7 @@ pub static ROUTES: &[Route] = &[
         .with_query(alerts::PARAMETERS),
     snapshot_route::<groups::Groups>("groups", "Consumer groups, worst first", groups::list)
         .with_strict_query(groups::PARAMETERS),
-    detail_route::<GroupDetail>("groups/{group}", "One group, with its topics and instances", groups::detail),
+    detail_route::<groups::Detail>("groups/{group}", "One group, with its topics and instances", groups::detail),
     snapshot_route::<groups::History>("groups/{group}/history", "A group's recent lag", groups::history)
         .with_query(groups::HISTORY_PARAMETERS),
     incidents_route("groups/{group}/incidents", "A group's changes of status and cause, its alerts and its rebalances"),
@@ -92,5 +92,6 @@ const fn incidents_route(pattern: &'static str, summary: &'static str) -> Route 
 }
 
 const fn scaling_route(pattern: &'static str, summary: &'static str) -> Route {
-    Route { pool: Pool::Scaling, ..snapshot_route::<scaling::Scaling>(pattern, summary, scaling::recommend) }
+    let route = snapshot_route::<Scaling>(pattern, summary, scaling::recommend);
+    Route { pool: Pool::Scaling, ..route.with_query(scaling::PARAMETERS) }
 }

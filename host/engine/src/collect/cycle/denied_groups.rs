@@ -4,14 +4,15 @@
 //! to the broker's authorizer log. So such a group is left out, as Kafka itself does without Describe on the cluster.
 //!
 //! A group that could be read before is shown as unknown for an hour first. Its ACL may be missing by mistake, and
-//! leaving the group out would resolve its alerts.
+//! leaving the group out would resolve its alerts. After that it is still retried even if Kafka does not list it, so
+//! that an autoscaler is never told that the group is new.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::group_listing::GroupListing;
-use super::known_groups::KnownGroups;
-use crate::model::{DENIAL_PAUSE, HiddenGroups, Name};
+use super::known_groups::{KnownGroups, RememberedGroup};
+use crate::model::{DENIAL_PAUSE, GroupType, HiddenGroups, Name};
 
 /// A group that could be read before is retried this soon, because tools replace an ACL by deleting it and creating it
 /// again.
@@ -28,6 +29,8 @@ pub(super) struct DeniedGroups {
 struct Denial {
     first_at: Duration,
     retry_at: Duration,
+    /// Set while a group that was known before is left out.
+    known_as: Option<GroupType>,
 }
 
 impl DeniedGroups {
@@ -36,8 +39,20 @@ impl DeniedGroups {
         self.groups.get(group).is_some_and(|denial| self.now < denial.retry_at)
     }
 
-    pub fn begin_cycle(&mut self, now: Duration) {
+    /// The groups that were known before, and are left out now.
+    pub fn remember(&self) -> impl Iterator<Item = RememberedGroup> {
+        self.groups
+            .iter()
+            .filter_map(|(name, denial)| Some(RememberedGroup::without_topics(name.clone(), denial.known_as?)))
+    }
+
+    pub fn begin_cycle(&mut self, now: Duration, known_groups: &mut KnownGroups) {
         self.now = now;
+        for (name, denial) in self.groups.iter_mut().filter(|(_, denial)| now >= denial.retry_at) {
+            if let Some(group_type) = denial.known_as.take() {
+                known_groups.restore(RememberedGroup::without_topics(name.clone(), group_type));
+            }
+        }
         // A group that was not retried when its retry was due is no longer listed.
         self.groups.retain(|_, denial| now < denial.retry_at + DENIAL_PAUSE);
     }
@@ -51,10 +66,9 @@ impl DeniedGroups {
             let was_read_before = known_groups.has_commits_of(group);
             let pause = if first_denied_at.is_none() && was_read_before { FIRST_RETRY } else { DENIAL_PAUSE };
             let first_at = first_denied_at.unwrap_or(now);
-            self.groups.insert(group.clone(), Denial { first_at, retry_at: now + pause });
-            if !was_read_before || now - first_at >= DENIAL_PAUSE {
-                known_groups.remove(group);
-            }
+            let is_left_out = !was_read_before || now - first_at >= DENIAL_PAUSE;
+            let known_as = if is_left_out { known_groups.remove(group) } else { None };
+            self.groups.insert(group.clone(), Denial { first_at, retry_at: now + pause, known_as });
         }
     }
 

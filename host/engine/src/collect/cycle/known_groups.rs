@@ -29,6 +29,12 @@ pub struct RememberedGroup {
     topics: Vec<(Name, TopicId)>,
 }
 
+impl RememberedGroup {
+    pub(super) fn without_topics(name: Name, group_type: GroupType) -> Self {
+        Self { name, group_type, topics: Vec::new() }
+    }
+}
+
 /// A group's commits on one topic.
 #[derive(Debug)]
 pub(super) struct KnownCommits {
@@ -62,8 +68,9 @@ impl KnownGroups {
         self.0.get(name).is_some_and(|group| !group.commits.is_empty())
     }
 
-    pub fn remove(&mut self, name: &str) {
-        self.0.remove(name);
+    /// Returns the group's type if the group was known.
+    pub fn remove(&mut self, name: &str) -> Option<GroupType> {
+        Some(self.0.remove(name)?.group_type)
     }
 
     /// Adds the groups that are new, and forgets the ones that are gone.

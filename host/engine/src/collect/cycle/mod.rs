@@ -84,7 +84,9 @@ impl Collector {
     }
 
     pub fn remembered_groups(&self) -> Vec<RememberedGroup> {
-        self.known_groups.remember()
+        let mut groups = self.known_groups.remember();
+        groups.extend(self.denied_groups.remember());
+        groups
     }
 
     /// Takes up the groups that an earlier process knew, except those that the settings now leave out. They are
@@ -186,7 +188,7 @@ impl Collector {
             self.known_groups = KnownGroups::default();
             self.denied_groups = DeniedGroups::default();
         }
-        self.denied_groups.begin_cycle(now);
+        self.denied_groups.begin_cycle(now, &mut self.known_groups);
     }
 
     /// Lower offsets are read first, so that a log that moves meanwhile never seems to start after its end.

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use lagline_engine::model::{CauseKind, Snapshot, Status};
 use lagline_export::json;
-use lagline_export::views::{Group, Views, Window};
+use lagline_export::views::{Group, GroupDetail, Scaling, Views, Window};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::scaling;
 use crate::advice;
 use crate::api::error::ApiError;
 use crate::api::label_selector::{LABELS, LabelSelector};
@@ -165,6 +166,15 @@ fn sort(groups: &mut [u32], key: SortKey, views: &Views) -> Order {
     if key == SortKey::Name { Order::Ascending } else { Order::Descending }
 }
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "GroupDetail")]
+pub struct Detail<'a> {
+    #[serde(flatten)]
+    group: GroupDetail<'a>,
+    /// What `scale/{group}` tells an autoscaler. Null if that route is off or has no figures.
+    scaling: Option<Scaling>,
+}
+
 pub fn detail(request: &ClusterRequest) -> JsonResult {
     let paging = OptionalPaging::from_query(&request.query)?;
     let snapshot = request.fresh_snapshot()?;
@@ -177,7 +187,8 @@ pub fn detail(request: &ClusterRequest) -> JsonResult {
     check_position_count(paging.rows_on_page(empty_page.total()), request.max_bytes)?;
 
     let mut window = paging.window();
-    let body = views.group_page(group, &mut window);
+    let scaling = scaling::of_group(request, &snapshot.groups[group as usize].kafka_name);
+    let body = Detail { group: views.group_page(group, &mut window), scaling };
     request.respond(Paged { body, page: paging.page(&window) })
 }
 

@@ -1,44 +1,38 @@
 //! The routes for autoscalers. They use the names in Kafka, and no plugin affects them.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
-use lagline_engine::scaling::{ResetPolicy, ScalingError, ScalingFigures, ScalingSnapshot};
-use lagline_export::catalogue::rounded;
-use schemars::JsonSchema;
-use serde::Serialize;
+use lagline_engine::scaling::{ResetPolicy, ScalingError, ScalingFigures, ScalingRequest, ScalingSnapshot};
+use lagline_export::views::Scaling;
 
 use crate::advice;
 use crate::api::error::ApiError;
 use crate::api::lookup::check_shard;
+use crate::api::query::Parameter;
 use crate::api::request::ClusterRequest;
 use crate::api::response::{JsonResult, Timestamped, to_json};
 use crate::served_cluster::ServedCluster;
 
 const RESET_POLICY_HINT: &str = "to count from a reset policy, request scale/{group}/{topic}/earliest or latest";
+const MAX_CONSUMERS_PER_REPLICA: u32 = 10_000;
 
-#[derive(Serialize, JsonSchema)]
-pub struct Scaling {
-    /// The number of offsets that the group has yet to consume. It is never null and never a partial sum.
-    lag: u64,
-    /// How long the oldest unconsumed record has waited.
-    lag_seconds: Option<f64>,
-    /// The number of consumers needed to consume the lag, and all that is produced meanwhile, in `drain_seconds`. It
-    /// is at most `partitions`.
-    replicas: u32,
-    drain_seconds: f64,
-    partitions: u32,
-    uncommitted_partitions: u32,
-    /// The number of members that are assigned a partition.
-    members: Option<u32>,
-}
+const CONSUMERS_PER_REPLICA: Parameter =
+    Parameter::integer("consumers_per_replica", "How many members of the group each replica runs: by default 1.");
+const THROUGHPUT: Parameter = Parameter::number(
+    "throughput",
+    "The offsets per second that one consumer can read. By default lagline measures it.",
+);
+const MAX_LAG_SECONDS: Parameter =
+    Parameter::number("max_lag_seconds", "A lag in seconds that the group should stay under.");
+pub const PARAMETERS: &[Parameter] = &[CONSUMERS_PER_REPLICA, THROUGHPUT, MAX_LAG_SECONDS];
 
-/// What an autoscaler requests in the path.
+/// What an autoscaler requests in the path and the query.
 #[derive(Clone, Copy)]
 struct Target<'a> {
     group: &'a str,
     topic: Option<&'a str>,
-    reset: Option<ResetPolicy>,
-    drain_time: Duration,
+    request: ScalingRequest,
 }
 
 pub fn recommend(request: &ClusterRequest) -> JsonResult {
@@ -55,16 +49,16 @@ pub fn recommend(request: &ClusterRequest) -> JsonResult {
     // A topic that was first requested after the snapshot's cycle began may exist although the snapshot lacks it.
     let is_topic_pending = topic_requested_for.is_some_and(|requested_for| requested_for <= age);
     let figures = target.evaluate(snapshot).map_err(|error| explain(error, target, is_topic_pending))?;
-    let body = Scaling {
-        lag: figures.lag,
-        lag_seconds: figures.lag_seconds.map(rounded),
-        replicas: figures.replicas,
-        drain_seconds: target.drain_time.as_secs_f64(),
-        partitions: figures.partitions,
-        uncommitted_partitions: figures.uncommitted_partitions,
-        members: figures.members,
-    };
-    to_json(&Timestamped::new(body, snapshot.taken_at_unix_ms, age), request.max_bytes)
+    let body = Scaling::new(&figures, &target.request);
+    to_json(&Timestamped::new(body, snapshot.taken_at_unix_ms(), age), request.max_bytes)
+}
+
+/// What `scale/{group}` would respond with. `None` if that would be an error.
+pub fn of_group(request: &ClusterRequest, kafka_name: &str) -> Option<Scaling> {
+    let scaling_request = ScalingRequest::new(request.cluster.drain_time?);
+    let figures =
+        request.published.fresh_scaling(request.now)?.snapshot.for_group(kafka_name, &scaling_request).ok()?;
+    Some(Scaling::new(&figures, &scaling_request))
 }
 
 impl<'a> Target<'a> {
@@ -80,19 +74,39 @@ impl<'a> Target<'a> {
         let Some(drain_time) = drain_time.filter(|time| !time.is_zero()) else {
             return Err(ApiError::bad_request("expected a drain time such as 90s or 5m"));
         };
-        let reset = match path.reset.as_deref() {
+        let reset_policy = match path.reset.as_deref() {
             None => None,
             Some("earliest") => Some(ResetPolicy::Earliest),
             Some("latest") => Some(ResetPolicy::Latest),
             Some(_) => return Err(ApiError::bad_request("expected earliest or latest as the reset policy")),
         };
-        Ok(Self { group: path.group().unwrap_or_default(), topic: path.topic(), reset, drain_time })
+        let query = &request.query;
+        let consumers_per_replica = match query.get(CONSUMERS_PER_REPLICA.name) {
+            None => NonZeroU32::MIN,
+            Some(text) => {
+                text.parse().ok().filter(|count: &NonZeroU32| count.get() <= MAX_CONSUMERS_PER_REPLICA).ok_or_else(
+                    || {
+                        ApiError::bad_request(format!(
+                            "consumers_per_replica: expected a whole number from 1 to {MAX_CONSUMERS_PER_REPLICA}"
+                        ))
+                    },
+                )?
+            }
+        };
+        let request = ScalingRequest {
+            drain_time,
+            reset_policy,
+            consumers_per_replica,
+            throughput: query.positive_number(THROUGHPUT.name)?,
+            max_lag: query.positive_number(MAX_LAG_SECONDS.name)?.map(Duration::from_secs_f32),
+        };
+        Ok(Self { group: path.group().unwrap_or_default(), topic: path.topic(), request })
     }
 
     fn evaluate(self, snapshot: &ScalingSnapshot) -> Result<ScalingFigures, ScalingError> {
         match self.topic {
-            Some(topic) => snapshot.for_topic(self.group, topic, self.reset, self.drain_time),
-            None => snapshot.for_group(self.group, self.drain_time),
+            Some(topic) => snapshot.for_topic(self.group, topic, &self.request),
+            None => snapshot.for_group(self.group, &self.request),
         }
     }
 }
@@ -116,7 +130,7 @@ fn request_foreign_topic(cluster: &ServedCluster, target: Target) -> Option<Dura
 
 /// A reset policy treats a missing group as a new one. That would be wrong for a group whose type is excluded.
 fn check_excluded_types(cluster: &ServedCluster, target: Target, snapshot: &ScalingSnapshot) -> Result<(), ApiError> {
-    let without_reset = Target { reset: None, ..target };
+    let without_reset = Target { request: ScalingRequest { reset_policy: None, ..target.request }, ..target };
     if !cluster.cycle_settings.excluded_types.is_empty()
         && without_reset.evaluate(snapshot) == Err(ScalingError::NoGroup)
     {
