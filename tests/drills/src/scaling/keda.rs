@@ -1,6 +1,7 @@
 //! The rule of KEDA's Kafka scaler, as its documentation describes it.
 
-use super::{Scaler, Workload};
+use super::closed_loop::Scaler;
+use super::workload::Workload;
 
 #[derive(Clone, Debug, Default)]
 pub struct KedaRule {

@@ -4,7 +4,8 @@ use lagline_engine::model::GroupType;
 use lagline_engine::scaling::{Recommendation, ScalingRequest, ScalingSnapshot};
 use lagline_engine::sim::{Monitor, World, analyzer_settings};
 
-use super::{Scaler, Workload};
+use super::closed_loop::Scaler;
+use super::workload::Workload;
 
 const NAME: &str = "orders";
 const CYCLE_SECONDS: u32 = Monitor::INTERVAL.as_secs() as u32;

@@ -2,27 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use super::Shape;
+use super::workload::{Conditions, Shape};
 
 const HOUR: u32 = 3_600;
-
-/// What happens in one second. Each kind of trouble is on partition 0.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Conditions {
-    /// This is spread evenly over the partitions.
-    pub input: f64,
-    pub hot_input: f64,
-    pub has_poison_record: bool,
-    pub has_open_transaction: bool,
-    /// One more member joins and leaves every few seconds.
-    pub has_flapping_member: bool,
-}
-
-impl Conditions {
-    pub fn steady(input: f64) -> Self {
-        Self { input, ..Self::default() }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Trace {

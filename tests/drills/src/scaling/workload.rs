@@ -5,8 +5,6 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::{Conditions, Cost};
-
 const POD_START_SECONDS: Range<u32> = 20..40;
 const REBALANCE_SECONDS: u32 = 5;
 const COMMIT_INTERVAL: u32 = 5;
@@ -30,6 +28,35 @@ impl Shape {
     pub const fn new(partitions: usize) -> Self {
         Self { partitions, replicas: 1, consumers_per_replica: 1, throughput: 100.0, is_share_group: false, seed: 1 }
     }
+}
+
+/// What happens in one second. Each kind of trouble is on partition 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Conditions {
+    /// This is spread evenly over the partitions.
+    pub input: f64,
+    pub hot_input: f64,
+    pub has_poison_record: bool,
+    pub has_open_transaction: bool,
+    /// One more member joins and leaves every few seconds.
+    pub has_flapping_member: bool,
+}
+
+impl Conditions {
+    pub fn steady(input: f64) -> Self {
+        Self { input, ..Self::default() }
+    }
+}
+
+/// What running a trace has cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    pub replica_seconds: u64,
+    pub records: f64,
+    /// The records that waited for longer than [`Workload::LATE_AFTER`].
+    pub late_records: f64,
+    /// How often the number of replicas was changed.
+    pub changes: u32,
 }
 
 #[derive(Clone, Debug, Default)]
