@@ -64,7 +64,7 @@ test("odd names stay text, and their links work", async (t) => {
       await shows(page.locator("h1 .name"), shown);
       await shows(card(page, "Instances").locator(".row-link"), shown);
       await shows(page.locator(".callout strong"), `${shown} on 10.0.0.1 is stalled`);
-      await shows(page.locator(".label"), ...(name.length > 0 && name.length <= 60 ? [`copy ${shown}`] : []));
+      await shows(page.locator(".facts .label"), ...(name.length > 0 && name.length <= 60 ? [`copy ${shown}`] : []));
       await assertOnlyText(page);
       await page.goBack();
     }

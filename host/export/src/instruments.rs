@@ -23,12 +23,6 @@ use crate::output_health::OutputHealth;
 /// end-to-end probe's topic, which by default has one partition for each broker. The limit is no higher because the SDK
 /// reserves a table of this size for each instrument.
 pub(crate) const MAX_SERIES: usize = 7_000;
-/// The instruments outside the probe have at most a few series for each Kafka API or plugin.
-const MAX_SERIES_OUTSIDE_THE_PROBE: usize = 800;
-
-fn max_series_of(name: &str) -> usize {
-    if name.contains("_end_to_end_") { MAX_SERIES } else { MAX_SERIES_OUTSIDE_THE_PROBE }
-}
 
 /// A set of instruments that are read together. Clones share the set.
 #[derive(Clone)]
@@ -63,7 +57,7 @@ impl Default for Instruments {
 impl Instruments {
     /// Creates the set for one cluster.
     pub fn new() -> Self {
-        let manual = ManualMeter::new(Resource::builder_empty().build(), max_series_of);
+        let manual = ManualMeter::new(Resource::builder_empty().build(), MAX_SERIES);
         Self(Arc::new(Shared { manual, registry: Mutex::default(), output_health: OutputHealth::default() }))
     }
 

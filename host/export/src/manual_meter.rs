@@ -26,15 +26,13 @@ pub struct ManualMeter {
 }
 
 impl ManualMeter {
-    /// `max_points` gives the cardinality limit for an instrument's name. The SDK merges all points beyond that limit into one.
-    pub fn new(resource: Resource, max_points: fn(&str) -> usize) -> Self {
+    /// `max_points` is each instrument's cardinality limit. The SDK merges all points beyond that limit into one.
+    pub fn new(resource: Resource, max_points: usize) -> Self {
         let reader = SharedReader(Arc::new(ManualReader::builder().build()));
         let provider = SdkMeterProvider::builder()
             .with_resource(resource)
             .with_reader(reader.clone())
-            .with_view(move |instrument: &Instrument| {
-                Stream::builder().with_cardinality_limit(max_points(instrument.name())).build().ok()
-            })
+            .with_view(move |_: &Instrument| Stream::builder().with_cardinality_limit(max_points).build().ok())
             .build();
         let meter = provider.meter_with_scope(scope());
         Self { meter, reader, _provider: provider }

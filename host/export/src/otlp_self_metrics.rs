@@ -32,7 +32,7 @@ pub struct SelfMetricsMeter {
 
 impl SelfMetricsMeter {
     pub fn new(resource: Resource, instruments: &Instruments, selection: Arc<Selection>) -> Self {
-        let manual = ManualMeter::new(resource, |_| MAX_SERIES);
+        let manual = ManualMeter::new(resource, MAX_SERIES);
         instruments.mirror_histograms(manual.meter.clone(), selection.clone());
         Self {
             manual,

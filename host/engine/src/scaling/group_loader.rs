@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::busy_members::{MemberWork, ScalingClock};
+use super::busy_members::{Activity, MemberWork, ScalingClock};
 use super::consumer_watch::{ConsumerWatch, Observation};
 use super::scaling_snapshot::{GroupLoad, Hold, ScalingSnapshot};
 use super::situation::Sharing;
@@ -16,8 +16,10 @@ use crate::model::{
 
 /// A hold outlasts the last rebalance by this many rate windows, since pods that start together join one by one.
 const WINDOWS_HELD: f32 = 0.3;
-/// A large group may never be without rebalances. Unless they are why it is behind, a hold ends after this many windows.
+/// A large group may never be without rebalances. If it is behind for another reason, its hold ends after this many windows.
 const MOST_WINDOWS_HELD: f32 = 3.0;
+/// A group that spends this share of a hold rebalancing is in a storm, even before that is known as its cause.
+const SHARE_OF_A_STORM: f32 = 0.25;
 
 impl ScalingSnapshot {
     /// `hidden_groups` comes from the same cycle as `snapshot`, and `earlier` from the cycle before. `rate_window` is
@@ -227,15 +229,21 @@ impl<'a> GroupLoader<'a> {
         let changed_at = load.changed_at_unix_ms?;
         let is_storm = active_cause(group.cause.as_deref(), CauseKind::Rebalancing).is_some();
         let must_hold = is_storm || group.is_rebalancing() || group.member_count.is_none();
+        let rebalancing_seconds = group.rebalancing_seconds.unwrap_or(0.0);
         let Some(hold) = &earlier.hold else {
             return (must_hold || changed_at == clock.now_unix_ms).then(|| Hold {
                 began_unix_ms: clock.now_unix_ms,
+                rebalancing_seconds_before: rebalancing_seconds,
                 has_grown: load.members > earlier.members,
                 situations: Arc::new(self.earlier.situations_to_hold(earlier)),
             });
         };
-        let follows_a_storm = group.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::Rebalancing);
-        let may_go_on = follows_a_storm || clock.windows_since(hold.began_unix_ms) < MOST_WINDOWS_HELD;
+        let share_rebalancing =
+            (rebalancing_seconds - hold.rebalancing_seconds_before) as f32 / clock.seconds_since(hold.began_unix_ms);
+        let may_go_on = clock.windows_since(hold.began_unix_ms) < MOST_WINDOWS_HELD
+            || load.watch.activity() == Activity::KeepsUp
+            || share_rebalancing >= SHARE_OF_A_STORM
+            || group.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::Rebalancing);
         let is_settling = may_go_on && clock.windows_since(changed_at) < WINDOWS_HELD;
         // All pods of a group that has work are being replaced, or have failed.
         let awaits_members = load.members == Some(0) && hold.situations.had_work && self.scaling.has_work(load);

@@ -47,6 +47,8 @@ pub(super) struct GroupLoad {
 #[derive(Clone, Debug)]
 pub(super) struct Hold {
     pub began_unix_ms: u64,
+    /// The group's total time spent rebalancing when the hold began.
+    pub rebalancing_seconds_before: f64,
     /// A member has joined since, so the rebalance is not just that of a step down.
     pub has_grown: bool,
     pub situations: Arc<HeldSituations>,

@@ -56,7 +56,7 @@ fn in_chunks<Points: Iterator>(
     let mut points = points.peekable();
     std::iter::from_fn(move || {
         points.peek()?;
-        let manual_meter = ManualMeter::new(resource.clone(), |_| MAX_POINTS_PER_CHUNK);
+        let manual_meter = ManualMeter::new(resource.clone(), MAX_POINTS_PER_CHUNK);
         fill(&manual_meter.meter, &mut points);
         Some(manual_meter.collect())
     })

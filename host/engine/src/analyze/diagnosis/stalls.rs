@@ -47,17 +47,21 @@ pub(super) fn check_stall_across_owners(suspect: &Suspect, episode: &Episode, is
     let Some(stuck) = find_position(suspect, stall) else { return Finding::Nothing };
     let mut others = suspect.positions.iter().filter(|position| position.partition_index != stuck.partition_index);
     let is_far_behind = |position: &SeenPosition| position.stalled + patience.gap + clock.interval / 2 < stuck.stalled;
-    if !suspect.is_paused(stuck) || !others.all(|position| !suspect.is_paused(position) || is_far_behind(position)) {
+    if !suspect.is_paused(stuck)
+        || !others.clone().all(|position| !suspect.is_paused(position) || is_far_behind(position))
+    {
         return Finding::Nothing;
     }
     let is_stuck = stuck.stalled >= patience.limit;
     // A record that crashes its consumer causes rebalances. But rebalances can also leave no owner the time to commit.
     if is_in_a_storm && !(is_stuck && stall.owners.len() > 1 && stall.was_held_for_a_cycle) {
-        return if stuck.stalled < 2 * patience.limit + clock.interval / 2 {
-            Finding::Pending
-        } else {
-            Finding::Nothing
-        };
+        if stuck.stalled < 2 * patience.limit + clock.interval / 2 {
+            return Finding::Pending;
+        }
+        // In a quick crash loop no owner lasts for a cycle. A storm would have held up the other partitions too.
+        if !others.all(|position| position.age < patience.limit) {
+            return Finding::Nothing;
+        }
     }
     if !is_stuck || stall.owners.len() < 2 {
         return Finding::Nothing;
