@@ -14,8 +14,8 @@ const PLAN: Plan = Plan {
 
 #[derive(Args)]
 pub struct Options {
-    /// The first drill's seed. The rules were tuned on seeds below 3000000
-    #[arg(long, default_value_t = 3_000_000)]
+    /// The first drill's seed. The rules were tuned on seeds below 4000000
+    #[arg(long, default_value_t = 4_000_000)]
     first_seed: u64,
     /// How many drills to run. 13 of every 16 have trouble
     #[arg(long, default_value_t = 256)]

@@ -5,7 +5,7 @@ use lagline_rig::number_from;
 
 #[test]
 fn the_first_cause_is_nearly_always_right_and_no_healthy_group_gets_one() {
-    let first = number_from("FIRST_SEED", 3_000_000);
+    let first = number_from("FIRST_SEED", 4_000_000);
     let score =
         Score((first..first + number_from("SEEDS", 2_000)).map(|seed| simulated::run(Drill::new(seed))).collect());
     println!("{score}\n{}", score.misses());

@@ -170,6 +170,7 @@ fn kinds_of_groups_that_hang_together(delay: u32) -> Vec<CauseKind> {
 #[test]
 fn of_several_offsets_at_which_two_groups_hang_only_one_that_has_waited_longer_is_blamed() {
     assert_eq!(kinds_of_groups_that_hang_together(2), [CauseKind::StuckPartition]);
+    assert_eq!(kinds_of_groups_that_hang_together(1), [CauseKind::Undetermined]);
     assert_eq!(kinds_of_groups_that_hang_together(0), [CauseKind::Undetermined]);
 }
 

@@ -6,7 +6,7 @@ use super::group_watch::GroupWatch;
 use super::other_groups::OtherGroups;
 use super::rates::RateCheck;
 use super::stalls::{check_stall_across_owners, find_rebalance_storm, find_stuck_partition_or_member, follow_owners};
-use super::suspect::Suspect;
+use super::suspect::{SeenPosition, Suspect};
 use super::transactions::StableOffsets;
 use crate::analyze::cycle_times::CycleClock;
 use crate::analyze::topic_history::TopicHistory;
@@ -67,10 +67,9 @@ impl<'a> Examiner<'a> {
         if let Some(cause) = find_failing_broker(suspect, &stuck, &self.others) {
             return Finding::Cause(cause);
         }
-        // Groups that stop at one record also stop on their other partitions, where records then begin to wait later.
         let shared = self.others.shared_offsets(suspect, &stuck);
-        if let [(position, groups), later @ ..] = &shared[..]
-            && later.iter().all(|(other, _)| other.stalled + suspect.clock.interval / 2 < position.stalled)
+        if let Some((position, groups)) = shared.first()
+            && self.has_stopped_first(suspect, position)
         {
             return Finding::Cause(
                 suspect.stall_at(CauseKind::StuckPartition, position).with(Measure::OtherGroups, *groups as f32),
@@ -97,6 +96,18 @@ impl<'a> Examiner<'a> {
                 (cause, _) => cause.into(),
             }
         })
+    }
+
+    /// Groups that stop at one record also stop on their other partitions. The last commits of a member that hangs may be
+    /// a gap apart, so only an offset that has waited longer than that before all others points to the record.
+    fn has_stopped_first(&self, suspect: &Suspect<'a>, first: &SeenPosition) -> bool {
+        let margin = suspect.patience.gap + suspect.clock.interval / 2;
+        let rivals = Vec::from_iter(suspect.positions.iter().filter(|other| {
+            other.partition_index != first.partition_index
+                && other.stalled > 0
+                && other.stalled + margin >= first.stalled
+        }));
+        self.others.shared_offsets(suspect, &rivals).is_empty()
     }
 
     fn check_rates(&self, suspect: &Suspect, watch: &GroupWatch, episode: &Episode) -> Finding {
