@@ -36,6 +36,11 @@ impl LagCause {
         self.subject.instances.len() <= CauseSubject::MAX_INSTANCES && self.evidence.len() <= MAX_MEASURES
     }
 
+    /// Returns `None` once the trouble has ended.
+    pub fn active_kind(&self) -> Option<CauseKind> {
+        self.ended_unix_ms.is_none().then_some(self.kind)
+    }
+
     pub fn measured(&self, wanted: Measure) -> Option<f64> {
         self.evidence.iter().find(|&&(measure, _)| measure == wanted).map(|&(_, value)| value)
     }

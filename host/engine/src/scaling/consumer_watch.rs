@@ -120,8 +120,7 @@ impl Findings {
         self.throughput.note_cause(seen.cause);
         // A member that hangs would otherwise count as busy until its run ends.
         let has_stopped = |cause: &LagCause| {
-            cause.ended_unix_ms.is_none()
-                && matches!(cause.kind, CauseKind::StuckMember | CauseKind::SlowGroup)
+            matches!(cause.active_kind(), Some(CauseKind::StuckMember | CauseKind::SlowGroup))
                 && cause.measured(Measure::StalledSeconds).is_some()
         };
         if seen.cause.is_some_and(has_stopped) {

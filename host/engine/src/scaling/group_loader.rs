@@ -1,25 +1,17 @@
 //! Makes a cycle's scaling snapshot, group by group, from the cycle's snapshot and the last scaling snapshot.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::busy_members::{Activity, MemberWork, ScalingClock};
+use super::busy_members::{MemberWork, ScalingClock};
 use super::consumer_watch::{ConsumerWatch, Observation};
-use super::scaling_snapshot::{GroupLoad, Hold, ScalingSnapshot};
+use super::scaling_snapshot::{GroupLoad, ScalingSnapshot};
 use super::situation::Sharing;
 use super::subscription_load::{Backlog, BacklogKind, SubscriptionLoad, needs_reset};
 use super::topic_load::TopicLoad;
 use crate::model::{
     CauseKind, Course, Group, GroupType, HiddenGroups, LagCause, Name, Partition, Position, Snapshot, Trend,
 };
-
-/// A hold outlasts the last rebalance by this many rate windows, since pods that start together join one by one.
-const WINDOWS_HELD: f32 = 0.3;
-/// A large group may never be without rebalances. If it is behind for another reason, its hold ends after this many windows.
-const MOST_WINDOWS_HELD: f32 = 3.0;
-/// A group that spends this share of a hold rebalancing is in a storm, even before that is known as its cause.
-const SHARE_OF_A_STORM: f32 = 0.25;
 
 impl ScalingSnapshot {
     /// `hidden_groups` comes from the same cycle as `snapshot`, and `earlier` from the cycle before. `rate_window` is
@@ -159,7 +151,7 @@ impl<'a> GroupLoader<'a> {
         if is_behind {
             self.keep_backlogs(&load);
         }
-        load.hold = earlier.and_then(|earlier| self.hold(group, &load, earlier));
+        load.hold = earlier.and_then(|earlier| self.scaling.hold(group, &load, self.earlier, earlier));
         self.scaling.groups.push(load);
     }
 
@@ -222,34 +214,6 @@ impl<'a> GroupLoader<'a> {
             self.scaling.subscriptions[subscription].backlogs = Some(classified.collect());
         }
     }
-
-    fn hold(&self, group: &Group, load: &GroupLoad, earlier: &GroupLoad) -> Option<Hold> {
-        let clock = self.scaling.clock;
-        earlier.changed_at_unix_ms?;
-        let changed_at = load.changed_at_unix_ms?;
-        let is_storm = active_cause(group.cause.as_deref(), CauseKind::Rebalancing).is_some();
-        let must_hold = is_storm || group.is_rebalancing() || group.member_count.is_none();
-        let rebalancing_seconds = group.rebalancing_seconds.unwrap_or(0.0);
-        let Some(hold) = &earlier.hold else {
-            return (must_hold || changed_at == clock.now_unix_ms).then(|| Hold {
-                began_unix_ms: clock.now_unix_ms,
-                rebalancing_seconds_before: rebalancing_seconds,
-                has_grown: load.members > earlier.members,
-                situations: Arc::new(self.earlier.situations_to_hold(earlier)),
-            });
-        };
-        let share_rebalancing =
-            (rebalancing_seconds - hold.rebalancing_seconds_before) as f32 / clock.seconds_since(hold.began_unix_ms);
-        let may_go_on = clock.windows_since(hold.began_unix_ms) < MOST_WINDOWS_HELD
-            || load.watch.activity() == Activity::KeepsUp
-            || share_rebalancing >= SHARE_OF_A_STORM
-            || group.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::Rebalancing);
-        let is_settling = may_go_on && clock.windows_since(changed_at) < WINDOWS_HELD;
-        // All pods of a group that has work are being replaced, or have failed.
-        let awaits_members = load.members == Some(0) && hold.situations.had_work && self.scaling.has_work(load);
-        (must_hold || is_settling || awaits_members)
-            .then(|| Hold { has_grown: hold.has_grown || load.members > earlier.members, ..hold.clone() })
-    }
 }
 
 impl<'a> Scratch<'a> {
@@ -285,12 +249,8 @@ fn rate_kept_up(trend: &Trend, members: Option<u32>) -> Option<f32> {
     Some(trend.consume_rate?.min(trend.produce_rate?) / members.filter(|&count| count > 0)? as f32)
 }
 
-fn active_cause(cause: Option<&LagCause>, kind: CauseKind) -> Option<&LagCause> {
-    cause.filter(|cause| cause.kind == kind && cause.ended_unix_ms.is_none())
-}
-
 fn stuck_partition_on(topic: &Name, cause: Option<&LagCause>) -> Option<i32> {
-    let subject = &active_cause(cause, CauseKind::StuckPartition)?.subject;
+    let subject = &cause.filter(|cause| cause.active_kind() == Some(CauseKind::StuckPartition))?.subject;
     subject.partition.filter(|_| subject.topic.as_ref() == Some(topic))
 }
 

@@ -7,6 +7,7 @@
 mod busy_members;
 mod consumer_watch;
 mod group_loader;
+mod hold;
 mod load_model;
 mod memory;
 mod queries;

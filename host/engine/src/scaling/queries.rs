@@ -3,7 +3,7 @@
 use super::recommend::{Reason, Recommendation, recommend};
 use super::request::{ResetPolicy, ScalingRequest};
 use super::scaling_snapshot::{GroupLoad, ScalingSnapshot};
-use super::situation::Situation;
+use super::situation::{Sharing, Situation};
 use super::subscription_load::SubscriptionLoad;
 
 /// What an autoscaler is told about a group.
@@ -49,13 +49,14 @@ impl ScalingSnapshot {
         let held = group.hold.as_ref().map(|hold| &hold.situations.whole_group);
         let recommendation = recommend_or_hold(group, &self.situation_of_group(group), held, request);
         let produce_rate = active().map(|load| self.topic_of(load).produce_rate).sum();
+        let partitions = active().map(|load| self.topic_of(load).partitions).sum();
         Ok(ScalingFigures {
             lag,
             lag_seconds: committed().try_fold(0.0, |worst, load| Some(load.lag_seconds?.max(worst))),
-            partitions: active().map(|load| self.topic_of(load).partitions).sum(),
+            partitions,
             uncommitted_partitions: active().map(|load| load.uncommitted_partitions).sum(),
             members: group.assigned_members,
-            recommendation: unless_idle(recommendation, lag, produce_rate, group.members),
+            recommendation: unless_idle(at_most(recommendation, group, partitions), lag, produce_rate, group.members),
         })
     }
 
@@ -122,7 +123,8 @@ impl ScalingSnapshot {
             [] => Some(&hold.situations.whole_group),
             by_topic => by_topic.iter().find(|(topic, _)| *topic == self.topic_of(load).name).map(|(_, held)| held),
         });
-        recommend_or_hold(group, &self.situation_on_topic(group, load), held, request)
+        let recommendation = recommend_or_hold(group, &self.situation_on_topic(group, load), held, request);
+        at_most(recommendation, group, self.topic_of(load).partitions)
     }
 
     /// Returns `Ok(None)` only if it is certain that there is no such group.
@@ -159,6 +161,12 @@ fn recommend_or_hold(
         return Recommendation { replicas: replicas.max(fresh.replicas), reason: Reason::NoMembers, ..fresh };
     }
     Recommendation { replicas, reason: Reason::Rebalancing, throughput: before.throughput, left_out: fresh.left_out }
+}
+
+/// A size that is only held may include members that have no partition.
+fn at_most(recommendation: Recommendation, group: &GroupLoad, partitions: u32) -> Recommendation {
+    let most = if group.sharing == Sharing::Records { u32::MAX } else { partitions };
+    Recommendation { replicas: recommendation.replicas.min(most), ..recommendation }
 }
 
 /// Until the produce rate is known, a group without lag stays as it is.

@@ -128,15 +128,4 @@ impl ScalingSnapshot {
             lag_seconds: loads.filter_map(|load| load.lag_seconds).reduce(f64::max),
         }
     }
-
-    pub(super) fn situations_to_hold(&self, group: &GroupLoad) -> HeldSituations {
-        let loads = Some(self.loads_of(group)).filter(|loads| loads.len() > 1).unwrap_or_default();
-        let by_topic =
-            loads.iter().map(|load| (self.topic_of(load).name.clone(), self.situation_on_topic(group, load)));
-        HeldSituations {
-            whole_group: self.situation_of_group(group),
-            had_work: self.has_work(group),
-            by_topic: by_topic.collect(),
-        }
-    }
 }

@@ -71,7 +71,7 @@ impl Throughput {
     }
 
     pub fn add(&mut self, measured: Measurement, cause: Option<&LagCause>, members: u32, clock: ScalingClock) {
-        if measures_the_trouble(cause.filter(|cause| cause.ended_unix_ms.is_none()).map(|cause| cause.kind)) {
+        if measures_the_trouble(cause.and_then(LagCause::active_kind)) {
             return;
         }
         self.current.add(measured);

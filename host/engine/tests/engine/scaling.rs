@@ -226,3 +226,12 @@ fn a_known_group_that_is_no_longer_listed_or_described_is_never_taken_for_a_new_
     assert_eq!(scaler.monitor.cycle().groups, []);
     assert!(scaler.monitor.sim.world().denials <= 7, "one an hour, one after a minute, and one after the restart");
 }
+
+#[test]
+fn members_without_a_partition_never_count_as_replicas() {
+    let Scaler { scaling, .. } = Scaler::new(|world| {
+        world.topic("t", &[10]).commit("g", "t", 0, 4).member("g", "a", "t", &[0]).member("g", "b", "t", &[]);
+    });
+    assert_eq!(scaling.for_group("g", &REQUEST).unwrap().recommendation.replicas, 1);
+    assert_eq!(scaling.for_topic("g", "t", &REQUEST).unwrap().recommendation.replicas, 1);
+}

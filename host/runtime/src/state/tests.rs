@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use lagline_config::{PluginArgument, Settings};
 use lagline_engine::analyze::Analyzer;
 use lagline_engine::collect::{Clock, Collector};
 use lagline_engine::model::{Group, Status, Trend};
+use lagline_engine::scaling::{ScalingRequest, ScalingSnapshot};
 use lagline_engine::sim::{self, Monitor, World};
 use lagline_export::History;
 use lagline_export::incidents::Change;
@@ -270,4 +272,18 @@ fn released_state_with_causes_opens_whole() {
         ["reports-gone", "billing-stuck", "search-slow", "checkout-healthy"].map(first_cause),
         [Some("no-consumers"), Some("stuck-member"), Some("hot-partition"), None]
     );
+}
+
+/// The file was saved on real Kafka, after the group `orders` had been led down to a size that was too small.
+#[test]
+fn a_trends_file_with_throughputs_opens() {
+    let state_file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/released/scaling-1/state.json");
+    let trends = read_trends(&trends::path_beside(&state_file)).unwrap();
+    let snapshot =
+        lagline_engine::sim::snapshot(|world| _ = world.topic("orders", &[10]).commit("orders", "orders", 0, 4));
+    let window = Duration::from_secs(60);
+    let scaling =
+        ScalingSnapshot::new(&snapshot, Default::default(), &ScalingSnapshot::from_memory(trends.scaling), window);
+    let throughput = scaling.for_group("orders", &ScalingRequest::new(window)).unwrap().recommendation.throughput;
+    assert!((40.0..=55.0).contains(&throughput.unwrap()), "{throughput:?}");
 }

@@ -56,7 +56,7 @@ impl Episode {
     }
 
     pub fn active_kind(&self) -> Option<CauseKind> {
-        self.cause.as_ref().filter(|cause| cause.ended_unix_ms.is_none()).map(|cause| cause.kind)
+        self.cause.as_ref()?.active_kind()
     }
 
     /// A finding becomes the cause when two examinations in a row agree on its kind, and `is_behind` holds.
