@@ -213,3 +213,10 @@ fn a_lagline_that_starts_during_a_storm_holds_the_size_that_it_finds() {
     }
     assert_eq!(observer.recommendation().unwrap().reason, Reason::Rebalancing);
 }
+
+#[test]
+fn a_partition_that_takes_nearly_a_whole_consumer_gets_one_to_itself() {
+    let mut closed_loop = start(Shape::new(4));
+    let sizes = closed_loop.run(HOUR, |_| Conditions { hot_input: 80.0, ..Conditions::steady(52.0) });
+    assert_eq!(sizes.last(), Some(&4), "with two partitions, the busiest consumer would get 106 records a second");
+}

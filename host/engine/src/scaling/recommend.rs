@@ -7,7 +7,7 @@ use super::situation::Situation;
 use super::subscription_load::BacklogKind;
 
 /// More consumers are worth adding only if they take this factor off the busiest one's load.
-const WORTHWHILE_RELIEF: f32 = 1.1;
+const WORTHWHILE_RELIEF: f32 = 1.2;
 /// A smaller size must leave this share of a consumer's throughput unused, so that noise does not undo the step.
 const HEADROOM: f32 = 0.1;
 /// Loads that differ by less than this factor are equal.
@@ -172,18 +172,25 @@ impl Sizer<'_> {
 
     /// The fewest replicas that drain the backlog in time, or as soon as any number would.
     fn needed(&self, throughput: f32) -> u32 {
+        // However small the relief, it is worthwhile if the busiest consumer cannot keep up with its input without it.
+        let inputs = LoadModel::new(self.situation, Weighting { drain_rate: 0.0, ..self.weighting }, true);
+        self.needed_for(&inputs, throughput.max(self.load(&inputs, self.most))).max(self.needed_to_drain(throughput))
+    }
+
+    fn needed_to_drain(&self, throughput: f32) -> u32 {
+        let worthwhile =
+            |model: &LoadModel| self.needed_for(model, throughput.max(WORTHWHILE_RELIEF * self.load(model, self.most)));
         if self.model.hot_partitions != 1 {
-            return self.needed_for(&self.model, throughput);
+            return worthwhile(&self.model);
         }
         // A hot partition drains at no size. It takes up one consumer, and the other partitions decide the rest.
         let others = LoadModel::new(self.situation, self.weighting, true);
         let consumers = (others.total() / throughput + 1.0 - HEADROOM).ceil() as u32;
         let replicas = consumers.div_ceil(self.request.consumers_per_replica.get()).min(self.most);
-        replicas.max(self.needed_for(&others, throughput))
+        replicas.max(worthwhile(&others))
     }
 
-    fn needed_for(&self, model: &LoadModel, throughput: f32) -> u32 {
-        let limit = throughput.max(WORTHWHILE_RELIEF * self.load(model, self.most));
+    fn needed_for(&self, model: &LoadModel, limit: f32) -> u32 {
         let estimate = self.fewest(model, limit);
         // At the present size, the real assignment is known.
         match model.present_busiest {
