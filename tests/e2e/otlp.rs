@@ -194,6 +194,7 @@ fn mutual_tls_works_and_follows_certificates_replaced_on_disk() {
             &arguments.each_ref().map(String::as_str),
             &[("OTEL_EXPORTER_OTLP_CLIENT_KEY", &path("key"))],
         );
+        lagline.scrape_until("a first push", |scrape| scrape.one("lagline_otlp_pushes_total") >= Some(1.0));
         let counts = |scrape: &Scrape| {
             ["pushes", "failures"].map(|counter| scrape.one(&format!("lagline_otlp_{counter}_total")).unwrap())
         };

@@ -134,8 +134,9 @@ fn headers_are_sent_and_never_shown_and_rejections_are_counted() {
                 ("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20hunter2,x-key=overridden"),
             ];
             let lagline = case.lagline_with(&arguments, &environment);
-            let count = |scrape: &lagline_rig::Scrape| scrape.one(&format!("lagline_otlp_{counter}_total")).unwrap();
-            let scrape = lagline.scrape_until(counter, |scrape| count(scrape) >= 2.0);
+            // The counters appear when the sink's thread starts, which may be after the first scrape.
+            let count = |scrape: &lagline_rig::Scrape| scrape.one(&format!("lagline_otlp_{counter}_total"));
+            let scrape = lagline.scrape_until(counter, |scrape| count(scrape) >= Some(2.0));
             assert_eq!(scrape.one("lagline_otlp_rejected_points_total").unwrap() % 3.0, 0.0);
             let shown = scrape.text + &lagline.process.log();
             assert!(!shown.contains("hunter2"), "{shown}");
