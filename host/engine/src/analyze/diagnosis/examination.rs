@@ -3,7 +3,7 @@
 use super::brokers::{find_failing_broker, find_offline_broker};
 use super::episode::{Episode, Finding};
 use super::group_watch::GroupWatch;
-use super::other_groups::OtherGroups;
+use super::other_groups::{MAX_COMPARED_POSITIONS, OtherGroups};
 use super::rates::RateCheck;
 use super::stalls::{check_stall_across_owners, find_rebalance_storm, find_stuck_partition_or_member, follow_owners};
 use super::suspect::{SeenPosition, Suspect};
@@ -101,13 +101,14 @@ impl<'a> Examiner<'a> {
     /// Groups that stop at one record also stop on their other partitions. The last commits of a member that hangs may be
     /// a gap apart, so only an offset that has waited longer than that before all others points to the record.
     fn has_stopped_first(&self, suspect: &Suspect<'a>, first: &SeenPosition) -> bool {
-        let margin = suspect.patience.gap + suspect.clock.interval / 2;
+        let margin = suspect.longest_usual_stall();
         let rivals = Vec::from_iter(suspect.positions.iter().filter(|other| {
             other.partition_index != first.partition_index
                 && other.stalled > 0
                 && other.stalled + margin >= first.stalled
         }));
-        self.others.shared_offsets(suspect, &rivals).is_empty()
+        // Past the limit nothing is compared, which must not pass for no rival.
+        rivals.len() <= MAX_COMPARED_POSITIONS && self.others.shared_offsets(suspect, &rivals).is_empty()
     }
 
     fn check_rates(&self, suspect: &Suspect, watch: &GroupWatch, episode: &Episode) -> Finding {

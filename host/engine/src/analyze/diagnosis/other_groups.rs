@@ -13,7 +13,7 @@ const GROUPS_TO_BLAME_A_BROKER: usize = 3;
 const MAX_TALLIED_POSITIONS: usize = 20_000;
 /// The most other groups on a topic, and the most stuck positions of a group, that are compared for equal offsets.
 const MAX_WITNESSES: usize = 8;
-const MAX_COMPARED_POSITIONS: usize = 64;
+pub(super) const MAX_COMPARED_POSITIONS: usize = 64;
 
 pub(super) struct OtherGroups<'a> {
     snapshot: &'a Snapshot,

@@ -46,7 +46,7 @@ pub(super) fn check_stall_across_owners(suspect: &Suspect, episode: &Episode, is
     let Some(stall) = &episode.longest_stall else { return Finding::Nothing };
     let Some(stuck) = find_position(suspect, stall) else { return Finding::Nothing };
     let mut others = suspect.positions.iter().filter(|position| position.partition_index != stuck.partition_index);
-    let is_far_behind = |position: &SeenPosition| position.stalled + patience.gap + clock.interval / 2 < stuck.stalled;
+    let is_far_behind = |position: &SeenPosition| position.stalled + suspect.longest_usual_stall() < stuck.stalled;
     if !suspect.is_paused(stuck)
         || !others.clone().all(|position| !suspect.is_paused(position) || is_far_behind(position))
     {

@@ -78,15 +78,20 @@ impl<'a> Suspect<'a> {
         stuck
     }
 
+    /// One gap between commits, and what the timing of the cycles adds to it.
+    pub fn longest_usual_stall(&self) -> Millis {
+        self.patience.gap + self.clock.interval / 2
+    }
+
     /// Whether the position has missed a commit.
     pub fn is_paused(&self, position: &SeenPosition) -> bool {
-        position.stalled > self.patience.gap + self.clock.interval / 2
+        position.stalled > self.longest_usual_stall()
     }
 
     /// Whether `position` has been worked on after `stuck` came to a stop. The last commits of a member that hangs may be
     /// a gap apart, and show no such thing.
     pub fn has_worked_beside(&self, position: &SeenPosition, stuck: &SeenPosition) -> bool {
-        let margin = self.patience.gap + self.clock.interval / 2;
+        let margin = self.longest_usual_stall();
         !self.is_paused(position) && position.since_move.is_some_and(|since_move| since_move + margin < stuck.stalled)
     }
 
