@@ -30,6 +30,7 @@ mod offset_lag;
 mod offsets_topic;
 mod otlp;
 mod otlp_faults;
+mod otlp_to_prometheus;
 mod outages;
 mod plugin_authoring;
 mod plugin_limits;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lagline_rig::traffic::{Pace, Protocol, consume};
 use lagline_rig::{Collector, Labels, Lagline, OtlpPoint, Scrape};
 use serde_json::{Value, json};
 
@@ -121,25 +122,63 @@ fn points_have_the_collectors_types_and_the_clusters_id() {
         ("OTEL_SERVICE_NAME", "lag-watch"),
         ("OTEL_RESOURCE_ATTRIBUTES", "deployment.environment.name=test"),
     ];
-    let _lagline = case.lagline_with(&[], &environment);
+    let lagline = case.lagline_with(&[], &environment);
 
-    let requests: Vec<_> = (0..4).map(|_| collector.next_request()).collect();
+    // A push is lagline's own metrics, and then the snapshot's gauges, sums and counters.
+    let requests: Vec<_> = (0..8).map(|_| collector.next_request()).collect();
     for (resource, _) in &requests {
         assert_eq!(resource["kafka.cluster.id"], case.admin.cluster_id());
         assert_eq!((&*resource["service.name"], &*resource["deployment.environment.name"]), ("lag-watch", "test"));
+        assert_eq!(resource["service.instance.id"].rsplit(':').next(), lagline.address.rsplit(':').next());
     }
-    let metric = |request: usize, name: &str| requests[request].1.iter().find(|metric| metric["name"] == name).unwrap();
-    let lag = metric(1, "kafka.consumer_group.lag");
-    assert_eq!((&lag["unit"], &lag["gauge"]["dataPoints"][0]["asInt"]), (&json!("{offset}"), &json!("6")));
+    let metric = |push: usize, name: &str| {
+        let mut metrics = requests[4 * push..][..4].iter().flat_map(|(_, metrics)| metrics);
+        metrics.find(|metric| metric["name"] == name).unwrap()
+    };
+    let lag = metric(0, "kafka.consumer_group.lag");
+    let point = &lag["gauge"]["dataPoints"][0];
+    assert_eq!(
+        (&lag["unit"], &point["asInt"], point.get("startTimeUnixNano")),
+        (&json!("{offset}"), &json!("6"), None)
+    );
     let partition = json!({ "key": "partition", "value": { "intValue": "0" } });
-    assert!(lag["gauge"]["dataPoints"][0]["attributes"].as_array().unwrap().contains(&partition));
-    let brokers = &metric(1, "kafka.brokers")["sum"];
+    assert!(point["attributes"].as_array().unwrap().contains(&partition));
+    let brokers = &metric(0, "kafka.brokers")["sum"];
     assert_eq!((&brokers["aggregationTemporality"], brokers.get("isMonotonic")), (&json!(2), None));
 
-    let [first, second] = [0, 2].map(|request| &metric(request, "lagline.cycles")["sum"]);
-    assert_eq!(first["isMonotonic"], true);
-    assert_eq!(first["dataPoints"][0]["startTimeUnixNano"], second["dataPoints"][0]["startTimeUnixNano"]);
-    assert!(first["dataPoints"][0]["asDouble"].as_f64() < second["dataPoints"][0]["asDouble"].as_f64());
+    for name in ["lagline.cycles", "lagline.group.rebalances"] {
+        let [first, second] = [0, 1].map(|push| &metric(push, name)["sum"]);
+        assert_eq!((&first["isMonotonic"], &first["aggregationTemporality"]), (&json!(true), &json!(2)));
+        assert!(first["dataPoints"][0]["startTimeUnixNano"].is_string());
+        assert_eq!(first["dataPoints"][0]["startTimeUnixNano"], second["dataPoints"][0]["startTimeUnixNano"]);
+    }
+}
+
+#[test]
+fn counters_are_deltas_if_the_variable_prefers_them() {
+    let mut case = Case::new("delta").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let mut collector = Collector::start(Value::Null);
+    let target = format!("--otlp.endpoint=http://{}", collector.address("http/protobuf"));
+    let lagline = case.lagline_with(&[&target], &[("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta")]);
+    lagline.scrape_until("the first push", |scrape| scrape.one("lagline_otlp_pushes_total") >= Some(1.0));
+    let _member = consume(&case.direct, &group, "delta", Protocol::Consumer, Pace::Stuck);
+    lagline.scrape_until("the member", |scrape| scrape.one("lagline_assigned_partitions") == Some(1.0));
+    let scrape = lagline.fresh();
+
+    let mut sums = BTreeMap::<String, f64>::new();
+    while sums.get("lagline.cycles").copied() <= scrape.one("lagline_cycles_total") {
+        for point in collector.next_push() {
+            *sums.entry(point.metric).or_default() += point.value;
+        }
+    }
+    assert!(sums["lagline.group.rebalances"] > 0.0);
+    assert_eq!(Some(sums["lagline.group.rebalances"]), scrape.one("lagline_group_rebalances_total"));
+    assert!(Some(sums["lagline.cycles"]) <= lagline.scrape().one("lagline_cycles_total"));
+    for metric in (0..4).flat_map(|_| collector.next_request().1).filter(|metric| metric["sum"]["isMonotonic"] == true)
+    {
+        assert_eq!(metric["sum"]["aggregationTemporality"], 1, "{metric}");
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
-//! Tests the OTLP push while the collector or Kafka fails. A mock shows what a real Collector cannot: headers and a
-//! partial success.
+//! Tests the OTLP push while the collector or Kafka fails. A mock shows what a real Collector cannot: headers, a
+//! partial success, and the refusals of other receivers.
 
 use std::sync::mpsc;
 
 use axum::body::Body;
-use axum::http::{HeaderMap, Response};
+use axum::http::{HeaderMap, Response, StatusCode};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use lagline_rig::scripted::{Scripted, Shape};
@@ -113,10 +114,77 @@ fn rejecting_collector(runtime: &tokio::runtime::Runtime) -> (String, mpsc::Rece
         let message = Full::<Bytes>::from([b"\0\0\0\0\x04", THREE_REJECTED].concat());
         response.body(Body::new(message.with_trailers(async { Some(Ok(trailers)) }))).unwrap()
     };
+    (serve(runtime, axum::Router::new().fallback(respond)), requests)
+}
+
+fn serve(runtime: &tokio::runtime::Runtime, router: axum::Router) -> String {
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap().to_string();
-    runtime.spawn(axum::serve(listener, axum::Router::new().fallback(respond)).into_future());
-    (address, requests)
+    runtime.spawn(axum::serve(listener, router).into_future());
+    address
+}
+
+#[test]
+fn a_receiver_that_refuses_counters_still_gets_lag_in_small_requests() {
+    let cluster = Scripted::start(Shape { brokers: 1, topics: 10, partitions: 20, groups: 200 });
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let (accepted, requests) = mpsc::channel();
+    let respond = async move |body: Bytes| {
+        let has = |name: &str| body.windows(name.len()).any(|window| window == name.as_bytes());
+        if has("lagline.cycles") || has("lagline.group.rebalances") {
+            return (StatusCode::BAD_REQUEST, "key hunter2 may send no cumulative sums");
+        }
+        _ = accepted.send((has("kafka.consumer_group.lag_sum"), body.len()));
+        (StatusCode::OK, "")
+    };
+    let flags = [
+        &format!("--kafka.server={}", cluster.address()),
+        &format!("--otlp.endpoint=http://{}", serve(&runtime, axum::Router::new().fallback(respond))),
+        "--otlp.compression=none",
+        "--otlp.header=api-key=hunter2",
+    ];
+    let lagline = Lagline::start(&flags, &[]);
+    lagline.wait_for_log("HTTP status 400 Bad Request: key [hidden] may send no cumulative sums");
+    let (has_lag, sizes): (Vec<_>, Vec<_>) = requests.try_iter().unzip();
+    assert!(has_lag.contains(&true) && sizes.len() > 3 && sizes.iter().all(|&size| size <= 500_000), "{sizes:?}");
+}
+
+#[test]
+fn a_pause_that_the_receiver_asks_for_outlasts_the_push() {
+    // A `google.rpc.Status` whose `RetryInfo` asks for 600 s.
+    let details = b"\x1a\x31\x0a\x28type.googleapis.com/google.rpc.RetryInfo\x12\x05\x0a\x03\x08\xd8\x04";
+    let case = Case::new("pause").topic(&[10]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    for protocol in PROTOCOLS {
+        let (seen, requests) = mpsc::channel();
+        let respond = async move |_: Bytes| {
+            _ = seen.send(());
+            let response = if protocol == "grpc" {
+                let details = BASE64_STANDARD_NO_PAD.encode(details);
+                Response::builder().header("grpc-status", 8).header("grpc-status-details-bin", details)
+            } else {
+                Response::builder().status(429).header("retry-after", 600)
+            };
+            response.body(Body::empty()).unwrap()
+        };
+        let endpoint = format!("--otlp.endpoint=http://{}", serve(&runtime, axum::Router::new().fallback(respond)));
+        let lagline = case.lagline(&[&endpoint, &format!("--otlp.protocol={protocol}")]);
+        lagline.scrape_until("failed pushes", |scrape| scrape.one("lagline_otlp_failures_total") >= Some(5.0));
+        assert_eq!(requests.try_iter().count(), 1, "{protocol}");
+    }
+}
+
+#[test]
+fn rejected_lag_events_do_not_count_as_sent() {
+    let mut case = Case::new("unsent").topic(&[10]);
+    for group in ["a", "b", "c"] {
+        case.group(group, &[4]);
+    }
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let (address, _requests) = rejecting_collector(&runtime);
+    let lagline = case.lagline(&[&format!("--otlp.endpoint=http://{address}"), "--events.output=otlp"]);
+    let scrape = lagline.scrape_until("failures", |scrape| scrape.one("lagline_event_failures_total") >= Some(2.0));
+    assert_eq!(scrape.one("lagline_events_total"), Some(0.0));
 }
 
 #[test]
@@ -130,7 +198,7 @@ fn headers_are_sent_and_never_shown_and_rejections_are_counted() {
             let arguments = [&endpoint, "--otlp.header=x-key=hunter2 from flag", "--log.level=debug"];
             let environment = [
                 ("OTEL_EXPORTER_OTLP_PROTOCOL", protocol),
-                ("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip"),
+                ("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd"),
                 ("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20hunter2,x-key=overridden"),
             ];
             let lagline = case.lagline_with(&arguments, &environment);

@@ -1,8 +1,10 @@
 //! Counts, at the tap, the requests that a cycle sends to the brokers.
 
 use std::collections::BTreeMap;
+use std::process::Command;
 
 use kafka_protocol::messages::ApiKey;
+use lagline_rig::built;
 use lagline_rig::tap::Request;
 use lagline_rig::traffic::{Pace, Protocol, consume};
 
@@ -10,21 +12,20 @@ use crate::Case;
 
 const BROKERS: usize = 3;
 
-/// Starts lagline, and returns the requests of each complete cycle and the number of connections that it opened.
-fn cycles_of_a_new_lagline(case: &Case, groups: usize) -> (Vec<Vec<Request>>, usize) {
+/// Runs lagline until it has taken three snapshots, and returns its requests and the number of its connections.
+fn requests_of_three_cycles(case: &Case) -> (Vec<Request>, usize) {
     let before = case.tap.requests().len();
-    let lagline = case.lagline(&[]);
-    let scrape = lagline.after_cycles(4);
-    assert_eq!(scrape.series["lagline_lag_offsets"].len(), groups);
-    drop(lagline);
+    let folder = tempfile::tempdir().unwrap();
+    let mut record = Command::new(built("lagline"));
+    record.arg("record").arg(folder.path().join("recording")).arg(format!("--kafka.server={}", case.tapped));
+    record.args(["--snapshots=3", "--collect.interval=200ms", "--kafka.timeout=90s", "--kafka.client-id=count"]);
+    let output = record.args(["--topic.filter=^count$", "--group.filter=^count-"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 
     let is_handshake = |request: &Request| matches!(request.api, ApiKey::ApiVersions | ApiKey::DescribeCluster);
     let (handshakes, requests): (Vec<_>, Vec<_>) =
         case.tap.requests().split_off(before).into_iter().partition(is_handshake);
-    let cycles = requests.chunk_by(|_, next| next.api != ApiKey::Metadata).map(<[_]>::to_vec);
-    // A request from the previous lagline may have reached the tap late.
-    let cycles = cycles.filter(|cycle| cycle[0].api == ApiKey::Metadata && cycle.len() > 1).take(3);
-    (cycles.collect(), handshakes.iter().filter(|request| request.api == ApiKey::ApiVersions).count())
+    (requests, handshakes.iter().filter(|request| request.api == ApiKey::ApiVersions).count())
 }
 
 #[test]
@@ -46,16 +47,20 @@ fn a_cycle_takes_seven_requests_a_broker_plus_one_for_10_groups_as_for_300() {
         }
         groups = wanted;
 
-        let (cycles, connections) = cycles_of_a_new_lagline(&case, groups);
-        // All commits are new to the first cycle, so it refreshes the end offsets. On an idle cluster later cycles need
-        // not.
-        let sizes: Vec<_> = cycles.iter().map(Vec::len).collect();
-        assert_eq!(sizes, [7 * BROKERS + 1, 6 * BROKERS + 1, 6 * BROKERS + 1], "{groups} groups: {cycles:?}");
+        let (requests, connections) = requests_of_three_cycles(&case);
+        let (metadata, others): (Vec<_>, Vec<_>) =
+            requests.into_iter().partition(|request| request.api == ApiKey::Metadata);
         let mut by_broker = BTreeMap::<_, usize>::new();
-        for request in cycles[0][1..].iter() {
+        for request in others {
             *by_broker.entry(request.broker).or_default() += 1;
         }
-        assert_eq!(by_broker, [(1, 7), (2, 7), (3, 7)].into());
+        // All commits are new to the first cycle, so it refreshes the end offsets. On an idle cluster later cycles need
+        // not.
+        assert_eq!(
+            (metadata.len(), by_broker),
+            (3, [1, 2, 3].map(|broker| (broker, 7 + 6 + 6)).into()),
+            "{groups} groups"
+        );
         assert_eq!(connections, BROKERS + 1, "one to bootstrap, and one kept for each broker");
     }
 }

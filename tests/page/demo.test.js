@@ -119,7 +119,12 @@ test("every view can be used with the keyboard", () =>
     await shows(page.locator(".row-link"), "billing-stuck");
     await press("ArrowDown", "Enter");
     await shows(page.locator("h1:focus"), /^billing-stuck/);
-    await press(...Array(7).fill("Tab"), "ArrowRight", "Enter");
+    // How many links come before the heat map depends on what lagline has found out so far.
+    await eventually(async () => {
+      await press("Tab");
+      assert.equal(await page.locator(".cell:focus").count(), 1);
+    });
+    await press("ArrowRight", "Enter");
     await shows(column(page, "Partition"), "orders 1");
     await shows(focused(page), /^P1/);
 

@@ -14,10 +14,10 @@ use lagline_export::catalogue::Selection;
 use lagline_files::NamedFile;
 use lagline_sinks::alerts::{self, Notifier, ReceiverKind};
 use lagline_sinks::events::{self, LagEvents};
-use lagline_sinks::otlp::{self, Compression, MetricsPusher, Protocol};
+use lagline_sinks::otlp::{self, Compression, MetricsPusher, Protocol, Signal};
 use lagline_sinks::{NamedTimeout, Recorder, Sink};
 
-use crate::otlp_variables::{self, OtlpFlags, Signal};
+use crate::otlp_variables::{self, OtlpFlags};
 use crate::user_folder::user_folder;
 use crate::values::{self, Label, SecretPair, UrlOrFile, duration};
 
@@ -40,12 +40,12 @@ pub struct Outputs {
 
 impl Outputs {
     /// Builds each enabled sink, without writing or connecting. An error in one sink's settings does not hide the
-    /// errors of the others. The OTLP sinks need a tokio runtime. The state file's sink is not among these, since it is
+    /// errors of the others. The state file's sink is not among these, since it is
     /// built from what the file holds.
-    pub fn sinks(&self, selection: &Arc<Selection>, warm_up: Duration) -> Vec<BuiltSink> {
+    pub fn sinks(&self, selection: &Arc<Selection>, warm_up: Duration, instance_id: &str) -> Vec<BuiltSink> {
         let mut sinks = Vec::new();
-        sinks.extend(self.otlp.metrics_sink(selection).transpose());
-        sinks.extend(self.events.sinks(&self.otlp, selection));
+        sinks.extend(self.otlp.metrics_sink(selection, instance_id).transpose());
+        sinks.extend(self.events.sinks(&self.otlp, selection, instance_id));
         sinks.extend(self.files.recorder().map(Ok));
         match self.alerts.notifiers(warm_up) {
             Ok(notifiers) => sinks.extend(notifiers.into_iter().map(boxed).map(Ok)),
@@ -145,20 +145,20 @@ enum EventTrigger {
 }
 
 impl Events {
-    fn sinks(&self, otlp: &Otlp, selection: &Arc<Selection>) -> Vec<BuiltSink> {
+    fn sinks(&self, otlp: &Otlp, selection: &Arc<Selection>, instance_id: &str) -> Vec<BuiltSink> {
         let mut sinks = Vec::new();
         if self.destinations.contains(&EventDestination::Stdout) {
             sinks.push(Ok(boxed(LagEvents::to_stdout(self.settings(), selection.clone()))));
         }
         if self.destinations.contains(&EventDestination::Otlp) {
-            sinks.push(self.otlp_sink(otlp, selection));
+            sinks.push(self.otlp_sink(otlp, selection, instance_id));
         }
         sinks
     }
 
-    fn otlp_sink(&self, otlp: &Otlp, selection: &Arc<Selection>) -> BuiltSink {
+    fn otlp_sink(&self, otlp: &Otlp, selection: &Arc<Selection>, instance_id: &str) -> BuiltSink {
         let otlp_settings = otlp
-            .settings(Signal::Logs)?
+            .settings(Signal::Logs, instance_id)?
             .context("--events.output=otlp: give --otlp.endpoint or OTEL_EXPORTER_OTLP_LOGS_ENDPOINT")?;
         Ok(boxed(LagEvents::to_otlp(self.settings(), selection.clone(), otlp_settings)?))
     }
@@ -261,7 +261,7 @@ pub(crate) struct Otlp {
     /// A header to send with every OTLP request. Repeatable. For a secret, prefer OTEL_EXPORTER_OTLP_HEADERS
     #[arg(long = "otlp.header", value_name = "NAME=VALUE")]
     pub headers: Vec<SecretPair>,
-    /// The compression of OTLP requests: gzip or none. By default none
+    /// The compression of OTLP requests: gzip or none. By default gzip
     #[arg(long = "otlp.compression", value_name = "METHOD")]
     compression: Option<Compression>,
     /// The PEM CA certificates to trust for the collector, instead of the system's
@@ -276,13 +276,13 @@ pub(crate) struct Otlp {
 }
 
 impl Otlp {
-    fn metrics_sink(&self, selection: &Arc<Selection>) -> anyhow::Result<Option<Box<dyn Sink>>> {
-        let Some(settings) = self.settings(Signal::Metrics)? else { return Ok(None) };
+    fn metrics_sink(&self, selection: &Arc<Selection>, instance_id: &str) -> anyhow::Result<Option<Box<dyn Sink>>> {
+        let Some(settings) = self.settings(Signal::Metrics, instance_id)? else { return Ok(None) };
         Ok(Some(boxed(MetricsPusher::new(settings, selection.clone())?)))
     }
 
     /// Completes the flags with the standard `OTEL_*` variables. Returns `None` if OTLP is off for this signal.
-    fn settings(&self, signal: Signal) -> anyhow::Result<Option<otlp::Settings>> {
+    fn settings(&self, signal: Signal, instance_id: &str) -> anyhow::Result<Option<otlp::Settings>> {
         let flags = OtlpFlags {
             endpoint: self.endpoint.clone(),
             protocol: self.protocol,
@@ -294,6 +294,6 @@ impl Otlp {
             cert_file: self.cert_file.clone(),
             key_file: self.key_file.clone(),
         };
-        Ok(otlp_variables::resolve(signal, &flags, &|name| std::env::var(name).ok())?)
+        Ok(otlp_variables::resolve(signal, &flags, instance_id, &|name| std::env::var(name).ok())?)
     }
 }

@@ -31,6 +31,14 @@ pub(crate) struct EncodedText {
     checksum: Crc,
 }
 
+impl Clone for EncodedText {
+    fn clone(&self) -> Self {
+        let mut checksum = Crc::new();
+        checksum.combine(&self.checksum);
+        Self { pieces: self.pieces.clone(), checksum }
+    }
+}
+
 impl EncodedText {
     /// A short text is stored uncompressed, since setting up a compressor costs more than the rest of a scrape.
     pub fn of(text: Vec<u8>, encoding: Encoding) -> io::Result<Self> {

@@ -8,10 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use lagline_engine::model::Labels;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{self as otel, AsyncInstrument, Meter};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::error::OTelSdkError;
+use opentelemetry_sdk::metrics::Temporality;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData};
 
 pub use crate::catalogue::Definition;
@@ -57,7 +59,7 @@ impl Default for Instruments {
 impl Instruments {
     /// Creates the set for one cluster.
     pub fn new() -> Self {
-        let manual = ManualMeter::new(Resource::builder_empty().build(), MAX_SERIES);
+        let manual = ManualMeter::new(Resource::builder_empty().build(), Temporality::Cumulative, MAX_SERIES);
         Self(Arc::new(Shared { manual, registry: Mutex::default(), output_health: OutputHealth::default() }))
     }
 
@@ -211,15 +213,16 @@ struct SharedHistogram {
     instrument: otel::Histogram<f64>,
     /// The label values of the series that a scrape shows even while they are empty.
     declared_series: Mutex<BTreeSet<Vec<String>>>,
-    mirror: Mutex<Option<otel::Histogram<f64>>>,
+    /// The instrument of the OTLP push, and the constant labels that its points get.
+    mirror: Mutex<Option<(otel::Histogram<f64>, Labels)>>,
 }
 
 impl Histogram {
     pub fn record(&self, duration: Duration, label_values: &[&str]) {
         let attributes = attributes(self.0.definition, label_values);
         self.0.instrument.record(duration.as_secs_f64(), &attributes);
-        if let Some(mirror) = &*lock(&self.0.mirror) {
-            mirror.record(duration.as_secs_f64(), &attributes);
+        if let Some((mirror, constants)) = &*lock(&self.0.mirror) {
+            mirror.record(duration.as_secs_f64(), &with_constants(attributes, constants));
         }
     }
 
@@ -233,7 +236,8 @@ impl Histogram {
         let otlp = definition.names.otlp.filter(|_| target.selection.includes(definition));
         *lock(&self.0.mirror) = otlp.map(|otlp| {
             let builder = target.meter.f64_histogram(otlp.name).with_boundaries(self.0.bounds_in_seconds.clone());
-            builder.with_unit(otlp.unit).with_description(definition.names.help).build()
+            let mirror = builder.with_unit(otlp.unit).with_description(definition.names.help).build();
+            (mirror, target.selection.labels.clone())
         });
     }
 
@@ -254,6 +258,16 @@ impl Histogram {
 pub(crate) fn attributes(definition: &Definition, label_values: &[impl AsRef<str>]) -> Vec<KeyValue> {
     let labels = definition.label_names.iter().zip(label_values);
     labels.map(|(&name, value)| KeyValue::new(name, value.as_ref().to_owned())).collect()
+}
+
+/// A point's own attribute overrides a constant label of the same name.
+pub(crate) fn with_constants(mut attributes: Vec<KeyValue>, constants: &Labels) -> Vec<KeyValue> {
+    for (name, value) in constants {
+        if attributes.iter().all(|own| own.key.as_str() != &**name) {
+            attributes.push(KeyValue::new(name.clone(), value.clone()));
+        }
+    }
+    attributes
 }
 
 fn samples_in(data: &MetricData<f64>, definition: &Definition) -> Vec<Sample<'static>> {

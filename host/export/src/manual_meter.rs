@@ -27,8 +27,8 @@ pub struct ManualMeter {
 
 impl ManualMeter {
     /// `max_points` is each instrument's cardinality limit. The SDK merges all points beyond that limit into one.
-    pub fn new(resource: Resource, max_points: usize) -> Self {
-        let reader = SharedReader(Arc::new(ManualReader::builder().build()));
+    pub fn new(resource: Resource, temporality: Temporality, max_points: usize) -> Self {
+        let reader = SharedReader(Arc::new(ManualReader::builder().with_temporality(temporality).build()));
         let provider = SdkMeterProvider::builder()
             .with_resource(resource)
             .with_reader(reader.clone())

@@ -12,6 +12,7 @@ use crate::health::CycleStatus;
 use crate::history::History;
 use crate::incidents::Incidents;
 use crate::render_cache::RenderCache;
+use crate::unchanged_sections::UnchangedSections;
 
 /// Everything that the outputs know about one cluster. A published value never changes: the next one replaces it.
 #[derive(Clone)]
@@ -28,6 +29,8 @@ pub struct Published {
     pub stale_after: Duration,
     /// Set when the snapshot is stale by the cycles' own clock, which in a replay is the recording's.
     pub is_withdrawn: bool,
+    /// All the values of one cluster share this.
+    pub unchanged_sections: Arc<UnchangedSections>,
 }
 
 pub struct PublishedSnapshot {
@@ -73,6 +76,7 @@ impl Published {
             status: CycleStatus::default(),
             stale_after,
             is_withdrawn: false,
+            unchanged_sections: Arc::default(),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use crate::encoded_text::{EncodedText, Encoding};
 
 /// One cluster's series of one metric family.
+#[derive(Clone)]
 pub(crate) struct Section {
     pub family: String,
     /// The family's `HELP` and `TYPE` lines.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use lagline_export::Published;
 use lagline_export::catalogue::{Scheme, Selection};
 use lagline_export::instruments::{Definition, Instruments};
-use lagline_export::otlp_self_metrics::SelfMetricsMeter;
+use lagline_export::otlp::SelfMetricsMeter;
 use lagline_export::prometheus::{Encoding, ScrapedCluster, scrape};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, MetricData};
@@ -45,7 +45,7 @@ fn exclude(pattern: &str) -> Option<regex::Regex> {
 }
 
 fn new_meter(instruments: &Instruments, selection: Selection) -> SelfMetricsMeter {
-    SelfMetricsMeter::new(Resource::builder_empty().build(), instruments, Arc::new(selection))
+    SelfMetricsMeter::new(Resource::builder_empty().build(), Default::default(), instruments, Arc::new(selection))
 }
 
 /// The sum of the metric's points in the next push. For a histogram, this is the number of observations.

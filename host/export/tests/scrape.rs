@@ -326,3 +326,25 @@ async fn a_snapshot_large_enough_for_several_threads_has_every_line_and_the_same
     };
     assert_eq!(starting("kafka_consumergroup_lag{"), Vec::from_iter((0..5_000).map(lag)));
 }
+
+#[tokio::test]
+async fn a_scrape_that_reuses_unchanged_metrics_equals_one_rendered_afresh() {
+    let mut monitor = Monitor::new(sim::analyzer_settings());
+    monitor.sim.world().topic("t", &[5, 5]).commit("a", "t", 0, 1);
+    let changes: [fn(&mut World); 4] = [
+        |world| world.log("t", 1).leader = Some(1),
+        |world| _ = world.commit("a", "t", 0, 2),
+        |world| world.groups = [("b".to_owned(), world.group("a").clone())].into(),
+        |world| world.group("b").commits = [(("t".to_owned(), 1), 2)].into(),
+    ];
+    let unchanged_sections = Arc::default();
+    for change in changes {
+        change(&mut monitor.sim.world());
+        for _ in 0..3 {
+            let now = Instant::now();
+            let published =
+                Published { unchanged_sections: Arc::clone(&unchanged_sections), ..publish(monitor.cycle(), now) };
+            assert_eq!(decompressed_text(&published, now).await, text(&published, now, false).await);
+        }
+    }
+}

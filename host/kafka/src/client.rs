@@ -43,6 +43,10 @@ macro_rules! forward_to_backend {
 }
 
 impl Cluster for Client {
+    fn pipelines_requests(&self) -> bool {
+        matches!(&self.0, Backend::Native(client) if client.pipelines_requests())
+    }
+
     forward_to_backend! {
         metadata(timeout: Duration, total_timeout: Duration) -> Result<Metadata, KafkaError>;
         list_offsets(leader: BrokerId, specs: &[OffsetSpec], partitions: &[PartitionRef<'_>], timeout: Duration) -> Batch<u64>;

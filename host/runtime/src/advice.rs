@@ -26,7 +26,9 @@ pub fn describe_chain(error: &(dyn Error + 'static)) -> String {
 
 fn advice_for(cause: Cause) -> Option<&'static str> {
     Some(match cause {
-        Cause::ConnectionClosed | Cause::GroupNotFound | Cause::AuthenticationFailed => return None,
+        Cause::ConnectionClosed | Cause::EarlierRequestFailed | Cause::GroupNotFound | Cause::AuthenticationFailed => {
+            return None;
+        }
         Cause::Timeout => "see --kafka.timeout",
         Cause::ResponseTooLarge => "raise --kafka.max-response-size",
 

@@ -101,7 +101,7 @@ impl ClusterRunner {
             None => Source::Kafka(Box::new(scheduler_settings(&settings, &hints, meters, &traffic)?)),
         };
         let mut sinks = Vec::<Arc<dyn Sink>>::new();
-        for sink in settings.outputs.sinks(&selection, settings.warm_up()) {
+        for sink in settings.outputs.sinks(&selection, settings.warm_up(), &settings.instance_id()) {
             sinks.push(sink?.into());
         }
         let loader = Loader::read(settings.plugin_specs()?, settings.plugins.cache_folder())?;

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use crate::paths::cached;
 use crate::ports::free_address;
 use crate::process::Process;
+use crate::prometheus::Prometheus;
 use crate::scrape::Labels;
 use crate::wait::wait_until;
 
@@ -31,6 +32,15 @@ pub struct OtlpPoint {
 impl Collector {
     /// `tls` is the receiver's `tls` block, or null.
     pub fn start(tls: Value) -> Self {
+        Self::start_with(tls, None)
+    }
+
+    /// Starts a Collector that also writes the metrics to Prometheus, with underscores for the dots in their names.
+    pub fn forwarding_to(prometheus: &Prometheus) -> Self {
+        Self::start_with(Value::Null, Some(prometheus))
+    }
+
+    fn start_with(tls: Value, prometheus: Option<&Prometheus>) -> Self {
         let grpc = free_address();
         let http = free_address();
         let folder = tempfile::tempdir().unwrap();
@@ -38,7 +48,7 @@ impl Collector {
             Value::Null => json!({ "endpoint": address }),
             tls => json!({ "endpoint": address, "tls": tls }),
         };
-        let config = json!({
+        let mut config = json!({
             "receivers": { "otlp": { "protocols": { "grpc": listener(&grpc), "http": listener(&http) } } },
             "exporters": { "file": { "path": "received.jsonl", "flush_interval": "100ms" }, "file/logs": { "path": "logs.jsonl", "flush_interval": "100ms" } },
             "service": {
@@ -46,6 +56,13 @@ impl Collector {
                 "pipelines": { "metrics": { "receivers": ["otlp"], "exporters": ["file"] }, "logs": { "receivers": ["otlp"], "exporters": ["file/logs"] } },
             },
         });
+        if let Some(prometheus) = prometheus {
+            config["exporters"]["prometheusremotewrite"] = json!({
+                "endpoint": format!("http://{}/api/v1/write", prometheus.address),
+                "translation_strategy": "UnderscoreEscapingWithoutSuffixes",
+            });
+            config["service"]["pipelines"]["metrics"]["exporters"] = json!(["file", "prometheusremotewrite"]);
+        }
         std::fs::write(folder.path().join("config.yaml"), config.to_string()).unwrap();
         let mut process =
             Process::start(cached("bin/otelcol"), |command| command.current_dir(&folder).arg("--config=config.yaml"));
@@ -133,15 +150,16 @@ fn attributes(owner: &Value) -> Labels {
     attributes.collect()
 }
 
-/// Returns a metric's points. The value of a histogram's point is its count.
+/// Returns a metric's points, except those that flag a series as ended. The value of a histogram's point is its count.
 fn points(metric: &Value) -> impl Iterator<Item = OtlpPoint> {
     let data = metric.get("gauge").or(metric.get("histogram")).unwrap_or(&metric["sum"]);
-    data["dataPoints"].as_array().unwrap().iter().map(|point| {
-        let integer = point["asInt"].as_str().or(point["count"].as_str());
+    data["dataPoints"].as_array().unwrap().iter().filter(|point| point["flags"] != 1).map(|point| {
+        // JSON has integers of 64 bits, and infinity, only as strings.
+        let text = point["asInt"].as_str().or(point["count"].as_str()).or(point["asDouble"].as_str());
         OtlpPoint {
             metric: metric["name"].as_str().unwrap().to_owned(),
             attributes: attributes(point),
-            value: integer.map_or_else(|| point["asDouble"].as_f64().unwrap(), |text| text.parse().unwrap()),
+            value: text.map_or_else(|| point["asDouble"].as_f64().unwrap(), |text| text.parse().unwrap()),
         }
     })
 }

@@ -12,7 +12,7 @@ use crate::process::Process;
 use crate::scrape::Labels;
 
 pub struct Prometheus {
-    address: String,
+    pub(crate) address: String,
     _process: Process,
     _folder: TempDir,
 }
@@ -21,6 +21,11 @@ impl Prometheus {
     /// Starts a Prometheus that scrapes `targets` as their primary scraper.
     pub fn scraping(targets: &[&str], interval: &str) -> Self {
         Self::scraping_with(targets, interval, json!({ "primary": ["true"] }))
+    }
+
+    /// Starts a Prometheus that only receives remote writes.
+    pub fn receiving() -> Self {
+        Self::scraping(&[], "1m")
     }
 
     /// Starts a Prometheus whose scrapes have these URL parameters.
@@ -36,7 +41,7 @@ impl Prometheus {
         std::fs::write(folder.path().join("config.yml"), json!({ "scrape_configs": [job] }).to_string()).unwrap();
         let mut process = Process::start("prometheus", |prometheus| {
             prometheus.current_dir(&folder).args(["--config.file=config.yml", "--storage.tsdb.path=data"]);
-            prometheus.arg(format!("--web.listen-address={address}"))
+            prometheus.arg("--web.enable-remote-write-receiver").arg(format!("--web.listen-address={address}"))
         });
         let ready = format!("http://{address}/-/ready");
         process.wait_until_serving("Prometheus", || {

@@ -2,8 +2,9 @@
 
 use http::Uri;
 use lagline_files::FileError;
+use lagline_sinks::otlp::Signal;
 
-use super::environment::{Environment, NamedValue, Signal};
+use super::environment::{Environment, NamedValue, own_variable};
 
 pub(super) const ENDPOINT_FLAG: &str = "--otlp.endpoint";
 
@@ -38,7 +39,7 @@ fn with_scheme(endpoint: &NamedValue, environment: &Environment) -> String {
 
 pub(super) fn with_signal_path(url: Uri, endpoint: &NamedValue, signal: Signal) -> Result<Uri, FileError> {
     // The specification says that the URL in a signal's own variable is used as it is.
-    if endpoint.setting == signal.own_variable("ENDPOINT") {
+    if endpoint.setting == own_variable(signal, "ENDPOINT") {
         return Ok(url);
     }
     let prefix = url.path().trim_end_matches('/').trim_end_matches("/v1/metrics");

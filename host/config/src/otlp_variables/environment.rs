@@ -1,25 +1,18 @@
 //! Looks up the `OTEL_*` variables that apply to one signal.
 
 use lagline_files::FileError;
+use lagline_sinks::otlp::Signal;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Signal {
-    Metrics,
-    Logs,
+fn name_in_variables(signal: Signal) -> &'static str {
+    match signal {
+        Signal::Metrics => "METRICS",
+        Signal::Logs => "LOGS",
+    }
 }
 
-impl Signal {
-    fn name_in_variables(self) -> &'static str {
-        match self {
-            Self::Metrics => "METRICS",
-            Self::Logs => "LOGS",
-        }
-    }
-
-    /// Returns the name of the exporter's variable that applies to this signal only.
-    pub(super) fn own_variable(self, suffix: &str) -> String {
-        format!("OTEL_EXPORTER_OTLP_{}_{suffix}", self.name_in_variables())
-    }
+/// Returns the name of the exporter's variable that applies to this signal only.
+pub(super) fn own_variable(signal: Signal, suffix: &str) -> String {
+    format!("OTEL_EXPORTER_OTLP_{}_{suffix}", name_in_variables(signal))
 }
 
 /// A value, and the flag or variable that it comes from.
@@ -59,7 +52,7 @@ impl Environment<'_> {
 
     /// Reads an `OTEL_EXPORTER_OTLP_*` variable. The one for this signal overrides the one for all signals.
     pub fn exporter_variable(&self, suffix: &str) -> Option<NamedValue> {
-        self.variable(&self.signal.own_variable(suffix))
+        self.variable(&own_variable(self.signal, suffix))
             .or_else(|| self.variable(&format!("OTEL_EXPORTER_OTLP_{suffix}")))
     }
 
@@ -67,7 +60,7 @@ impl Environment<'_> {
         if self.variable("OTEL_SDK_DISABLED").is_some_and(|disabled| disabled.is("true")) {
             return true;
         }
-        match self.variable(&format!("OTEL_{}_EXPORTER", self.signal.name_in_variables())) {
+        match self.variable(&format!("OTEL_{}_EXPORTER", name_in_variables(self.signal))) {
             Some(exporters) => !exporters.value.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp")),
             None => false,
         }

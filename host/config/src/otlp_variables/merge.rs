@@ -6,10 +6,10 @@ use std::time::Duration;
 use http::Uri;
 use lagline_files::{FileError, NamedFile, TlsFiles};
 use lagline_sinks::NamedTimeout;
-use lagline_sinks::otlp::{Compression, Protocol, Settings};
+use lagline_sinks::otlp::{Compression, Protocol, Settings, Signal, Temporality};
 
 use super::endpoint::{ENDPOINT_FLAG, parse_url, with_signal_path};
-use super::environment::{Environment, NamedValue, Signal};
+use super::environment::{Environment, NamedValue, own_variable};
 use super::headers::parse_headers;
 use crate::values::SecretPair;
 
@@ -17,6 +17,9 @@ const GRPC_PORT: u16 = 4317;
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const DEFAULT_PUSH_TIMEOUT: Duration = Duration::from_secs(30);
 const PUSH_TIMEOUT_VARIABLE: &str = "OTEL_METRIC_EXPORT_TIMEOUT";
+const TEMPORALITY_VARIABLE: &str = "OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE";
+/// What a timeout of 0 stands for.
+const NO_LIMIT: Duration = Duration::from_secs(u32::MAX as u64);
 
 /// The values of the `--otlp.*` flags.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -36,27 +39,33 @@ pub struct OtlpFlags {
 pub fn resolve(
     signal: Signal,
     flags: &OtlpFlags,
+    instance_id: &str,
     lookup: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Option<Settings>, FileError> {
     let environment = Environment { signal, lookup };
     let Some(endpoint) = endpoint(flags, &environment)? else { return Ok(None) };
     let mut url = parse_url(&endpoint, &environment)?;
-    let protocol = protocol(flags, &environment, &url)?;
+    let protocol = protocol(flags, &environment, &url);
     if protocol == Protocol::HttpProtobuf {
         url = with_signal_path(url, &endpoint, signal)?;
     }
-    let interval = flag_or_variable(flags.interval, environment.variable("OTEL_METRIC_EXPORT_INTERVAL"), parse_millis)?;
-    let request_timeout = flag_or_variable(flags.timeout, environment.exporter_variable("TIMEOUT"), parse_millis)?;
-    let push_timeout = flag_or_variable(None, environment.variable(PUSH_TIMEOUT_VARIABLE), parse_millis)?;
+    let interval = flag_or_variable(flags.interval, environment.variable("OTEL_METRIC_EXPORT_INTERVAL"), parse_millis);
+    let request_timeout = flag_or_variable(flags.timeout, environment.exporter_variable("TIMEOUT"), parse_timeout);
+    let push_timeout = flag_or_variable(None, environment.variable(PUSH_TIMEOUT_VARIABLE), parse_timeout);
+    let compression = flag_or_variable(flags.compression, environment.exporter_variable("COMPRESSION"), str::parse);
+    let temporality = flag_or_variable(None, environment.variable(TEMPORALITY_VARIABLE), parse_temporality);
     let settings = Settings {
+        signal,
         endpoint: url,
         protocol,
         interval: interval.unwrap_or(Duration::ZERO),
         request_timeout: NamedTimeout::new("--otlp.timeout", request_timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT)),
         push_timeout: NamedTimeout::new(PUSH_TIMEOUT_VARIABLE, push_timeout.unwrap_or(DEFAULT_PUSH_TIMEOUT)),
         headers: parse_headers(environment.exporter_variable("HEADERS"), &flags.headers)?,
-        compression: compression(flags, &environment)?,
+        compression: compression.unwrap_or(Compression::Gzip),
         tls: tls_files(flags, &environment)?,
+        temporality: temporality.unwrap_or_default(),
+        instance_id: instance_id.to_owned(),
     };
     check_tls_files_are_used(&settings)?;
     Ok(Some(settings))
@@ -73,28 +82,16 @@ fn endpoint(flags: &OtlpFlags, environment: &Environment) -> Result<Option<Named
         return Ok(Some(variable));
     }
     // With an endpoint for logs only, the other flags are meant for the lag events.
-    let has_logs_endpoint = environment.variable(&Signal::Logs.own_variable("ENDPOINT")).is_some();
+    let has_logs_endpoint = environment.variable(&own_variable(Signal::Logs, "ENDPOINT")).is_some();
     if *flags != OtlpFlags::default() && !has_logs_endpoint {
         return Err(FileError::new(ENDPOINT_FLAG, "missing, though other --otlp flags are given"));
     }
     Ok(None)
 }
 
-fn protocol(flags: &OtlpFlags, environment: &Environment, url: &Uri) -> Result<Protocol, FileError> {
+fn protocol(flags: &OtlpFlags, environment: &Environment, url: &Uri) -> Protocol {
     let default = if url.port_u16() == Some(GRPC_PORT) { Protocol::Grpc } else { Protocol::HttpProtobuf };
-    Ok(flag_or_variable(flags.protocol, environment.exporter_variable("PROTOCOL"), str::parse)?.unwrap_or(default))
-}
-
-fn compression(flags: &OtlpFlags, environment: &Environment) -> Result<Compression, FileError> {
-    let variable = environment.exporter_variable("COMPRESSION");
-    // The exporter reads this variable itself, and has no setting that turns compression off again.
-    if flags.compression == Some(Compression::None)
-        && let Some(variable) = &variable
-        && variable.is("gzip")
-    {
-        return Err(variable.error("the variable contradicts --otlp.compression=none: unset it"));
-    }
-    Ok(flag_or_variable(flags.compression, variable, str::parse)?.unwrap_or(Compression::None))
+    flag_or_variable(flags.protocol, environment.exporter_variable("PROTOCOL"), str::parse).unwrap_or(default)
 }
 
 fn tls_files(flags: &OtlpFlags, environment: &Environment) -> Result<TlsFiles, FileError> {
@@ -127,25 +124,31 @@ fn check_tls_files_are_used(settings: &Settings) -> Result<(), FileError> {
     Ok(())
 }
 
-/// A variable that the flag overrides is not parsed, so it may be invalid.
 fn flag_or_variable<T>(
     flag: Option<T>,
     variable: Option<NamedValue>,
     parse: impl Fn(&str) -> Result<T, &'static str>,
-) -> Result<Option<T>, FileError> {
-    if flag.is_some() {
-        return Ok(flag);
-    }
-    let Some(variable) = variable else { return Ok(None) };
-    match parse(&variable.value) {
-        Ok(value) => Ok(Some(value)),
-        Err(expected) => Err(variable.error(&format!("{expected}, not {:?}", variable.value))),
-    }
+) -> Option<T> {
+    flag.or_else(|| {
+        let NamedValue { setting, value } = variable?;
+        let warn = |expected: &&str| tracing::warn!("{setting} is ignored: {expected}, not {value:?}");
+        parse(&value).inspect_err(warn).ok()
+    })
 }
 
 fn parse_millis(text: &str) -> Result<Duration, &'static str> {
-    match text.parse::<u32>() {
-        Ok(millis) if millis > 0 => Ok(Duration::from_millis(millis.into())),
-        _ => Err("expected a number of milliseconds above 0"),
+    Ok(Duration::from_millis(text.parse::<u32>().map_err(|_| "expected a number of milliseconds")?.into()))
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    parse_millis(text).map(|timeout| if timeout.is_zero() { NO_LIMIT } else { timeout })
+}
+
+fn parse_temporality(text: &str) -> Result<Temporality, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "cumulative" => Ok(Temporality::Cumulative),
+        "delta" => Ok(Temporality::Delta),
+        "lowmemory" => Ok(Temporality::LowMemory),
+        _ => Err("expected cumulative, delta or lowmemory"),
     }
 }

@@ -1,6 +1,7 @@
 //! Merges the `--otlp.*` flags with OpenTelemetry's `OTEL_*` variables. A flag overrides its variable.
 //!
-//! No error quotes a header or an endpoint, because either can hold a secret.
+//! No error quotes a header or an endpoint, because either can hold a secret. As the specification asks, a variable
+//! whose value lagline does not know is ignored with a warning, since it may be set for a whole namespace.
 
 mod endpoint;
 mod environment;
@@ -9,5 +10,4 @@ mod merge;
 #[cfg(test)]
 mod tests;
 
-pub use self::environment::Signal;
 pub use self::merge::{OtlpFlags, resolve};

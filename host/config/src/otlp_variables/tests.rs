@@ -1,16 +1,15 @@
 //! Tests of how the OTLP flags and variables are merged.
 
 use lagline_files::FileError;
-use lagline_sinks::otlp::{Protocol, Settings};
+use lagline_sinks::otlp::{Compression, Protocol, Settings, Signal, Temporality};
 
-use super::environment::Signal;
 use super::merge::{OtlpFlags, resolve};
 
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
 /// A variable whose name does not start with `OTEL_` gets the exporter's prefix.
 fn resolve_metrics(flags: OtlpFlags, variables: Variables) -> Result<Option<Settings>, FileError> {
-    resolve(Signal::Metrics, &flags, &|wanted| {
+    resolve(Signal::Metrics, &flags, "here:9308", &|wanted| {
         let found =
             variables.iter().find(|(name, _)| wanted == *name || wanted == format!("OTEL_EXPORTER_OTLP_{name}"));
         found.map(|(_, value)| value.to_string())
@@ -57,7 +56,7 @@ fn a_header_flag_overrides_the_variable_and_only_the_variable_is_percent_decoded
 #[test]
 fn an_error_names_its_setting_and_no_secret() {
     let plain = || endpoint("http://c");
-    let cases: [(OtlpFlags, Variables, &str); 12] = [
+    let cases: [(OtlpFlags, Variables, &str); 9] = [
         (endpoint("c:4317"), &[], "--otlp.endpoint: expected an http:// or https:// URL"),
         (endpoint("ftp://c"), &[], "--otlp.endpoint: expected"),
         (endpoint("http://c:99999"), &[], "--otlp.endpoint: expected"),
@@ -69,9 +68,6 @@ fn an_error_names_its_setting_and_no_secret() {
             "--otlp.header: expected NAME=VALUE",
         ),
         (plain(), &[("HEADERS", "Bearer hunter2=")], "OTEL_EXPORTER_OTLP_HEADERS: expected NAME=VALUE"),
-        (plain(), &[("PROTOCOL", "http/json")], "OTEL_EXPORTER_OTLP_PROTOCOL: expected grpc or http/protobuf"),
-        (plain(), &[("METRICS_TIMEOUT", "5s")], "OTEL_EXPORTER_OTLP_METRICS_TIMEOUT: expected a number of milli"),
-        (plain(), &[("COMPRESSION", "zstd")], "OTEL_EXPORTER_OTLP_COMPRESSION: expected gzip or none"),
         (
             plain(),
             &[("CERTIFICATE", "ca.pem")],
@@ -83,4 +79,19 @@ fn an_error_names_its_setting_and_no_secret() {
         let error = resolve_metrics(flags, variables).err().unwrap().to_string();
         assert!(error.starts_with(message) && !error.contains("hunter2"), "{error}");
     }
+}
+
+#[test]
+fn a_value_that_a_namespace_may_set_never_stops_lagline() {
+    let variables =
+        [("PROTOCOL", "http/json"), ("COMPRESSION", "zstd"), ("TIMEOUT", "0"), ("OTEL_METRIC_EXPORT_TIMEOUT", "5s")];
+    let settings = resolve_metrics(endpoint("http://c:4318"), &variables).unwrap().unwrap();
+    assert_eq!((settings.protocol, settings.compression), (Protocol::HttpProtobuf, Compression::Gzip));
+    assert!(settings.request_timeout.duration.as_secs() > 86_400 * 365);
+    assert_eq!((settings.push_timeout.duration.as_secs(), settings.temporality), (30, Temporality::Cumulative));
+
+    let flags = OtlpFlags { compression: Some(Compression::None), ..endpoint("http://c") };
+    let variables = [("COMPRESSION", "gzip"), ("METRICS_TEMPORALITY_PREFERENCE", "Delta")];
+    let settings = resolve_metrics(flags, &variables).unwrap().unwrap();
+    assert_eq!((settings.compression, settings.temporality), (Compression::None, Temporality::Delta));
 }

@@ -86,6 +86,11 @@ impl Settings {
         2 * self.monitoring.analysis.status_window.max(self.monitoring.collect.interval)
     }
 
+    /// Tells this process from its replicas, and stays the same over a restart, like a scrape target's `instance`.
+    pub fn instance_id(&self) -> String {
+        format!("{}:{}", rustix::system::uname().nodename().to_string_lossy(), self.listener.address.port())
+    }
+
     pub fn plugin_specs(&self) -> anyhow::Result<Vec<PluginSpec>> {
         self.plugins.specs(&self.metrics.constant_labels())
     }

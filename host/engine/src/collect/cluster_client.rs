@@ -10,6 +10,12 @@ pub type Batch<T> = Result<Vec<Result<T, KafkaError>>, KafkaError>;
 
 /// A Kafka cluster. Every request only reads, and fails after its `timeout`.
 pub trait Cluster {
+    /// Whether requests that are started together take one round trip, and reach each broker in their order. Only then
+    /// does a cycle send requests before it has its metadata.
+    fn pipelines_requests(&self) -> bool {
+        false
+    }
+
     /// Reads the brokers, topics and leaders from any broker. `timeout` applies to each broker that is tried, and
     /// `total_timeout` to all the tries together.
     fn metadata(

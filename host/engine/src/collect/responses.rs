@@ -68,6 +68,13 @@ pub struct ListedGroup {
     pub protocol_type: Option<Name>,
 }
 
+impl ListedGroup {
+    /// A group that is listed as empty has no members to describe.
+    pub fn is_empty(&self) -> bool {
+        self.state.as_deref() == Some("Empty")
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct GroupCommits {
     pub topics: Vec<TopicCommits>,

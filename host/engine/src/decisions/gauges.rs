@@ -84,5 +84,5 @@ fn check_gauge(gauge: NewGauge, constants: &Labels, interner: &mut Interner) -> 
             labels.entry(label.clone()).or_default();
         }
     }
-    Ok(Gauge { name: name.into(), help: help.into(), points })
+    Ok(Gauge { name: name.into(), help: help.into(), is_counter: false, points })
 }

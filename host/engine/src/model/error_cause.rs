@@ -10,6 +10,8 @@ pub enum Cause {
     ResponseTooLarge,
     /// The broker closed the connection.
     ConnectionClosed,
+    /// The request was pipelined behind one that failed, so it can be sent again on a new connection.
+    EarlierRequestFailed,
     /// The coordinator has no group of this name and type.
     GroupNotFound,
 

@@ -170,7 +170,7 @@ impl Group {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum GroupType {
     Classic,
     /// A group that uses the consumer protocol of KIP-848.
@@ -292,5 +292,7 @@ impl Position {
 pub struct Gauge {
     pub name: Name,
     pub help: Name,
+    /// The values are totals that only rise.
+    pub is_counter: bool,
     pub points: Vec<(Labels, f64)>,
 }

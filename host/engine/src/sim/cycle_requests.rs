@@ -20,6 +20,10 @@ impl Sim {
 }
 
 impl Cluster for Sim {
+    fn pipelines_requests(&self) -> bool {
+        true
+    }
+
     async fn metadata(&self, timeout: Duration, _total_timeout: Duration) -> Result<Metadata, KafkaError> {
         let world = self.receive(Request::Metadata, None, timeout)?;
         let partition = |(number, log): (i32, &Log)| PartitionMetadata {

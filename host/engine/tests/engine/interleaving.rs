@@ -1,4 +1,5 @@
-//! Producers, consumers and failures act at random between any two of the cycle's requests.
+//! Producers, consumers and failures act at random between any two of the cycle's requests, which are served in a
+//! random order.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,6 +9,8 @@ use fastrand::Rng;
 use lagline_engine::collect::{Collected, Collector};
 use lagline_engine::model::KafkaErrorKind;
 use lagline_engine::sim::{self, Sim, World};
+
+use crate::network::Network;
 
 const TOPICS: [&str; 2] = ["a", "b"];
 const GROUPS: [&str; 3] = ["x", "y", "z"];
@@ -52,8 +55,9 @@ fn no_lag_is_negative_or_understated() {
         });
 
         let mut collector = Collector::new(sim::collector_settings());
+        let network = Network::new(&sim, 5, seed);
         for _ in 0..20 {
-            let Ok(Collected { snapshot, .. }) = sim.cycle(&mut collector) else { continue };
+            let (Ok(Collected { snapshot, .. }), _) = network.cycle(&mut collector) else { continue };
             for position in snapshot.positions() {
                 let Some((lag, commit)) = position.lag.offsets().zip(position.commit) else { continue };
                 let subscription = &snapshot.subscriptions[position.subscription as usize];

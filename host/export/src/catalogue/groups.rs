@@ -1,10 +1,8 @@
 //! lagline's metrics about groups, other than their lag.
-//!
-//! In OTLP the totals are gauges, because a counter needs a start time, which a chunk of a snapshot does not keep.
 
 use lagline_engine::model::{CommitHistory, Group};
 
-use super::names::gauge;
+use super::names::{counter, gauge};
 use super::points::{Rows, Value, float, int};
 use super::scheme::Detail;
 use super::snapshot_metric::{SnapshotMetric, metric};
@@ -56,14 +54,14 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         ),
         metric(
             "lagline_group_rebalances_total",
-            gauge("lagline.group.rebalances", "{rebalance}"),
+            counter("lagline.group.rebalances", "{rebalance}"),
             "Rebalances of the group since lagline started. For a classic group the count is a lower bound, unless \
              --offsets.source=topic is set.",
             Rows::Group(|group| int(group.rebalances?)),
         ),
         metric(
             "lagline_group_rebalancing_seconds_total",
-            gauge("lagline.group.rebalancing_time", "s"),
+            counter("lagline.group.rebalancing_time", "s"),
             "Time that the group has spent rebalancing, estimated from its state in each cycle.",
             Rows::Group(|group| float(group.rebalancing_seconds?)),
         ),
@@ -108,7 +106,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         ),
         metric(
             "lagline_group_commits_total",
-            gauge("lagline.group.commits", "{commit}"),
+            counter("lagline.group.commits", "{commit}"),
             "The group's offset commits, counted once for each partition. Needs --offsets.source=topic.",
             Rows::Group(|group| commit_count(group.commit_history)),
         ),
@@ -135,7 +133,7 @@ pub(super) fn metrics() -> Vec<SnapshotMetric> {
         .only_from(Detail::Partition),
         metric(
             "lagline_partition_commits_total",
-            gauge("lagline.partition.commits", "{commit}"),
+            counter("lagline.partition.commits", "{commit}"),
             "The group's offset commits on the partition. Needs --offsets.source=topic and \
              --metrics.detail=partition.",
             Rows::Position(|_, position| commit_count(position.commit_history)),

@@ -20,7 +20,7 @@ pub struct OtlpName {
 }
 
 /// A metric's type in OTLP.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Instrument {
     Gauge,
     /// A cumulative sum that is not monotonic. In Prometheus such a metric is a gauge.
@@ -42,4 +42,8 @@ pub(super) const fn gauge(name: &'static str, unit: &'static str) -> Option<Otlp
 
 pub(super) const fn sum(name: &'static str, unit: &'static str) -> Option<OtlpName> {
     Some(OtlpName { name, unit, instrument: Instrument::Sum })
+}
+
+pub(super) const fn counter(name: &'static str, unit: &'static str) -> Option<OtlpName> {
+    Some(OtlpName { name, unit, instrument: Instrument::Counter })
 }

@@ -18,11 +18,12 @@ pub(super) const ALERT: Names = Names {
     help: "1 for each pending or firing alert, with all the alert's labels.",
 };
 
-/// A gauge with all its points.
+/// A gauge or a counter with all its points.
 pub struct Family<'a> {
     pub prometheus: &'a str,
     pub otlp: &'a str,
     pub help: &'a str,
+    pub is_counter: bool,
     /// A label with an empty value is left out of the outputs.
     pub points: Cow<'a, [(Labels, f64)]>,
     /// The constant labels of the cluster that apply to this gauge's points.
@@ -37,6 +38,7 @@ impl Selection {
             prometheus: &gauge.name,
             otlp: &gauge.name,
             help: &gauge.help,
+            is_counter: gauge.is_counter,
             points: Cow::from(&gauge.points),
             constants: self.constants_for(gauge),
         })
@@ -65,6 +67,7 @@ impl Selection {
             prometheus: ALERT.prometheus,
             otlp: ALERT_IN_OTLP,
             help: ALERT.help,
+            is_counter: false,
             points: points.collect(),
             // The `alert_key` label tells any two alerts apart, whatever constant labels they get.
             constants: self.labels.clone(),

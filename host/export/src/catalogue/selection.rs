@@ -46,7 +46,7 @@ pub struct Selection {
     pub topic_keys: Vec<TopicKey>,
     /// The value of kafka-lag-exporter's `cluster_name` label. The default is the cluster's id.
     pub cluster_name: Option<String>,
-    /// The constant labels for every series about the cluster. In OTLP they are attributes of the resource.
+    /// The constant labels for every series about the cluster. In OTLP the resource has them too.
     pub labels: Labels,
     /// In OTLP, the shard's index tells the shards' resources apart.
     pub shard: Shard,

@@ -3,6 +3,7 @@
 //! A snapshot is rendered when it is first scraped, once for each encoding, and every later scrape shares those bytes.
 //! The same holds for each list of alerts. Only lagline's few metrics about itself are rendered for every scrape.
 
+mod fingerprint;
 mod label_texts;
 mod lines;
 mod sections;
@@ -77,7 +78,7 @@ pub async fn scrape(clusters: Vec<ScrapedCluster>, encoding: Encoding) -> io::Re
 
 /// Renders only the snapshot's series, without the alerts and lagline's metrics about itself.
 pub fn text_of(snapshot: &Snapshot, selection: &Selection) -> io::Result<String> {
-    let sections = sections::render_snapshot(snapshot, selection, Encoding::Plain)?;
+    let sections = sections::render_snapshot(snapshot, selection, Encoding::Plain, None)?;
     String::from_utf8(plain_text(&sections)).map_err(io::Error::other)
 }
 
@@ -92,7 +93,9 @@ fn build_body(clusters: &[ScrapedCluster], encoding: Encoding) -> io::Result<Scr
     let mut renderings: Vec<Arc<Rendering>> = Vec::new();
     for ScrapedCluster { published, selection, now, .. } in clusters {
         if let Some(fresh) = published.fresh_snapshot(*now) {
-            let render = || sections::render_snapshot(&fresh.snapshot, selection, encoding);
+            // Plain text is too large to keep for a scraper that may never come back.
+            let unchanged = (encoding == Encoding::Gzip).then_some(&*published.unchanged_sections);
+            let render = || sections::render_snapshot(&fresh.snapshot, selection, encoding, unchanged);
             renderings.push(fresh.rendered.get_or_render(encoding, render)?);
         }
         let render = || sections::render_alerts(&published.alerts.list, selection, encoding);

@@ -10,11 +10,13 @@ use std::thread::{self, available_parallelism};
 use lagline_engine::alerts::Alert;
 use lagline_engine::model::{Labels, Snapshot};
 
+use super::fingerprint::fingerprint;
 use super::label_texts::LabelTexts;
 use super::lines::{Label, SeriesTemplate, with_constants, write_line};
 use crate::catalogue::{Family, HistogramValue, MetricType, Reading, SampleValue, Selection, SnapshotMetric};
 use crate::encoded_text::{Encoding, TextEncoder};
 use crate::render_cache::Section;
+use crate::unchanged_sections::UnchangedSections;
 
 /// The text is encoded in pieces of about this size, so that compressing it never needs all of it in memory.
 const PIECE_BYTES: usize = 60 * 1024;
@@ -27,9 +29,10 @@ pub(super) fn render_snapshot(
     snapshot: &Snapshot,
     selection: &Selection,
     encoding: Encoding,
+    unchanged: Option<&UnchangedSections>,
 ) -> io::Result<Vec<Section>> {
     let mut writer = SectionWriter::new(encoding);
-    let mut sections = render_catalogue(&mut writer, snapshot, selection, encoding)?;
+    let mut sections = render_catalogue(&mut writer, snapshot, selection, encoding, unchanged)?;
     for family in selection.derived(snapshot) {
         sections.extend(writer.family(&family)?);
     }
@@ -42,6 +45,7 @@ fn render_catalogue(
     snapshot: &Snapshot,
     selection: &Selection,
     encoding: Encoding,
+    unchanged: Option<&UnchangedSections>,
 ) -> io::Result<Vec<Section>> {
     let max_lines_of = |metric: &SnapshotMetric| metric.rows.table().map_or(0, |table| snapshot.count(table));
     let mut queue = Vec::from_iter(selection.for_prometheus().enumerate());
@@ -55,9 +59,15 @@ fn render_catalogue(
     let drain_queue = |writer: &mut SectionWriter| {
         let mut rendered = Vec::new();
         while let Some(&(catalogue_index, metric)) = queue.get(next_in_queue.fetch_add(1, Ordering::Relaxed)) {
-            if let Some(section) = writer.snapshot_metric(metric, snapshot, selection, &label_texts)? {
-                rendered.push((catalogue_index, section));
-            }
+            let mut render = || writer.snapshot_metric(metric, snapshot, selection, &label_texts);
+            let section = match unchanged {
+                Some(unchanged) => {
+                    let fingerprint = fingerprint(metric, snapshot, selection, &label_texts);
+                    unchanged.get_or_render(metric.names.prometheus, fingerprint, render)?
+                }
+                None => render()?,
+            };
+            rendered.extend(section.map(|section| (catalogue_index, section)));
         }
         io::Result::Ok(rendered)
     };
@@ -146,7 +156,7 @@ impl SectionWriter {
             write_line(self.next_line()?, family.prometheus, &with_constants(labels, &family.constants), *value);
         }
         let help = family.help.trim().replace('\\', r"\\").replace('\n', r"\n");
-        self.finish(family.prometheus, &help, MetricType::Gauge)
+        self.finish(family.prometheus, &help, if family.is_counter { MetricType::Counter } else { MetricType::Gauge })
     }
 
     fn reading(

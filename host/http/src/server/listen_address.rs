@@ -35,6 +35,10 @@ impl fmt::Display for ListenAddress {
 }
 
 impl ListenAddress {
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     /// `HOST:PORT` for a link, with this machine's name in place of "every interface".
     pub fn reachable_at(&self) -> Option<String> {
         if !matches!(self.host.as_str(), "" | "0.0.0.0" | "[::]") {

@@ -1,4 +1,6 @@
 //! Keeps one connection to one broker, and replaces it when it breaks or goes out of date.
+//!
+//! Requests that are sent at the same time share the connection, so together they take one round trip.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,10 +39,10 @@ pub struct BrokerClient {
 
 #[derive(Default)]
 struct State {
-    idle: Option<Connection>,
+    current: Option<Arc<Connection>>,
     connecting: Option<ConnectAttempt>,
     /// The connection on which a request from [`BrokerClient::send_without_overlap`] timed out.
-    abandoned: Option<Connection>,
+    abandoned: Option<Arc<Connection>>,
     /// Whether the last request or connection attempt timed out.
     timed_out: bool,
     /// Whether a request ever timed out on a connection that had been idle.
@@ -65,15 +67,14 @@ impl BrokerClient {
         Self { address, settings, state: Mutex::default() }
     }
 
-    /// Whether there is a connection that no request is using.
     pub fn is_connected(&self) -> bool {
-        self.state.try_lock().is_ok_and(|state| state.idle.is_some())
+        self.state.try_lock().is_ok_and(|state| state.current.as_ref().is_some_and(|open| !open.is_interrupted()))
     }
 
-    /// Closes the connection, unless a request is using it.
+    /// Closes the connection once no request is using it.
     pub fn disconnect(&self) {
         if let Ok(mut state) = self.state.try_lock() {
-            state.idle = None;
+            state.current = None;
         }
     }
 
@@ -82,31 +83,41 @@ impl BrokerClient {
         self.send(timeout, async |_| Ok(())).await
     }
 
-    /// Runs `request` on the connection. The request may run twice, so it must change nothing on the broker.
+    /// Runs `request` on the connection. The request may run again, so it must change nothing on the broker.
     pub async fn send<T>(
         &self,
         timeout: Duration,
-        request: impl AsyncFn(&mut Connection) -> Result<T, KafkaError>,
+        request: impl AsyncFn(&Connection) -> Result<T, KafkaError>,
     ) -> Result<T, KafkaError> {
         let deadline = Instant::now() + timeout;
-        let mut state = self.state.lock().await;
-        let check_after = if state.has_lost_idle_connection { EARLY_HEALTH_CHECK_AFTER } else { HEALTH_CHECK_AFTER };
-        if let Some(connection) = state.take_healthy_connection(check_after, deadline).await {
-            let idle_time = connection.idle_time();
-            let (result, _) = state.run(connection, deadline, &request).await;
-            if state.timed_out && idle_time >= EARLY_HEALTH_CHECK_AFTER {
-                state.has_lost_idle_connection = true;
-            }
-            // Brokers close idle connections and restart, which shows only when the connection is used.
-            let is_unreachable = result.as_ref().is_err_and(|error| error.kind == KafkaErrorKind::Unreachable);
-            let was_closed = is_unreachable && !state.timed_out;
-            if !was_closed {
-                return result.map_err(|error| self.add_address(error));
+        // Brokers close idle connections and restart, which shows only when the connection is used.
+        let mut may_have_been_closed = true;
+        loop {
+            let mut state = self.state.lock().await;
+            let check_after =
+                if state.has_lost_idle_connection { EARLY_HEALTH_CHECK_AFTER } else { HEALTH_CHECK_AFTER };
+            let kept = state.healthy_connection(check_after, deadline).await;
+            may_have_been_closed &= kept.is_some();
+            let connection = match kept {
+                Some(connection) => connection,
+                None => self.reconnect(&mut state, deadline).await.map_err(|error| self.add_address(error))?,
+            };
+            drop(state);
+
+            let was_idle = may_have_been_closed && connection.idle_time() >= EARLY_HEALTH_CHECK_AFTER;
+            let finished = time::timeout_at(deadline, request(&connection)).await.ok();
+            let mut state = self.state.lock().await;
+            state.record(&finished);
+            state.has_lost_idle_connection |= finished.is_none() && was_idle;
+            match finished {
+                Some(Err(error)) if error.has_cause(Cause::EarlierRequestFailed) => {}
+                Some(Err(error)) if error.kind == KafkaErrorKind::Unreachable && may_have_been_closed => {
+                    may_have_been_closed = false;
+                    state.current.take_if(|current| Arc::ptr_eq(current, &connection));
+                }
+                _ => return finished.unwrap_or_else(|| Err(timed_out())).map_err(|error| self.add_address(error)),
             }
         }
-        let connection = self.reconnect(&mut state, deadline).await.map_err(|error| self.add_address(error))?;
-        let (result, _) = state.run(connection, deadline, &request).await;
-        result.map_err(|error| self.add_address(error))
     }
 
     /// Runs a request that is costly for the broker, which keeps working on it even if the client disconnects. The
@@ -114,11 +125,11 @@ impl BrokerClient {
     pub async fn send_without_overlap<T>(
         &self,
         timeout: Duration,
-        request: impl AsyncFn(&mut Connection) -> Result<T, KafkaError>,
+        request: impl AsyncFn(&Connection) -> Result<T, KafkaError>,
     ) -> Result<T, KafkaError> {
         let deadline = Instant::now() + timeout;
         let mut state = self.state.lock().await;
-        if let Some(abandoned) = &mut state.abandoned
+        if let Some(abandoned) = &state.abandoned
             && abandoned.is_still_silent()
             && abandoned.idle_time() <= MAX_ABANDONED_WAIT
         {
@@ -127,22 +138,23 @@ impl BrokerClient {
         }
         state.abandoned = None;
 
-        let connection = match state.take_healthy_connection(EARLY_HEALTH_CHECK_AFTER, deadline).await {
+        let connection = match state.healthy_connection(EARLY_HEALTH_CHECK_AFTER, deadline).await {
             Some(connection) => connection,
             None => self.reconnect(&mut state, deadline).await.map_err(|error| self.add_address(error))?,
         };
-        let (result, abandoned) = state.run(connection, deadline, &request).await;
-        state.abandoned = abandoned;
-        result.map_err(|error| self.add_address(error))
+        let finished = time::timeout_at(deadline, request(&connection)).await.ok();
+        state.record(&finished);
+        state.abandoned = (finished.is_none() && connection.is_interrupted()).then_some(connection);
+        finished.unwrap_or_else(|| Err(timed_out())).map_err(|error| self.add_address(error))
     }
 
     fn add_address(&self, error: KafkaError) -> KafkaError {
         error.context(&self.address)
     }
 
-    async fn reconnect(&self, state: &mut State, deadline: Instant) -> Result<Connection, KafkaError> {
+    async fn reconnect(&self, state: &mut State, deadline: Instant) -> Result<Arc<Connection>, KafkaError> {
         if let Some(connection) = state.take_finished_attempt().await {
-            return Ok(connection);
+            return Ok(state.current.insert(Arc::new(connection)).clone());
         }
         state.authentication_retries.check()?;
 
@@ -167,7 +179,7 @@ impl BrokerClient {
         }
         let connected = result?;
         state.last_connect_time = connected.connect_time;
-        Ok(connected.connection)
+        Ok(state.current.insert(Arc::new(connected.connection)).clone())
     }
 
     fn start_connecting(&self, deadline: Instant) -> ConnectAttempt {
@@ -191,7 +203,7 @@ async fn open_and_authenticate(
     let mut connection = Connection::open(address, settings.clone(), timeout).await?;
     if let Some(credentials) = &settings.security.sasl {
         let started = Instant::now();
-        if let Some(lifetime) = sasl::authenticate(&mut connection, credentials).await? {
+        if let Some(lifetime) = sasl::authenticate(&connection, credentials).await? {
             connection.set_session_lifetime(started, lifetime);
         }
     }
@@ -200,10 +212,10 @@ async fn open_and_authenticate(
 }
 
 impl State {
-    /// Takes the idle connection, unless it is out of date or fails its health check.
-    async fn take_healthy_connection(&mut self, check_after: Duration, deadline: Instant) -> Option<Connection> {
-        let mut connection = self.idle.take()?;
-        if connection.needs_replacing() {
+    /// Returns the current connection, or drops it if it is out of date or fails its health check.
+    async fn healthy_connection(&mut self, check_after: Duration, deadline: Instant) -> Option<Arc<Connection>> {
+        let connection = self.current.take()?;
+        if connection.is_interrupted() || connection.needs_replacing() {
             return None;
         }
         if connection.idle_time() >= check_after {
@@ -212,7 +224,7 @@ impl State {
             let timeout = HEALTH_CHECK_TIMEOUT.max(self.last_connect_time).min(time_left / 3);
             let Ok(Ok(())) = time::timeout(timeout, connection.check_health()).await else { return None };
         }
-        Some(connection)
+        Some(self.current.insert(connection).clone())
     }
 
     /// Takes the result of a connection attempt that finished while no request was waiting for it.
@@ -229,21 +241,11 @@ impl State {
         }
     }
 
-    /// Runs the request, and keeps the connection if it can be used again. The connection is returned instead if the
-    /// request timed out with a response still pending.
-    async fn run<T>(
-        &mut self,
-        mut connection: Connection,
-        deadline: Instant,
-        request: &impl AsyncFn(&mut Connection) -> Result<T, KafkaError>,
-    ) -> (Result<T, KafkaError>, Option<Connection>) {
-        let finished = time::timeout_at(deadline, request(&mut connection)).await;
-        self.timed_out = finished.is_err();
-        let result = finished.unwrap_or_else(|_| Err(timed_out()));
-        if !connection.has_pending_responses() {
-            self.idle = Some(connection);
-            return (result, None);
+    /// `finished` is the result of a request, or `None` if it timed out.
+    fn record<T>(&mut self, finished: &Option<Result<T, KafkaError>>) {
+        if !matches!(finished, Some(Err(error)) if error.has_cause(Cause::EarlierRequestFailed)) {
+            self.timed_out = finished.is_none();
         }
-        (result, self.timed_out.then_some(connection))
+        self.current.take_if(|connection| connection.is_interrupted());
     }
 }

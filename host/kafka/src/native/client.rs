@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use kafka_protocol::messages::ApiKey;
 use lagline_engine::collect::background::{ClusterDescription, DirectoryUsage, OffsetAndTimestamp, TimestampLookup};
 use lagline_engine::collect::{
@@ -83,7 +83,7 @@ impl NativeClient {
     }
 
     pub async fn retention_ms(&self, broker: BrokerId, timeout: Duration) -> Result<i64, KafkaError> {
-        let request = async |connection: &mut Connection| describe_configs::retention_ms(connection, broker).await;
+        let request = async |connection: &Connection| describe_configs::retention_ms(connection, broker).await;
         self.send_if_allowed(broker, Operation::DescribeConfigs, timeout, request).await
     }
 
@@ -111,7 +111,7 @@ impl NativeClient {
         timeout: Duration,
     ) -> Batch<Option<OffsetAndTimestamp>> {
         let request =
-            async |connection: &mut Connection| list_offsets::look_up_timestamps(connection, partitions, lookups).await;
+            async |connection: &Connection| list_offsets::look_up_timestamps(connection, partitions, lookups).await;
         self.brokers.get(leader)?.send_without_overlap(timeout, request).await
     }
 
@@ -136,7 +136,7 @@ impl NativeClient {
         timeout: Duration,
     ) -> Option<Name> {
         let request =
-            async |connection: &mut Connection| transactions::find_transactional_id(connection, producer_id).await;
+            async |connection: &Connection| transactions::find_transactional_id(connection, producer_id).await;
         let responses = join_all(coordinators.iter().map(|&broker| self.send(broker, timeout, &request))).await;
         responses.into_iter().find_map(|response| response.ok().flatten())
     }
@@ -156,7 +156,7 @@ impl NativeClient {
         ranges: &[FetchedRange<'_>],
         timeout: Duration,
     ) -> Result<Vec<Option<FetchedPartition>>, KafkaError> {
-        let request = async |connection: &mut Connection| fetch::fetch(connection, ranges).await;
+        let request = async |connection: &Connection| fetch::fetch(connection, ranges).await;
         self.brokers.get(leader)?.send_without_overlap(timeout, request).await
     }
 
@@ -164,7 +164,7 @@ impl NativeClient {
         &self,
         broker: BrokerId,
         timeout: Duration,
-        request: impl AsyncFn(&mut Connection) -> Result<T, KafkaError>,
+        request: impl AsyncFn(&Connection) -> Result<T, KafkaError>,
     ) -> Result<T, KafkaError> {
         self.brokers.get(broker)?.send(timeout, request).await
     }
@@ -175,9 +175,9 @@ impl NativeClient {
         broker: BrokerId,
         operation: Operation,
         timeout: Duration,
-        request: impl AsyncFn(&mut Connection) -> Responded<T>,
+        request: impl AsyncFn(&Connection) -> Responded<T>,
     ) -> Result<T, KafkaError> {
-        let guarded = async |connection: &mut Connection| {
+        let guarded = async |connection: &Connection| {
             cluster_acls::send_if_allowed(connection, &self.cluster_denials, operation, &request).await
         };
         self.send(broker, timeout, guarded).await?
@@ -185,6 +185,10 @@ impl NativeClient {
 }
 
 impl Cluster for NativeClient {
+    fn pipelines_requests(&self) -> bool {
+        true
+    }
+
     async fn metadata(&self, timeout: Duration, total_timeout: Duration) -> Result<Metadata, KafkaError> {
         self.brokers.fetch_metadata(timeout, total_timeout).await
     }
@@ -237,13 +241,12 @@ impl Cluster for NativeClient {
         timeout: Duration,
     ) -> Batch<GroupDescription> {
         let client = self.brokers.get(broker)?;
-        let started = Instant::now();
         let is_newer_type = |group: &ListedGroup| matches!(group.group_type, GroupType::Share | GroupType::Streams);
         let (newer, older): (Vec<_>, Vec<_>) = groups.iter().partition(|group| is_newer_type(group));
 
-        let mut older_results = describe_each(&client, &older, timeout).await.into_iter();
-        let time_left = timeout.saturating_sub(started.elapsed());
-        let mut newer_results = describe_each(&client, &newer, time_left).await.into_iter();
+        let (older_results, newer_results) =
+            join(describe_each(&client, &older, timeout), describe_each(&client, &newer, timeout)).await;
+        let (mut older_results, mut newer_results) = (older_results.into_iter(), newer_results.into_iter());
 
         let mut results = Vec::with_capacity(groups.len());
         for group in groups {

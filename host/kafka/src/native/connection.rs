@@ -1,21 +1,20 @@
-//! One connection to a broker: framing, version negotiation and pipelining.
+//! One connection to a broker: framing and version negotiation. Several requests can use it at once.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
 use foldhash::HashMap;
-use futures_util::FutureExt;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
 use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
-use super::transport::{self, Stream, io_error};
+use super::pipeline::{Expected, Pipeline};
+use super::transport;
 use super::wire::{self, Api, to_str_bytes};
 use crate::address::Address;
 use crate::errors;
@@ -34,18 +33,16 @@ const FRAME_SIZE_BYTES: usize = size_of::<u32>();
 pub type Responded<T> = Result<Result<T, KafkaError>, KafkaError>;
 
 pub struct Connection {
-    stream: Box<dyn Stream>,
+    pipeline: Pipeline,
     settings: Arc<Settings>,
     client_id: StrBytes,
     /// The versions that the broker offers, by API key.
     offered_versions: HashMap<i16, RangeInclusive<i16>>,
     max_response_bytes: u64,
-    last_correlation_id: i32,
-    last_used: Instant,
-    /// True from sending requests until all of their responses are read, so it stays true if that is interrupted.
-    has_pending_responses: bool,
+    next_correlation_id: AtomicI32,
+    last_used: Mutex<Instant>,
     /// True while SASL is off and the broker has responded only to ApiVersions, which needs no authentication.
-    may_require_sasl: bool,
+    may_require_sasl: AtomicBool,
     tls_setup_at_open: Option<Arc<TlsSetup>>,
     rebootstraps_at_open: u64,
     renew_session_at: Option<Instant>,
@@ -66,14 +63,13 @@ impl Connection {
         let uses_tls = settings.security.tls.is_some();
         let (stream, tls_setup) = transport::start_tls(stream, address, settings.security.tls.as_ref()).await?;
         let mut connection = Self {
-            stream,
+            pipeline: Pipeline::new(stream),
             client_id: to_str_bytes(&settings.client_id),
             offered_versions: HashMap::default(),
             max_response_bytes: MAX_HANDSHAKE_BYTES,
-            last_correlation_id: 0,
-            last_used: Instant::now(),
-            has_pending_responses: false,
-            may_require_sasl: false,
+            next_correlation_id: AtomicI32::new(1),
+            last_used: Instant::now().into(),
+            may_require_sasl: false.into(),
             tls_setup_at_open: tls_setup,
             rebootstraps_at_open: settings.rebootstraps.load(Ordering::Relaxed),
             renew_session_at: None,
@@ -95,7 +91,7 @@ impl Connection {
 
     /// Allows full-size responses, once any authentication is done.
     pub fn finish_setup(&mut self) {
-        self.may_require_sasl = self.settings.security.sasl.is_none();
+        self.may_require_sasl = self.settings.security.sasl.is_none().into();
         self.max_response_bytes = self.settings.max_response_bytes;
     }
 
@@ -119,26 +115,25 @@ impl Connection {
     }
 
     pub fn idle_time(&self) -> Duration {
-        self.last_used.elapsed()
+        if self.pipeline.is_busy() {
+            return Duration::ZERO;
+        }
+        self.last_used.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
     }
 
     /// Sends ApiVersions, which is the cheapest request for a broker.
-    pub async fn check_health(&mut self) -> Result<(), KafkaError> {
-        // A SASL listener responds to ApiVersions without authentication too.
-        let may_require_sasl = self.may_require_sasl;
-        self.send_version(0, ApiVersionsRequest::default()).await?;
-        self.may_require_sasl = may_require_sasl;
-        Ok(())
+    pub async fn check_health(&self) -> Result<(), KafkaError> {
+        self.send_version(0, ApiVersionsRequest::default()).await.map(drop)
     }
 
     /// Whether a request was interrupted. Its response may still arrive, so the connection cannot be used again.
-    pub fn has_pending_responses(&self) -> bool {
-        self.has_pending_responses
+    pub fn is_interrupted(&self) -> bool {
+        self.pipeline.is_interrupted()
     }
 
     /// Whether the broker has neither started its response to an interrupted request nor closed the connection.
-    pub fn is_still_silent(&mut self) -> bool {
-        self.stream.read_u8().now_or_never().is_none()
+    pub fn is_still_silent(&self) -> bool {
+        self.pipeline.is_still_silent()
     }
 
     /// Whether the broker offers `min_version` or a later version of an API.
@@ -158,11 +153,11 @@ impl Connection {
         Err(KafkaErrorKind::Unsupported.because(message))
     }
 
-    pub async fn send<R: Api>(&mut self, request: R) -> Result<R::Response, KafkaError> {
+    pub async fn send<R: Api>(&self, request: R) -> Result<R::Response, KafkaError> {
         self.send_version(self.version::<R>()?, request).await
     }
 
-    async fn send_version<R: Api>(&mut self, version: i16, request: R) -> Result<R::Response, KafkaError> {
+    async fn send_version<R: Api>(&self, version: i16, request: R) -> Result<R::Response, KafkaError> {
         let mut received = R::Response::default();
         self.send_all(version, [request], |_, response| received = response).await?;
         Ok(received)
@@ -170,57 +165,49 @@ impl Connection {
 
     /// Pipelines `requests`, and calls `on_response` with each request's index and its response as that arrives.
     pub async fn send_all<R: Api>(
-        &mut self,
+        &self,
         version: i16,
         requests: impl IntoIterator<Item = R>,
         mut on_response: impl FnMut(usize, R::Response),
     ) -> Result<(), KafkaError> {
-        let first_correlation_id = self.last_correlation_id.wrapping_add(1);
         let mut frames = BytesMut::new();
-        let mut count = 0;
+        let mut correlation_ids = Vec::new();
         for request in requests {
-            self.append_frame(version, &request, &mut frames)?;
-            count += 1;
+            correlation_ids.push(self.append_frame(version, &request, &mut frames)?);
+        }
+        if correlation_ids.is_empty() {
+            return Ok(());
         }
 
-        self.has_pending_responses = true;
-        let (mut reader, mut writer) = tokio::io::split(&mut self.stream);
-        let write = async {
-            writer.write_all(&frames).await.map_err(io_error)?;
-            writer.flush().await.map_err(io_error)
-        };
-        let read = async {
-            for index in 0..count {
-                let frame = read_frame(&mut reader, R::NAME, self.max_response_bytes).await?;
-                let correlation_id = first_correlation_id.wrapping_add(index as i32);
-                on_response(index, decode_frame::<R>(frame, version, correlation_id, &self.settings)?);
-            }
+        let expected = Expected { api: R::NAME, count: correlation_ids.len(), max_bytes: self.max_response_bytes };
+        let decode = |index: usize, frame| {
+            on_response(index, decode_frame::<R>(frame, version, correlation_ids[index], &self.settings)?);
             Ok(())
         };
-        // Reading and writing overlap, because a broker stops reading requests while its responses go unread.
-        if let Err(error) = tokio::try_join!(write, read) {
-            if self.may_require_sasl && error.has_cause(Cause::ConnectionClosed) {
+        if let Err(error) = self.pipeline.exchange(frames.freeze(), expected, decode).await {
+            if self.may_require_sasl.load(Ordering::Relaxed) && error.has_cause(Cause::ConnectionClosed) {
                 return Err(error.with_cause(Cause::SaslRequired));
             }
             return Err(error);
         }
 
-        self.has_pending_responses = false;
-        if count > 0 {
-            self.may_require_sasl = false;
-            self.last_used = Instant::now();
+        // A SASL listener responds to ApiVersions without authentication too.
+        if R::KEY != ApiVersionsRequest::KEY {
+            self.may_require_sasl.store(false, Ordering::Relaxed);
         }
+        *self.last_used.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         Ok(())
     }
 
-    fn append_frame<R: Api>(&mut self, version: i16, request: &R, frames: &mut BytesMut) -> Result<(), KafkaError> {
+    /// Returns the request's correlation id.
+    fn append_frame<R: Api>(&self, version: i16, request: &R, frames: &mut BytesMut) -> Result<i32, KafkaError> {
         let cannot_encode =
             |error: String| KafkaErrorKind::Refused.because(format!("cannot encode the {} request: {error}", R::NAME));
-        self.last_correlation_id = self.last_correlation_id.wrapping_add(1);
+        let correlation_id = self.next_correlation_id.fetch_add(1, Ordering::Relaxed);
         let header = RequestHeader::default()
             .with_request_api_key(R::KEY)
             .with_request_api_version(version)
-            .with_correlation_id(self.last_correlation_id)
+            .with_correlation_id(correlation_id)
             .with_client_id(Some(self.client_id.clone()));
 
         let frame_start = frames.len();
@@ -232,7 +219,7 @@ impl Connection {
         let size = (frame.len() - FRAME_SIZE_BYTES) as u32;
         frame[..FRAME_SIZE_BYTES].copy_from_slice(&size.to_be_bytes());
         (self.settings.on_traffic)(Traffic::Request { api: R::NAME, bytes: frame.len() as u64 });
-        Ok(())
+        Ok(correlation_id)
     }
 }
 
@@ -249,17 +236,6 @@ fn handshake_error(mut error: KafkaError, uses_tls: bool) -> KafkaError {
     } else {
         error
     }
-}
-
-async fn read_frame(reader: &mut (impl AsyncRead + Unpin), api: &str, limit: u64) -> Result<Bytes, KafkaError> {
-    let size = reader.read_u32().await.map_err(io_error)?;
-    if u64::from(size) > limit {
-        let message = format!("the {api} response is over the limit of {limit} bytes");
-        return Err(KafkaErrorKind::Refused.because(message).with_cause(Cause::ResponseTooLarge));
-    }
-    let mut frame = vec![0; size as usize];
-    reader.read_exact(&mut frame).await.map_err(io_error)?;
-    Ok(frame.into())
 }
 
 /// Decodes a response, and reports its size and throttle time.

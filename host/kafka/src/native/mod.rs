@@ -7,6 +7,7 @@ mod connection;
 mod header_reader;
 #[cfg(test)]
 mod mock_broker;
+mod pipeline;
 mod requests;
 mod sasl;
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::security::{PasswordMechanism, Sasl, TokenProvider};
 const MAX_SCRAM_ITERATIONS: u64 = 1_000_000;
 
 /// Returns the session's lifetime, if the broker limits it.
-pub async fn authenticate(connection: &mut Connection, sasl: &Sasl) -> Result<Option<Duration>, KafkaError> {
+pub async fn authenticate(connection: &Connection, sasl: &Sasl) -> Result<Option<Duration>, KafkaError> {
     let mut authenticator = Authenticator { connection, sasl, session_lifetime: None };
     authenticator.handshake().await?;
     match sasl {
@@ -38,7 +38,7 @@ pub async fn authenticate(connection: &mut Connection, sasl: &Sasl) -> Result<Op
 }
 
 struct Authenticator<'a> {
-    connection: &'a mut Connection,
+    connection: &'a Connection,
     sasl: &'a Sasl,
     session_lifetime: Option<Duration>,
 }

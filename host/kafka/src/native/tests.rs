@@ -59,6 +59,24 @@ async fn a_request_on_a_closed_connection_is_retried_on_a_new_one() {
 }
 
 #[tokio::test]
+async fn a_request_is_sent_while_an_earlier_one_waits_for_its_response() {
+    let (broker, client) = start_connected().await;
+    broker.on_next(ListGroups, Action::Stall(Duration::ZERO));
+    broker.on_next(ListGroups, Action::Close);
+    assert_eq!(tokio::join!(send(&client), send(&client)), (Ok(()), Ok(())));
+    let expected = [(0, ListGroups), (0, ListGroups), (1, ApiVersions), (1, ListGroups), (1, ListGroups)];
+    assert_eq!(broker.take_requests(), expected);
+}
+
+#[tokio::test]
+async fn a_garbled_response_fails_only_its_own_request() {
+    let (broker, client) = start(Security::default()).await;
+    broker.on_next(ListGroups, Action::RespondWithBytes(&[0, 0, 0, 1, 0]));
+    let (first, second) = futures_util::future::join(send(&client), send(&client)).await;
+    assert_eq!((first.unwrap_err().kind, second), (KafkaErrorKind::Refused, Ok(())));
+}
+
+#[tokio::test]
 async fn a_new_connection_that_closes_at_its_first_request_suggests_sasl_and_is_not_retried() {
     let (broker, client) = start(Security::default()).await;
     broker.on_next(ListGroups, Action::Close);

@@ -70,6 +70,11 @@ fn too_far_behind() -> KafkaError {
 }
 
 impl Cluster for FollowingClient {
+    /// With a follower, the responses about groups depend on the same cycle's metadata.
+    fn pipelines_requests(&self) -> bool {
+        self.follower.is_none() && self.client.pipelines_requests()
+    }
+
     async fn metadata(&self, timeout: Duration, total_timeout: Duration) -> Result<Metadata, KafkaError> {
         let metadata = self.client.metadata(timeout, total_timeout).await?;
         if let Some(follower) = &self.follower {

@@ -6,7 +6,6 @@ use std::backtrace::{Backtrace, BacktraceStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lagline_config::{General, LogFormat};
-use lagline_sinks::otlp::{RejectionCounter, is_rejection};
 use tracing::{Event, Level, Span, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::filter::filter_fn;
@@ -30,18 +29,14 @@ pub fn start(general: &General) {
     IS_JSON.store(general.format == LogFormat::Json, Ordering::Relaxed);
     let level = if general.verbosity > 0 { Level::DEBUG } else { general.level };
     // Libraries stay silent at every level: their debug lines quote URLs and headers, which can hold secrets.
-    let shown =
-        filter_fn(move |line| *line.level() <= level && (line.target().starts_with("lagline") || is_rejection(line)));
+    let shown = filter_fn(move |line| *line.level() <= level && line.target().starts_with("lagline"));
     let lines =
         tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false).with_writer(|| queue::Writer);
     let lines = match general.format {
         LogFormat::Text => lines.boxed(),
         LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
-    tracing_subscriber::registry()
-        .with(lines.and_then(LineCounter).with_filter(shown))
-        .with(RejectionCounter.with_filter(filter_fn(is_rejection)))
-        .init();
+    tracing_subscriber::registry().with(lines.and_then(LineCounter).with_filter(shown)).init();
 }
 
 /// Inside this span, every log line carries the cluster's name, whatever the log level.

@@ -4,18 +4,26 @@ use std::time::{Duration, SystemTime};
 
 use lagline_engine::model::Snapshot;
 use lagline_export::catalogue::Selection;
+use lagline_export::instruments::Counter;
 use lagline_export::manual_meter::scope;
+use lagline_export::otlp::MAX_REQUEST_BYTES;
 use lagline_files::FileError;
 use opentelemetry::logs::{AnyValue, LogRecord, Logger, LoggerProvider, Severity};
-use opentelemetry_otlp::LogExporter;
 use opentelemetry_sdk::logs::{LogBatch, SdkLogRecord, SdkLogger, SdkLoggerProvider};
 use serde_json::Value;
 
 use super::event::Event;
-use crate::otlp::{self, ATTRIBUTE_OVERHEAD_BYTES, MAX_REQUEST_BYTES, PushError, Transport};
+use crate::otlp::{self, PushError, SdkEncoder, Transport};
+
+/// An upper bound on what protobuf adds to an attribute's name and value, and to a record.
+const ATTRIBUTE_OVERHEAD_BYTES: usize = 16;
+const RECORD_OVERHEAD_BYTES: usize = 64;
+/// A request is full at this estimated size, which leaves room for the resource and the event that fills it.
+const FULL_REQUEST_BYTES: usize = MAX_REQUEST_BYTES / 2;
 
 pub(super) struct LogPusher {
-    transport: Transport<LogExporter>,
+    instance_id: String,
+    transport: Transport,
     /// The SDK makes an empty record only through a logger. Nothing is logged through it.
     logger: SdkLogger,
 }
@@ -23,28 +31,33 @@ pub(super) struct LogPusher {
 impl LogPusher {
     pub fn new(settings: otlp::Settings) -> Result<Self, FileError> {
         let logger = SdkLoggerProvider::builder().build().logger("lagline");
-        Ok(Self { transport: Transport::new(settings)?, logger })
+        Ok(Self { instance_id: settings.instance_id.clone(), transport: Transport::new(settings)?, logger })
     }
 
+    /// Adds the events that the collector has accepted to `sent_events`.
     pub async fn push(
         &mut self,
         events: &[Event<'_>],
         snapshot: &Snapshot,
         selection: &Selection,
+        sent_events: &Counter,
     ) -> Result<(), PushError> {
         self.transport.refresh();
-        self.transport.set_resource(&otlp::resource(snapshot.cluster_id.clone(), selection));
+        let resource = otlp::resource(&self.instance_id, snapshot.cluster_id.clone(), selection, &selection.labels);
+        let mut result = Ok(());
         let scope = scope();
         let mut events = events.iter().peekable();
         while events.peek().is_some() {
             let records = self.take_one_request(&mut events, snapshot.taken_at_unix_ms);
             let batch: Vec<_> = records.iter().map(|record| (record, &scope)).collect();
-            if let Err(error) = self.transport.send(LogBatch::new(&batch)).await {
-                self.transport.reconnect_at_next_refresh();
-                return Err(error);
+            let accepted = self.transport.send(SdkEncoder::logs(LogBatch::new(&batch), &resource).await?).await?;
+            let rejected = accepted.rejected.clamp(0, records.len() as i64);
+            sent_events.add(records.len() as i64 - rejected, &["otlp"]);
+            if rejected > 0 {
+                result = Err(PushError::Rejected(accepted.reason));
             }
         }
-        Ok(())
+        result
     }
 
     /// Turns as many events into records as fit into one request.
@@ -58,10 +71,10 @@ impl LogPusher {
             record.set_observed_timestamp(SystemTime::now());
             record.set_severity_number(Severity::Info);
             record.set_body(event.message.clone().into());
-            bytes += event.message.len();
+            bytes += RECORD_OVERHEAD_BYTES + event.message.len();
             bytes += add_attributes(&mut record, "lagline".to_owned(), serde_json::json!(event.lagline));
             records.push(record);
-            if bytes >= MAX_REQUEST_BYTES {
+            if bytes >= FULL_REQUEST_BYTES {
                 break;
             }
         }

@@ -57,7 +57,7 @@ impl LagEvents {
         Self { settings, selection, output: Output::Stdout }
     }
 
-    /// Reads the TLS files, but does not connect yet. It must be called inside a tokio runtime.
+    /// Reads the TLS files, but does not connect yet.
     pub fn to_otlp(settings: Settings, selection: Arc<Selection>, otlp: otlp::Settings) -> Result<Self, FileError> {
         let pusher = LogPusher::new(otlp)?;
         Ok(Self { settings, selection, output: Output::Otlp(Box::new(Mutex::new(pusher))) })
@@ -71,18 +71,26 @@ impl LagEvents {
         }
     }
 
-    /// Stops at the first batch that fails.
+    /// Stops at the first batch that fails, unless the collector has only rejected some of its events.
     async fn send(&self, subjects: &[Subject], snapshot: &Snapshot, sent_events: &Counter) -> Result<(), SendError> {
         let views = Views::of(snapshot);
+        let mut result = Ok(());
         for batch in subjects.chunks(EVENTS_PER_BATCH) {
             let events: Vec<_> = batch.iter().map(|subject| Event::new(subject, &views, &self.selection)).collect();
             match &self.output {
-                Output::Stdout => write_to_stdout(&events)?,
-                Output::Otlp(pusher) => pusher.lock().await.push(&events, snapshot, &self.selection).await?,
+                Output::Stdout => {
+                    write_to_stdout(&events)?;
+                    sent_events.add(events.len() as i64, &[self.output_name()]);
+                }
+                Output::Otlp(pusher) => {
+                    match pusher.lock().await.push(&events, snapshot, &self.selection, sent_events).await {
+                        Err(error @ PushError::Rejected(_)) => result = Err(error.into()),
+                        other => other?,
+                    }
+                }
             }
-            sent_events.add(events.len() as i64, &[self.output_name()]);
         }
-        Ok(())
+        result
     }
 }
 

@@ -7,16 +7,18 @@ use opentelemetry::KeyValue;
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
 
-pub(crate) fn resource(cluster_id: Option<Name>, selection: &Selection) -> Resource {
-    resource_with(cluster_id, selection, &selection.labels)
-}
-
-/// Like [`resource`], but with `constant_labels` in place of the cluster's constant labels.
-///
 /// `OTEL_RESOURCE_ATTRIBUTES` overrides lagline's own attributes, and `OTEL_SERVICE_NAME` overrides both.
-pub(super) fn resource_with(cluster_id: Option<Name>, selection: &Selection, constant_labels: &Labels) -> Resource {
-    let mut attributes =
-        vec![KeyValue::new("service.name", "lagline"), KeyValue::new("service.version", env!("CARGO_PKG_VERSION"))];
+pub(crate) fn resource(
+    instance_id: &str,
+    cluster_id: Option<Name>,
+    selection: &Selection,
+    constant_labels: &Labels,
+) -> Resource {
+    let mut attributes = vec![
+        KeyValue::new("service.name", "lagline"),
+        KeyValue::new("service.version", env!("CARGO_PKG_VERSION")),
+        KeyValue::new("service.instance.id", instance_id.to_owned()),
+    ];
     if let Some(cluster_id) = cluster_id {
         attributes.push(KeyValue::new("kafka.cluster.id", cluster_id));
     }

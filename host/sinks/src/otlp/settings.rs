@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use http::{HeaderMap, Uri};
 use lagline_files::TlsFiles;
+use opentelemetry_sdk::metrics::Temporality;
 
 use crate::named_timeout::NamedTimeout;
 
 /// This type does not implement `Debug`, because the headers and the endpoint's query can hold secrets.
 #[derive(Clone)]
 pub struct Settings {
+    pub signal: Signal,
     /// With HTTP, the endpoint includes the signal's path.
     pub endpoint: Uri,
     pub protocol: Protocol,
@@ -24,6 +26,15 @@ pub struct Settings {
     pub headers: HeaderMap,
     pub compression: Compression,
     pub tls: TlsFiles,
+    pub temporality: Temporality,
+    /// The default of `service.instance.id`, which tells replicas apart.
+    pub instance_id: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    Metrics,
+    Logs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

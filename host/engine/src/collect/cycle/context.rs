@@ -19,7 +19,7 @@ pub(super) struct CycleContext<'a, C, K> {
     pub cluster: &'a C,
     clock: &'a K,
     deadline: Duration,
-    max_request_timeout: Duration,
+    pub max_request_timeout: Duration,
     unreachable: RefCell<BTreeMap<BrokerId, KafkaError>>,
     errors: RefCell<Vec<ReadError>>,
 }
@@ -87,10 +87,7 @@ impl<'a, C: Cluster, K: Clock> CycleContext<'a, C, K> {
         count: usize,
         request: impl AsyncFnOnce(Duration) -> Batch<T>,
     ) -> Vec<Result<T, KafkaError>> {
-        if count == 0 {
-            return Vec::new();
-        }
-        let (mut results, error_for_missing) = match self.send(broker, subject, request).await {
+        let (mut results, error_for_missing) = match self.send_batch_quietly(broker, subject, count, request).await {
             Ok(results) => (results, KafkaErrorKind::Refused.because("the broker's response lacks a requested item")),
             Err(error) => (Vec::new(), error),
         };
@@ -101,6 +98,23 @@ impl<'a, C: Cluster, K: Clock> CycleContext<'a, C, K> {
         }
         results.resize_with(count, || Err(error_for_missing.clone()));
         results
+    }
+
+    /// Like [`Self::send_batch`], but leaves the errors of single items for the caller to record.
+    pub async fn send_batch_quietly<T>(
+        &self,
+        broker: BrokerId,
+        subject: &'static str,
+        count: usize,
+        request: impl AsyncFnOnce(Duration) -> Batch<T>,
+    ) -> Batch<T> {
+        if count == 0 { Ok(Vec::new()) } else { self.send(broker, subject, request).await }
+    }
+
+    /// Call this if the requests so far went to an address that is no longer the broker's.
+    pub fn forget_errors_of(&self, broker: BrokerId) {
+        self.unreachable.borrow_mut().remove(&broker);
+        self.errors.borrow_mut().retain(|error| error.broker != broker);
     }
 
     pub fn record_error(&self, broker: BrokerId, subject: &'static str, error: &KafkaError) {

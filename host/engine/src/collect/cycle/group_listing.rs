@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::collect::cluster_client::Batch;
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup};
 use crate::model::{BrokerId, Cause, KafkaError, KafkaErrorKind, Name, Resource};
 
@@ -65,4 +66,13 @@ impl FetchedGroup {
 
 pub(super) fn is_group_denial(error: &KafkaError) -> bool {
     error.kind == KafkaErrorKind::Denied(Resource::Group)
+}
+
+/// Keeps a failed request from marking its broker as unreachable. A broker that hangs on a request after the commits
+/// must still get the refresh, or the lag of those commits would be lost.
+pub(super) fn keep_broker_reachable<T>(response: Batch<T>) -> Batch<T> {
+    response.map_err(|error| match error.kind {
+        KafkaErrorKind::Unsupported => error,
+        _ => error.with_kind(KafkaErrorKind::Refused),
+    })
 }

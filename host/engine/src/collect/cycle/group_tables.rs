@@ -23,11 +23,14 @@ pub(super) struct GroupTables {
     pub positions: Positions,
     pub unknown_groups: u32,
     pub unsupported_groups: u32,
+    /// How many partitions have a commit that has moved since the last cycle.
+    pub partitions_with_moved_commits: usize,
     pub commits_past_end: Vec<CommitPastEnd>,
     /// For each position, whether it is deferred: whether it needs an end offset newer than that of phase 1.
     is_deferred: Vec<bool>,
     /// For each partition, whether it has a deferred position.
     needs_refresh: Vec<bool>,
+    has_moved_commit: Vec<bool>,
 }
 
 /// A subscription of the group that is being added. Its positions are not packed yet.
@@ -62,11 +65,13 @@ impl GroupTables {
             positions: Positions { blocks: Vec::with_capacity(subscription_count) },
             is_deferred: Vec::with_capacity(position_count),
             needs_refresh: vec![false; topic_tables.partitions.len()],
+            has_moved_commit: vec![false; topic_tables.partitions.len()],
             ..Self::default()
         };
         for ((name, known), topics) in known_groups.iter_mut().zip(topics_by_group) {
             tables.add_group(topic_tables, name, known, listing.groups.remove(name), &topics);
         }
+        tables.partitions_with_moved_commits = tables.has_moved_commit.iter().filter(|&&has_moved| has_moved).count();
         Ok(tables)
     }
 
@@ -178,9 +183,10 @@ impl GroupTables {
                 let last_encoded = std::mem::replace(remembered, encoded);
 
                 let partition = row.partition() as usize;
+                let has_moved = last_encoded != encoded && last_encoded != encode_option(None);
+                self.has_moved_commit[partition] |= has_moved;
                 let is_deferred = match (row.commit(), topic_tables.partitions[partition].bounds.end) {
                     (Some(offset), Some(end)) if offset > end => {
-                        let has_moved = last_encoded != encoded && last_encoded != encode_option(None);
                         self.commits_past_end.push(CommitPastEnd { partition: row.partition(), offset, has_moved });
                         true
                     }

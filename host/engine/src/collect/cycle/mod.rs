@@ -2,6 +2,7 @@
 //!
 //! Lag is never understated, because each lag uses an end offset that was read after its commit was made. A commit that
 //! the last cycle already saw is older than the end offsets of phase 1. Any other commit is deferred to the refresh.
+//! Phases 1 and 2 therefore need not wait for each other, and a steady cycle sends both at once.
 
 mod context;
 mod denied_groups;
@@ -9,6 +10,7 @@ mod group_listing;
 mod group_tables;
 mod known_groups;
 mod outdated_ends;
+mod read_ahead;
 mod read_groups;
 mod read_offsets;
 mod rebalances;
@@ -25,6 +27,7 @@ use self::group_tables::GroupTables;
 use self::known_groups::KnownGroups;
 pub use self::known_groups::RememberedGroup;
 use self::outdated_ends::OutdatedEnds;
+use self::read_ahead::ReadAheadPlan;
 use self::read_groups::{all_coordinators_are_live, read_groups};
 use self::read_offsets::{fill_bounds, read_bounds};
 use self::topic_tables::TopicTables;
@@ -67,6 +70,9 @@ pub struct Collector {
     known_groups: KnownGroups,
     denied_groups: DeniedGroups,
     outdated_ends: OutdatedEnds,
+    read_ahead: ReadAheadPlan,
+    /// Set when the last cycle refreshed most end offsets. Phase 1 then leaves them all to the refresh.
+    expects_full_refresh: bool,
     /// Topics of other shards that this shard must read, even though none of its groups is on them.
     pub requested_topics: Vec<Name>,
 }
@@ -79,6 +85,8 @@ impl Collector {
             known_groups: KnownGroups::default(),
             denied_groups: DeniedGroups::default(),
             outdated_ends: OutdatedEnds::default(),
+            read_ahead: ReadAheadPlan::default(),
+            expects_full_refresh: false,
             requested_topics: Vec::new(),
         }
     }
@@ -107,13 +115,18 @@ impl Collector {
         let shard = self.settings.shard;
 
         // Phase 1: offsets.
-        let Metadata { cluster_id, mut brokers, topics } = context.metadata().await.map_err(CycleError::Kafka)?;
+        let is_full_refresh = self.expects_full_refresh;
+        let specs = if is_full_refresh { &self.offset_specs()[..1] } else { self.offset_specs() };
+        let plan = std::mem::take(&mut self.read_ahead);
+        let (metadata, early) = plan.read_with_metadata(&context, specs).await.map_err(CycleError::Kafka)?;
+        let Metadata { cluster_id, mut brokers, topics } = metadata;
         self.begin_cycle(cluster_id, began);
         let saw_no_topics = topics.is_empty();
         let all_coordinators_are_live = all_coordinators_are_live(&topics);
         let (mut topic_tables, all_topics) = self.first_topic_tables(topics);
-        let all_partitions = Vec::from_iter(0..topic_tables.partitions.len() as u32);
-        fill_bounds(&context, &mut topic_tables, self.offset_specs(), &all_partitions).await;
+        let unread_partitions = plan.store_bounds(early.offsets, specs, &mut topic_tables);
+        drop(plan);
+        fill_bounds(&context, &mut topic_tables, specs, &unread_partitions).await;
         let offsets_read = clock.now();
 
         // Phase 2: groups.
@@ -121,25 +134,45 @@ impl Collector {
         brokers.dedup_by_key(|broker| broker.id);
         let broker_ids = Vec::from_iter(brokers.iter().map(|broker| broker.id));
         let Self { settings, known_groups, denied_groups, .. } = self;
-        let listing =
-            read_groups(&context, &broker_ids, all_coordinators_are_live, settings, known_groups, denied_groups).await;
+        let listing = read_groups(
+            &context,
+            &broker_ids,
+            all_coordinators_are_live,
+            settings,
+            known_groups,
+            denied_groups,
+            early.groups,
+        )
+        .await;
         denied_groups.update(&listing, known_groups);
+        if let Some(all_topics) = &all_topics {
+            self.add_topics_of_listed_groups(&context, &mut topic_tables, all_topics, &listing, specs).await;
+        }
+        let groups_read = clock.now();
+
+        // Phase 3: refresh.
+        if is_full_refresh {
+            let all_partitions = Vec::from_iter(0..topic_tables.partitions.len() as u32);
+            self.read_ends(&context, &mut topic_tables, &all_partitions).await;
+        }
         // If Kafka went away in mid-cycle, the last snapshot says more than a new one in which everything is unknown.
         if let Some(error) = context.error_if_all_unreachable(&broker_ids) {
             return Err(CycleError::Kafka(error));
         }
-        if let Some(all_topics) = &all_topics {
-            self.add_topics_of_listed_groups(&context, &mut topic_tables, all_topics, &listing).await;
+        // Pipelined requests share one timeout, so a cluster that needs half of it gets them one after another.
+        if cluster.pipelines_requests() && groups_read - began < context.max_request_timeout / 2 {
+            let responding = brokers.iter().filter(|broker| !context.is_unreachable(broker.id));
+            self.read_ahead = ReadAheadPlan::new(self.cluster_id.clone(), responding, &topic_tables, &listing);
         }
         let denied_groups = listing.denied.len();
         let listing_complete = listing.complete;
         let saw_no_groups = listing.complete && listing.unfiltered_count == 0;
         let mut group_tables =
             GroupTables::build(&topic_tables, &mut self.known_groups, listing, self.settings.max_positions)?;
-        let groups_read = clock.now();
-
-        // Phase 3: refresh.
-        self.refresh(&context, &mut topic_tables, &mut group_tables).await;
+        self.expects_full_refresh = 2 * group_tables.partitions_with_moved_commits > topic_tables.partitions.len();
+        let deferred = if is_full_refresh { Vec::new() } else { group_tables.deferred_partitions() };
+        let not_refreshed = self.read_ends(&context, &mut topic_tables, &deferred).await;
+        self.work_out_lags(&mut topic_tables, &mut group_tables, &not_refreshed);
 
         let brokers: Vec<Broker> =
             brokers.iter().map(|broker| broker.to_row(!context.is_unreachable(broker.id))).collect();
@@ -225,25 +258,32 @@ impl Collector {
         topic_tables: &mut TopicTables,
         all_topics: &[TopicMetadata],
         listing: &GroupListing,
+        specs: &[OffsetSpec],
     ) {
         let earlier = std::mem::replace(topic_tables, self.topic_tables_of_shard(all_topics, listing));
         let new_partitions = topic_tables.copy_bounds_from(&earlier);
-        fill_bounds(context, topic_tables, self.offset_specs(), &new_partitions).await;
+        fill_bounds(context, topic_tables, specs, &new_partitions).await;
     }
 
-    /// Reads the end offsets of the deferred positions' partitions again, and then works out every lag.
-    async fn refresh(
-        &mut self,
+    /// Reads the end offsets of `partitions`, and returns the partitions for which that failed.
+    async fn read_ends(
+        &self,
         context: &CycleContext<'_, impl Cluster, impl Clock>,
         topic_tables: &mut TopicTables,
+        partitions: &[u32],
+    ) -> HashSet<u32> {
+        let new_bounds = read_bounds(context, topic_tables, &self.offset_specs()[1..], partitions).await;
+        topic_tables.update_ends(partitions, new_bounds)
+    }
+
+    fn work_out_lags(
+        &mut self,
+        topic_tables: &mut TopicTables,
         group_tables: &mut GroupTables,
+        not_refreshed: &HashSet<u32>,
     ) {
-        let deferred = group_tables.deferred_partitions();
-        let end_specs = &self.offset_specs()[1..];
-        let new_bounds = read_bounds(context, topic_tables, end_specs, &deferred).await;
-        let not_refreshed = topic_tables.update_ends(&deferred, new_bounds);
         self.outdated_ends.withhold(topic_tables, &group_tables.commits_past_end);
-        group_tables.add_up_lags(&mut topic_tables.partitions, &not_refreshed);
+        group_tables.add_up_lags(&mut topic_tables.partitions, not_refreshed);
 
         // A shard sees only its own groups, so it takes each topic that it owns for consumed.
         let shard = self.settings.shard;

@@ -1,14 +1,16 @@
 //! Phase 2: reads the groups, their commits and their members, from all coordinators at once.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use foldhash::{HashSet, HashSetExt};
 use futures_util::future::join_all;
 
 use super::context::CycleContext;
 use super::denied_groups::DeniedGroups;
-use super::group_listing::{FetchedGroup, GroupListing, is_group_denial};
+use super::group_listing::{FetchedGroup, GroupListing, is_group_denial, keep_broker_reachable};
 use super::known_groups::KnownGroups;
+use super::read_ahead::{ByGroup, EarlyGroups};
 use crate::collect::clock::Clock;
 use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup, TopicMetadata};
@@ -28,6 +30,7 @@ pub(super) async fn read_groups(
     settings: &CollectorSettings,
     known_groups: &KnownGroups,
     denied_groups: &DeniedGroups,
+    early: BTreeMap<BrokerId, EarlyGroups>,
 ) -> GroupListing {
     let mut reader = GroupReader {
         context,
@@ -37,7 +40,7 @@ pub(super) async fn read_groups(
         listing: GroupListing::default(),
         fully_listed_brokers: BTreeSet::new(),
     };
-    let contested = reader.read_all_brokers().await;
+    let contested = reader.read_all_brokers(early).await;
     reader.listing.complete = all_coordinators_are_live && reader.fully_listed_brokers.len() == brokers.len();
     reader.retry_moved_groups(&contested).await;
 
@@ -74,8 +77,10 @@ struct BrokerGroups {
 
 impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
     /// Returns the contested groups, which are the ones that two brokers both returned commits for.
-    async fn read_all_brokers(&mut self) -> BTreeSet<Name> {
-        let by_broker = join_all(self.brokers.iter().map(|&broker| self.read_broker(broker))).await;
+    async fn read_all_brokers(&mut self, mut early: BTreeMap<BrokerId, EarlyGroups>) -> BTreeSet<Name> {
+        let reads =
+            self.brokers.iter().map(|&broker| self.read_broker(broker, early.remove(&broker).unwrap_or_default()));
+        let by_broker = join_all(reads).await;
         self.listing.groups.reserve(by_broker.iter().map(|broker_groups| broker_groups.groups.len()).sum());
 
         let mut contested = BTreeSet::new();
@@ -99,10 +104,15 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         contested
     }
 
-    async fn read_broker(&self, broker: BrokerId) -> BrokerGroups {
+    async fn read_broker(&self, broker: BrokerId, mut early: EarlyGroups) -> BrokerGroups {
         let context = self.context;
-        let request = async |timeout| context.cluster.list_groups(broker, timeout).await;
-        let Ok(listed) = context.send(broker, "groups", request).await else { return BrokerGroups::default() };
+        let listed = match early.listed.take() {
+            Some(listed) => listed,
+            None => {
+                context.send(broker, "groups", async |timeout| context.cluster.list_groups(broker, timeout).await).await
+            }
+        };
+        let Ok(listed) = listed else { return BrokerGroups::default() };
         if let Some(error) = &listed.partial_error {
             context.record_error(broker, "groups", error);
         }
@@ -111,7 +121,7 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
             of_excluded_types: excluded.map(|group| group.name.clone()).collect(),
             is_complete: listed.partial_error.is_none(),
             unfiltered_count: listed.groups.len(),
-            groups: self.fetch_groups(broker, self.watched_groups(listed.groups)).await,
+            groups: self.fetch_groups(broker, self.watched_groups(listed.groups), early).await,
         }
     }
 
@@ -234,7 +244,9 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
                 Err(_) => {}
             }
         }
-        let fetches = by_coordinator.into_iter().map(|(coordinator, groups)| self.fetch_groups(coordinator, groups));
+        let fetches = by_coordinator
+            .into_iter()
+            .map(|(coordinator, groups)| self.fetch_groups(coordinator, groups, EarlyGroups::default()));
         join_all(fetches).await.into_iter().flatten().collect()
     }
 
@@ -248,19 +260,57 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
     }
 
     /// A group's second request is sent only if its first was allowed, so that the broker logs only one denial.
-    async fn fetch_groups(&self, coordinator: BrokerId, groups: Vec<ListedGroup>) -> Vec<FetchedGroup> {
-        let mut groups = self.fetch_commits(coordinator, groups).await;
-        self.fetch_descriptions(coordinator, &mut groups).await;
+    async fn fetch_groups(
+        &self,
+        coordinator: BrokerId,
+        groups: Vec<ListedGroup>,
+        early: EarlyGroups,
+    ) -> Vec<FetchedGroup> {
+        let mut groups = self.fetch_commits(coordinator, groups, early.commits).await;
+        self.fetch_descriptions(coordinator, &mut groups, early.descriptions).await;
         self.fetch_share_offsets(coordinator, &mut groups).await;
         groups
     }
 
+    /// Returns a result for each of `groups`, and sends `request` for those that have no early response.
+    async fn complete<T>(
+        &self,
+        coordinator: BrokerId,
+        subject: &'static str,
+        groups: &[&ListedGroup],
+        mut early: ByGroup<T>,
+        request: impl AsyncFnOnce(&[&ListedGroup], Duration) -> Batch<T>,
+    ) -> Vec<Result<T, KafkaError>> {
+        let mut results = Vec::with_capacity(groups.len());
+        let mut missing = Vec::new();
+        for &group in groups {
+            let result = early.remove(&(group.name.clone(), group.group_type));
+            match &result {
+                None => missing.push(group),
+                Some(Err(error)) if !self.context.is_unreachable(coordinator) => {
+                    self.context.record_error(coordinator, subject, error);
+                }
+                Some(_) => {}
+            }
+            results.push(result);
+        }
+        let request = async |timeout| request(&missing, timeout).await;
+        let mut responses = self.context.send_batch(coordinator, subject, missing.len(), request).await.into_iter();
+        results.into_iter().filter_map(|result| result.or_else(|| responses.next())).collect()
+    }
+
     /// Each returned group starts with the description of an empty group, and a share group with no commits.
-    async fn fetch_commits(&self, coordinator: BrokerId, groups: Vec<ListedGroup>) -> Vec<FetchedGroup> {
-        let context = self.context;
+    async fn fetch_commits(
+        &self,
+        coordinator: BrokerId,
+        groups: Vec<ListedGroup>,
+        early: ByGroup<GroupCommits>,
+    ) -> Vec<FetchedGroup> {
+        let cluster = self.context.cluster;
         let requested = Vec::from_iter(groups.iter().filter(|group| !is_share_group(group)));
-        let request = async |timeout| context.cluster.fetch_commits(coordinator, &requested, timeout).await;
-        let responses = context.send_batch(coordinator, "commits", requested.len(), request).await;
+        let request =
+            async |groups: &[&ListedGroup], timeout| cluster.fetch_commits(coordinator, groups, timeout).await;
+        let responses = self.complete(coordinator, "commits", &requested, early, request).await;
 
         let empty = empty_description();
         let without_responses = |listed| FetchedGroup {
@@ -276,14 +326,19 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         groups
     }
 
-    async fn fetch_descriptions(&self, coordinator: BrokerId, groups: &mut [FetchedGroup]) {
-        let context = self.context;
-        let is_requested = |group: &FetchedGroup| group.listed.state.as_deref() != Some("Empty") && !group.is_denied();
+    async fn fetch_descriptions(
+        &self,
+        coordinator: BrokerId,
+        groups: &mut [FetchedGroup],
+        early: ByGroup<GroupDescription>,
+    ) {
+        let cluster = self.context.cluster;
+        let is_requested = |group: &FetchedGroup| !group.listed.is_empty() && !group.is_denied();
         let requested = Vec::from_iter(groups.iter().filter(|group| is_requested(group)).map(|group| &group.listed));
-        let request = async |timeout| {
-            keep_broker_reachable(context.cluster.describe_groups(coordinator, &requested, timeout).await)
+        let request = async |groups: &[&ListedGroup], timeout| {
+            keep_broker_reachable(cluster.describe_groups(coordinator, groups, timeout).await)
         };
-        let responses = context.send_batch(coordinator, "members", requested.len(), request).await;
+        let responses = self.complete(coordinator, "members", &requested, early, request).await;
         for (group, description) in groups.iter_mut().filter(|group| is_requested(group)).zip(responses) {
             group.description = description;
         }
@@ -318,13 +373,4 @@ fn keep_only_assigned_topics(group: &mut FetchedGroup) {
     {
         commits.topics.retain(|commits| assigned.contains(&commits.topic));
     }
-}
-
-/// Keeps a failed request from marking its broker as unreachable. A broker that hangs on a request after the commits
-/// must still get the refresh, or the lag of those commits would be lost.
-fn keep_broker_reachable<T>(response: Batch<T>) -> Batch<T> {
-    response.map_err(|error| match error.kind {
-        KafkaErrorKind::Unsupported => error,
-        _ => error.with_kind(KafkaErrorKind::Refused),
-    })
 }

@@ -119,7 +119,10 @@ impl<'a> OffsetReader<'a> {
     }
 }
 
-fn bounds_from<'a>(specs: &[OffsetSpec], results: impl Iterator<Item = &'a Result<u64, KafkaError>>) -> Bounds {
+pub(super) fn bounds_from<'a>(
+    specs: &[OffsetSpec],
+    results: impl Iterator<Item = &'a Result<u64, KafkaError>>,
+) -> Bounds {
     let mut bounds = Bounds::default();
     for (spec, result) in specs.iter().zip(results) {
         let offset = result.as_ref().ok().copied();

@@ -11,10 +11,10 @@ const CLUSTER_RESOURCE_NAME: &str = "kafka-cluster";
 
 /// Sends a request that needs `operation` on the cluster, unless the principal is known to lack that ACL.
 pub async fn send_if_allowed<T>(
-    connection: &mut Connection,
+    connection: &Connection,
     denials: &RecentDenials,
     operation: Operation,
-    request: impl AsyncFnOnce(&mut Connection) -> Responded<T>,
+    request: impl AsyncFnOnce(&Connection) -> Responded<T>,
 ) -> Responded<T> {
     let cluster = Name::from(CLUSTER_RESOURCE_NAME);
     let mut authorized = AuthorizedOperations::UNKNOWN;
@@ -37,7 +37,7 @@ pub async fn send_if_allowed<T>(
     }
 }
 
-async fn authorized_operations(connection: &mut Connection) -> Result<AuthorizedOperations, KafkaError> {
+async fn authorized_operations(connection: &Connection) -> Result<AuthorizedOperations, KafkaError> {
     if connection.version::<DescribeClusterRequest>().is_err() {
         return Ok(AuthorizedOperations::UNKNOWN);
     }

@@ -14,7 +14,7 @@ use crate::native::wire::to_str_bytes;
 /// The API key of LeaderAndIsr, which only brokers under ZooKeeper offer. `kafka-protocol` has no name for it.
 const LEADER_AND_ISR: i16 = 4;
 
-pub async fn find(connection: &mut Connection, denials: &RecentDenials) -> Responded<Option<BrokerId>> {
+pub async fn find(connection: &Connection, denials: &RecentDenials) -> Responded<Option<BrokerId>> {
     if connection.offers(LEADER_AND_ISR, 0) {
         let response = metadata::fetch_without_topics(connection).await?;
         return Ok(Ok(known_id(response.controller)));
@@ -26,7 +26,7 @@ pub async fn find(connection: &mut Connection, denials: &RecentDenials) -> Respo
     cluster_acls::send_if_allowed(connection, denials, Operation::Describe, describe_quorum).await
 }
 
-async fn describe_quorum(connection: &mut Connection) -> Responded<Option<BrokerId>> {
+async fn describe_quorum(connection: &Connection) -> Responded<Option<BrokerId>> {
     let topic = TopicData::default()
         .with_topic_name(to_str_bytes("__cluster_metadata").into())
         .with_partitions(vec![PartitionData::default()]);

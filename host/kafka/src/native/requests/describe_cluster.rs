@@ -39,7 +39,7 @@ const KAFKA_VERSIONS: &[(&str, ApiKey, i16)] = &[
     ("2.0", Fetch, 8),
 ];
 
-pub async fn describe(connection: &mut Connection) -> Result<ClusterDescription, KafkaError> {
+pub async fn describe(connection: &Connection) -> Result<ClusterDescription, KafkaError> {
     Ok(ClusterDescription { version: kafka_version(connection), fenced: fenced_brokers(connection).await? })
 }
 
@@ -49,7 +49,7 @@ fn kafka_version(connection: &Connection) -> Option<Name> {
     Some(version.into())
 }
 
-async fn fenced_brokers(connection: &mut Connection) -> Result<Vec<BrokerMetadata>, KafkaError> {
+async fn fenced_brokers(connection: &Connection) -> Result<Vec<BrokerMetadata>, KafkaError> {
     if !connection.offers(DescribeCluster as i16, FIRST_VERSION_WITH_FENCED_BROKERS) {
         return Ok(Vec::new());
     }

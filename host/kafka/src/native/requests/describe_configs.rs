@@ -19,7 +19,7 @@ const BROKER_RESOURCE: i8 = 4;
 const RETENTION_KEYS: [(&str, i64); 3] =
     [("log.retention.ms", 1), ("log.retention.minutes", 60_000), ("log.retention.hours", 3_600_000)];
 
-pub async fn topic_configs(connection: &mut Connection, topics: &[Name], keys: &[Name]) -> Batch<TopicConfigs> {
+pub async fn topic_configs(connection: &Connection, topics: &[Name], keys: &[Name]) -> Batch<TopicConfigs> {
     let version = connection.version::<DescribeConfigsRequest>()?;
     let requests = topics.chunks(TOPICS_PER_REQUEST).map(|chunk| {
         let resources = chunk.iter().map(|topic| resource(TOPIC_RESOURCE, topic, keys.iter().map(|key| &**key)));
@@ -39,7 +39,7 @@ pub async fn topic_configs(connection: &mut Connection, topics: &[Name], keys: &
 }
 
 /// `connection` must lead to `broker`, because a broker describes only its own configs.
-pub async fn retention_ms(connection: &mut Connection, broker: BrokerId) -> Responded<i64> {
+pub async fn retention_ms(connection: &Connection, broker: BrokerId) -> Responded<i64> {
     let resource = resource(BROKER_RESOURCE, &broker.to_string(), RETENTION_KEYS.into_iter().map(|(key, _)| key));
     let response = connection.send(DescribeConfigsRequest::default().with_resources(vec![resource])).await?;
     Ok(parse_retention_ms(&response))

@@ -1,9 +1,11 @@
 //! Describes groups and their members, with the request that each type of group needs.
 
+use std::cell::RefCell;
 use std::hash::BuildHasher;
 
 use bytes::Bytes;
 use foldhash::fast::FixedState;
+use futures_util::future::try_join4;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, DescribeGroupsRequest, GroupId, ShareGroupDescribeRequest,
     consumer_group_describe_response, describe_groups_response, share_group_describe_response,
@@ -20,25 +22,28 @@ use crate::result_order::BatchResults;
 
 /// The listed type selects the request, because DescribeGroups reports a live group of another type as dead, with no
 /// error.
-pub async fn describe(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<GroupDescription> {
-    let results = BatchResults::new(groups.iter().map(|group| &group.name));
-    let mut describer = Describer { connection, groups, results };
-    describer.describe_classic_groups().await?;
-    describer.describe_consumer_groups().await?;
-    describer.describe_share_groups().await?;
-    describer.describe_streams_groups().await?;
+pub async fn describe(connection: &Connection, groups: &[&ListedGroup]) -> Batch<GroupDescription> {
+    let results = RefCell::new(BatchResults::new(groups.iter().map(|group| &group.name)));
+    let describer = Describer { connection, groups, results };
+    try_join4(
+        describer.describe_classic_groups(),
+        describer.describe_consumer_groups(),
+        describer.describe_share_groups(),
+        describer.describe_streams_groups(),
+    )
+    .await?;
     describer.set_unsupported(GroupType::Other);
-    describer.results.finish()
+    describer.results.into_inner().finish()
 }
 
 struct Describer<'a> {
-    connection: &'a mut Connection,
+    connection: &'a Connection,
     groups: &'a [&'a ListedGroup],
-    results: BatchResults<'a, GroupDescription>,
+    results: RefCell<BatchResults<'a, GroupDescription>>,
 }
 
 impl<'a> Describer<'a> {
-    async fn describe_classic_groups(&mut self) -> Result<(), KafkaError> {
+    async fn describe_classic_groups(&self) -> Result<(), KafkaError> {
         let request = |names: &[&str]| DescribeGroupsRequest::default().with_groups(group_ids(names));
         self.send(GroupType::Classic, request, |results, response| {
             for group in &response.groups {
@@ -48,7 +53,7 @@ impl<'a> Describer<'a> {
         .await
     }
 
-    async fn describe_consumer_groups(&mut self) -> Result<(), KafkaError> {
+    async fn describe_consumer_groups(&self) -> Result<(), KafkaError> {
         let request = |names: &[&str]| ConsumerGroupDescribeRequest::default().with_group_ids(group_ids(names));
         self.send(GroupType::Consumer, request, |results, response| {
             for group in &response.groups {
@@ -58,7 +63,7 @@ impl<'a> Describer<'a> {
         .await
     }
 
-    async fn describe_share_groups(&mut self) -> Result<(), KafkaError> {
+    async fn describe_share_groups(&self) -> Result<(), KafkaError> {
         let request = |names: &[&str]| ShareGroupDescribeRequest::default().with_group_ids(group_ids(names));
         self.send(GroupType::Share, request, |results, response| {
             for group in &response.groups {
@@ -68,7 +73,7 @@ impl<'a> Describer<'a> {
         .await
     }
 
-    async fn describe_streams_groups(&mut self) -> Result<(), KafkaError> {
+    async fn describe_streams_groups(&self) -> Result<(), KafkaError> {
         self.send(GroupType::Streams, StreamsGroupDescribe::new, |results, groups| {
             for group in groups {
                 results.set(&group.id, errors::check(group.error_code).map(|()| group.description));
@@ -78,7 +83,7 @@ impl<'a> Describer<'a> {
     }
 
     async fn send<R: Api>(
-        &mut self,
+        &self,
         group_type: GroupType,
         build_request: impl Fn(&[&str]) -> R,
         on_response: impl Fn(&mut BatchResults<GroupDescription>, R::Response),
@@ -89,13 +94,15 @@ impl<'a> Describer<'a> {
         };
         let names = self.names_of(group_type);
         let requests = names.chunks(GROUPS_PER_REQUEST).map(build_request);
-        self.connection.send_all(version, requests, |_, response| on_response(&mut self.results, response)).await
+        self.connection
+            .send_all(version, requests, |_, response| on_response(&mut self.results.borrow_mut(), response))
+            .await
     }
 
-    fn set_unsupported(&mut self, group_type: GroupType) {
+    fn set_unsupported(&self, group_type: GroupType) {
         for name in self.names_of(group_type) {
             let message = format!("groups of type {} cannot be described", group_type.as_str());
-            self.results.set(name, Err(KafkaErrorKind::Unsupported.because(message)));
+            self.results.borrow_mut().set(name, Err(KafkaErrorKind::Unsupported.because(message)));
         }
     }
 

@@ -10,7 +10,7 @@ use crate::errors;
 use crate::native::connection::{Connection, Responded};
 use crate::native::wire::to_name;
 
-pub async fn describe(connection: &mut Connection) -> Responded<Vec<DirectoryUsage>> {
+pub async fn describe(connection: &Connection) -> Responded<Vec<DirectoryUsage>> {
     let response = connection.send(DescribeLogDirsRequest::default().with_topics(None)).await?;
     let error_code = match response.error_code {
         // Before Kafka 3.2, a denied request gets an empty list.

@@ -23,7 +23,7 @@ pub struct FetchedRange<'a> {
 /// Returns what the broker sent for each range, which is nothing while a quota throttles the client. No two ranges may
 /// be of one partition. The request opens no fetch session, and does not wait for new records.
 pub async fn fetch(
-    connection: &mut Connection,
+    connection: &Connection,
     ranges: &[FetchedRange<'_>],
 ) -> Result<Vec<Option<FetchedPartition>>, KafkaError> {
     let has_leader_epoch = connection.version::<Fetch>()? >= FIRST_VERSION_WITH_LEADER_EPOCH;

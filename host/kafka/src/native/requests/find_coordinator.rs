@@ -12,7 +12,7 @@ use crate::result_order::BatchResults;
 
 const FIRST_BATCHED_VERSION: i16 = 4;
 
-pub async fn find(connection: &mut Connection, groups: &[Name]) -> Batch<BrokerId> {
+pub async fn find(connection: &Connection, groups: &[Name]) -> Batch<BrokerId> {
     let version = connection.version::<FindCoordinatorRequest>()?;
     let mut results = BatchResults::new(groups.iter());
     if version >= FIRST_BATCHED_VERSION {

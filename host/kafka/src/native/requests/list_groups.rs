@@ -8,7 +8,7 @@ use crate::errors;
 use crate::native::connection::Connection;
 use crate::native::wire::{to_name, to_optional_name};
 
-pub async fn list(connection: &mut Connection) -> Result<ListedGroups, KafkaError> {
+pub async fn list(connection: &Connection) -> Result<ListedGroups, KafkaError> {
     let response = connection.send(ListGroupsRequest::default()).await?;
     let groups = response.groups.iter().map(|group| ListedGroup {
         name: to_name(&group.group_id),

@@ -27,7 +27,7 @@ const CONSUMER_REPLICA_ID: BrokerId = BrokerId(-1);
 
 /// Returns the offsets of all partitions for the first spec, then for the second, and so on. Each spec needs its own
 /// requests, because Kafka rejects a partition that one request names twice.
-pub async fn list(connection: &mut Connection, specs: &[OffsetSpec], partitions: &[PartitionRef<'_>]) -> Batch<u64> {
+pub async fn list(connection: &Connection, specs: &[OffsetSpec], partitions: &[PartitionRef<'_>]) -> Batch<u64> {
     let version = connection.version::<ListOffsets>()?;
     let requests = specs.iter().flat_map(|&spec| {
         let isolation_level = i8::from(spec == OffsetSpec::LastStable);
@@ -47,7 +47,7 @@ pub async fn list(connection: &mut Connection, specs: &[OffsetSpec], partitions:
 }
 
 /// Returns each partition's local log start offset. A broker without tiered storage is not asked, and 0 stands for it.
-pub async fn local_starts(connection: &mut Connection, partitions: &[PartitionRef<'_>]) -> Batch<u64> {
+pub async fn local_starts(connection: &Connection, partitions: &[PartitionRef<'_>]) -> Batch<u64> {
     let version = connection.version::<ListOffsets>()?;
     if version < FIRST_VERSION_WITH_TIERING {
         return Ok(vec![Ok(0); partitions.len()]);
@@ -64,7 +64,7 @@ pub async fn local_starts(connection: &mut Connection, partitions: &[PartitionRe
 
 /// Runs one lookup on each partition. A result is `None` if the partition has no matching record.
 pub async fn look_up_timestamps(
-    connection: &mut Connection,
+    connection: &Connection,
     partitions: &[PartitionRef<'_>],
     lookups: &[TimestampLookup],
 ) -> Batch<Option<OffsetAndTimestamp>> {

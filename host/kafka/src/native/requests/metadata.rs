@@ -21,7 +21,7 @@ const FIRST_VERSION_WITH_AUTHORIZED_OPERATIONS: i16 = 8;
 pub type Addresses = BTreeMap<BrokerId, Address>;
 
 /// Lists the brokers with DescribeCluster where that is offered and allowed, and otherwise with Metadata.
-pub async fn list_brokers(connection: &mut Connection) -> Result<Addresses, KafkaError> {
+pub async fn list_brokers(connection: &Connection) -> Result<Addresses, KafkaError> {
     if connection.version::<DescribeClusterRequest>().is_ok() {
         let response = connection.send(DescribeClusterRequest::default()).await?;
         if response.error_code == 0 {
@@ -36,7 +36,7 @@ pub async fn list_brokers(connection: &mut Connection) -> Result<Addresses, Kafk
 }
 
 /// Fetches the metadata of all brokers and of all topics that the principal can see.
-pub async fn fetch_all(connection: &mut Connection) -> Result<(Metadata, Addresses), KafkaError> {
+pub async fn fetch_all(connection: &Connection) -> Result<(Metadata, Addresses), KafkaError> {
     let response = send(connection, MetadataRequest::default().with_topics(None)).await?;
     let addresses = broker_addresses(&response)?;
     let brokers = response.brokers.into_iter().filter_map(|broker| {
@@ -48,13 +48,13 @@ pub async fn fetch_all(connection: &mut Connection) -> Result<(Metadata, Address
     Ok((metadata, addresses))
 }
 
-pub async fn fetch_without_topics(connection: &mut Connection) -> Result<MetadataResponse, KafkaError> {
+pub async fn fetch_without_topics(connection: &Connection) -> Result<MetadataResponse, KafkaError> {
     send(connection, MetadataRequest::default().with_topics(Some(Vec::new()))).await
 }
 
 /// Leaves out topics for which the broker reports no operations. The broker logs no denial for this request.
 pub async fn topic_operations(
-    connection: &mut Connection,
+    connection: &Connection,
     topics: &[Name],
 ) -> Result<Vec<(Name, AuthorizedOperations)>, KafkaError> {
     if connection.version::<wire::Metadata>()? < FIRST_VERSION_WITH_AUTHORIZED_OPERATIONS {
@@ -67,7 +67,7 @@ pub async fn topic_operations(
     Ok(response.topic_operations.into_iter().map(|(topic, bits)| (topic, AuthorizedOperations(bits))).collect())
 }
 
-async fn send(connection: &mut Connection, request: MetadataRequest) -> Result<MetadataResponse, KafkaError> {
+async fn send(connection: &Connection, request: MetadataRequest) -> Result<MetadataResponse, KafkaError> {
     let response = connection.send(wire::Metadata(request.with_allow_auto_topic_creation(false))).await?;
     if response.error_code == ResponseError::RebootstrapRequired.code() {
         connection.request_rebootstrap();

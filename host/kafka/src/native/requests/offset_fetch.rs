@@ -13,7 +13,7 @@ use crate::native::connection::Connection;
 use crate::native::wire::{OffsetFetch, to_group_id};
 use crate::result_order::BatchResults;
 
-pub async fn fetch(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
+pub async fn fetch(connection: &Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
     let version = connection.version::<OffsetFetch>()?;
     let mut results = BatchResults::new(groups.iter().map(|group| &group.name));
     let on_response = |index: usize, response: Vec<Group>| {

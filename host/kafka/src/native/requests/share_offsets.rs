@@ -9,7 +9,7 @@ use crate::native::connection::Connection;
 use crate::native::wire::DescribeShareGroupOffsets;
 use crate::result_order::BatchResults;
 
-pub async fn describe(connection: &mut Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
+pub async fn describe(connection: &Connection, groups: &[&ListedGroup]) -> Batch<GroupCommits> {
     let version = connection
         .version::<DescribeShareGroupOffsets>()
         .map_err(|error| error.with_message("only Kafka 4.2 and later report the lag of share groups"))?;

@@ -12,7 +12,7 @@ use crate::native::wire::{to_name, to_str_bytes};
 
 /// Returns the id of the producer whose transaction begins at `first_offset`. Brokers before version 2.8 cannot tell.
 pub async fn find_producer(
-    connection: &mut Connection,
+    connection: &Connection,
     partition: PartitionRef<'_>,
     first_offset: u64,
 ) -> Responded<Option<i64>> {
@@ -32,7 +32,7 @@ pub async fn find_producer(
 }
 
 /// Returns `None` if another broker coordinates the producer, or the principal may not describe its transactional id.
-pub async fn find_transactional_id(connection: &mut Connection, producer_id: i64) -> Result<Option<Name>, KafkaError> {
+pub async fn find_transactional_id(connection: &Connection, producer_id: i64) -> Result<Option<Name>, KafkaError> {
     if connection.version::<ListTransactionsRequest>().is_err() {
         return Ok(None);
     }

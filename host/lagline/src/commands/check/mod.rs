@@ -69,7 +69,7 @@ fn client_settings(settings: &Settings, errors: &mut Vec<anyhow::Error>) -> Opti
 async fn check_outputs_and_plugins(settings: &Settings, errors: &mut Vec<anyhow::Error>) {
     keep_error(settings.pipeline_settings(), errors);
     keep_error(settings.end_to_end.plan(), errors);
-    for sink in settings.outputs.sinks(&Arc::default(), settings.warm_up()) {
+    for sink in settings.outputs.sinks(&Arc::default(), settings.warm_up(), &settings.instance_id()) {
         keep_error(sink, errors);
     }
     keep_error(check_state_file(settings), errors);
