@@ -11,7 +11,7 @@ receivers:
       http:
         endpoint: ${env:LISTEN_HOST:-localhost}:4318
 
-# There is no batch processor, because lagline already sends up to 5,000 points in a request.
+# There is no batch processor, because lagline already sends thousands of points in a request.
 processors:
   memory_limiter:
     check_interval: 1s

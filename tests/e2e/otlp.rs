@@ -161,7 +161,8 @@ fn counters_are_deltas_if_the_variable_prefers_them() {
     let mut collector = Collector::start(Value::Null);
     let target = format!("--otlp.endpoint=http://{}", collector.address("http/protobuf"));
     let lagline = case.lagline_with(&[&target], &[("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE", "delta")]);
-    lagline.scrape_until("the first push", |scrape| scrape.one("lagline_otlp_pushes_total") >= Some(1.0));
+    let pushes = lagline.fresh().one("lagline_otlp_pushes_total");
+    lagline.scrape_until("a push of the empty group", |scrape| scrape.one("lagline_otlp_pushes_total") > pushes);
     let _member = consume(&case.direct, &group, "delta", Protocol::Consumer, Pace::Stuck);
     lagline.scrape_until("the member", |scrape| scrape.one("lagline_assigned_partitions") == Some(1.0));
     let scrape = lagline.fresh();

@@ -9,11 +9,11 @@ use tempfile::TempDir;
 
 use crate::Case;
 
-const GUIDE: &str = include_str!("../../docs/plugin-guide.md");
+pub const GUIDE: &str = include_str!("../../docs/plugin-guide.md");
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/plugins");
 
 /// Runs a script with `lagline` on its path, and returns whether it succeeded and what it printed.
-fn shell(folder: &Path, cache: &TempDir, script: &str) -> (bool, String) {
+pub fn shell(folder: &Path, cache: &TempDir, script: &str) -> (bool, String) {
     let lagline = built("lagline");
     let rig_cache = cached("");
     let path = std::env::var("PATH").unwrap();
@@ -66,7 +66,8 @@ impl Author {
         let lagline = case.lagline_with(&flags, &[("XDG_CACHE_HOME", self.home.path().to_str().unwrap())]);
         let scrape = lagline.fresh();
         assert!(scrape.series["lagline_plugin_failures_total"].values().all(|&failures| failures == 0.0));
-        assert!(lagline.process.log().contains("cached=true"));
+        let log = lagline.process.log();
+        assert!(log.contains("cached=true") && !log.contains("environment"), "{log}");
         (scrape, collector.next_push())
     }
 
@@ -118,6 +119,12 @@ fn the_guide_works_in_python() {
     author.rejects_an_unknown_key();
     let crash = "echo \"separator: ''\" > settings.yaml; lagline plugin test";
     author.fails_with(crash, &["app.py\", line", "in edits", "ValueError: empty separator"]);
+
+    let (succeeded, printed) = author.run("echo 'import nonexistent' >> app.py; lagline plugin build");
+    assert!(
+        !succeeded && printed.contains("No module named 'nonexistent'") && printed.lines().count() < 15,
+        "{printed}"
+    );
 }
 
 #[test]
@@ -149,6 +156,34 @@ fn the_three_examples_have_the_expected_effects() {
     }
 }
 
+/// The guide's own source is in Python, and `plugin_registry.rs` follows it.
+#[test]
+fn the_source_starters_give_the_offsets_of_their_input_and_combine_with_a_counter() {
+    let home = tempfile::tempdir().unwrap();
+    let with_counter = "lagline plugin new tally --lang js --kind count
+        sed -n '/count@/,$p' tally/plugin.js >> plugin.js
+        sed -i 's/^const settings = { /&\"max-offsets\": 100, /' plugin.js
+        sed -i 's/source]/source, count]/' plugin.yaml";
+    for (language, more, effect) in [("rust", "", ""), ("js", with_counter, "snapshots_behind_total")] {
+        let script = format!(
+            "lagline plugin new {language}-job --lang {language} --kind source; cd {language}-job\n{more}
+            lagline plugin build; lagline plugin test --plugin.input={language}-job=offsets=file:offsets.json"
+        );
+        let (succeeded, printed) = shell(home.path(), &home, &script);
+        assert!(succeeded && [effect, "nightly-export", "120"].iter().all(|part| printed.contains(part)), "{printed}");
+    }
+}
+
+#[test]
+fn the_spark_example_reads_a_checkpoint_that_spark_wrote() {
+    let cache = tempfile::tempdir().unwrap();
+    let script = "lagline plugin build
+        lagline plugin test --expect expected.txt \\
+          '--plugin.input=spark=batches=file:checkpoints/*/[co]*/*' '--plugin.input=spark=start=file:checkpoints/*/sources/*/0'";
+    let (succeeded, printed) = shell(&Path::new(EXAMPLES).join("spark"), &cache, script);
+    assert!(succeeded && printed.contains("spark.crashed"), "{printed}");
+}
+
 #[test]
 fn a_missing_tool_or_a_usage_error_is_named_with_its_fix() {
     let home = tempfile::tempdir().unwrap();
@@ -175,6 +210,6 @@ fn a_missing_tool_or_a_usage_error_is_named_with_its_fix() {
     let (_, list) = shell(home.path(), &home, "lagline plugin list");
     assert_eq!(
         Vec::from_iter(list.lines().filter_map(|line| line.split(' ').next())),
-        ["filter", "relabel", "alert", "rollup"]
+        ["filter", "relabel", "alert", "rollup", "mirrormaker", "slo"]
     );
 }

@@ -120,7 +120,7 @@ fn an_invalid_or_incompatible_plugin_file_stops_start_up() {
     write_table_grower(&folder.path().join("newer.wasm"), "2.0.0");
     std::fs::write(folder.path().join("page.wasm"), "<html>404</html>").unwrap();
     let cases = [
-        ("newer.wasm", "lagline:plugin/setup@2.0.0: expected lagline:plugin/setup@1.0.0"),
+        ("newer.wasm", "lagline:plugin/setup@2.0.0: expected lagline:plugin/setup@1.1.0"),
         ("page.wasm", "the file is not WebAssembly"),
     ];
     for (file, message) in cases {

@@ -60,5 +60,5 @@ fn each_kind_of_consumer_gets_its_status() {
     assert!(
         pushed("lagline.lag").value >= of(stuck, "lagline_lag_seconds") - of(stuck, "lagline_lag_uncertainty_seconds")
     );
-    assert_eq!(pushed("lagline.group.catch_up").value, f64::MAX);
+    assert_eq!(pushed("lagline.group.catch_up").value, f64::INFINITY);
 }

@@ -128,6 +128,7 @@ fn a_week_of_backlog_has_lag_in_seconds_by_the_second_cycle_with_only_describe_a
 
     assert!(!scrape.series.contains_key("lagline_retention_headroom_seconds"));
     for missing_acl in ["needs DescribeConfigs on the topics", "needs Read on the topics"] {
+        lagline.wait_for_log(missing_acl);
         assert_eq!(lagline.process.log().matches(missing_acl).count(), 1, "{}", lagline.process.log());
     }
 }

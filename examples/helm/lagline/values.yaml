@@ -26,7 +26,7 @@ settings: {}
 #  kafka.server: kafka:9093
 #  tls: {enabled: true, ca-file: /etc/lagline/secrets/kafka/ca.crt}
 #  sasl: {enabled: true, mechanism: scram-sha512, username: lagline, password-file: /etc/lagline/secrets/kafka/password}
-#  plugins: [alert, /etc/lagline/plugins/mine.wasm]
+#  plugins: [alert, /etc/lagline/plugins/mine.wasm, "oci://registry.example/lagline/teams:1.0"]
 
 # The names of Secrets to mount, each at /etc/lagline/secrets/NAME. lagline notices when a mounted Secret is renewed.
 secrets: []
@@ -34,13 +34,15 @@ secrets: []
 env: []
 envFrom: []
 
-# The source of the files at /etc/lagline/plugins. If you set neither key, the chart makes a ConfigMap from the files
-# that you put in its plugins/ folder, up to 768 KiB. A plugin runs only if `settings.plugins` lists it.
+# The source of the files at /etc/lagline/plugins. Without `configMap` or `volume`, the chart makes a ConfigMap from the
+# files that you put in its plugins/ folder, up to 768 KiB. A plugin runs only if `settings.plugins` lists it.
 plugins:
   # The name of a ConfigMap of your own.
   configMap: ""
   # Any volume source, for more than a ConfigMap's 1 MiB. For example: {persistentVolumeClaim: {claimName: plugins}}
   volume: {}
+  # A Secret of type kubernetes.io/dockerconfigjson, with the login for plugins that `settings.plugins` lists as oci://.
+  pullSecret: ""
 
 port: 9308
 # Set this to true together with server.tls.enabled, so that health checks and scrapes use HTTPS.

@@ -8,7 +8,7 @@ const settings = { factor: 3, "min-offsets": 1000 };
 
 /**
  * Returns the index and lag of each hot position. Reading two columns costs far less than `snapshot.positions()`.
- * @param {import("lagline:plugin/data@1.0.0").Snapshot} snapshot
+ * @param {import("lagline:plugin/data@1.1.0").Snapshot} snapshot
  * @returns {{index: number, lag: number}[]}
  */
 function findHotPositions(snapshot) {
@@ -34,7 +34,7 @@ function findHotPositions(snapshot) {
   return hot;
 }
 
-/** @type {typeof import("lagline:plugin/setup@1.0.0")} */
+/** @type {typeof import("lagline:plugin/setup@1.1.0")} */
 export const setup = {
   configure(settingsJson) {
     for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
@@ -46,7 +46,7 @@ export const setup = {
   },
 };
 
-/** @type {typeof import("lagline:plugin/alert@1.0.0")} */
+/** @type {typeof import("lagline:plugin/alert@1.1.0")} */
 export const alert = {
   conditions: (snapshot) =>
     findHotPositions(snapshot).map(({ index, lag }) => ({
@@ -58,7 +58,7 @@ export const alert = {
     })),
 };
 
-/** @type {typeof import("lagline:plugin/derive@1.0.0")} */
+/** @type {typeof import("lagline:plugin/derive@1.1.0")} */
 export const derive = {
   gauges: (snapshot) => [
     {

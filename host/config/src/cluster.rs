@@ -51,7 +51,9 @@ pub fn enter_kerberos(clusters: &[Cluster]) -> anyhow::Result<Option<TempDir>> {
     // An error in one cluster's Kerberos settings is reported when that cluster starts.
     let mut all = clusters
         .iter()
-        .map(|cluster| &cluster.settings.monitoring.sasl)
+        .flat_map(|Cluster { settings, .. }| {
+            settings.plugins.inputs.clusters.values().map(|other| &other.sasl).chain([&settings.monitoring.sasl])
+        })
         .filter(|sasl| sasl.uses_kerberos())
         .filter_map(|sasl| sasl.kerberos().ok());
     let Some(first) = all.next() else { return Ok(None) };

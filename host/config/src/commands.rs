@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
+use lagline_registry::Artifact;
 use serde::Deserialize;
 
 use crate::plugin_files::argument::PluginArgument;
@@ -56,7 +57,9 @@ pub fn definition() -> clap::Command {
 }
 
 fn with_monitoring_flags(command: clap::Command) -> clap::Command {
-    Monitoring::augment_args(General::augment_args(command.next_help_heading(headings::GENERAL)))
+    let command = Monitoring::augment_args(General::augment_args(command.next_help_heading(headings::GENERAL)));
+    // These commands run only the plugins that have inputs, for their sources.
+    Plugins::augment_args(command.next_help_heading(headings::PLUGINS))
 }
 
 /// `lag` runs in a terminal, so it refreshes sooner and logs less. `mut_arg` would move a flag to the end of the help.
@@ -102,7 +105,7 @@ pub enum Command {
     Record(Record),
     /// Serve a recording through the plugins, without connecting to Kafka
     Replay(Replay),
-    /// Create, build, test and list plugins
+    /// Create, build, test, push and list plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
     /// Print a shell script that completes lagline's commands and flags
@@ -219,6 +222,14 @@ pub enum PluginCommand {
     },
     /// Run plugins in the sandbox on a recording, and show their effects
     Test(Box<Test>),
+    /// Push a plugin to an OCI registry, and print the reference with its digest
+    Push {
+        /// Where to push the plugin
+        #[arg(value_name = "oci://REGISTRY/NAME:TAG")]
+        reference: Artifact,
+        /// The plugin's .wasm file. By default that of the project in this folder
+        file: Option<PathBuf>,
+    },
     /// List the bundled plugins
     List,
     /// Compile the Wasm on standard input to machine code on standard output. lagline runs this command itself
@@ -234,12 +245,15 @@ pub enum Language {
     Js,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum PluginKind {
     Filter,
     Relabel,
     Alert,
     Derive,
+    Count,
+    Source,
 }
 
 #[derive(Args)]

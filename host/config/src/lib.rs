@@ -30,7 +30,7 @@ pub use self::commands::{
 pub use self::diagnostics::Diagnostics;
 pub use self::load::{Config, read};
 pub use self::outputs::{Outputs, StateLocation};
-pub use self::plugin_files::argument::{PluginArgument, PluginSource};
+pub use self::plugin_files::argument::{MAX_WASM_FILE, PluginArgument, PluginSource};
 pub use self::plugin_files::version::FileVersion;
 pub use self::settings::general::{General, LogFormat};
 pub use self::settings::plugins::{PluginSpec, Plugins};

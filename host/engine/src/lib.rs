@@ -17,6 +17,7 @@ pub mod alerts;
 pub mod analyze;
 pub mod collect;
 pub mod decisions;
+pub mod lateness;
 pub mod model;
 pub mod scaling;
 #[cfg(feature = "sim")]

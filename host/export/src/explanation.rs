@@ -115,6 +115,9 @@ impl Wording<'_> {
                 self.offset(),
                 self.duration(Measure::LagSeconds),
             ),
+            CauseKind::NoConsumers if self.group.group_type == GroupType::External => {
+                format!("Records wait, and the consumer has stored no new offset since {since} or earlier")
+            }
             CauseKind::NoConsumers if self.has(Measure::Members) => {
                 format!("Records wait, and the group has had no members since {since}")
             }
@@ -207,6 +210,7 @@ impl Wording<'_> {
             CauseKind::OpenTransaction => {
                 "Check the transaction's producer, not the consumers. If the producer is gone and the transaction outlasts transaction.timeout.ms, it is hanging and must be aborted.".to_owned()
             }
+            CauseKind::NoConsumers if self.group.group_type == GroupType::External => "Check that the job which stores these offsets is running, and read its log.".to_owned(),
             CauseKind::NoConsumers if self.cause.subject.instances.is_empty() => "Start the consumers, or delete the group if it is no longer used.".to_owned(),
             CauseKind::NoConsumers => format!("Find out why the last members stopped, starting with {}.", self.all_instances()),
             CauseKind::Broker => format!("Check {}, and whether consumers can reach it. The consumers are not at fault.", self.broker()),
@@ -233,7 +237,9 @@ impl Wording<'_> {
             commands.push(format!("kafka-console-consumer.sh {server} {partition} --offset {offset} --max-messages 1"));
             let tool = match self.group.group_type {
                 GroupType::Classic | GroupType::Consumer => "kafka-consumer-groups.sh",
-                GroupType::Share | GroupType::Streams | GroupType::Other => return Some(commands),
+                GroupType::Share | GroupType::Streams | GroupType::Other | GroupType::External => {
+                    return Some(commands);
+                }
             };
             let next = offset.saturating_add(1);
             commands.push(format!(

@@ -49,7 +49,7 @@ fn an_invalid_command_line_stops_start_up() {
             &["--plugin relable: cannot read", "a .wasm file or a bundled plugin: filter, relabel"],
         ),
         (&["--plugin=script.wasm"], &["--plugin script.wasm: the file is not WebAssembly: expected a component"]),
-        (&["--plugin=empty.wasm"], &["--plugin empty.wasm", "expected lagline:plugin/setup@1.0.0"]),
+        (&["--plugin=empty.wasm"], &["--plugin empty.wasm", "expected lagline:plugin/setup@1.1.0"]),
         (&["--plugin=relabel=missing.yaml"], &["cannot read missing.yaml"]),
         (&["--plugin=relabel=broken.yaml"], &["broken.yaml is not valid YAML or JSON", "line 2"]),
         (&["--plugin=relabel=huge.yaml"], &["huge.yaml: the file is over the fixed limit of 4.0 MiB"]),

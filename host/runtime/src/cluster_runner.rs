@@ -12,19 +12,23 @@ use lagline_engine::collect::Clock;
 use lagline_export::instruments::Instruments;
 use lagline_export::{Feed, History, Published, PublishedAlerts};
 use lagline_http::ServedCluster;
+use lagline_inputs::{InputSpec, Inputs};
 use lagline_sinks::Sink;
 use lagline_store::recording::Entry;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::clock::SystemClock;
-use crate::metrics::{ReloadCounters, TrafficMeter, observe_shards};
+use crate::metrics::{ReloadCounters, TrafficMeter, observe_inputs, observe_shards};
 use crate::playback::Playback;
 use crate::plugins::{self, Candidates, Loader, Pipeline};
 use crate::publisher::{Outputs, Publisher};
 use crate::scheduler::{self, Hints, Meters, Scheduler, SchedulerSettings};
 use crate::state::{OpenState, Storage, TrendSaver, open_state};
 use crate::threads::{EndlessThread, ThreadCrashed, spawn_thread};
+
+/// How long the first cycle waits for the inputs, so that a normal start shows no unknown group and no missing label.
+const FIRST_INPUT_WAIT: Duration = Duration::from_secs(3);
 
 /// A cluster whose settings and files have been read. Nothing has been written or connected to yet.
 pub struct ClusterRunner {
@@ -79,7 +83,7 @@ struct CycleThread {
 }
 
 enum Source {
-    Kafka(Box<SchedulerSettings>),
+    Kafka(Box<SchedulerSettings>, Vec<InputSpec>),
     Recording { playback: Box<Playback>, exit_at_end: bool },
 }
 
@@ -98,7 +102,10 @@ impl ClusterRunner {
                 let playback = Box::new(Playback::open(replay)?);
                 Source::Recording { playback, exit_at_end: replay.exit }
             }
-            None => Source::Kafka(Box::new(scheduler_settings(&settings, &hints, meters, &traffic)?)),
+            None => Source::Kafka(
+                Box::new(scheduler_settings(&settings, &hints, meters, &traffic)?),
+                settings.input_specs()?,
+            ),
         };
         let mut sinks = Vec::<Arc<dyn Sink>>::new();
         for sink in settings.outputs.sinks(&selection, settings.warm_up(), &settings.instance_id()) {
@@ -181,9 +188,15 @@ impl ClusterRunner {
 
 impl CycleThread {
     async fn run(self) -> anyhow::Result<()> {
-        let Self { settings, source, mut loader, state, stop_requests, outputs, instruments, traffic, hang_up } = self;
+        let Self { settings, mut source, mut loader, state, stop_requests, outputs, instruments, traffic, hang_up } =
+            self;
         let OpenState { saved, trends, storage } = state;
         let trends_unix_ms = trends.as_ref().and_then(|trends| trends.analysis.watched_unix_ms());
+        let inputs = match &mut source {
+            Source::Kafka(_, specs) => Inputs::start(std::mem::take(specs))?,
+            Source::Recording { .. } => Inputs::default(),
+        };
+        observe_inputs(&instruments, &inputs);
         let pipeline_settings = settings.pipeline_settings()?;
         let pipeline =
             Pipeline::start(&mut loader, pipeline_settings, saved, trends_unix_ms, plugins::log_lines).await?;
@@ -195,15 +208,17 @@ impl CycleThread {
             spawn_thread("reload", async || plugins::watch_files(loader, hang_up, candidates, reloads).await)?;
         }
         match source {
-            Source::Kafka(scheduler_settings) => {
+            Source::Kafka(scheduler_settings, _) => {
+                _ = tokio::time::timeout(FIRST_INPUT_WAIT, inputs.until_first_reads()).await;
                 let mut scheduler = scheduler::start(&settings.monitoring, *scheduler_settings)?;
                 if let Some(trends) = trends {
                     publisher.restore_scaling(trends.restore(&mut scheduler.collector, &mut scheduler.analyzer));
                 }
                 match storage {
-                    Some(storage) => run_and_save_cycles(scheduler, publisher, storage, stop_requests).await,
+                    Some(storage) => run_and_save_cycles(scheduler, publisher, inputs, storage, stop_requests).await,
                     None => loop {
-                        publisher.publish(scheduler.next_cycle().await?).await;
+                        let cycle = scheduler.next_cycle(async || publisher.gather_outside_data(&inputs).await).await?;
+                        publisher.publish(cycle).await;
                     },
                 }
             }
@@ -221,13 +236,14 @@ impl CycleThread {
 async fn run_and_save_cycles(
     mut scheduler: Scheduler,
     mut publisher: Publisher,
+    inputs: Inputs,
     mut storage: Storage,
     mut stop_requests: mpsc::Receiver<StopRequest>,
 ) -> anyhow::Result<()> {
     let mut saver = TrendSaver::default();
     let stop_request = loop {
         let cycle = tokio::select! {
-            cycle = scheduler.next_cycle() => cycle?,
+            cycle = scheduler.next_cycle(async || publisher.gather_outside_data(&inputs).await) => cycle?,
             Some(request) = stop_requests.recv() => break request,
         };
         let mut is_save_due = false;

@@ -9,9 +9,11 @@
 pub mod advice;
 mod clock;
 mod cluster_runner;
+mod command_cycles;
 mod cycle_result;
 pub mod logging;
 mod metrics;
+mod outside_data;
 mod playback;
 pub mod plugins;
 mod publisher;
@@ -22,6 +24,7 @@ mod state;
 mod threads;
 
 pub use self::clock::SystemClock;
+pub use self::command_cycles::CommandCycles;
 pub use self::cycle_result::Cycle;
 pub use self::playback::open_recording;
 pub use self::serve::{replay, serve};

@@ -9,6 +9,7 @@ use lagline_engine::scaling::{ScalingMemory, ScalingSnapshot};
 use lagline_export::incidents::Incidents;
 use lagline_export::{History, PluginStatus, Published, PublishedAlerts, PublishedScaling, PublishedSnapshot};
 use lagline_files::WarningLog;
+use lagline_inputs::Inputs;
 use lagline_sandbox::FailureKind;
 use lagline_sinks::{CycleOutcome, Sink};
 use lagline_store::recording::Entry;
@@ -16,6 +17,7 @@ use tokio::sync::watch;
 
 use crate::cycle_result::Cycle;
 use crate::metrics::{ReloadCounters, TrafficMeter};
+use crate::outside_data::OutsideData;
 use crate::plugins::{self, Candidates, InvocationReport, Pipeline, PipelineOutput, PluginWarning};
 
 /// The most alert events that one cycle logs. The rest are only counted.
@@ -88,6 +90,15 @@ impl Publisher {
         self.pipeline.forget_saved_state();
     }
 
+    pub async fn gather_outside_data(&mut self, inputs: &Inputs) -> OutsideData {
+        self.pipeline.accept(self.candidates.take());
+        let (data, reports) = OutsideData::gather(inputs, &mut self.pipeline).await;
+        for report in &reports {
+            self.record_invocation(report);
+        }
+        data
+    }
+
     pub async fn publish(&mut self, cycle: Cycle) {
         let Cycle { began, entry, hidden_groups, phases, analysis_time, errors } = cycle;
         for sink in &self.outputs.sinks {
@@ -100,7 +111,10 @@ impl Publisher {
         let some_broker_responded = !matches!(entry, Entry::Failure { some_broker_answered: false, .. });
 
         let plugins_began = Instant::now();
-        self.pipeline.accept(self.candidates.take());
+        // A replay has no sources to try a new version on first.
+        if phases.is_none() {
+            self.pipeline.accept(self.candidates.take());
+        }
         let PipelineOutput { snapshot, is_stale, reports, events, warnings } = self.pipeline.process(entry).await;
         let plugins_time = plugins_began.elapsed();
         for report in &reports {

@@ -4,17 +4,16 @@
 
 wasmtime::component::bindgen!({
     path: "wit",
-    world: "full-plugin",
+    world: "sdk-plugin",
     imports: { "lagline:plugin/host.save-state": trappable },
     exports: { default: async },
 });
 
-pub use self::exports::lagline::plugin::{alert, derive, filter, relabel, setup};
-pub use self::lagline::plugin::{data, host};
+pub use self::exports::lagline::plugin::{alert, count, derive, filter, relabel, setup, source};
+pub use self::lagline::plugin::{data, host, inputs};
 
 pub const PACKAGE: &str = "lagline:plugin/";
-pub const SETUP: &str = "lagline:plugin/setup@1.0.0";
-pub const FILTER: &str = "lagline:plugin/filter@1.0.0";
-pub const RELABEL: &str = "lagline:plugin/relabel@1.0.0";
-pub const ALERT: &str = "lagline:plugin/alert@1.0.0";
-pub const DERIVE: &str = "lagline:plugin/derive@1.0.0";
+/// The versions of the interface that a plugin may be built for. Each only adds to those before it.
+pub const VERSIONS: [&str; 2] = ["1.0.0", VERSION];
+pub const VERSION: &str = "1.1.0";
+pub const INTERFACES: [&str; 7] = ["setup", "filter", "relabel", "alert", "derive", "count", "source"];

@@ -48,4 +48,16 @@ pub static BUNDLED: &[Bundled] = &[
         gzipped_wasm: include_bytes!(concat!(env!("OUT_DIR"), "/rollup.wasm.gz")),
         abilities: Abilities { can_cut: false, can_edit: false },
     },
+    Bundled {
+        name: "mirrormaker",
+        about: "Shows MirrorMaker 2 as a group, from the topic in which it stores its offsets",
+        gzipped_wasm: include_bytes!(concat!(env!("OUT_DIR"), "/mirrormaker.wasm.gz")),
+        abilities: Abilities { can_cut: false, can_edit: false },
+    },
+    Bundled {
+        name: "slo",
+        about: "Counts the offsets that are consumed late, and alerts when an error budget burns",
+        gzipped_wasm: include_bytes!(concat!(env!("OUT_DIR"), "/slo.wasm.gz")),
+        abilities: Abilities { can_cut: false, can_edit: false },
+    },
 ];

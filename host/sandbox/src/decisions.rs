@@ -1,9 +1,10 @@
 //! Converts a plugin's responses from WIT types to the engine's decisions, which the engine then validates.
 
+use lagline_engine::collect::{ExternalGroup, ExternalTopic};
 use lagline_engine::decisions::{Change, Condition, Cut, Edit, NewGauge, Owner, Pairs};
 use lagline_engine::model::{Row, Table};
 
-use crate::bindings::{alert, data, derive, filter, relabel};
+use crate::bindings::{alert, count, data, derive, filter, relabel, source};
 
 pub(crate) fn cut(cut: filter::Cut) -> Cut {
     match cut {
@@ -28,6 +29,18 @@ pub(crate) fn condition(condition: alert::Condition) -> Condition {
 
 pub(crate) fn gauge(derive::Gauge { name, help, points }: derive::Gauge) -> NewGauge {
     NewGauge { name, help, points: points.into_iter().map(|point| (pairs(point.labels), point.value)).collect() }
+}
+
+pub(crate) fn counter(count::Counter { name, help, increments }: count::Counter) -> NewGauge {
+    NewGauge { name, help, points: increments.into_iter().map(|point| (pairs(point.labels), point.value)).collect() }
+}
+
+pub(crate) fn external_group(group: source::ExternalGroup) -> ExternalGroup {
+    let topics = group.topics.into_iter().map(|topic| ExternalTopic {
+        name: topic.topic.into(),
+        offsets: topic.offsets.into_iter().map(|entry| (entry.partition, entry.offset)).collect(),
+    });
+    ExternalGroup { name: group.name.into(), topics: topics.collect(), starts_at_earliest: group.starts_at_earliest }
 }
 
 fn pairs(labels: Vec<data::Label>) -> Pairs {

@@ -21,6 +21,8 @@ pub(crate) struct Host {
     pub state: State,
     pub limits: Limits,
     pub deadline: Instant,
+    /// True until the instance has been configured.
+    pub is_starting: bool,
     pub memory: MemoryBudget,
     pub log: Log,
     pub wasi: WasiContext,
@@ -35,19 +37,20 @@ impl Host {
             state,
             limits,
             deadline: Instant::now(),
+            is_starting: true,
             memory: MemoryBudget::new(limits.memory),
             wasi: WasiContext::new(&log),
             log,
         }
     }
 
-    pub fn set_input(&mut self, snapshot: &Arc<Snapshot>, context: Context) {
-        self.snapshot = snapshot.clone();
+    pub fn lend(&mut self, snapshot: Arc<Snapshot>, context: Context) {
+        self.snapshot = snapshot;
         self.context = context;
     }
 
     /// Releases the snapshot after an invocation, so that its owner can change it in place without a copy.
-    pub fn clear_input(&mut self) {
+    pub fn take_back(&mut self) {
         self.snapshot = Arc::default();
         self.context = Context::default();
     }

@@ -11,6 +11,7 @@ mod decisions;
 mod failure;
 mod guest_text;
 mod host;
+mod inputs;
 mod limits;
 mod load;
 mod load_error;

@@ -6,8 +6,7 @@ use std::panic::catch_unwind;
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine, Module};
 
-use crate::bindings::{ALERT, DERIVE, FILTER, FullPlugin, PACKAGE, RELABEL, SETUP};
-use crate::bindings::{alert, derive, filter, relabel, setup};
+use crate::bindings::{INTERFACES, PACKAGE, SdkPlugin, VERSIONS, alert, count, derive, filter, relabel, setup, source};
 use crate::guest_text::{error_chain, one_line};
 use crate::host::Host;
 use crate::load_error::{CompileError, LoadError};
@@ -31,6 +30,8 @@ pub struct Compiled {
     pub(crate) relabel: Option<relabel::GuestIndices>,
     pub(crate) alert: Option<alert::GuestIndices>,
     pub(crate) derive: Option<derive::GuestIndices>,
+    pub(crate) count: Option<count::GuestIndices>,
+    pub(crate) source: Option<source::GuestIndices>,
 }
 
 impl Sandbox {
@@ -62,7 +63,7 @@ impl Sandbox {
         let component_type = component.component_type();
         let exports = component_type.exports(self.engine()).map(|(name, _)| name);
         let interfaces: Vec<&str> = exports.filter(|name| name.starts_with(PACKAGE)).collect();
-        check_interfaces(&interfaces)?;
+        let interfaces = check_interfaces(&interfaces)?;
         self.link(&component, &interfaces).map_err(|error| LoadError::Mismatch(error_chain(error)))
     }
 
@@ -71,10 +72,12 @@ impl Sandbox {
         let exports = |interface| interfaces.contains(&interface);
         Ok(Compiled {
             setup: setup::GuestIndices::new(&component)?,
-            filter: if exports(FILTER) { Some(filter::GuestIndices::new(&component)?) } else { None },
-            relabel: if exports(RELABEL) { Some(relabel::GuestIndices::new(&component)?) } else { None },
-            alert: if exports(ALERT) { Some(alert::GuestIndices::new(&component)?) } else { None },
-            derive: if exports(DERIVE) { Some(derive::GuestIndices::new(&component)?) } else { None },
+            filter: if exports("filter") { Some(filter::GuestIndices::new(&component)?) } else { None },
+            relabel: if exports("relabel") { Some(relabel::GuestIndices::new(&component)?) } else { None },
+            alert: if exports("alert") { Some(alert::GuestIndices::new(&component)?) } else { None },
+            derive: if exports("derive") { Some(derive::GuestIndices::new(&component)?) } else { None },
+            count: if exports("count") { Some(count::GuestIndices::new(&component)?) } else { None },
+            source: if exports("source") { Some(source::GuestIndices::new(&component)?) } else { None },
             component,
         })
     }
@@ -83,18 +86,24 @@ impl Sandbox {
 fn new_linker() -> wasmtime::Result<Linker<Host>> {
     let mut linker = Linker::new(&Engine::new(Config::new().epoch_interruption(true))?);
     wasi_imports::link(&mut linker)?;
-    FullPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
+    SdkPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
     Ok(linker)
 }
 
-/// A plugin must export `setup` and at least one other interface, all of this lagline's version.
-fn check_interfaces(interfaces: &[&str]) -> Result<(), LoadError> {
+/// A plugin must export `setup` and at least one other interface, all of known versions. Returns their short names.
+fn check_interfaces<'a>(interfaces: &[&'a str]) -> Result<Vec<&'a str>, LoadError> {
     if interfaces.is_empty() {
         return Err(LoadError::WrongExports("none of lagline's interfaces".to_owned()));
     }
-    let all_known = interfaces.iter().all(|name| [SETUP, FILTER, RELABEL, ALERT, DERIVE].contains(name));
-    if all_known && interfaces.contains(&SETUP) && interfaces.len() > 1 {
-        return Ok(());
+    let short_name = |interface: &&'a str| {
+        let (name, version) = interface.strip_prefix(PACKAGE)?.split_once('@')?;
+        (INTERFACES.contains(&name) && VERSIONS.contains(&version)).then_some(name)
+    };
+    if let Some(names) = interfaces.iter().map(short_name).collect::<Option<Vec<_>>>()
+        && names.contains(&"setup")
+        && names.len() > 1
+    {
+        return Ok(names);
     }
     Err(LoadError::WrongExports(one_line(&interfaces.join(", "))))
 }

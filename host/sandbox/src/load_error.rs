@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use crate::bindings::SETUP;
+use crate::bindings::{PACKAGE, VERSION};
 use crate::failure::Failure;
 use crate::machine_code::MAX_MACHINE_CODE;
 
@@ -20,7 +20,9 @@ pub enum LoadError {
     Invalid(String),
     #[error(transparent)]
     Compile(#[from] CompileError),
-    #[error("the plugin exports {0}: expected {SETUP}, and any of filter, relabel, alert and derive of that version")]
+    #[error(
+        "the plugin exports {0}: expected {PACKAGE}setup@{VERSION}, and any of filter, relabel, alert, derive, count and source of that version"
+    )]
     WrongExports(String),
     #[error("the plugin needs more than this lagline's plugin.wit and WASI 0.2 without HTTP: {0}")]
     Mismatch(String),

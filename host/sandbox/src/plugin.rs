@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use lagline_engine::decisions::{Accepted, Decisions};
+use lagline_engine::collect::ExternalGroup;
+use lagline_engine::decisions::{Accepted, DecisionError, Decisions, check_external_groups};
 use lagline_engine::model::Snapshot;
 use wasmtime::component::Resource;
 use wasmtime::{Store, UpdateDeadline};
 
-use crate::bindings::{alert, data, derive, filter, relabel};
+use crate::bindings::{alert, count, data, derive, filter, relabel, source};
 use crate::context::{Context, State};
 use crate::decisions;
 use crate::failure::{Failure, FailureKind, KnownBeforeFailure};
@@ -48,6 +49,8 @@ struct Exports {
     relabel: Option<relabel::Guest>,
     alert: Option<alert::Guest>,
     derive: Option<derive::Guest>,
+    count: Option<count::Guest>,
+    source: Option<source::Guest>,
 }
 
 impl Plugin {
@@ -91,37 +94,66 @@ impl Plugin {
         state: &mut State,
         context: Context,
     ) -> Invocation<Result<Accepted, Failure>> {
+        let constant_labels = context.constant_labels.clone();
+        let mut known = KnownBeforeFailure::default();
+        let call = async |exports: &Exports, store: &mut Store<Host>| exports.all_decisions(store, &mut known).await;
+        let lent = snapshot.clone();
+        let apply = |decisions: Decisions| decisions.apply_with(snapshot, &constant_labels);
+        let invocation = self.invoke(lent, state, context, call, apply).await;
+        Invocation { outcome: invocation.outcome.map_err(|failure| Failure { known, ..failure }), ..invocation }
+    }
+
+    pub fn exports_source(&self) -> bool {
+        self.compiled.source.is_some()
+    }
+
+    /// Asks the plugin for the offsets of its own groups. After a failure, `state` is unchanged.
+    pub async fn external_groups(
+        &mut self,
+        state: &mut State,
+        context: Context,
+    ) -> Invocation<Result<Vec<ExternalGroup>, Failure>> {
+        let call = async |exports: &Exports, store: &mut Store<Host>| match &exports.source {
+            Some(source) => Ok(convert_response(source.call_groups(store).await?, decisions::external_group)?),
+            None => Ok(Vec::new()),
+        };
+        let check = |groups: Vec<ExternalGroup>| check_external_groups(&groups).map(|()| groups);
+        self.invoke(Arc::default(), state, context, call, check).await
+    }
+
+    /// Keeps the instance and its state only if `accept` takes the response of `call`.
+    async fn invoke<Response, Outcome>(
+        &mut self,
+        snapshot: Arc<Snapshot>,
+        state: &mut State,
+        context: Context,
+        call: impl AsyncFnOnce(&Exports, &mut Store<Host>) -> wasmtime::Result<Response>,
+        accept: impl FnOnce(Response) -> Result<Outcome, DecisionError>,
+    ) -> Invocation<Result<Outcome, Failure>> {
         let started_at = Instant::now();
         let (mut store, exports) = match self.instance.take() {
             Some((store, exports)) => (store, Some(exports)),
             None => (self.new_store(state), None),
         };
-        let constant_labels = context.constant_labels.clone();
-        let mut known = KnownBeforeFailure::default();
-
-        store.data_mut().set_input(snapshot, context);
+        store.data_mut().lend(snapshot, context);
         let response = with_time_limit(&mut store, async |store| {
             let exports = match exports {
                 Some(exports) => exports,
                 None => self.instantiate(store).await?,
             };
-            let decisions = exports.all_decisions(store, &mut known).await?;
-            Ok((decisions, exports))
+            Ok((call(&exports, store).await?, exports))
         })
         .await;
-        store.data_mut().clear_input();
+        store.data_mut().take_back();
 
         let log = store.data().log.take();
         let memory = store.data().memory.used();
-        let outcome = response.and_then(|(decisions, exports)| {
-            let accepted = decisions
-                .apply_with(snapshot, &constant_labels)
-                .map_err(|error| Failure::new(FailureKind::Refused, error.to_string()))?;
+        let outcome = response.and_then(|(response, exports)| {
+            let outcome = accept(response).map_err(|error| Failure::new(FailureKind::Refused, error.to_string()))?;
             *state = store.data().state.clone();
             self.instance = Some((store, exports));
-            Ok(accepted)
+            Ok(outcome)
         });
-        let outcome = outcome.map_err(|failure| Failure { known, ..failure });
         Invocation { outcome, log, time: started_at.elapsed(), memory }
     }
 
@@ -136,7 +168,7 @@ impl Plugin {
         with_edits: bool,
     ) -> KnownBeforeFailure {
         let mut store = self.new_store(state);
-        store.data_mut().set_input(snapshot, context);
+        store.data_mut().lend(snapshot.clone(), context);
         let mut known = KnownBeforeFailure::default();
         // A failure needs no handling, because `known` holds only what the successful calls showed.
         _ = with_time_limit(&mut store, async |store| {
@@ -165,16 +197,19 @@ impl Plugin {
     }
 
     async fn instantiate(&self, store: &mut Store<Host>) -> wasmtime::Result<Exports> {
-        let Compiled { component, setup, filter, relabel, alert, derive } = &self.compiled;
+        let Compiled { component, setup, filter, relabel, alert, derive, count, source } = &self.compiled;
         let instance = component.instantiate_async(&mut *store).await?;
         let exports = Exports {
             filter: filter.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
             relabel: relabel.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
             alert: alert.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
             derive: derive.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
+            count: count.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
+            source: source.as_ref().map(|indices| indices.load(&mut *store, &instance)).transpose()?,
         };
         let setup = setup.load(&mut *store, &instance)?;
-        setup.call_configure(store, &self.settings_json).await?.map_err(guest_error)?;
+        setup.call_configure(&mut *store, &self.settings_json).await?.map_err(guest_error)?;
+        store.data_mut().is_starting = false;
         Ok(exports)
     }
 }
@@ -224,6 +259,11 @@ impl Exports {
         known: &mut KnownBeforeFailure,
     ) -> wasmtime::Result<Decisions> {
         let mut decided = self.row_decisions(store, known).await?;
+        // Counting comes first, so that a plugin can alert on what it has just counted.
+        if let Some(count) = &self.count {
+            let response = count.call_counters(&mut *store, snapshot_handle()).await?;
+            decided.counters = convert_response(response, decisions::counter)?;
+        }
         if let Some(alert) = &self.alert {
             let response = alert.call_conditions(&mut *store, snapshot_handle()).await?;
             decided.conditions = convert_response(response, decisions::condition)?;

@@ -1,6 +1,9 @@
 //! Implements the WIT resource `snapshot`, through which a plugin reads the tables.
 
+use std::sync::PoisonError;
+
 use lagline_engine::alerts::{Alert, Subject};
+use lagline_engine::lateness::OffsetCount;
 use lagline_engine::model::{Labels, Position, Row, Snapshot, Table, Totals, Trend};
 use wasmtime::component::Resource;
 
@@ -111,6 +114,17 @@ impl data::HostSnapshot for Host {
 
     fn positions_of(&mut self, _: Handle, subscription: u32) -> Vec<data::Position> {
         self.snapshot.positions_of(subscription).map(|row| position(&self.snapshot, &row)).collect()
+    }
+
+    fn lateness(&mut self, _: Handle, position: u32, seconds: f64, first_offset: u64) -> Option<data::Lateness> {
+        if position as usize >= self.snapshot.positions.len() || seconds.is_nan() {
+            return None;
+        }
+        let position = self.snapshot.position(position as usize);
+        let mut history = self.context.lateness.lock().unwrap_or_else(PoisonError::into_inner);
+        let lateness = history.lateness(&self.snapshot, &position, (seconds * 1e3) as u64, first_offset)?;
+        let count = |OffsetCount { at_least, at_most }| data::OffsetCount { at_least, at_most };
+        Some(data::Lateness { waiting: count(lateness.waiting), consumed: count(lateness.consumed) })
     }
 
     fn row_count(&mut self, _: Handle, table: data::Table) -> u32 {

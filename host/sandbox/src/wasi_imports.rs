@@ -35,10 +35,12 @@ impl Host {
     }
 }
 
-// Language runtimes request the environment and the files on their own at start-up, so these denials are not warnings.
+// Language runtimes request the environment and the files on their own at start-up, which is not the author's doing.
 impl environment::Host for Host {
     fn get_environment(&mut self) -> wasmtime::Result<Vec<(String, String)>> {
-        self.log_denial(Level::Info, "environment variables");
+        if !self.is_starting {
+            self.log_denial(Level::Info, "environment variables");
+        }
         Ok(Vec::new())
     }
 
@@ -53,7 +55,9 @@ impl environment::Host for Host {
 
 impl preopens::Host for Host {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
-        self.log_denial(Level::Info, "files");
+        if !self.is_starting {
+            self.log_denial(Level::Info, "files");
+        }
         Ok(Vec::new())
     }
 }

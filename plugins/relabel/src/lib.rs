@@ -1,6 +1,7 @@
 //! The `relabel` plugin: labels and renames groups and topics, from regex captures, lookup tables and version numbers.
 
 mod group_versions;
+mod input_tables;
 mod label_batch;
 mod rule;
 mod settings;
@@ -9,8 +10,9 @@ mod tests;
 mod unique_names;
 
 use common::Row;
-use lagline_plugin::{Edit, Owner, Plugin, Result, Snapshot, host};
+use lagline_plugin::{Condition, Edit, Owner, Plugin, Result, Snapshot, host};
 
+use self::input_tables::InputTables;
 use self::label_batch::LabelBatch;
 use self::rule::Rules;
 use self::settings::Settings;
@@ -20,6 +22,7 @@ struct Relabel {
     group_rules: Rules,
     topic_rules: Rules,
     label_versions: bool,
+    input_tables: InputTables,
 }
 
 lagline_plugin::export!(Relabel);
@@ -32,14 +35,21 @@ impl Plugin for Relabel {
         if has_no_settings {
             host::info("the plugin has no settings, so it labels groups with their base name and version");
         }
-        Ok(Self {
-            group_rules: settings::build_rules("groups", groups.unwrap_or_default())?,
-            topic_rules: settings::build_rules("topics", topics.unwrap_or_default())?,
-            label_versions: versions.unwrap_or(has_no_settings),
-        })
+        let group_rules = settings::build_rules("groups", groups.unwrap_or_default())?;
+        let topic_rules = settings::build_rules("topics", topics.unwrap_or_default())?;
+        let input_tables = InputTables::new(group_rules.inputs().chain(topic_rules.inputs()));
+        Ok(Self { group_rules, topic_rules, label_versions: versions.unwrap_or(has_no_settings), input_tables })
+    }
+
+    fn alert(&mut self, _: &Snapshot) -> Result<Vec<Condition>> {
+        Ok(self.input_tables.conditions())
     }
 
     fn relabel(&mut self, snapshot: &Snapshot) -> Result<Vec<Edit>> {
+        if self.input_tables.update()? {
+            self.group_rules.use_tables(&self.input_tables.tables);
+            self.topic_rules.use_tables(&self.input_tables.tables);
+        }
         let mut edits = Vec::new();
         if self.label_versions {
             group_versions::add_labels(snapshot, &mut edits);

@@ -9,9 +9,10 @@ use regex_lite::{Captures, Regex};
 
 /// Expanded text is truncated to this length, because a template can repeat a long name. The length is under lagline's
 /// limit, with room for the suffix that makes a name unique.
-const MAX_VALUE_BYTES: usize = 32_700;
+pub const MAX_VALUE_BYTES: usize = 32_700;
 
 pub type Labels = BTreeMap<String, String>;
+pub type Table = BTreeMap<String, Labels>;
 
 /// The rules apply in order, and each rule sees the labels that earlier rules set.
 pub struct Rules {
@@ -35,7 +36,10 @@ pub struct Rule {
 pub struct Lookup {
     /// The label whose value is the key into the table. Without such a label, the row's name is the key.
     pub by: Option<String>,
-    pub table: BTreeMap<String, Labels>,
+    pub table: Table,
+    /// The input whose table has the keys that `table` lacks.
+    pub input: Option<String>,
+    pub input_table: Table,
     pub otherwise: Labels,
 }
 
@@ -53,6 +57,18 @@ impl Rules {
 
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.rules.iter().filter_map(|rule| rule.lookup.as_ref()?.input.as_ref())
+    }
+
+    /// `tables` are keyed by the name of their input.
+    pub fn use_tables(&mut self, tables: &BTreeMap<String, Table>) {
+        for lookup in self.rules.iter_mut().filter_map(|rule| rule.lookup.as_mut()) {
+            lookup.input_table = lookup.input.as_ref().and_then(|input| tables.get(input)).cloned().unwrap_or_default();
+        }
+        self.outcomes = NameCache::default();
     }
 
     pub fn trim_cache(&self, row_count: usize) {
@@ -93,12 +109,12 @@ impl Rule {
         for (label, template) in &self.set {
             labels.insert(label.clone(), expand(template, captures.as_ref()));
         }
-        if let Some(Lookup { by, table, otherwise }) = &self.lookup {
+        if let Some(Lookup { by, table, input_table, otherwise, .. }) = &self.lookup {
             let key = match by {
                 Some(label) => labels.get(label).map(String::as_str).or(existing_label(label)),
                 None => Some(name),
             };
-            let found = key.and_then(|key| table.get(key)).unwrap_or(otherwise);
+            let found = key.and_then(|key| table.get(key).or_else(|| input_table.get(key))).unwrap_or(otherwise);
             labels.extend(found.clone());
         }
         if let Some(template) = &self.rename {

@@ -18,7 +18,7 @@ pub struct Settings {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a rule with `match`, `set`, `table` or `rename`")]
+#[serde(deny_unknown_fields, expecting = "a rule with `match`, `set`, `table`, `input` or `rename`")]
 pub struct RuleSettings {
     #[serde(default, deserialize_with = "common::reject_null")]
     r#match: Option<Pattern>,
@@ -26,11 +26,12 @@ pub struct RuleSettings {
     set: LabelSettings,
     by: Option<LabelName>,
     table: Option<BTreeMap<String, LabelSettings>>,
+    input: Option<String>,
     otherwise: Option<LabelSettings>,
     rename: Option<Text>,
 }
 
-type LabelSettings = BTreeMap<LabelName, Text>;
+pub type LabelSettings = BTreeMap<LabelName, Text>;
 
 /// `key` is `groups` or `topics`.
 pub fn build_rules(key: &str, settings: Vec<RuleSettings>) -> Result<Rules, String> {
@@ -61,17 +62,17 @@ impl RuleSettings {
             }
         }
 
-        let lookup = match self.table {
-            Some(table) => Some(Lookup {
-                by: self.by.map(|label| label.0),
-                table: table.into_iter().map(|(key, labels)| (key, into_labels(labels))).collect(),
-                otherwise: into_labels(self.otherwise.unwrap_or_default()),
-            }),
-            None if self.by.is_some() || self.otherwise.is_some() => {
-                return Err("table: missing, but `by` and `otherwise` need a table".to_owned());
-            }
-            None => None,
-        };
+        let has_table = self.table.is_some() || self.input.is_some();
+        if !has_table && (self.by.is_some() || self.otherwise.is_some()) {
+            return Err("table: missing, but `by` and `otherwise` need a `table` or an `input`".to_owned());
+        }
+        let lookup = has_table.then(|| Lookup {
+            by: self.by.map(|label| label.0),
+            table: self.table.into_iter().flatten().map(|(key, labels)| (key, into_labels(labels))).collect(),
+            input: self.input,
+            input_table: BTreeMap::new(),
+            otherwise: into_labels(self.otherwise.unwrap_or_default()),
+        });
         if !has_named_capture && set.is_empty() && lookup.is_none() && rename.is_none() {
             let advice = "name a capture, as in (?<team>\\w+), or add `set`, `table` or `rename`";
             return Err(format!("match: the rule changes nothing: {advice}"));
@@ -80,7 +81,7 @@ impl RuleSettings {
     }
 }
 
-fn into_labels(settings: LabelSettings) -> Labels {
+pub fn into_labels(settings: LabelSettings) -> Labels {
     settings.into_iter().map(|(name, value)| (name.0, value.0)).collect()
 }
 

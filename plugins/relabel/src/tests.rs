@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lagline_plugin::testing::Sample;
+use lagline_plugin::testing::{Sample, grant_input};
 use lagline_plugin::{Change, configure};
 use serde_json::{Value, json};
 
@@ -51,6 +51,33 @@ fn a_table_is_keyed_by_the_name_or_by_a_label() {
         json!({ "name": "x", "pager": "platform", "region": "us" }),
     ];
     assert_eq!(relabel_groups(json!({ "groups": rules }), &["legacy", "web-ui", "x"]), expected);
+}
+
+#[test]
+fn a_table_from_an_input_outlasts_garbage_an_outage_and_a_restart() {
+    let settings = json!({ "groups": [{ "input": "teams", "otherwise": { "team": "none" } }] }).to_string();
+    let mut sample = Sample::new();
+    sample.group("g");
+    let snapshot = sample.snapshot();
+    let mut relabel = configure::<Relabel>(&settings).unwrap();
+    assert!(relabel.relabel(&snapshot).unwrap_err().to_string().contains("--plugin.input=PLUGIN=teams=SOURCE"));
+
+    let steps = [
+        (None, "none", 0),
+        (Some([("", "\u{feff}{\"g\": {\"team\": \"from-url\"}}\r\n")]), "from-url", 0),
+        (Some([("/etc/teams.json", r#"{"g": {"team": "from-file"}}"#)]), "from-file", 0),
+        (Some([("g", r#"{"team": "from-topic"}"#)]), "from-topic", 0),
+        (Some([("", "<html>")]), "from-topic", 1),
+        (Some([("/etc/teams.json", r#"{"g": "payments"}"#)]), "from-topic", 1),
+    ];
+    for (entries, team, alerts) in steps {
+        grant_input("teams", entries.as_ref().map(|entries| &entries[..]));
+        assert_eq!(relabel.relabel(&snapshot).unwrap(), [Edit::set(Owner::Group(0), "team", team)]);
+        assert_eq!(relabel.alert(&snapshot).unwrap().len(), alerts);
+    }
+    grant_input("teams", None);
+    let after_restart = configure::<Relabel>(&settings).unwrap().relabel(&snapshot).unwrap();
+    assert_eq!(after_restart, [Edit::set(Owner::Group(0), "team", "from-topic")]);
 }
 
 #[test]

@@ -1,3 +1,3 @@
 //! The types and functions that wit-bindgen generates from `wit/plugin.wit`.
 
-wit_bindgen::generate!({ world: "full-plugin", pub_export_macro: true, additional_derives: [PartialEq] });
+wit_bindgen::generate!({ world: "sdk-plugin", pub_export_macro: true, additional_derives: [PartialEq] });

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use crate::bindings::lagline::plugin::data::{self, FiringAlert, Label, Table, TextColumn};
+use crate::bindings::lagline::plugin::data::{self, FiringAlert, Label, Lateness, Table, TextColumn};
 use crate::figures::Figure;
 
 /// Where a snapshot's data comes from: lagline, or a test's sample.
@@ -21,6 +21,7 @@ pub(crate) trait Source {
     fn label_values(&self, table: Table, name: &str) -> TextColumn;
     fn series_per_row(&self, table: Table) -> u32;
     fn firing(&self) -> Vec<FiringAlert>;
+    fn lateness(&self, position: u32, seconds: f64, first_offset: u64) -> Option<Lateness>;
 }
 
 macro_rules! forward {
@@ -46,6 +47,7 @@ impl Source for &data::Snapshot {
         label_values(table: Table, name: &str) -> TextColumn;
         series_per_row(table: Table) -> u32;
         firing() -> Vec<FiringAlert>;
+        lateness(position: u32, seconds: f64, first_offset: u64) -> Option<Lateness>;
     }
 }
 

@@ -1,9 +1,12 @@
-//! Constructors for the decisions that a plugin returns: cuts, edits, alert conditions and gauges.
+//! Constructors for the decisions that a plugin returns: cuts, edits, alert conditions, gauges, counters and
+//! groups.
 
 use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::exports::lagline::plugin::count::{Counter, Increment};
 use crate::bindings::exports::lagline::plugin::derive::{Gauge, Point};
 use crate::bindings::exports::lagline::plugin::filter::Cut;
 use crate::bindings::exports::lagline::plugin::relabel::{Change, Edit};
+use crate::bindings::exports::lagline::plugin::source::{ExternalGroup, PartitionOffset, TopicOffsets};
 use crate::bindings::lagline::plugin::data::{Label, Owner, Target};
 
 impl Label {
@@ -86,5 +89,30 @@ impl Gauge {
     pub fn add<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) {
         let labels = labels.into_iter().map(|(name, value)| Label::new(name, value)).collect();
         self.points.push(Point { labels, value });
+    }
+}
+
+impl Counter {
+    /// The name must end in `_total`.
+    pub fn new(name: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { name: name.into(), help: help.into(), increments: Vec::new() }
+    }
+
+    /// Adds to the total of one series, once for each snapshot. A series that gets no increment ends, so add 0 to keep it.
+    pub fn add<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) {
+        let labels = labels.into_iter().map(|(name, value)| Label::new(name, value)).collect();
+        self.increments.push(Increment { labels, value });
+    }
+}
+
+impl ExternalGroup {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), topics: Vec::new(), starts_at_earliest: false }
+    }
+
+    /// Adds a topic, with each partition's number and the next offset that the consumer will read there.
+    pub fn add(&mut self, topic: impl Into<String>, offsets: impl IntoIterator<Item = (u32, u64)>) {
+        let offsets = offsets.into_iter().map(|(partition, offset)| PartitionOffset { partition, offset }).collect();
+        self.topics.push(TopicOffsets { topic: topic.into(), offsets });
     }
 }

@@ -5,10 +5,12 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 
 use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::exports::lagline::plugin::count::Counter;
 use crate::bindings::exports::lagline::plugin::derive::Gauge;
 use crate::bindings::exports::lagline::plugin::filter::Cut;
 use crate::bindings::exports::lagline::plugin::relabel::Edit;
-use crate::bindings::exports::lagline::plugin::{alert, derive, filter, relabel, setup};
+use crate::bindings::exports::lagline::plugin::source::ExternalGroup;
+use crate::bindings::exports::lagline::plugin::{alert, count, derive, filter, relabel, setup, source};
 use crate::bindings::lagline::plugin::data;
 use crate::host;
 use crate::plugin::{self, Plugin};
@@ -20,15 +22,18 @@ thread_local! {
 
 pub struct Exports<P>(PhantomData<P>);
 
+fn with_plugin<P: Plugin, T>(method: impl FnOnce(&mut P) -> plugin::Result<T>) -> Result<T, String> {
+    PLUGIN.with_borrow_mut(|plugin| {
+        let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut());
+        method(plugin.ok_or("the plugin was never configured")?).map_err(|error| error.to_string())
+    })
+}
+
 fn call<P: Plugin, T>(
     snapshot: &data::Snapshot,
     method: fn(&mut P, &Snapshot) -> plugin::Result<T>,
 ) -> Result<T, String> {
-    PLUGIN.with_borrow_mut(|plugin| {
-        let plugin = plugin.as_mut().and_then(|plugin| plugin.downcast_mut());
-        let plugin = plugin.ok_or("the plugin was never configured")?;
-        method(plugin, &Snapshot::new(snapshot)).map_err(|error| error.to_string())
-    })
+    with_plugin(|plugin| method(plugin, &Snapshot::new(snapshot)))
 }
 
 impl<P: Plugin> setup::Guest for Exports<P> {
@@ -62,5 +67,17 @@ impl<P: Plugin> alert::Guest for Exports<P> {
 impl<P: Plugin> derive::Guest for Exports<P> {
     fn gauges(snapshot: &data::Snapshot) -> Result<Vec<Gauge>, String> {
         call(snapshot, P::derive)
+    }
+}
+
+impl<P: Plugin> count::Guest for Exports<P> {
+    fn counters(snapshot: &data::Snapshot) -> Result<Vec<Counter>, String> {
+        call(snapshot, <P as Plugin>::count)
+    }
+}
+
+impl<P: Plugin> source::Guest for Exports<P> {
+    fn groups() -> Result<Vec<ExternalGroup>, String> {
+        with_plugin(P::source)
     }
 }

@@ -33,16 +33,21 @@ mod figures;
 #[doc(hidden)]
 pub mod guest;
 pub mod host;
+pub mod inputs;
 mod plugin;
 mod rows;
 mod snapshot;
 pub mod testing;
 
 pub use self::bindings::exports::lagline::plugin::alert::Condition;
+pub use self::bindings::exports::lagline::plugin::count::{Counter, Increment};
 pub use self::bindings::exports::lagline::plugin::derive::{Gauge, Point};
 pub use self::bindings::exports::lagline::plugin::filter::Cut;
 pub use self::bindings::exports::lagline::plugin::relabel::{Change, Edit};
-pub use self::bindings::lagline::plugin::data::{FiringAlert, Label, Owner, Status, Table, Target};
+pub use self::bindings::exports::lagline::plugin::source::{ExternalGroup, PartitionOffset, TopicOffsets};
+pub use self::bindings::lagline::plugin::data::{
+    FiringAlert, Label, Lateness, OffsetCount, Owner, Status, Table, Target,
+};
 pub use self::plugin::{NoSettings, Plugin, Result, configure};
 pub use self::rows::{Backlog, Broker, Group, Member, Partition, Position, Subscription, Topic};
 pub use self::snapshot::Snapshot;

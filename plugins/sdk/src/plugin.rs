@@ -1,9 +1,11 @@
 //! The trait that a plugin implements, and how a plugin is created from its settings.
 
 use crate::bindings::exports::lagline::plugin::alert::Condition;
+use crate::bindings::exports::lagline::plugin::count::Counter;
 use crate::bindings::exports::lagline::plugin::derive::Gauge;
 use crate::bindings::exports::lagline::plugin::filter::Cut;
 use crate::bindings::exports::lagline::plugin::relabel::Edit;
+use crate::bindings::exports::lagline::plugin::source::ExternalGroup;
 use crate::snapshot::Snapshot;
 
 /// A plugin may return any error, including a string. The operator sees the error's message.
@@ -39,6 +41,17 @@ pub trait Plugin: Sized + 'static {
 
     /// Returns the gauges to add.
     fn derive(&mut self, snapshot: &Snapshot) -> Result<Vec<Gauge>> {
+        Ok(Vec::new())
+    }
+
+    /// Returns what to add to the plugin's counters. lagline calls this before `alert`.
+    fn count(&mut self, snapshot: &Snapshot) -> Result<Vec<Counter>> {
+        Ok(Vec::new())
+    }
+
+    /// Returns the offsets of consumers that keep them outside Kafka's groups. lagline calls this before each cycle, if
+    /// the operator has granted the plugin one of its [`inputs`](crate::inputs).
+    fn source(&mut self) -> Result<Vec<ExternalGroup>> {
         Ok(Vec::new())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::bindings::lagline::plugin::data::{Owner, Status, Table, Target};
+use crate::bindings::lagline::plugin::data::{Lateness, Owner, Status, Table, Target};
 use crate::columns::{Columns, Float, Integer, Text};
 use crate::figures::{Figure, figure_accessors};
 
@@ -243,7 +243,8 @@ impl<'a> Group<'a> {
         self.0.labels().collect()
     }
 
-    /// The group type: `classic`, `consumer` (KIP-848), `share`, `streams` or `other`.
+    /// The group type: `classic`, `consumer` (KIP-848), `share`, `streams`, `external` (from a source plugin) or
+    /// `other`.
     pub fn kind(self) -> &'a str {
         self.0.text(Text::Kind).unwrap_or_default()
     }
@@ -340,6 +341,13 @@ impl<'a> Position<'a> {
 
     pub fn commit(self) -> Option<u64> {
         self.0.count(Integer::Commit)
+    }
+
+    /// Counts the offsets, from `first_offset` on, that were not committed within `seconds` of reaching the log. The
+    /// bounds come from the snapshots in which the plugin has asked, so ask in every snapshot. The result is `None` if
+    /// the lag is unknown or uncommitted, and in a share group.
+    pub fn lateness(self, seconds: f64, first_offset: u64) -> Option<Lateness> {
+        self.0.columns.source.lateness(self.0.index, seconds, first_offset)
     }
 }
 

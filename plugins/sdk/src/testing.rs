@@ -19,9 +19,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::bindings::exports::lagline::plugin::alert::Condition;
-use crate::bindings::lagline::plugin::data::{FiringAlert, Label, Status, Table, TextColumn};
+use crate::bindings::lagline::plugin::data::{FiringAlert, Label, Lateness, Status, Table, TextColumn};
 use crate::columns::Source;
 use crate::figures::sample_roll_up;
+#[cfg(not(target_family = "wasm"))]
+pub use crate::inputs::lagline::grant_input;
 use crate::snapshot::Snapshot;
 
 /// Builds a snapshot. Naming a row creates that row and the rows above it.
@@ -53,6 +55,7 @@ pub struct SampleRow {
     texts: BTreeMap<String, String>,
     labels: BTreeMap<String, String>,
     topic_configs: BTreeMap<String, String>,
+    lateness: Option<Lateness>,
 }
 
 impl Id {
@@ -215,6 +218,12 @@ impl SampleRow {
         self
     }
 
+    /// Sets what a position's `lateness` returns, whatever its arguments.
+    pub fn lateness(&mut self, lateness: Lateness) -> &mut Self {
+        self.lateness = Some(lateness);
+        self
+    }
+
     /// Sets any number, by the name of its column in `plugin.wit`, such as `stalled-seconds`.
     pub fn set(&mut self, column: &str, value: impl Into<f64>) -> &mut Self {
         self.numbers.insert(column.to_owned(), value.into());
@@ -288,5 +297,9 @@ impl Source for Sample {
 
     fn firing(&self) -> Vec<FiringAlert> {
         self.firing.clone()
+    }
+
+    fn lateness(&self, position: u32, _: f64, _: u64) -> Option<Lateness> {
+        self.rows(Table::Positions).nth(position as usize)?.1.lateness
     }
 }

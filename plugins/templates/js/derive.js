@@ -3,7 +3,7 @@
 /** @type {Record<string, number>} */
 const settings = { "max-offsets": 100 };
 
-/** @type {typeof import("lagline:plugin/setup@1.0.0")} */
+/** @type {typeof import("lagline:plugin/setup@1.1.0")} */
 export const setup = {
   configure(settingsJson) {
     for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
@@ -15,7 +15,7 @@ export const setup = {
   },
 };
 
-/** @type {typeof import("lagline:plugin/derive@1.0.0")} */
+/** @type {typeof import("lagline:plugin/derive@1.1.0")} */
 export const derive = {
   gauges(snapshot) {
     const limit = settings["max-offsets"];

@@ -3,7 +3,7 @@
 /** @type {Record<string, number>} */
 const settings = { "min-members": 1 };
 
-/** @type {typeof import("lagline:plugin/setup@1.0.0")} */
+/** @type {typeof import("lagline:plugin/setup@1.1.0")} */
 export const setup = {
   configure(settingsJson) {
     for (const [key, value] of Object.entries(JSON.parse(settingsJson))) {
@@ -15,10 +15,10 @@ export const setup = {
   },
 };
 
-/** @type {typeof import("lagline:plugin/filter@1.0.0")} */
+/** @type {typeof import("lagline:plugin/filter@1.1.0")} */
 export const filter = {
   cuts(snapshot) {
-    /** @type {import("lagline:plugin/filter@1.0.0").Cut[]} */
+    /** @type {import("lagline:plugin/filter@1.1.0").Cut[]} */
     const cuts = [];
     for (const [index, group] of snapshot.groups().entries()) {
       // The member count is undefined when lagline could not read it. Such a group stays.

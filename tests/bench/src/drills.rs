@@ -1,4 +1,4 @@
-//! Scores the causes that lagline finds on real Kafka, with its default settings.
+//! Scores the causes that lagline finds on real Kafka with its default settings, and the `slo` plugin's counts.
 
 use std::time::Duration;
 
@@ -11,6 +11,8 @@ const PLAN: Plan = Plan {
     least_trouble_time: Duration::from_secs(120),
     most_trouble_time: Duration::from_secs(180),
 };
+
+const DEADLINE: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
 pub struct Options {
@@ -34,4 +36,29 @@ pub fn run(&Options { first_seed, drills, at_once }: &Options) {
         score.0.extend(batch_score.0);
     }
     println!("{score}");
+}
+
+pub fn run_lateness(&Options { first_seed, drills, at_once }: &Options) {
+    let drills = Vec::from_iter((first_seed..first_seed + drills).map(Drill::new));
+    let plan = Plan { healthy_time: Duration::from_secs(60), ..PLAN };
+    let mut all = Vec::new();
+    for batch in drills.chunks(at_once.max(1)) {
+        for comparison in real::lateness::run(batch.to_vec(), plan, DEADLINE) {
+            eprintln!("{}{comparison}", if comparison.is_within_bounds() { "" } else { "OUT OF BOUNDS " });
+            all.push(comparison);
+        }
+    }
+    let within = all.iter().filter(|comparison| comparison.is_within_bounds()).count();
+    let with_late_records = all.iter().filter(|comparison| comparison.late_records > 0).count();
+    let mut widths = Vec::from_iter(all.iter().map(|one| 100.0 * one.maybe_late_offsets as f64 / one.offsets as f64));
+    widths.sort_by(f64::total_cmp);
+    println!(
+        "{within} of {} drills are within the plugin's bounds, and {with_late_records} had late records.",
+        all.len()
+    );
+    println!(
+        "The bounds are {:.1} percentage points apart at the median, and {:.1} at most.",
+        widths[widths.len() / 2],
+        widths[widths.len() - 1]
+    );
 }

@@ -56,6 +56,8 @@ enum Benchmark {
     Accuracy,
     /// How often the first cause is right, for troubles that are staged with real consumers
     Drills(drills::Options),
+    /// Compares the slo plugin's counts of late offsets with the consumers' own, in the same drills
+    Lateness(drills::Options),
     /// The scaling routes beside the rule of KEDA's Kafka scaler in a closed loop, and the cost of polling them
     Scaling,
     /// The snapshot's age when a real Prometheus scrapes the reference cluster every 5 s
@@ -88,6 +90,7 @@ fn main() {
         Some(Benchmark::Churn(options)) => churn::run(&options),
         Some(Benchmark::Accuracy) => accuracy::run(),
         Some(Benchmark::Drills(options)) => drills::run(&options),
+        Some(Benchmark::Lateness(options)) => drills::run_lateness(&options),
         Some(Benchmark::Scaling) => scaling::run(),
         Some(Benchmark::Alignment) => alignment::run(),
         Some(Benchmark::Offsets) => offsets_topic::run(),

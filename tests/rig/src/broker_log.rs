@@ -1,6 +1,6 @@
 //! Finds the errors and ACL denials that a client has caused in the brokers' logs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Words in the errors that handling a monitor's requests can cause. Brokers that are stopped or frozen log other errors.
 const CAUSED_BY_READING: [&str; 12] = [
@@ -44,9 +44,14 @@ impl BrokerLog {
     /// Returns how often the authorizer has denied each operation, such as `DESCRIBE Group:LITERAL:billing`.
     pub fn denials(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
+        let mut looked_up = BTreeSet::new();
         for line in self.0.lines().filter(|line| line.contains(" is Denied ")) {
             let field = |name: &str| line.split_once(name).unwrap().1.split(' ').next().unwrap();
-            *counts.entry(format!("{} {}", field("operation = "), field("resource = "))).or_default() += 1;
+            let denial = format!("{} {}", field("operation = "), field("resource = "));
+            // A librdkafka handle can look up its own group once, in the moment before lagline closes that group.
+            if field("request = ") != "FindCoordinator" || !looked_up.insert(denial.clone()) {
+                *counts.entry(denial).or_default() += 1;
+            }
         }
         counts
     }

@@ -259,7 +259,7 @@ impl Kafka {
         Admin::new(self.address(1))
     }
 
-    /// Starts one of Kafka's own clients. `part` is `kafka` or `streams`, as `tests/setup` calls them.
+    /// Starts one of Kafka's own clients. `part` is `kafka`, `streams` or `mirrormaker`, as `tests/setup` calls them.
     pub fn program(&self, part: &str, class: &str, arguments: &[&str]) -> Process {
         let scratch = format!("-Djava.io.tmpdir={}", self.folder.path().display());
         Process::start("java", |java| {

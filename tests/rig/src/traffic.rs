@@ -94,6 +94,13 @@ impl Producer {
     }
 
     /// Sends one record to partition 0, in a batch of its own.
+    /// Sends one record, which is a tombstone if it has no value.
+    pub fn send_record(&self, topic: &str, key: &str, value: Option<&str>) {
+        let record = BaseRecord { payload: value, ..BaseRecord::to(topic).key(key) };
+        self.0.send(record).map_err(|(error, _)| error).unwrap();
+        self.flush();
+    }
+
     pub fn send_keyed(&self, topic: &str, key: &str, timestamp: i64) {
         let record = BaseRecord::to(topic).partition(0).key(key).payload(&[0; 16]).timestamp(timestamp);
         self.0.send(record).map_err(|(error, _)| error).unwrap();

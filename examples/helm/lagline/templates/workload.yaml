@@ -65,6 +65,13 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
             - {name: XDG_STATE_HOME, value: /state}
+            {{- if $persistent }}
+            # A new pod then finds its pulled plugins, and starts while their registry is down.
+            - {name: XDG_CACHE_HOME, value: /state/cache}
+            {{- end }}
+            {{- if .Values.plugins.pullSecret }}
+            - {name: DOCKER_CONFIG, value: /etc/lagline/docker}
+            {{- end }}
             {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with .Values.envFrom }}
           envFrom: {{- toYaml . | nindent 12 }}
@@ -88,11 +95,14 @@ spec:
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           volumeMounts:
             - {name: settings, mountPath: /etc/lagline/settings, readOnly: true}
-            # /tmp holds compiled plugins and Kerberos tickets.
+            # /tmp holds Kerberos tickets, and the cache of plugins if there is no persistent volume.
             - {name: tmp, mountPath: /tmp}
             - {name: state, mountPath: /state}
             {{- if $plugins }}
             - {name: plugins, mountPath: /etc/lagline/plugins, readOnly: true}
+            {{- end }}
+            {{- if .Values.plugins.pullSecret }}
+            - {name: docker, mountPath: /etc/lagline/docker, readOnly: true}
             {{- end }}
             {{- range $index, $name := .Values.secrets }}
             - {name: secret-{{ $index }}, mountPath: /etc/lagline/secrets/{{ $name }}, readOnly: true}
@@ -110,6 +120,12 @@ spec:
         {{- with $plugins }}
         - name: plugins
           {{- . | nindent 10 }}
+        {{- end }}
+        {{- with .Values.plugins.pullSecret }}
+        - name: docker
+          secret:
+            secretName: {{ . | quote }}
+            items: [{key: .dockerconfigjson, path: config.json}]
         {{- end }}
         {{- range $index, $name := .Values.secrets }}
         - name: secret-{{ $index }}

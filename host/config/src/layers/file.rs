@@ -11,9 +11,10 @@ use super::schema::{Schema, Setting};
 use super::validate::validate;
 use super::value_type::ValueType;
 use crate::diagnostics::Diagnostics;
-use crate::plugin_files::argument::{PluginArgument, is_bundled};
+use crate::plugin_files::argument::{PluginArgument, is_file};
 use crate::plugin_files::inline::SettingsFile;
 use crate::plugin_files::version::FileVersion;
+use crate::values::{grant_in_folder, header_in_folder};
 use crate::yaml::parser::MAX_FILE;
 use crate::yaml::tree::{self, Node, Value};
 
@@ -180,7 +181,9 @@ impl<'a> Reader<'a, '_> {
             return;
         }
         if let Some(setting) = self.settings_with_keys().find(|setting| setting.name == key) {
+            let first = assignments.len();
             self.read_values(setting, node, assignments);
+            assignments[first..].iter_mut().for_each(|assignment| self.resolve_input_files(assignment));
             return;
         }
         let prefix = format!("{key}.");
@@ -229,10 +232,27 @@ impl<'a> Reader<'a, '_> {
             }
             Value::Map(pairs) if setting.value_type.is_pair() => {
                 for (name, item) in pairs {
-                    assignments.extend(self.read_pair(setting, name, item));
+                    if setting.name.starts_with("plugin.input") && matches!(item.value, Value::Map(_)) {
+                        // These values have several names, which may be nested as in `PLUGIN: {NAME: SOURCE}`.
+                        let mut inner = Vec::new();
+                        self.read_values(setting, item, &mut inner);
+                        let with_name =
+                            |pair: Assignment<'a>| Assignment { value: format!("{name}={}", pair.value), ..pair };
+                        assignments.extend(inner.into_iter().map(with_name));
+                    } else {
+                        assignments.extend(self.read_pair(setting, name, item));
+                    }
                 }
             }
             _ => assignments.extend(self.read_scalar(setting, node)),
+        }
+    }
+
+    fn resolve_input_files(&self, Assignment { setting, value, .. }: &mut Assignment) {
+        match setting.value_type {
+            ValueType::InputGrant => *value = grant_in_folder(value, &self.resolve("")),
+            ValueType::InputHeader => *value = header_in_folder(value, &self.resolve("")),
+            _ => {}
         }
     }
 
@@ -295,7 +315,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn listed_plugin(&self, name: &str, settings: &Value, section_pointer: &str, index: usize) -> ListedPlugin {
-        let plugin = if is_bundled(name) { name.to_owned() } else { self.resolve(name).display().to_string() };
+        let plugin = if is_file(name) { self.resolve(name).display().to_string() } else { name.to_owned() };
         let mut argument = PluginArgument::new(&plugin, None);
         let mut inline_index = None;
         match settings {

@@ -9,7 +9,7 @@ use clap::Arg;
 use lagline_files::Secret;
 
 use crate::plugin_files::argument::PluginArgument;
-use crate::values::{CacheFolder, Label, OnFailure, PerPlugin, SecretPair, UrlOrFile};
+use crate::values::{CacheFolder, InputGrant, InputHeader, Label, OnFailure, PerPlugin, SecretPair, UrlOrFile};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ValueType {
@@ -28,6 +28,9 @@ pub enum ValueType {
     Pair,
     Text,
     Plugin,
+    /// A file pattern in the settings file is relative to that file. A URL may hold a secret.
+    InputGrant,
+    InputHeader,
     Other,
 }
 
@@ -49,6 +52,8 @@ impl ValueType {
             (TypeId::of::<PerPlugin<u32>>(), Self::Pair),
             (TypeId::of::<String>(), Self::Text),
             (TypeId::of::<PluginArgument>(), Self::Plugin),
+            (TypeId::of::<InputGrant>(), Self::InputGrant),
+            (TypeId::of::<InputHeader>(), Self::InputHeader),
         ];
         let field_type = flag.get_value_parser().type_id();
         let known = known_types.into_iter().find(|(type_id, _)| field_type == *type_id);
@@ -57,12 +62,12 @@ impl ValueType {
 
     /// No message quotes a value of such a type.
     pub fn may_hold_secret(self) -> bool {
-        matches!(self, Self::Secret | Self::SecretPair | Self::UrlOrFile)
+        matches!(self, Self::Secret | Self::SecretPair | Self::UrlOrFile | Self::InputGrant | Self::InputHeader)
     }
 
     /// The settings file may give values of such a type as a map.
     pub fn is_pair(self) -> bool {
-        matches!(self, Self::Label | Self::SecretPair | Self::Pair)
+        matches!(self, Self::Label | Self::SecretPair | Self::Pair | Self::InputGrant | Self::InputHeader)
     }
 
     /// A value of such a type may hold a comma, so an item of a YAML list or map is never split.

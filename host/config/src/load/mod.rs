@@ -4,6 +4,7 @@
 mod tests;
 
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use clap::FromArgMatches;
 use tempfile::TempDir;
@@ -84,6 +85,9 @@ fn load(arguments: Vec<OsString>, environment: &Environment) -> Result<Config, c
     if clusters.is_empty() {
         clusters.push(sources.build_cluster(None, &mut diagnostics)?);
     }
+    for cluster in &mut clusters {
+        sources.add_clusters_of_inputs(&mut cluster.settings, &mut diagnostics)?;
+    }
     diagnostics.finish();
     Ok(Config { command, clusters, diagnostics })
 }
@@ -123,6 +127,21 @@ impl<'a> Sources<'a> {
             diagnostics.error(format!("this command takes one cluster: choose it with --cluster ({names})"));
         }
         selected
+    }
+
+    /// An input may be on a cluster that `--cluster` has left out.
+    fn add_clusters_of_inputs(
+        &self,
+        settings: &mut Settings,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<(), clap::Error> {
+        let inputs = &mut settings.plugins.inputs;
+        let names = inputs.named_clusters();
+        for section in self.file.clusters.iter().filter(|section| names.contains(&section.name)) {
+            let monitoring = self.build_cluster(Some(section), diagnostics)?.settings.monitoring;
+            inputs.clusters.insert(section.name.clone(), Arc::new(monitoring));
+        }
+        Ok(())
     }
 
     /// `section` is `None` if the settings file lists no clusters.

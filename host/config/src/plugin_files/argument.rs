@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use bytesize::ByteSize;
 use lagline_engine::Name;
 use lagline_engine::alerts::HOST;
+use lagline_registry::{Artifact, SCHEME};
 use lagline_sandbox::BUNDLED;
 use sha2::{Digest, Sha256};
 
@@ -15,12 +16,12 @@ use super::inline::InlineSettings;
 use super::version::FileVersion;
 use crate::yaml::json::read_yaml_as_json;
 
-const MAX_WASM_FILE: ByteSize = ByteSize::mib(128);
+pub const MAX_WASM_FILE: ByteSize = ByteSize::mib(128);
 
 /// `NAME_OR_PATH[=SETTINGS_FILE[#/POINTER]]`
 #[derive(Clone)]
 pub struct PluginArgument {
-    /// The name of a bundled plugin, or the path of a Wasm file.
+    /// The name of a bundled plugin, the path of a Wasm file, or an `oci://` reference.
     pub plugin: String,
     pub settings: Option<PathBuf>,
     /// The JSON pointer (RFC 6901) to the plugin's part of the settings file. It is empty for the whole file.
@@ -75,8 +76,9 @@ impl PluginArgument {
         Self { plugin: plugin.to_owned(), settings: file.map(PathBuf::from), pointer, inline: None }
     }
 
-    pub fn read(&self, pinned_sha256: Option<&str>) -> anyhow::Result<PluginSource> {
-        let wasm = self.read_wasm()?;
+    /// This pulls a plugin that is in a registry, and keeps it in `cache_folder`.
+    pub fn read(&self, pinned_sha256: Option<&str>, cache_folder: Option<&Path>) -> anyhow::Result<PluginSource> {
+        let wasm = self.read_wasm(cache_folder)?;
         let sha256 = format!("{:x}", Sha256::digest(&wasm));
         if pinned_sha256.is_some_and(|pinned| pinned != sha256) {
             bail!(
@@ -86,8 +88,12 @@ impl PluginArgument {
         Ok(PluginSource { wasm, sha256, settings_json: self.read_settings()? })
     }
 
-    fn read_wasm(&self) -> anyhow::Result<Vec<u8>> {
+    fn read_wasm(&self, cache_folder: Option<&Path>) -> anyhow::Result<Vec<u8>> {
         let plugin = &self.plugin;
+        if plugin.starts_with(SCHEME) {
+            let artifact = plugin.parse().map_err(anyhow::Error::msg)?;
+            return Ok(lagline_registry::pull(&artifact, cache_folder, MAX_WASM_FILE)?);
+        }
         if let Some(bundled) = BUNDLED.iter().find(|bundled| bundled.name == plugin) {
             return Ok(bundled.wasm());
         }
@@ -107,10 +113,10 @@ impl PluginArgument {
         Ok(Some(part.to_string()))
     }
 
-    /// The Wasm file, unless the plugin is bundled, and then the settings file, if there is one.
+    /// The Wasm file, if the plugin is one, and then the settings file, if there is one.
     pub fn files(&self) -> Vec<&Path> {
         let mut files = Vec::new();
-        if !is_bundled(&self.plugin) {
+        if is_file(&self.plugin) {
             files.push(Path::new(&self.plugin));
         }
         files.extend(self.settings.as_deref());
@@ -143,16 +149,19 @@ impl PluginArgument {
     }
 }
 
-pub fn is_bundled(plugin: &str) -> bool {
-    BUNDLED.iter().any(|bundled| bundled.name == plugin)
+pub fn is_file(plugin: &str) -> bool {
+    !plugin.starts_with(SCHEME) && BUNDLED.iter().all(|bundled| bundled.name != plugin)
 }
 
 /// The name of each plugin in flags, logs and metrics. A name that is already taken gets a number.
 pub fn unique_names(arguments: &[PluginArgument]) -> Vec<Name> {
     let mut names = Vec::<Name>::new();
     for argument in arguments {
-        let stem = Path::new(&argument.plugin).file_stem().unwrap_or_default().to_string_lossy();
-        let mut name = stem.to_string();
+        let stem = match argument.plugin.parse::<Artifact>() {
+            Ok(artifact) => artifact.name().to_owned(),
+            Err(_) => Path::new(&argument.plugin).file_stem().unwrap_or_default().display().to_string(),
+        };
+        let mut name = stem.clone();
         let mut number = 1;
         while name == HOST || names.iter().any(|taken| **taken == *name) {
             number += 1;

@@ -54,7 +54,7 @@ pub struct Collect {
     /// Leave out the groups whose id matches this unanchored regular expression
     #[arg(long = "group.exclude", value_name = "REGEX")]
     pub group_exclude: Option<Pattern>,
-    /// The group types to leave out: any of classic, consumer, share and streams
+    /// The group types to leave out: any of classic, consumer, share, streams and external
     #[arg(long = "group.exclude-types", value_name = "LIST", value_delimiter = ',', value_parser = values::group_type)]
     pub excluded_types: Vec<GroupType>,
     /// A group to monitor even if no broker lists it or a filter excludes it. Repeatable

@@ -13,6 +13,7 @@ mod kafka;
 mod listener;
 mod metrics;
 mod offsets;
+mod plugin_inputs;
 pub mod plugins;
 pub mod read_cluster;
 mod sasl;
@@ -27,6 +28,7 @@ use lagline_engine::alerts::AlertSettings;
 use lagline_engine::model::Table;
 use lagline_export::catalogue::Selection;
 use lagline_export::views::segment_for;
+use lagline_inputs::InputSpec;
 
 use self::end_to_end::EndToEnd;
 use self::general::General;
@@ -93,6 +95,11 @@ impl Settings {
 
     pub fn plugin_specs(&self) -> anyhow::Result<Vec<PluginSpec>> {
         self.plugins.specs(&self.metrics.constant_labels())
+    }
+
+    /// Reads the inputs' secrets and certificates.
+    pub fn input_specs(&self) -> anyhow::Result<Vec<InputSpec>> {
+        self.plugins.inputs.specs(Some(&self.monitoring))
     }
 
     pub fn pipeline_settings(&self) -> anyhow::Result<PipelineSettings> {

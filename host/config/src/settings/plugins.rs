@@ -10,6 +10,7 @@ use lagline_engine::Name;
 use lagline_engine::model::Labels;
 use lagline_sandbox::{CompileLimits, Limits};
 
+use super::plugin_inputs::PluginInputs;
 use crate::plugin_files::argument::{PluginArgument, unique_names};
 use crate::user_folder::user_folder;
 use crate::values::{CacheFolder, OnFailure, PerPlugin, count, duration, sha256, size};
@@ -18,7 +19,7 @@ const MAX_PLUGINS: usize = 64;
 
 #[derive(Parser)]
 pub struct Plugins {
-    /// A bundled plugin (filter, relabel, alert, rollup) or a .wasm file, with its settings in YAML or JSON. Repeat the flag to run several plugins in order
+    /// A bundled plugin (filter, relabel, alert, rollup, mirrormaker, slo), a .wasm file, or oci://REGISTRY/NAME with :TAG or @DIGEST, with its settings in YAML or JSON. Repeat the flag to run several plugins in order
     #[arg(long = "plugin", value_name = "NAME_OR_PATH[=SETTINGS_FILE]")]
     pub plugins: Vec<PluginArgument>,
     /// How long a plugin may take for one snapshot. In any --plugin flag, PLUGIN= limits the value to that plugin, and the flag may be repeated
@@ -56,9 +57,11 @@ pub struct Plugins {
     /// Load and reload a plugin only if its Wasm has this SHA-256 hash
     #[arg(long = "plugin.sha256", value_name = "[PLUGIN=]HEX", value_parser = PerPlugin::parser(sha256))]
     sha256: Vec<PerPlugin<String>>,
-    /// The folder for the cache of compiled plugins. By default lagline's folder in $XDG_CACHE_HOME or ~/.cache. An empty value turns the cache off
+    /// The folder for the cache of pulled and compiled plugins. By default lagline's folder in $XDG_CACHE_HOME or ~/.cache. An empty value turns the cache off
     #[arg(long = "plugin.cache-dir", value_name = "FOLDER")]
     cache_folder: Option<CacheFolder>,
+    #[command(flatten)]
+    pub inputs: PluginInputs,
 }
 
 /// All that the settings say about one plugin.
@@ -79,6 +82,7 @@ impl Plugins {
         ensure!(self.plugins.len() <= MAX_PLUGINS, "--plugin: at most {MAX_PLUGINS} plugins can be given");
         let names = unique_names(&self.plugins);
         self.check_plugin_names(&names)?;
+        self.inputs.check_names(&names)?;
 
         let defaults = Self::parse_from(["lagline"]);
         let mut specs = Vec::new();

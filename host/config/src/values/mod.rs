@@ -1,11 +1,13 @@
 //! The types and parsers of settings' values. Each parser's error says what is accepted.
 
+mod input_grants;
 mod pairs;
 mod pattern;
 mod per_plugin;
 mod scalars;
 mod secrets_and_paths;
 
+pub use self::input_grants::{GrantedSource, InputGrant, InputHeader, grant_in_folder, header_in_folder};
 pub use self::pairs::{Label, SecretPair, alert_label, constant_label, oauth_extension};
 pub use self::pattern::Pattern;
 pub use self::per_plugin::{OnFailure, PerPlugin};

@@ -121,7 +121,7 @@ pub fn identifier(text: &str) -> Result<String, String> {
 }
 
 pub fn group_type(text: &str) -> Result<GroupType, &'static str> {
-    GroupType::named(text.trim()).ok_or("expected classic, consumer, share or streams")
+    GroupType::named(text.trim()).ok_or("expected classic, consumer, share, streams or external")
 }
 
 pub fn sha256(text: &str) -> Result<String, &'static str> {

@@ -29,11 +29,11 @@ impl Decisions {
     ///
     /// The outputs add `constant_labels` to each series that lacks them, and that must not make two series equal.
     pub fn apply_with(self, snapshot: &mut Arc<Snapshot>, constant_labels: &Labels) -> Result<Accepted, DecisionError> {
-        let Self { cuts, edits, conditions, gauges } = self;
-        let raised = check_conditions(snapshot, conditions)?;
-        let gauges = check_gauges(&snapshot.gauges, gauges, constant_labels)?;
+        let Self { cuts, edits, conditions, gauges, counters } = self;
+        let conditions = check_conditions(snapshot, conditions)?;
+        let gauges = check_gauges(&snapshot.gauges, gauges, counters, constant_labels)?;
         if cuts.is_empty() && edits.is_empty() && gauges.is_empty() {
-            return Ok(Accepted { raised, cuts, edits });
+            return Ok(Accepted { raised: conditions.raise(snapshot), cuts, edits });
         }
         let surviving = SurvivingRows::after(snapshot, &cuts)?;
         if !edits.is_empty() {
@@ -44,6 +44,8 @@ impl Decisions {
             edited.write_to(Arc::make_mut(snapshot));
         }
         let snapshot = Arc::make_mut(snapshot);
+        // Here the rows have the labels and names of the same response, and still their indices.
+        let raised = conditions.raise(snapshot);
         if !cuts.is_empty() {
             surviving.drop_others_from(snapshot);
         }

@@ -6,19 +6,39 @@ use super::types::Condition;
 use crate::alerts::{Identity, RaisedAlert, Subject};
 use crate::model::{Labels, Name, Row, Snapshot, Table};
 
+/// Alerts that have only their own labels so far, each with its target.
+pub(super) struct CheckedConditions {
+    alerts: Vec<(RaisedAlert, Option<Row>)>,
+    interner: Interner,
+}
+
 pub(super) fn check_conditions(
     snapshot: &Snapshot,
     conditions: Vec<Condition>,
-) -> Result<Vec<RaisedAlert>, DecisionError> {
+) -> Result<CheckedConditions, DecisionError> {
     let mut interner = Interner::default();
-    let mut raised = Vec::with_capacity(conditions.len());
+    let mut alerts = Vec::with_capacity(conditions.len());
     for condition in conditions {
-        raised.push(check_condition(snapshot, condition, &mut interner)?);
+        let target = condition.target;
+        alerts.push((check_condition(snapshot, condition, &mut interner)?, target));
     }
-    if let Some(Identity { name, subject }) = first_repeat(raised.iter().map(|alert| &alert.identity)) {
+    if let Some(Identity { name, subject }) = first_repeat(alerts.iter().map(|(alert, _)| &alert.identity)) {
         return Err(DecisionError::Repeated(format!("the alert {name:?} on {subject}")));
     }
-    Ok(raised)
+    Ok(CheckedConditions { alerts, interner })
+}
+
+impl CheckedConditions {
+    /// Gives each alert its target's names and labels. No row may have been dropped since the check.
+    pub fn raise(mut self, snapshot: &Snapshot) -> Vec<RaisedAlert> {
+        let with_row_labels = |(alert, target): (RaisedAlert, Option<Row>)| match target {
+            Some(row) => {
+                RaisedAlert { labels: RowLabels::of(snapshot, row).merge(alert.labels, &mut self.interner), ..alert }
+            }
+            None => alert,
+        };
+        self.alerts.into_iter().map(with_row_labels).collect()
+    }
 }
 
 fn check_condition(
@@ -31,14 +51,14 @@ fn check_condition(
     if name.trim().is_empty() {
         return Err(DecisionError::NamelessAlert);
     }
-    let own_labels = check_labels(labels, interner)?;
-    let (subject, labels) = match target {
-        None => (Subject::Labels(own_labels.clone()), own_labels),
+    let labels = check_labels(labels, interner)?;
+    let subject = match target {
+        None => Subject::Labels(labels.clone()),
         Some(row @ Row(table, index)) => {
             if index as usize >= snapshot.count(table) {
                 return Err(DecisionError::NoSuchRow(row));
             }
-            (Subject::of(snapshot, row), RowLabels::of(snapshot, row).merge(own_labels, interner))
+            Subject::of(snapshot, row)
         }
     };
     Ok(RaisedAlert {

@@ -28,6 +28,14 @@ pub enum DecisionError {
     ReservedGauge(String),
     #[error("a point of the gauge {0:?} is not a number: leave out what is unknown")]
     NotANumber(String),
+    #[error("the name of the counter {0:?} must end in _total")]
+    BadCounterName(String),
+    #[error("an increment of the counter {0:?} is negative, infinite or not a number")]
+    BadIncrement(String),
+    #[error("a source's group needs a name")]
+    NamelessGroup,
+    #[error("the group {0:?} has a partition number or an offset that is too large for Kafka")]
+    BadOffset(String),
     #[error("an alert needs a name")]
     NamelessAlert,
     #[error("a subscription has no name of its own: rename its group or its topic")]

@@ -1,4 +1,4 @@
-//! Checks the gauges that a plugin derives.
+//! Checks the gauges and counters of a plugin.
 
 use foldhash::HashSet;
 
@@ -34,9 +34,13 @@ pub fn check_gauge_name(name: &str) -> Result<(), DecisionError> {
 /// `earlier` holds the gauges of the plugins that ran before this one.
 pub(super) fn check_gauges(
     earlier: &[Gauge],
-    new: Vec<NewGauge>,
+    mut new: Vec<NewGauge>,
+    counters: Vec<NewGauge>,
     constants: &Labels,
 ) -> Result<Vec<Gauge>, DecisionError> {
+    counters.iter().try_for_each(check_counter)?;
+    let first_counter = new.len();
+    new.extend(counters);
     if new.len() > MAX_GAUGES_PER_PLUGIN {
         return Err(DecisionError::TooMany { what: "gauges from one plugin", limit: MAX_GAUGES_PER_PLUGIN });
     }
@@ -45,14 +49,25 @@ pub(super) fn check_gauges(
     }
     let mut interner = Interner::default();
     let mut gauges = Vec::with_capacity(new.len());
-    for gauge in new {
-        gauges.push(check_gauge(gauge, constants, &mut interner)?);
+    for (index, gauge) in new.into_iter().enumerate() {
+        gauges.push(Gauge { is_counter: index >= first_counter, ..check_gauge(gauge, constants, &mut interner)? });
     }
     // OpenTelemetry treats names that differ only in case as the same name.
     if let Some(name) = first_repeat(earlier.iter().chain(&gauges).map(|gauge| gauge.name.to_ascii_lowercase())) {
         return Err(DecisionError::Repeated(format!("the gauge {name:?}, counting earlier plugins' too,")));
     }
     Ok(gauges)
+}
+
+fn check_counter(NewGauge { name, points, .. }: &NewGauge) -> Result<(), DecisionError> {
+    check_gauge_name(name)?;
+    if !name.ends_with("_total") {
+        return Err(DecisionError::BadCounterName(name.clone()));
+    }
+    if !points.iter().all(|(_, increment)| increment.is_finite() && *increment >= 0.0) {
+        return Err(DecisionError::BadIncrement(name.clone()));
+    }
+    Ok(())
 }
 
 fn check_gauge(gauge: NewGauge, constants: &Labels, interner: &mut Interner) -> Result<Gauge, DecisionError> {

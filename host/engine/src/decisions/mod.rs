@@ -2,9 +2,11 @@
 
 mod apply;
 mod conditions;
+mod counter_totals;
 mod cuts;
 mod edits;
 mod error;
+mod external_groups;
 mod gauges;
 mod label_rules;
 mod last_accepted;
@@ -12,7 +14,9 @@ mod row_keys;
 mod types;
 
 pub use self::apply::Accepted;
+pub use self::counter_totals::CounterTotals;
 pub use self::error::DecisionError;
+pub use self::external_groups::check_external_groups;
 pub use self::gauges::check_gauge_name;
 pub use self::label_rules::{MAX_LABELS, RESERVED_LABELS, check_label_name, check_well_formed};
 pub use self::last_accepted::{KeptDecisions, LeaveOut};

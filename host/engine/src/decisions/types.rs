@@ -9,6 +9,8 @@ pub struct Decisions {
     pub edits: Vec<Edit>,
     pub conditions: Vec<Condition>,
     pub gauges: Vec<NewGauge>,
+    /// The values are increments. [`CounterTotals`](super::CounterTotals) turns them into totals.
+    pub counters: Vec<NewGauge>,
 }
 
 /// A cut removes rows and never changes a figure, so totals still count what was dropped.

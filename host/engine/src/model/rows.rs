@@ -179,12 +179,14 @@ pub enum GroupType {
     Streams,
     /// A type that is newer than lagline.
     Other,
+    /// A consumer whose offsets come from a source plugin.
+    External,
 }
 
 impl GroupType {
     /// Parses a type's name, ignoring case. Returns `None` for a type that lagline does not know.
     pub fn named(name: &str) -> Option<Self> {
-        let known = [Self::Classic, Self::Consumer, Self::Share, Self::Streams];
+        let known = [Self::Classic, Self::Consumer, Self::Share, Self::Streams, Self::External];
         known.into_iter().find(|group_type| group_type.as_str().eq_ignore_ascii_case(name))
     }
 
@@ -195,6 +197,7 @@ impl GroupType {
             Self::Share => "share",
             Self::Streams => "streams",
             Self::Other => "other",
+            Self::External => "external",
         }
     }
 }

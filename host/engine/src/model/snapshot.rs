@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::ids::{BrokerId, Name};
+use super::input::Input;
 use super::labels::merge_labels;
 use super::lag::Totals;
 use super::positions::Positions;
@@ -32,8 +33,10 @@ pub struct Snapshot {
     pub members: Vec<Member>,
     pub subscriptions: Vec<Subscription>,
     pub positions: Positions,
-    /// The gauges that plugins derived.
+    /// The gauges and counters of the plugins.
     pub gauges: Vec<Gauge>,
+    /// The inputs of all plugins. Only plugins and recordings read them.
+    pub inputs: Vec<Input>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -24,9 +24,9 @@ pub async fn run(Config { command, clusters, diagnostics }: Config) -> anyhow::R
     match command {
         None => lagline_runtime::serve(clusters).await,
         Some(Command::Check(check)) => check::run(clusters, diagnostics, check.offline).await,
-        Some(Command::Lag(lag)) => lag::run(lag, only_cluster(clusters)?.settings.monitoring).await,
-        Some(Command::Why(why)) => why::run(why, only_cluster(clusters)?.settings.monitoring).await,
-        Some(Command::Record(record)) => record::run(record, only_cluster(clusters)?.settings.monitoring).await,
+        Some(Command::Lag(lag)) => lag::run(lag, only_cluster(clusters)?.settings).await,
+        Some(Command::Why(why)) => why::run(why, only_cluster(clusters)?.settings).await,
+        Some(Command::Record(record)) => record::run(record, only_cluster(clusters)?.settings).await,
         Some(Command::Replay(replay)) => lagline_runtime::replay(only_cluster(clusters)?, &replay).await,
         Some(Command::Plugin(command)) => plugin::run(command).await,
         Some(Command::Completions { shell }) => {

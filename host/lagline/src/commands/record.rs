@@ -1,20 +1,17 @@
 //! `lagline record`: writes cycles to a new recording, until a signal or a limit.
 
 use anyhow::{Context, anyhow, bail};
-use lagline_config::{Monitoring, Record};
+use lagline_config::{Record, Settings};
 use lagline_files::WarningLog;
-use lagline_runtime::Cycle;
-use lagline_runtime::scheduler::{self, SchedulerSettings};
 use lagline_runtime::shutdown::StopSignals;
+use lagline_runtime::{CommandCycles, Cycle};
 use lagline_store::is_out_of_space;
 use lagline_store::recording::{Entry, Writer};
 
-pub async fn run(Record { file, duration, snapshots: wanted }: Record, monitoring: Monitoring) -> anyhow::Result<()> {
+pub async fn run(Record { file, duration, snapshots: wanted }: Record, settings: Settings) -> anyhow::Result<()> {
     let mut signals = StopSignals::listen()?;
     // The newest timestamps are recorded too, so that a replay can serve every naming scheme and level of detail.
-    let settings =
-        SchedulerSettings { needs_newest_timestamps: true, ..SchedulerSettings::without_outputs(&monitoring)? };
-    let mut scheduler = scheduler::start(&monitoring, settings)?;
+    let mut cycles = CommandCycles::start(&settings, true).await?;
     let mut writer = Writer::create(&file).map_err(|error| {
         let advice = if is_out_of_space(&error) { "whose disk needs free space" } else { "which must be a new file" };
         anyhow!("cannot record to {}, {advice}: {error}", file.display())
@@ -25,7 +22,7 @@ pub async fn run(Record { file, duration, snapshots: wanted }: Record, monitorin
     let mut time_is_up = std::pin::pin!(tokio::time::sleep(duration.unwrap_or(std::time::Duration::MAX)));
     while Some(snapshots) != wanted {
         let Cycle { entry, errors, .. } = tokio::select! {
-            cycle = scheduler.next_cycle() => cycle?,
+            cycle = cycles.next_cycle() => cycle?,
             () = &mut time_is_up => break,
             () = signals.until_one() => break,
         };

@@ -4,6 +4,7 @@ mod end_to_end;
 mod kafka_traffic;
 mod log_lines;
 mod offsets_topic;
+mod plugin_inputs;
 mod plugin_reloads;
 mod scrape_period;
 mod shards;
@@ -14,6 +15,7 @@ pub use self::end_to_end::EndToEndMeter;
 pub use self::kafka_traffic::{TrafficMeter, timestamp_lookups};
 pub use self::log_lines::{count_dropped_log_line, count_log_line, register_log_metrics};
 pub use self::offsets_topic::OffsetsTopicMeter;
+pub use self::plugin_inputs::observe_inputs;
 pub use self::plugin_reloads::ReloadCounters;
 pub use self::scrape_period::observe_scrape_period;
 pub use self::shards::observe_shards;
@@ -35,6 +37,8 @@ pub static METRICS: &[&Definition] = &[
     &offsets_topic::PARTITIONS_BEHIND,
     &offsets_topic::KEYS,
     &offsets_topic::KMINION_RECORDS,
+    &plugin_inputs::AGE,
+    &plugin_inputs::STALE,
     &plugin_reloads::RELOADS,
     &plugin_reloads::RELOAD_FAILURES,
     &end_to_end::WRITES,

@@ -1,5 +1,6 @@
 //! Adds to the sandbox's errors the flag that raises the limit which a plugin exceeded.
 
+use lagline_inputs::{InputError, InputSpec};
 use lagline_sandbox::{CompileError, ExceededLimit, Failure, LoadError, LogLine};
 
 pub fn describe_failure(failure: &Failure) -> String {
@@ -11,6 +12,15 @@ pub fn describe_failure(failure: &Failure) -> String {
         Some(ExceededLimit::State { .. }) => "--plugin.max-state-size",
     };
     format!("{failure}, the limit of {flag}")
+}
+
+pub fn describe_input_error(input: &InputSpec, error: &InputError) -> String {
+    let advice = match error {
+        InputError::Timeout(_) => ", the limit of --plugin.input-timeout",
+        InputError::TooLarge(_) => ", the limit of --plugin.input-max-size",
+        _ => "",
+    };
+    format!("cannot read the input {} of plugin {}: {error}{advice}", input.name, input.plugin)
 }
 
 pub fn describe_load_error(error: &LoadError) -> String {

@@ -34,7 +34,7 @@ impl Loader {
         let mut plugins = Vec::new();
         for spec in specs {
             let versions = spec.argument.initial_file_versions();
-            let source = spec.argument.read(spec.sha256.as_deref());
+            let source = spec.argument.read(spec.sha256.as_deref(), cache_folder.as_deref());
             let PluginSource { wasm, sha256, settings_json } =
                 source.with_context(|| format!("--plugin {}", spec.argument))?;
             plugins.push(PluginFiles { spec, versions, sha256, settings_json, wasm: Some(wasm), compiled: None });
@@ -57,7 +57,8 @@ impl Loader {
         files.versions = files.spec.argument.file_versions();
         ensure!(!files.versions.contains(&FileVersion::NotRegular), "only a regular file can be read again");
         files.spec.argument.refresh_inline_settings()?;
-        let PluginSource { wasm, sha256, settings_json } = files.spec.argument.read(files.spec.sha256.as_deref())?;
+        let PluginSource { wasm, sha256, settings_json } =
+            files.spec.argument.read(files.spec.sha256.as_deref(), self.cache_folder.as_deref())?;
         ensure!(
             settings_json.is_some() || files.settings_json.is_none(),
             "the plugin's settings file is empty, as if half written: put {{}} in it to go back to no settings"

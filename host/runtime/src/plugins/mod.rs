@@ -6,14 +6,16 @@ mod compiler;
 mod fallback;
 mod loader;
 mod log;
+mod pause;
 mod pipeline;
 mod reload;
 mod self_alerts;
+mod source;
 mod stage;
 #[cfg(test)]
 mod tests;
 
-pub use self::advice::{describe_failure, describe_log_line};
+pub use self::advice::{describe_failure, describe_input_error, describe_log_line};
 pub use self::loader::Loader;
 pub(crate) use self::log::{log_invocation, log_lines};
 pub(crate) use self::pipeline::public_cause;

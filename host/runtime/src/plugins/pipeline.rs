@@ -12,7 +12,8 @@ use anyhow::Context as _;
 use lagline_config::PipelineSettings;
 use lagline_engine::Name;
 use lagline_engine::alerts::{Alert, AlertStore, Event, HOST, MAX_ALERTS, Subject};
-use lagline_engine::model::{Snapshot, Table};
+use lagline_engine::collect::ExternalGroups;
+use lagline_engine::model::{Input, Snapshot, Table};
 use lagline_sandbox::{Context, Failure, LogLine, Plugin};
 use lagline_store::recording::Entry;
 use lagline_store::state::SavedState;
@@ -133,6 +134,26 @@ impl Pipeline {
         }
     }
 
+    /// Asks the source plugins for their groups. Call this just before a cycle.
+    pub async fn read_sources(
+        &mut self,
+        inputs: &[Input],
+        now_unix_ms: u64,
+    ) -> (ExternalGroups, Vec<InvocationReport>) {
+        let (mut groups, mut reports) = Default::default();
+        for stage in &mut self.stages {
+            stage.read_source(inputs, now_unix_ms, &mut groups, &mut reports).await;
+        }
+        (groups, reports)
+    }
+
+    pub(crate) fn source_warnings(&self) -> impl Iterator<Item = PluginWarning> {
+        self.stages.iter().filter_map(|stage| {
+            let start = format!("plugin {} failed to give its offsets, so its groups are unknown", stage.spec.name);
+            Some(PluginWarning::new(&start, stage.source.failure.as_ref()?))
+        })
+    }
+
     pub async fn process(&mut self, entry: Entry) -> PipelineOutput {
         let now_unix_ms = entry.at_unix_ms();
         if self.fresh_at_unix_ms.is_none() {
@@ -144,7 +165,7 @@ impl Pipeline {
             output.snapshot = Some(snapshot);
         }
         self.run_stages(&mut output, now_unix_ms).await;
-        output.warnings.extend(self.stages.iter().filter_map(failure_warning));
+        output.warnings.extend(self.stages.iter().filter_map(failure_warning).chain(self.source_warnings()));
 
         let fresh_at = self.fresh_at_unix_ms.get_or_insert(now_unix_ms);
         let mut unpublished_for = None;
@@ -175,6 +196,7 @@ impl Pipeline {
                 firing: self.alerts.firing(&name).cloned().collect(),
                 series_per_row: self.series_per_row.clone(),
                 constant_labels: stage.spec.constant_labels.clone(),
+                ..Context::default()
             };
             let mut raised = match stage.run(snapshot, context, &mut output.reports).await {
                 Ok(raised) => raised,
@@ -225,10 +247,16 @@ impl Pipeline {
 fn failure_warning(stage: &Stage) -> Option<PluginWarning> {
     let failure = stage.failure.as_ref()?;
     let start = format!("plugin {} failed and {}", stage.spec.name, stage.fallback?.description());
-    Some(PluginWarning {
-        public: format!("{start}: {}", public_cause(failure)),
-        for_the_log: format!("{start}: {}", describe_failure(failure)),
-    })
+    Some(PluginWarning::new(&start, failure))
+}
+
+impl PluginWarning {
+    fn new(start: &str, failure: &Failure) -> Self {
+        Self {
+            public: format!("{start}: {}", public_cause(failure)),
+            for_the_log: format!("{start}: {}", describe_failure(failure)),
+        }
+    }
 }
 
 /// Describes the kind of a failure, without any of the plugin's own text.

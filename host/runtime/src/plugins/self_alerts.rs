@@ -28,12 +28,18 @@ pub(super) fn conditions(
     for stage in stages {
         let name = &stage.spec.name;
         // The failure's message is left out, because it may quote a name that the plugin is there to hide.
-        let cause = stage.failure.as_ref().map_or("before the restart", |failure| failure.kind.as_str());
+        let failure = stage.failure.as_ref().or(stage.source.failure.as_ref());
+        let cause = failure.map_or("before the restart", |failure| failure.kind.as_str());
         let summary = format!("plugin {name} is failing ({cause}): see lagline's log");
         let failing =
             condition("LaglinePluginFailing", [("plugin".into(), name.clone())].into(), &summary, stale_after);
-        if stage.failure.is_some() || (!stage.was_invoked && is_firing(&failing)) {
+        if failure.is_some() || (!stage.was_invoked && is_firing(&failing)) {
             conditions.push(failing);
+        }
+        for input in stage.inputs.iter().filter(|input| input.is_stale) {
+            let summary = format!("the input {} of plugin {name} cannot be read: see lagline's log", input.name);
+            let subject = [("plugin".into(), name.clone()), ("input".into(), input.name.clone())].into();
+            conditions.push(condition("LaglineInputStale", subject, &summary, stale_after));
         }
     }
     conditions

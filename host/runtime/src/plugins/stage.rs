@@ -1,18 +1,19 @@
 //! One stage of the pipeline: a plugin with its state, its backoff, and a new version that waits for its trial.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use lagline_config::{OnFailure, PluginSpec};
 use lagline_engine::Name;
 use lagline_engine::alerts::RaisedAlert;
-use lagline_engine::decisions::{Accepted, RowKeys};
-use lagline_engine::model::{Backoff, Snapshot};
+use lagline_engine::collect::ExternalGroups;
+use lagline_engine::decisions::{Accepted, CounterTotals, RowKeys};
+use lagline_engine::lateness::LatenessHistory;
+use lagline_engine::model::{Input, Snapshot};
 use lagline_sandbox::{Abilities, BUNDLED, Context, Failure, Invocation, Plugin, State};
 
 use super::fallback::{DecisionMemory, Fallback, keys_for};
-
-/// A failing plugin is invoked again after this long at the latest, however many snapshots it has left to skip.
-const LONGEST_PAUSE_MS: u64 = 5 * 60 * 1000;
+use super::pause::Pause;
+use super::source::SourceMemory;
 
 pub(super) struct Stage {
     pub spec: PluginSpec,
@@ -23,9 +24,14 @@ pub(super) struct Stage {
     /// What was done in the plugin's place on the last snapshot that reached this stage. `None` while the plugin works.
     pub fallback: Option<Fallback>,
     pub was_invoked: bool,
+    pub source: SourceMemory,
+    /// The inputs of the last snapshot that reached this stage.
+    pub inputs: Vec<Input>,
     plugin: Plugin,
     pause: Pause,
     memory: DecisionMemory,
+    counters: CounterTotals,
+    lateness: Arc<Mutex<LatenessHistory>>,
 }
 
 /// One invocation of one plugin.
@@ -34,27 +40,6 @@ pub struct InvocationReport {
     /// Whether this was the first invocation of a new version, which replaces the old one unless it fails.
     pub is_trial: bool,
     pub invocation: Invocation<Result<(), Failure>>,
-}
-
-/// A plugin that keeps failing skips 0, 1, 3, 7 and more snapshots, so that its timeouts do not slow every cycle.
-#[derive(Default)]
-struct Pause {
-    backoff: Backoff,
-    snapshots_left: u32,
-    failed_at_unix_ms: u64,
-}
-
-impl Pause {
-    fn skips_snapshot(&mut self, now_unix_ms: u64) -> bool {
-        let skips = self.snapshots_left > 0 && now_unix_ms.abs_diff(self.failed_at_unix_ms) < LONGEST_PAUSE_MS;
-        self.snapshots_left = self.snapshots_left.saturating_sub(1);
-        skips
-    }
-
-    fn record_failure(&mut self, now_unix_ms: u64) {
-        self.snapshots_left = self.backoff.record_failure(Backoff::MAX_DOUBLINGS) - 1;
-        self.failed_at_unix_ms = now_unix_ms;
-    }
 }
 
 impl Stage {
@@ -69,12 +54,54 @@ impl Stage {
             plugin,
             pause: Pause::default(),
             memory: DecisionMemory::default(),
+            source: SourceMemory::default(),
+            inputs: Vec::new(),
+            counters: CounterTotals::default(),
+            lateness: Arc::default(),
         }
     }
 
     pub fn forget_state(&mut self) {
         self.state = State::default();
         self.plugin.stop();
+    }
+
+    /// Adds the plugin's own groups to `all`. Only a plugin that has an input can have any.
+    pub async fn read_source(
+        &mut self,
+        inputs: &[Input],
+        now_unix_ms: u64,
+        all: &mut ExternalGroups,
+        reports: &mut Vec<InvocationReport>,
+    ) {
+        let context = Context { inputs: self.own_inputs(inputs), ..Context::default() };
+        if context.inputs.is_empty() {
+            return;
+        }
+        let is_fresh = context.inputs.iter().all(|input| !input.is_stale);
+        // A new version whose source fails does not replace one whose source works.
+        if let Some(mut candidate) = self.candidate.take_if(|_| self.source.failure.is_none()) {
+            let invocation = candidate.external_groups(&mut self.state.clone(), context.clone()).await;
+            candidate.stop();
+            match invocation.outcome {
+                Ok(_) => self.candidate = Some(candidate),
+                Err(_) => _ = self.report(invocation, true, reports),
+            }
+        }
+        if !self.plugin.exports_source() {
+            self.source = SourceMemory::default();
+            return;
+        }
+        let mut outcome = None;
+        if !self.source.skips_cycle(now_unix_ms) {
+            let invocation = self.plugin.external_groups(&mut self.state, context).await;
+            outcome = Some(self.report(invocation, false, reports));
+        }
+        self.source.add_to(all, outcome, is_fresh, now_unix_ms);
+    }
+
+    fn own_inputs(&self, inputs: &[Input]) -> Vec<Input> {
+        inputs.iter().filter(|input| input.plugin == self.spec.name).cloned().collect()
     }
 
     /// Returns the plugin's alert conditions or, if the plugin is failing, what was done to `snapshot` in its place.
@@ -86,6 +113,10 @@ impl Stage {
     ) -> Result<Vec<RaisedAlert>, Fallback> {
         let now_unix_ms = snapshot.taken_at_unix_ms;
         self.was_invoked = true;
+        self.inputs = self.own_inputs(&snapshot.inputs);
+        self.lateness.lock().unwrap_or_else(PoisonError::into_inner).forget_unused(now_unix_ms);
+        let context = Context { inputs: self.inputs.clone(), lateness: self.lateness.clone(), ..context };
+        let earlier_gauges = snapshot.gauges.len();
         // A failed invocation has no effect, so the trial can run on the real snapshot, as the earlier plugins left it.
         if let Some(mut candidate) = self.candidate.take() {
             let keys = self.keys_to_remember(&candidate, snapshot);
@@ -93,6 +124,7 @@ impl Stage {
             if let Ok(accepted) = self.report(invocation, true, reports) {
                 self.plugin = candidate;
                 self.memory = DecisionMemory::default();
+                self.add_up_counters(snapshot, earlier_gauges);
                 return Ok(self.accept(keys, accepted));
             }
         }
@@ -101,7 +133,10 @@ impl Stage {
             let keys = self.keys_to_remember(&self.plugin, snapshot);
             let invocation = self.plugin.run(snapshot, &mut self.state, context.clone()).await;
             match self.report(invocation, false, reports) {
-                Ok(accepted) => return Ok(self.accept(keys, accepted)),
+                Ok(accepted) => {
+                    self.add_up_counters(snapshot, earlier_gauges);
+                    return Ok(self.accept(keys, accepted));
+                }
                 Err(failure) => {
                     self.failure = Some(failure);
                     self.pause.record_failure(now_unix_ms);
@@ -115,6 +150,12 @@ impl Stage {
         };
         self.fallback = Some(fallback);
         Err(fallback)
+    }
+
+    fn add_up_counters(&mut self, snapshot: &mut Arc<Snapshot>, earlier_gauges: usize) {
+        // A snapshot that the plugin has left as it was may be shared, and is not worth a copy.
+        let has_gauges = snapshot.gauges.len() > earlier_gauges;
+        self.counters.add_up(if has_gauges { &mut Arc::make_mut(snapshot).gauges[earlier_gauges..] } else { &mut [] });
     }
 
     fn abilities_of(&self, plugin: &Plugin) -> Abilities {
@@ -171,17 +212,4 @@ impl Stage {
         reports.push(InvocationReport { plugin: self.spec.name.clone(), is_trial, invocation });
         outcome
     }
-}
-
-#[test]
-fn the_pause_doubles_up_to_five_minutes() {
-    let mut pause = Pause::default();
-    let mut invoked_on = Vec::new();
-    for snapshot in 0..140 {
-        if !pause.skips_snapshot(snapshot * 10_000) {
-            pause.record_failure(snapshot * 10_000);
-            invoked_on.push(snapshot);
-        }
-    }
-    assert_eq!(invoked_on, [0, 1, 3, 7, 15, 31, 61, 91, 121]);
 }

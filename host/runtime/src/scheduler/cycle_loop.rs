@@ -16,6 +16,7 @@ use super::worker::Worker;
 use crate::clock::SystemClock;
 use crate::cycle_result::Cycle;
 use crate::metrics::EndToEndMeter;
+use crate::outside_data::OutsideData;
 use crate::threads::{EndlessThread, ThreadCrashed};
 
 /// How long the first cycle waits for lagline to read the offsets topic, so that a normal start logs no failure.
@@ -55,7 +56,11 @@ struct LastCycle {
 
 impl<Client: Cluster> Scheduler<Client> {
     /// Call this as soon as the last cycle is published. An error from Kafka is a failed [`Cycle`], not an `Err`.
-    pub async fn next_cycle(&mut self) -> Result<Cycle, ThreadCrashed> {
+    /// `gather` is called once the cycle is due.
+    pub(crate) async fn next_cycle(
+        &mut self,
+        gather: impl AsyncFnOnce() -> OutsideData,
+    ) -> Result<Cycle, ThreadCrashed> {
         self.until_due().await;
         let began = Instant::now();
         let began_on_clock = SystemClock.now();
@@ -66,9 +71,13 @@ impl<Client: Cluster> Scheduler<Client> {
         self.apply_background_results()?;
 
         self.collector.requested_topics = self.hints.requested_topics();
-        let (cycle, plans) = match self.collector.collect(&self.client, &SystemClock).await {
-            Ok(collected) => {
-                let timing = CycleTiming { began: began_on_clock, ended: SystemClock.now(), interval };
+        let OutsideData { inputs, groups, errors } = gather().await;
+        self.collector.external_groups = groups;
+        let collection_began = SystemClock.now();
+        let (mut cycle, plans) = match self.collector.collect(&self.client, &SystemClock).await {
+            Ok(mut collected) => {
+                collected.snapshot.inputs = inputs;
+                let timing = CycleTiming { began: collection_began, ended: SystemClock.now(), interval };
                 let (cycle, plans) = self.analyze(collected, began, timing);
                 (cycle, Some(plans))
             }
@@ -77,6 +86,7 @@ impl<Client: Cluster> Scheduler<Client> {
                 (failed_cycle(began, &error), None)
             }
         };
+        cycle.errors.extend(errors);
         self.progress.last_cycle = Some(LastCycle { began: began_on_clock, plans });
         Ok(cycle)
     }

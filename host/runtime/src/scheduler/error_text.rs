@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use lagline_engine::collect::{Collected, CycleError, ReadError};
+use lagline_engine::collect::{Collected, CycleError, LeftOutGroups, ReadError};
 use lagline_engine::model::KafkaError;
 use lagline_files::WarningLog;
 
@@ -50,6 +50,20 @@ pub(super) fn errors_of(collected: &Collected) -> Vec<String> {
         if saw_none {
             errors.push(format!("Kafka shows no {resources}: if there are some, allow lagline Describe on them"));
         }
+    }
+    // The groups' names are left out, because a filter plugin may hide them.
+    let LeftOutGroups { with_taken_names, without_topics } = collected.left_out_external_groups;
+    if with_taken_names > 0 {
+        errors.push(format!(
+            "groups from source plugins are left out ({with_taken_names} found), because Kafka or an earlier plugin has \
+             groups with the same names: give them other names"
+        ));
+    }
+    if without_topics > 0 {
+        errors.push(format!(
+            "groups from source plugins are left out ({without_topics} found), because lagline reads none of their \
+             topics: check the topic filters, and that --kafka.server is the cluster from which they consume"
+        ));
     }
     errors
 }

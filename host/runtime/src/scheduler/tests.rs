@@ -17,6 +17,7 @@ use super::cycle_loop::{Progress, Scheduler, Workers};
 use super::hints::Hints;
 use super::worker::{Worker, WorkerInbox};
 use crate::clock::SystemClock;
+use crate::outside_data::OutsideData;
 
 /// One group is behind, so lag in seconds needs timestamp lookups.
 fn cluster() -> Sim {
@@ -51,7 +52,7 @@ async fn cycle_seconds(scheduler: &mut Scheduler<Sim>, count: usize) -> Vec<u64>
     let began = Instant::now();
     let mut seconds = Vec::new();
     for _ in 0..count {
-        scheduler.next_cycle().await.unwrap();
+        scheduler.next_cycle(async || OutsideData::default()).await.unwrap();
         seconds.push(began.elapsed().as_secs_f64().round() as u64);
     }
     seconds
@@ -86,13 +87,13 @@ async fn the_second_cycle_starts_as_soon_as_the_first_lookups_have_ended() {
 async fn a_failed_cycle_is_reported_and_the_next_one_runs_on_time() {
     let (mut scheduler, _unserved) = scheduler();
     scheduler.client.before_each(|_, _| Err(KafkaErrorKind::Unreachable.because("connection refused")));
-    let cycle = scheduler.next_cycle().await.unwrap();
+    let cycle = scheduler.next_cycle(async || OutsideData::default()).await.unwrap();
     assert!(matches!(cycle.entry, Entry::Failure { some_broker_answered: false, .. }));
     assert_eq!(cycle.errors, ["no snapshot: connection refused"]);
 
     scheduler.client.before_each(|_, _| Ok(()));
     let failed_at = Instant::now();
-    assert!(matches!(scheduler.next_cycle().await.unwrap().entry, Entry::Snapshot(_)));
+    assert!(matches!(scheduler.next_cycle(async || OutsideData::default()).await.unwrap().entry, Entry::Snapshot(_)));
     assert_eq!(failed_at.elapsed().as_secs_f64().round(), 10.0);
 }
 
@@ -110,7 +111,7 @@ async fn primary_scrapes_move_the_cycles_to_just_before_them() {
         }
     });
     cycle_seconds(&mut scheduler, 10).await;
-    scheduler.next_cycle().await.unwrap();
+    scheduler.next_cycle(async || OutsideData::default()).await.unwrap();
     assert_eq!(scheduler.hints.timer.scrape_period().map(|period| period.as_secs_f64().round()), Some(15.0));
     let until_scrape = 15.0 - first_scrape.elapsed().as_secs_f64() % 15.0;
     assert!(until_scrape < 1.0, "the cycle ended {until_scrape} s before a scrape");
@@ -129,7 +130,10 @@ async fn a_requested_topic_is_read_until_an_hour_after_the_last_request() {
 #[tokio::test(start_paused = true)]
 async fn a_crashed_worker_stops_the_scheduler() {
     let (mut scheduler, mut inboxes) = scheduler();
-    scheduler.next_cycle().await.unwrap();
+    scheduler.next_cycle(async || OutsideData::default()).await.unwrap();
     drop(inboxes.remove(PlanKind::TieredLookups as usize));
-    assert_eq!(scheduler.next_cycle().await.err().map(|crash| crash.0), Some("tiered lookups"));
+    assert_eq!(
+        scheduler.next_cycle(async || OutsideData::default()).await.err().map(|crash| crash.0),
+        Some("tiered lookups")
+    );
 }

@@ -62,6 +62,7 @@ impl From<&model::Snapshot> for Snapshot {
             members: snapshot.members.iter().map(Into::into).collect(),
             subscriptions: snapshot.subscriptions.iter().map(Into::into).collect(),
             positions: snapshot.positions().map(|position| (&position).into()).collect(),
+            inputs: snapshot.inputs.iter().map(Into::into).collect(),
             shard: if snapshot.shard.is_whole() {
                 None
             } else {
@@ -97,6 +98,7 @@ impl TryFrom<Snapshot> for model::Snapshot {
             subscriptions: stored.subscriptions.into_iter().map(Into::into).collect(),
             positions,
             gauges: Vec::new(),
+            inputs: stored.inputs.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?,
         })
     }
 }

@@ -11,6 +11,7 @@ use lagline_engine::{Name, model, with_figure_fields};
 use serde::{Deserialize, Serialize};
 
 use super::float::Float;
+use super::inputs::Input;
 use super::limits::{configs, rows};
 
 pub(super) const VERSION: u32 = 1;
@@ -53,6 +54,8 @@ pub(super) struct Snapshot {
     pub subscriptions: Vec<Subscription>,
     #[serde(deserialize_with = "rows")]
     pub positions: Vec<Position>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "rows")]
+    pub inputs: Vec<Input>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -263,6 +266,7 @@ enum GroupType {
     Share,
     Streams,
     Other,
+    External,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,6 +8,7 @@ mod entry;
 mod float;
 mod format;
 mod gzip_member;
+mod inputs;
 mod limits;
 mod read;
 mod validate;

@@ -10,6 +10,7 @@ use rdkafka::config::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
 use rdkafka::{ClientContext, Message, Offset, TopicPartitionList};
 
+use super::commit_log::{CommitLog, Uncommitted};
 use super::stage::Stage;
 use crate::drill::{Drill, Poison};
 
@@ -65,6 +66,8 @@ struct Process {
     last_step: Instant,
     busy_until: Instant,
     met_poison_at: Option<Instant>,
+    uncommitted: Uncommitted,
+    last_commit: Instant,
 }
 
 #[derive(Default)]
@@ -95,13 +98,18 @@ impl Member {
             && !self.stage.has_ended.load(Ordering::Relaxed);
         if !should_run {
             // Dropping a consumer commits its offsets and leaves the group.
-            if self.process.take().is_some() {
+            if let Some(mut process) = self.process.take() {
+                self.commit_by_hand(&mut process);
+                drop(process);
                 self.stage.running_members.fetch_sub(1, Ordering::Relaxed);
             }
             return;
         }
         let mut process = self.process.take().unwrap_or_else(|| self.start());
         self.consume(&mut process, trouble_age.is_some());
+        if process.last_commit.elapsed().as_secs() >= drill.commit_interval.into() {
+            self.commit_by_hand(&mut process);
+        }
         if process.partitions > 0 && !std::mem::replace(&mut self.has_started, true) && self.group == self.stage.name {
             self.stage.started_members.fetch_add(1, Ordering::Relaxed);
         }
@@ -113,6 +121,17 @@ impl Member {
         }
     }
 
+    fn commit_by_hand(&self, process: &mut Process) {
+        process.last_commit = Instant::now();
+        if let Some(log) = self.commit_log() {
+            log.commit(&process.consumer, &self.stage.name, &mut process.uncommitted);
+        }
+    }
+
+    fn commit_log(&self) -> Option<&CommitLog> {
+        self.stage.commit_log.as_ref().filter(|_| self.group == self.stage.name)
+    }
+
     fn start(&self) -> Process {
         let drill = &self.stage.drill;
         let name = if self.index == drill.members { Drill::FLAPPER.to_owned() } else { Drill::member_name(self.index) };
@@ -121,6 +140,7 @@ impl Member {
         config.set("group.protocol", if drill.is_kip_848 { "consumer" } else { "classic" });
         config.set("auto.offset.reset", "earliest").set("enable.auto.offset.store", "false");
         config.set("auto.commit.interval.ms", (1000 * drill.commit_interval).to_string());
+        config.set("enable.auto.commit", self.commit_log().is_none().to_string());
         // One fetch a second lets a small machine run hundreds of consumers.
         config.set("fetch.min.bytes", "100000").set("fetch.wait.max.ms", "1000").set("log_level", "0");
         let consumer: BaseConsumer<Context> = config.create_with_context(Context::default()).unwrap();
@@ -135,6 +155,8 @@ impl Member {
             last_step: now,
             busy_until: now,
             met_poison_at: None,
+            uncommitted: Uncommitted::default(),
+            last_commit: now,
         }
     }
 
@@ -152,13 +174,15 @@ impl Member {
         }
         while process.credit >= 1.0 {
             // A poll that handles the result of a commit returns no record, even if one is waiting.
-            let poll =
-                || process.consumer.poll(Duration::ZERO)?.ok().map(|record| (record.partition(), record.offset()));
+            let poll = || {
+                let record = process.consumer.poll(Duration::ZERO)?.ok()?;
+                Some((record.partition(), record.offset(), record.timestamp()))
+            };
             let polled = poll().or_else(poll);
             if process.consumer.context().was_rebalanced.swap(false, Ordering::Relaxed) {
                 self.follow_rebalance(process, is_in_trouble);
             }
-            let Some((partition, offset)) = polled else { return };
+            let Some((partition, offset, timestamp)) = polled else { return };
             let poison = drill.poison().zip(self.stage.poison_offset.get());
             if poison.is_some_and(|((poisoned, _), &from)| partition as usize == poisoned && offset as u64 >= from) {
                 process.met_poison_at.get_or_insert_with(Instant::now);
@@ -166,6 +190,9 @@ impl Member {
             }
             // The partition may just have been revoked.
             _ = process.consumer.store_offset(&self.stage.name, partition, offset);
+            if let Some(log) = self.commit_log() {
+                log.note_record(partition, offset, timestamp, &mut process.uncommitted);
+            }
             process.credit -= 1.0;
         }
     }
@@ -173,6 +200,7 @@ impl Member {
     fn follow_rebalance(&self, process: &mut Process, is_in_trouble: bool) {
         let assignment = process.consumer.assignment().unwrap();
         process.partitions = assignment.count();
+        process.uncommitted.retain(|&partition, _| assignment.find_partition(&self.stage.name, partition).is_some());
         if let Some((poisoned, _)) = self.stage.drill.poison() {
             if assignment.find_partition(&self.stage.name, poisoned as i32).is_none() {
                 process.met_poison_at = None;

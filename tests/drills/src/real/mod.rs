@@ -1,6 +1,8 @@
 //! Runs many drills at once on real Kafka, with librdkafka's consumers and producers, and reads the causes from the API.
 
+mod commit_log;
 mod consumer;
+pub mod lateness;
 mod stage;
 
 use std::sync::{Arc, Once, OnceLock};
@@ -24,6 +26,7 @@ const STAGGER_SECONDS: u64 = 10;
 const MAX_SECONDS_UNWRITTEN: i32 = 10;
 static OVERLOADED: Once = Once::new();
 const PROPERTIES: &str = "offsets.topic.replication.factor=1
+    log.message.timestamp.type=LogAppendTime
     group.consumer.heartbeat.interval.ms=1000
     group.consumer.min.heartbeat.interval.ms=1000";
 
@@ -36,44 +39,74 @@ pub struct Plan {
     pub most_trouble_time: Duration,
 }
 
-/// A broker's death would affect every group, so those drills get a cluster and a lagline of their own.
 pub fn run(drills: Vec<Drill>, plan: Plan) -> Score {
-    let (with_a_death, others): (Vec<_>, Vec<_>) = drills.into_iter().partition(|drill| drill.has(CauseKind::Broker));
+    Score(on_clusters(drills, None, |cluster| find_causes(cluster, plan)))
+}
+
+/// A broker's death would affect every group, so those drills get a cluster and a lagline of their own.
+fn on_clusters<T: Send>(
+    drills: Vec<Drill>,
+    deadline: Option<Duration>,
+    watch: impl Fn(Cluster) -> Vec<T> + Sync,
+) -> Vec<T> {
+    let run = |drills: Vec<Drill>, brokers| {
+        if drills.is_empty() { Vec::new() } else { watch(Cluster::start(drills, brokers, deadline)) }
+    };
+    let (with_a_death, others) = drills.into_iter().partition(|drill| drill.has(CauseKind::Broker));
     std::thread::scope(|scope| {
-        let deaths = scope.spawn(move || run_on_one_cluster(with_a_death, DYING_BROKER, plan));
-        let mut outcomes = run_on_one_cluster(others, 1, plan);
+        let deaths = scope.spawn(|| run(with_a_death, DYING_BROKER));
+        let mut outcomes = run(others, 1);
         outcomes.extend(deaths.join().unwrap());
-        Score(outcomes)
+        outcomes
     })
 }
 
-fn run_on_one_cluster(drills: Vec<Drill>, brokers: i32, plan: Plan) -> Vec<Outcome> {
-    if drills.is_empty() {
-        return Vec::new();
-    }
-    let mut kafka = Kafka::start(KafkaOptions { brokers, properties: PROPERTIES, ..KafkaOptions::default() });
-    let address = kafka.address(1).to_owned();
-    let began = Instant::now();
-    let troubles_begin = Arc::new(OnceLock::new());
-    let mut admin = kafka.admin();
-    let stages = Vec::from_iter(drills.into_iter().map(|drill| {
-        let delay = Duration::from_millis(if brokers > 1 {
-            0
-        } else {
-            fastrand::Rng::with_seed(drill.seed).u64(..1000 * STAGGER_SECONDS)
-        });
-        Stage::new(drill, &address, &mut admin, Timing { began, troubles_begin: troubles_begin.clone(), delay })
-    }));
-    let _members = Vec::from_iter(stages.iter().flat_map(consumer::start_members));
-    let _traffic = start_traffic(&address, stages.clone(), brokers == 1);
-    for stage in &stages {
-        wait_until(&format!("the members of {:?}", stage.drill), || stage.has_started());
+/// The fields are dropped in order, so the members leave before Kafka stops.
+struct Cluster {
+    _members: Vec<Repeating>,
+    stages: Vec<Arc<Stage>>,
+    troubles_begin: Arc<OnceLock<Instant>>,
+    has_dying_broker: bool,
+    kafka: Kafka,
+}
+
+impl Cluster {
+    /// With a `deadline`, the members count the records that they commit later than that.
+    fn start(drills: Vec<Drill>, brokers: i32, deadline: Option<Duration>) -> Self {
+        let kafka = Kafka::start(KafkaOptions { brokers, properties: PROPERTIES, ..KafkaOptions::default() });
+        let began = Instant::now();
+        let troubles_begin = Arc::new(OnceLock::new());
+        let has_dying_broker = brokers > 1;
+        let mut admin = kafka.admin();
+        let stages = Vec::from_iter(drills.into_iter().map(|drill| {
+            let stagger = fastrand::Rng::with_seed(drill.seed).u64(..1000 * STAGGER_SECONDS);
+            let delay = Duration::from_millis(if has_dying_broker { 0 } else { stagger });
+            let timing = Timing { began, troubles_begin: troubles_begin.clone(), delay };
+            Stage::new(drill, kafka.address(1), &mut admin, timing, deadline)
+        }));
+        let members = Vec::from_iter(stages.iter().flat_map(consumer::start_members));
+        Self { _members: members, stages, troubles_begin, has_dying_broker, kafka }
     }
 
-    let lagline = Lagline::start(&[format!("--kafka.server={address}")], &[]);
+    fn start_traffic(&self) -> Repeating {
+        start_traffic(self.kafka.address(1), self.stages.clone(), !self.has_dying_broker)
+    }
+
+    fn wait_for_members(&self) {
+        for stage in &self.stages {
+            wait_until(&format!("the members of {:?}", stage.drill), || stage.has_started());
+        }
+    }
+}
+
+fn find_causes(mut cluster: Cluster, plan: Plan) -> Vec<Outcome> {
+    let _traffic = cluster.start_traffic();
+    cluster.wait_for_members();
+    let Cluster { stages, troubles_begin, has_dying_broker, kafka, .. } = &mut cluster;
+    let lagline = Lagline::start(&[format!("--kafka.server={}", kafka.address(1))], &[]);
     let trouble_start = *troubles_begin.get_or_init(|| Instant::now() + plan.healthy_time);
     let mut first_causes = vec![None; stages.len()];
-    let mut is_broker_alive = brokers > 1;
+    let mut is_broker_alive = *has_dying_broker;
     loop {
         let is_waiting =
             stages.iter().zip(&first_causes).any(|(stage, cause)| cause.is_none() && !stage.drill.troubles.is_empty());
@@ -93,7 +126,7 @@ fn run_on_one_cluster(drills: Vec<Drill>, brokers: i32, plan: Plan) -> Vec<Outco
         }
         sleep(Duration::from_millis(500));
     }
-    for stage in &stages {
+    for stage in stages.iter() {
         stage.end();
     }
     let outcomes = stages.iter().zip(first_causes).map(|(stage, first_cause)| Outcome {

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use lagline_rig::Admin;
 use lagline_rig::traffic::Producer;
 
+use super::commit_log::CommitLog;
 use crate::drill::{Drill, Trouble};
 
 pub(super) struct Timing {
@@ -46,6 +47,8 @@ pub(super) struct Stage {
     /// The members must stay down, because their offsets have yet to be reset.
     pub awaits_reset: AtomicBool,
     pub has_ended: AtomicBool,
+    /// If this is set, the members commit by hand and note their commits here.
+    pub commit_log: Option<CommitLog>,
     input: Mutex<Input>,
 }
 
@@ -58,7 +61,13 @@ struct Input {
 }
 
 impl Stage {
-    pub fn new(drill: Drill, address: &str, admin: &mut Admin, timing: Timing) -> Arc<Self> {
+    pub fn new(
+        drill: Drill,
+        address: &str,
+        admin: &mut Admin,
+        timing: Timing,
+        deadline: Option<Duration>,
+    ) -> Arc<Self> {
         let name = drill.name();
         admin.create_topics(&[&name], drill.partitions as i32);
         let input = Input {
@@ -77,6 +86,7 @@ impl Stage {
             running_members: 0.into(),
             started_members: 0.into(),
             has_ended: false.into(),
+            commit_log: deadline.map(CommitLog::new),
             input: input.into(),
         });
         for &trouble in &stage.drill.troubles {

@@ -76,3 +76,7 @@ pub(super) fn keep_broker_reachable<T>(response: Batch<T>) -> Batch<T> {
         _ => error.with_kind(KafkaErrorKind::Refused),
     })
 }
+
+pub(super) fn empty_description() -> GroupDescription {
+    GroupDescription { state: "Empty".into(), assignments_known: true, ..GroupDescription::default() }
+}

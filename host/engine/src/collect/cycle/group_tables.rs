@@ -289,7 +289,8 @@ fn group_row(name: &Name, known: &KnownGroup, fetched: Option<&FetchedGroup>) ->
     let listed = fetched.map(|group| &group.listed);
     let commits = fetched.and_then(|group| group.commits.as_ref().ok());
     let description = fetched.and_then(|group| group.description.as_ref().ok());
-    let state = match description {
+    let is_in_kafka = known.group_type != GroupType::External;
+    let state = match description.filter(|_| is_in_kafka) {
         Some(description) => Some(description.state.clone()),
         None => listed.and_then(|listed| listed.state.clone()),
     };
@@ -301,7 +302,7 @@ fn group_row(name: &Name, known: &KnownGroup, fetched: Option<&FetchedGroup>) ->
         state,
         protocol_type: listed.and_then(|listed| listed.protocol_type.clone()),
         protocol: description.and_then(|description| description.protocol.clone()),
-        coordinator: fetched.map(|group| group.coordinator),
+        coordinator: fetched.filter(|_| is_in_kafka).map(|group| group.coordinator),
         rebalances: known.rebalances.count,
         recent_rebalances: None,
         rebalancing_seconds: None,

@@ -64,6 +64,10 @@ impl KnownGroups {
         self.0.iter().map(|(name, group)| (name, group.group_type))
     }
 
+    pub fn type_of(&self, name: &str) -> Option<GroupType> {
+        Some(self.0.get(name)?.group_type)
+    }
+
     pub fn has_commits_of(&self, name: &str) -> bool {
         self.0.get(name).is_some_and(|group| !group.commits.is_empty())
     }

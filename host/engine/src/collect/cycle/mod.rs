@@ -4,6 +4,7 @@
 //! the last cycle already saw is older than the end offsets of phase 1. Any other commit is deferred to the refresh.
 //! Phases 1 and 2 therefore need not wait for each other, and a steady cycle sends both at once.
 
+mod add_external_groups;
 mod context;
 mod denied_groups;
 mod group_listing;
@@ -20,6 +21,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
+use self::add_external_groups::ExternalGroupAdder;
 use self::context::CycleContext;
 use self::denied_groups::DeniedGroups;
 use self::group_listing::GroupListing;
@@ -34,6 +36,7 @@ use self::topic_tables::TopicTables;
 use super::clock::Clock;
 use super::cluster_client::{Cluster, OffsetSpec};
 use super::error::{CycleError, ReadError};
+use super::external_groups::{ExternalGroups, LeftOutGroups};
 use super::responses::{Metadata, TopicMetadata};
 use super::settings::CollectorSettings;
 use crate::model::{Broker, HiddenGroups, Name, Snapshot, Summary};
@@ -53,6 +56,7 @@ pub struct Collected {
     pub denied_groups: usize,
     /// All the groups that are denied at present. Pass this to the scaling snapshot.
     pub hidden_groups: HiddenGroups,
+    pub left_out_external_groups: LeftOutGroups,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,6 +79,8 @@ pub struct Collector {
     expects_full_refresh: bool,
     /// Topics of other shards that this shard must read, even though none of its groups is on them.
     pub requested_topics: Vec<Name>,
+    /// What the source plugins gave for the next cycle.
+    pub external_groups: ExternalGroups,
 }
 
 impl Collector {
@@ -88,6 +94,7 @@ impl Collector {
             read_ahead: ReadAheadPlan::default(),
             expects_full_refresh: false,
             requested_topics: Vec::new(),
+            external_groups: ExternalGroups::default(),
         }
     }
 
@@ -134,7 +141,7 @@ impl Collector {
         brokers.dedup_by_key(|broker| broker.id);
         let broker_ids = Vec::from_iter(brokers.iter().map(|broker| broker.id));
         let Self { settings, known_groups, denied_groups, .. } = self;
-        let listing = read_groups(
+        let mut listing = read_groups(
             &context,
             &broker_ids,
             all_coordinators_are_live,
@@ -148,6 +155,11 @@ impl Collector {
         if let Some(all_topics) = &all_topics {
             self.add_topics_of_listed_groups(&context, &mut topic_tables, all_topics, &listing, specs).await;
         }
+        let saw_no_groups = listing.complete && listing.unfiltered_count == 0 && self.external_groups.read.is_empty();
+        let Self { external_groups: external, settings, known_groups, denied_groups, .. } = &*self;
+        let left_out_external_groups =
+            ExternalGroupAdder { external, settings, known_groups, denied_groups, tables: &topic_tables }
+                .add_to(&mut listing);
         let groups_read = clock.now();
 
         // Phase 3: refresh.
@@ -166,7 +178,6 @@ impl Collector {
         }
         let denied_groups = listing.denied.len();
         let listing_complete = listing.complete;
-        let saw_no_groups = listing.complete && listing.unfiltered_count == 0;
         let mut group_tables =
             GroupTables::build(&topic_tables, &mut self.known_groups, listing, self.settings.max_positions)?;
         self.expects_full_refresh = 2 * group_tables.partitions_with_moved_commits > topic_tables.partitions.len();
@@ -197,6 +208,7 @@ impl Collector {
             subscriptions: group_tables.subscriptions,
             positions: group_tables.positions,
             gauges: Vec::new(),
+            inputs: Vec::new(),
         };
         let phases = PhaseTimes {
             offsets: offsets_read - began,
@@ -211,6 +223,7 @@ impl Collector {
             saw_no_groups,
             denied_groups,
             hidden_groups: self.denied_groups.hidden_groups(),
+            left_out_external_groups,
         })
     }
 
@@ -245,8 +258,9 @@ impl Collector {
 
     /// A shard reads its own topics, the requested ones, and the ones that its known or listed groups are on.
     fn topic_tables_of_shard(&self, all_topics: &[TopicMetadata], listing: &GroupListing) -> TopicTables {
-        let needed: HashSet<_> =
-            self.known_groups.topics().chain(listing.topics()).chain(&self.requested_topics).collect();
+        let external_topics = self.external_groups.watched(&self.settings).flat_map(|group| &group.topics);
+        let mut needed = HashSet::from_iter(external_topics.map(|topic| &topic.name));
+        needed.extend(self.known_groups.topics().chain(listing.topics()).chain(&self.requested_topics));
         let is_read = |topic: &&TopicMetadata| self.settings.shard.owns(&topic.name) || needed.contains(&topic.name);
         TopicTables::new(all_topics.iter().filter(is_read).cloned().collect(), &self.settings.topics)
     }

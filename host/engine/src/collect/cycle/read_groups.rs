@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use super::context::CycleContext;
 use super::denied_groups::DeniedGroups;
-use super::group_listing::{FetchedGroup, GroupListing, is_group_denial, keep_broker_reachable};
+use super::group_listing::{FetchedGroup, GroupListing, empty_description, is_group_denial, keep_broker_reachable};
 use super::known_groups::KnownGroups;
 use super::read_ahead::{ByGroup, EarlyGroups};
 use crate::collect::clock::Clock;
@@ -197,7 +197,7 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
         let GroupListing { groups, denied, gone, .. } = &self.listing;
         let settled: HashSet<&Name> = denied.iter().chain(gone).chain(unread_named_groups).collect();
         let mut unlisted = Vec::new();
-        for (name, group_type) in known_groups.types() {
+        for (name, group_type) in known_groups.types().filter(|&(_, group_type)| group_type != GroupType::External) {
             if !groups.contains_key(name) && !settled.contains(name) && !self.denied_groups.contains(name) {
                 unlisted.push(ListedGroup { name: name.clone(), group_type, state: None, protocol_type: None });
             }
@@ -356,10 +356,6 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
             group.commits = offsets;
         }
     }
-}
-
-fn empty_description() -> GroupDescription {
-    GroupDescription { state: "Empty".into(), assignments_known: true, ..GroupDescription::default() }
 }
 
 fn is_share_group(group: &ListedGroup) -> bool {

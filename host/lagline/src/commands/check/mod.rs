@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use lagline_config::{Cluster, Diagnostics, Settings};
-use lagline_engine::model::escape_controls;
-use lagline_runtime::plugins::Loader;
+use lagline_engine::model::{Input, escape_controls};
+use lagline_inputs::Inputs;
+use lagline_runtime::plugins::{Loader, describe_input_error};
 use lagline_runtime::scheduler::log_client_warnings;
 use lagline_runtime::{advice, check_state_file};
 
@@ -52,6 +53,7 @@ pub async fn run(clusters: Vec<Cluster>, diagnostics: Diagnostics, offline: bool
             None => print_line("\nKafka"),
         }
         check_kafka(&cluster.settings, client, &mut report).await;
+        check_inputs(&cluster.settings, &mut report).await?;
     }
     ensure!(report.failures == 0, "{} failed", count(report.failures, "check"));
     Ok(())
@@ -72,6 +74,7 @@ async fn check_outputs_and_plugins(settings: &Settings, errors: &mut Vec<anyhow:
     for sink in settings.outputs.sinks(&Arc::default(), settings.warm_up(), &settings.instance_id()) {
         keep_error(sink, errors);
     }
+    keep_error(settings.input_specs(), errors);
     keep_error(check_state_file(settings), errors);
     for spec in keep_error(settings.plugin_specs(), errors).unwrap_or_default() {
         if let Some(loader) = keep_error(Loader::read(vec![spec], settings.plugins.cache_folder()), errors) {
@@ -93,4 +96,21 @@ async fn check_kafka(settings: &Settings, mut client: lagline_kafka::Settings, r
     if let Some(snapshot) = cycle::check(monitoring, &client, report).await {
         background_requests::check(settings, &client, snapshot, report).await;
     }
+}
+
+async fn check_inputs(settings: &Settings, report: &mut Report) -> anyhow::Result<()> {
+    let inputs = Inputs::start(settings.input_specs()?)?;
+    inputs.until_first_reads().await;
+    for (spec, error) in inputs.errors() {
+        report.fail(describe_input_error(spec, &error));
+    }
+    for Input { plugin, name, content, .. } in inputs.current() {
+        if let Some(content) = content {
+            report.ok(format!(
+                "the input {name} of plugin {plugin} can be read, and has {} entries",
+                content.entries.len()
+            ));
+        }
+    }
+    Ok(())
 }

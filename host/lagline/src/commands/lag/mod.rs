@@ -8,14 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
-use lagline_config::{Lag, Monitoring};
+use lagline_config::{Lag, Settings};
 use lagline_engine::model::{Snapshot, escape_controls};
 use lagline_export::json;
 use lagline_export::views::{Group, Views};
 use lagline_files::WarningLog;
-use lagline_runtime::scheduler::{self, Scheduler, SchedulerSettings};
 use lagline_runtime::shutdown::StopSignals;
-use lagline_runtime::{Cycle, logging};
+use lagline_runtime::{CommandCycles, Cycle, logging};
 use lagline_store::recording::Entry;
 use serde::Serialize;
 use tokio::time::{Instant, timeout_at};
@@ -32,10 +31,10 @@ struct Groups<'a> {
     groups: Vec<Group<'a>>,
 }
 
-pub async fn run(lag: Lag, mut monitoring: Monitoring) -> anyhow::Result<()> {
-    monitoring.restrict_to_lag(lag.group.as_deref())?;
-    let scheduler = scheduler::start(&monitoring, SchedulerSettings::without_outputs(&monitoring)?)?;
-    let mut cycles = Cycles { scheduler, time_lag_deadline: None, waits_for_time_lags: lag.wait.is_none() };
+pub async fn run(lag: Lag, mut settings: Settings) -> anyhow::Result<()> {
+    settings.monitoring.restrict_to_lag(lag.group.as_deref())?;
+    let all = CommandCycles::start(&settings, false).await?;
+    let mut cycles = Cycles { all, time_lag_deadline: None, waits_for_time_lags: lag.wait.is_none() };
     let mut signals = StopSignals::listen()?;
     let command = async {
         match lag.wait {
@@ -50,9 +49,9 @@ pub async fn run(lag: Lag, mut monitoring: Monitoring) -> anyhow::Result<()> {
     }
 }
 
-/// The scheduler's cycles, without those at the start whose lags in seconds are not known yet.
+/// The cycles, without those at the start whose lags in seconds are not known yet.
 struct Cycles {
-    scheduler: Scheduler,
+    all: CommandCycles,
     waits_for_time_lags: bool,
     /// Set at the first snapshot.
     time_lag_deadline: Option<Instant>,
@@ -61,7 +60,7 @@ struct Cycles {
 impl Cycles {
     async fn next(&mut self) -> anyhow::Result<Cycle> {
         loop {
-            let cycle = self.scheduler.next_cycle().await?;
+            let cycle = self.all.next_cycle().await?;
             if let Entry::Snapshot(snapshot) = &cycle.entry {
                 let deadline = *self.time_lag_deadline.get_or_insert(Instant::now() + TIME_LAG_WAIT);
                 if self.waits_for_time_lags && Instant::now() < deadline && lacks_time_lags(snapshot) {
@@ -151,7 +150,7 @@ fn judge(lag: &Lag, snapshot: &Snapshot) -> anyhow::Result<()> {
             bail!("there is no group {group:?}: `lagline lag` lists them");
         }
         limits.check(snapshot, true)?;
-        bail!("no group {group:?} is known, but a coordinator did not respond");
+        bail!("no group {group:?} is known, but a coordinator or a source plugin did not respond");
     }
     Ok(limits.check(snapshot, lag.group.is_some())?)
 }

@@ -19,7 +19,7 @@ impl Limits {
             return Ok(());
         }
         if (!is_one_group || snapshot.groups.is_empty()) && !snapshot.summary.listing_complete {
-            return Err(OverLimit("a coordinator did not list its groups".to_owned()));
+            return Err(OverLimit("a coordinator or a source plugin did not list its groups".to_owned()));
         }
         for (index, group) in (0..).zip(&snapshot.groups) {
             if let Err(reason) = self.check_group(snapshot, index) {

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use lagline_engine::Name;
 use lagline_engine::alerts::{Alert, Event, Subject};
+use lagline_engine::collect::ExternalGroup;
 use lagline_engine::model::{Labels, Row, Snapshot, Table, escape_controls, show_labels};
 
 pub fn on_rows(before: &Snapshot, after: &Snapshot) -> Vec<String> {
@@ -28,7 +29,23 @@ pub fn on_rows(before: &Snapshot, after: &Snapshot) -> Vec<String> {
     }
     for gauge in &after.gauges {
         for (labels, value) in &gauge.points {
-            lines.push(format!("gauge {}{} is {value}", gauge.name, show_labels(labels)));
+            let kind = if gauge.is_counter { "counter" } else { "gauge" };
+            lines.push(format!("{kind} {}{} is {value}", gauge.name, show_labels(labels)));
+        }
+    }
+    lines
+}
+
+pub fn of_sources(groups: &[ExternalGroup]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for group in groups {
+        for topic in &group.topics {
+            for (number, offset) in &topic.offsets {
+                lines.push(format!(
+                    "external group {:?} is at {offset} on partition {number} of {:?}",
+                    group.name, topic.name
+                ));
+            }
         }
     }
     lines

@@ -4,6 +4,7 @@ mod build;
 mod effects;
 mod new;
 mod project;
+mod push;
 mod test;
 
 use bytesize::ByteSize;
@@ -17,10 +18,11 @@ pub async fn run(command: PluginCommand) -> anyhow::Result<()> {
         PluginCommand::New { name, lang, kind } => new::write(&name, lang, kind),
         PluginCommand::Build { folder } => build::build(&folder),
         PluginCommand::Test(test) => test::run(*test).await,
+        PluginCommand::Push { reference, file } => push::run(&reference, file).await,
         PluginCommand::Compile { max_memory_bytes } => Ok(compile_for_parent(ByteSize(max_memory_bytes))?),
         PluginCommand::List => {
             for plugin in BUNDLED {
-                print_line(format!("{:<9}{}", plugin.name, plugin.about));
+                print_line(format!("{:<13}{}", plugin.name, plugin.about));
             }
             Ok(())
         }

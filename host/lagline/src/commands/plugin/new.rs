@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use clap::ValueEnum;
 use lagline_config::{Language, PluginKind};
 
-use super::project::{MANIFEST, SETTINGS, check_name};
+use super::project::{MANIFEST, SETTINGS, check_name, flag_value};
 use crate::terminal::print_line;
 
 macro_rules! embedded {
@@ -23,6 +22,8 @@ macro_rules! starter {
             PluginKind::Relabel => embedded!("templates/", $folder, "/relabel.", $extension),
             PluginKind::Alert => embedded!("templates/", $folder, "/alert.", $extension),
             PluginKind::Derive => embedded!("templates/", $folder, "/derive.", $extension),
+            PluginKind::Count => embedded!("templates/", $folder, "/count.", $extension),
+            PluginKind::Source => embedded!("templates/", $folder, "/source.", $extension),
         }
     };
 }
@@ -34,7 +35,7 @@ macro_rules! sdk {
 }
 
 const SDK: &[(&str, &str)] = &sdk![
-    "bindings.rs" "columns.rs" "decisions.rs" "facts.rs" "figures.rs" "guest.rs" "host.rs"
+    "bindings.rs" "columns.rs" "decisions.rs" "facts.rs" "figures.rs" "guest.rs" "host.rs" "inputs.rs"
     "lib.rs" "plugin.rs" "rows.rs" "snapshot.rs" "testing.rs"
 ];
 
@@ -78,16 +79,21 @@ pub fn write(folder: &Path, language: Language, kind: PluginKind) -> anyhow::Res
     let is_free = !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(is_free, "{} exists already: choose another name, or remove it", folder.display());
 
-    let world =
-        if language == Language::Rust { String::new() } else { format!("world: {}-plugin\n", flag_value(kind)) };
+    let kinds = if language == Language::Rust { String::new() } else { format!("kinds: [{}]\n", flag_value(kind)) };
     // The name is in quotes, because YAML would read a name such as `null` as something else.
-    let manifest = format!("name: '{name}'\nlang: {}\n{world}", flag_value(language));
+    let manifest = format!("name: '{name}'\nlang: {}\n{kinds}", flag_value(language));
     let settings = match kind {
         PluginKind::Filter => "min-members: 1\n",
         PluginKind::Relabel => "separator: '-'\n",
-        PluginKind::Alert | PluginKind::Derive => "max-offsets: 100\n",
+        PluginKind::Alert | PluginKind::Derive | PluginKind::Count => "max-offsets: 100\n",
+        PluginKind::Source => "group: nightly-export\n",
     };
-    let (files, get_tools) = files(language, kind);
+    let (mut files, get_tools) = files(language, kind);
+    let mut test_flags = String::new();
+    if kind == PluginKind::Source {
+        files.push(("offsets.json", "{\"orders\": {\"0\": 120, \"1\": 95}}\n"));
+        test_flags = format!(" --plugin.input={name}=offsets=file:offsets.json");
+    }
     for (path, content) in files.into_iter().chain([(MANIFEST, &*manifest), (SETTINGS, settings)]) {
         let path = folder.join(path);
         let written = path.parent().map_or(Ok(()), fs::create_dir_all);
@@ -96,13 +102,9 @@ pub fn write(folder: &Path, language: Language, kind: PluginKind) -> anyhow::Res
     }
     let folder = folder.display();
     print_line(format!(
-        "Made {folder}. Next:\n\n  cd {folder}\n  {get_tools}\n  lagline plugin build\n  lagline plugin test"
+        "Made {folder}. Next:\n\n  cd {folder}\n  {get_tools}\n  lagline plugin build\n  lagline plugin test{test_flags}"
     ));
     Ok(())
-}
-
-fn flag_value(value: impl ValueEnum) -> String {
-    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use lagline_config::{Language, read_yaml_as_json};
+use clap::ValueEnum;
+use lagline_config::{Language, PluginKind, read_yaml_as_json};
 use serde::Deserialize;
 
 pub const MANIFEST: &str = "plugin.yaml";
@@ -15,7 +16,10 @@ const MAX_NAME_BYTES: usize = 64;
 pub struct Project {
     pub name: String,
     pub lang: Language,
-    /// The WIT world to build, one of those in `wit/`. A Rust project needs none.
+    /// The interfaces that the plugin exports. A Rust project needs neither this nor `world`.
+    #[serde(default)]
+    pub kinds: Vec<PluginKind>,
+    /// A WIT world in `wit/` to build, instead of one that is made from `kinds`.
     pub world: Option<String>,
 }
 
@@ -32,6 +36,17 @@ impl Project {
     pub fn wasm_file(&self) -> PathBuf {
         format!("{}.wasm", self.name).into()
     }
+
+    /// For a project in the current folder.
+    pub fn built_wasm_file(&self) -> anyhow::Result<PathBuf> {
+        let wasm = self.wasm_file();
+        ensure!(wasm.exists(), "there is no {}: run `lagline plugin build`", wasm.display());
+        Ok(wasm)
+    }
+}
+
+pub fn flag_value(value: impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
 }
 
 /// Accepts only names that Cargo, npm and file systems all accept.

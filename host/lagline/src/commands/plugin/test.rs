@@ -5,16 +5,18 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use bytesize::ByteSize;
-use lagline_config::{PluginArgument, Settings, Test};
+use lagline_config::{PluginArgument, Plugins, Settings, Test};
 use lagline_engine::Name;
 use lagline_engine::alerts::HOST;
-use lagline_engine::model::{Labels, Snapshot, escape_controls};
+use lagline_engine::collect::ExternalGroup;
+use lagline_engine::model::{Input, InputContent, Labels, Snapshot, escape_controls};
 use lagline_export::catalogue::Selection;
 use lagline_export::prometheus::text_of;
+use lagline_inputs::{InputSource, read_files};
 use lagline_runtime::open_recording;
-use lagline_runtime::plugins::{Loader, Pipeline, describe_failure, describe_log_line};
+use lagline_runtime::plugins::{Loader, Pipeline, describe_failure, describe_input_error, describe_log_line};
 use lagline_sandbox::{Failure, LogLine};
 use lagline_store::recording::{Entry, ReadError, Reader};
 use lagline_store::state::SavedState;
@@ -37,6 +39,8 @@ struct Run {
     seconds: u64,
     /// The last snapshot, before and after the plugins.
     last: Option<(Arc<Snapshot>, Arc<Snapshot>)>,
+    /// What the source plugins gave for the last snapshot.
+    external_groups: Vec<ExternalGroup>,
     alerts: Vec<String>,
     /// The newest lines that the plugins logged.
     log: std::collections::VecDeque<String>,
@@ -62,7 +66,7 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugins 
     let keep_log = |plugin: &str, lines: &[LogLine]| run.keep_log(plugin, lines);
     let pipeline = Pipeline::start(&mut loader, settings, SavedState::default(), None, keep_log).await;
     let pipeline = pipeline.inspect_err(|_| section("Log", run.log.make_contiguous(), usize::MAX))?;
-    run.play(pipeline, entries).await?;
+    run.play(pipeline, entries, &read_input_files(&plugins)?).await?;
 
     let max_lines = if all { usize::MAX } else { LINES_SHOWN };
     let source = recording.map_or("the built-in recording".to_owned(), |path| path.display().to_string());
@@ -75,7 +79,7 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugins 
     }
     let (before, after) = run.last.as_ref().with_context(|| format!("{source} holds no snapshot"))?;
     print_line(format!("{} snapshots over {} s, from {source}", run.snapshots, run.seconds));
-    let on_rows = effects::on_rows(before, after);
+    let on_rows = [effects::of_sources(&run.external_groups), effects::on_rows(before, after)].concat();
     section("Effects on the last snapshot", &on_rows, max_lines);
     show_series(before, after, max_lines)?;
     section("Alerts", &run.alerts, max_lines);
@@ -87,15 +91,27 @@ pub async fn run(Test { mut tested, recording, expect, update, all, mut plugins 
     if update { write_expected(&path, &effects) } else { compare_with_expected(&path, &effects, max_lines) }
 }
 
+/// Files take the place of the recorded inputs of the same names. A test reads no URL and no topic.
+fn read_input_files(plugins: &Plugins) -> anyhow::Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    for spec in plugins.inputs.specs(None)? {
+        let InputSource::Files(pattern) = &spec.source else { continue };
+        let entries =
+            read_files(pattern, spec.max_size).map_err(|error| anyhow!(describe_input_error(&spec, &error)))?;
+        let content = Some(InputContent::new(entries));
+        inputs.push(Input { plugin: spec.plugin, name: spec.name, content, age_ms: Some(0), is_stale: false });
+    }
+    Ok(inputs)
+}
+
 fn this_project() -> anyhow::Result<PluginArgument> {
-    let wasm = Project::read(Path::new("")).context("name a plugin to test")?.wasm_file();
-    ensure!(wasm.exists(), "there is no {}: run `lagline plugin build`", wasm.display());
+    let wasm = Project::read(Path::new("")).context("name a plugin to test")?.built_wasm_file()?;
     Ok(PluginArgument::new(&wasm.display().to_string(), Path::new(SETTINGS).exists().then_some(SETTINGS)))
 }
 
 impl Run {
     /// Passes the recording through the pipeline, and stops at a plugin's first failure.
-    async fn play(&mut self, mut pipeline: Pipeline, entries: Entries) -> anyhow::Result<()> {
+    async fn play(&mut self, mut pipeline: Pipeline, entries: Entries, input_files: &[Input]) -> anyhow::Result<()> {
         let mut first_unix_ms = None;
         for entry in entries {
             let mut entry = match entry {
@@ -107,8 +123,16 @@ impl Run {
             };
             self.seconds = entry.at_unix_ms().saturating_sub(*first_unix_ms.get_or_insert(entry.at_unix_ms())) / 1000;
             let mut before = None;
+            let mut source_reports = Vec::new();
             if let Entry::Snapshot(snapshot) = &mut entry {
                 self.snapshots += 1;
+                let inputs = &mut Arc::make_mut(snapshot).inputs;
+                inputs.retain(|input| {
+                    input_files.iter().all(|file| (&file.plugin, &file.name) != (&input.plugin, &input.name))
+                });
+                inputs.extend_from_slice(input_files);
+                let (groups, reports) = pipeline.read_sources(&snapshot.inputs, snapshot.taken_at_unix_ms).await;
+                (self.external_groups, source_reports) = (groups.read, reports);
                 // The copy is made here, because otherwise it would count toward the first plugin's time.
                 before = Some(Arc::new(Snapshot::clone(snapshot)));
             }
@@ -119,7 +143,7 @@ impl Run {
             let from_plugins = output.events.iter().filter(|event| &*event.alert.source != HOST);
             self.alerts.extend(from_plugins.map(|event| effects::of_event(event, self.seconds)));
             ensure!(self.alerts.len() <= MAX_ALERT_LINES, "over {MAX_ALERT_LINES} alerts fired or were resolved");
-            for report in output.reports {
+            for report in source_reports.into_iter().chain(output.reports) {
                 self.keep_log(&report.plugin, &report.invocation.log);
                 let (times, memory) = self.costs.entry(report.plugin.clone()).or_default();
                 times.push(report.invocation.time);

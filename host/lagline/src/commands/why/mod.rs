@@ -5,7 +5,7 @@ mod report;
 mod watch;
 
 use anyhow::{Context, anyhow};
-use lagline_config::{Monitoring, Why};
+use lagline_config::{Settings, Why};
 use lagline_export::json;
 use lagline_runtime::shutdown::StopSignals;
 use serde::Deserialize;
@@ -13,12 +13,12 @@ use serde::Deserialize;
 use self::report::GroupReport;
 use crate::terminal::print_line;
 
-pub async fn run(why: Why, monitoring: Monitoring) -> anyhow::Result<()> {
+pub async fn run(why: Why, settings: Settings) -> anyhow::Result<()> {
     let mut signals = StopSignals::listen()?;
     let find_group = async {
         match &why.url {
             Some(url) => ask::group_from(url, &why.group).await,
-            None => watch::until_explained(&why, monitoring).await,
+            None => watch::until_explained(&why, settings).await,
         }
     };
     let group = tokio::select! {

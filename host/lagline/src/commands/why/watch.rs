@@ -1,25 +1,24 @@
 //! Watches Kafka until a group has a cause, or is seen to need none.
 
 use anyhow::{anyhow, bail};
-use lagline_config::{Monitoring, Why};
+use lagline_config::{Settings, Why};
 use lagline_engine::model::{Course, Group, Status, escape_controls};
 use lagline_export::views::Views;
 use lagline_files::WarningLog;
-use lagline_runtime::logging;
-use lagline_runtime::scheduler::{self, SchedulerSettings};
+use lagline_runtime::{CommandCycles, logging};
 use lagline_store::recording::Entry;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 /// Returns the group as a row of the API. All groups are read, because some causes show only beside other groups.
-pub async fn until_explained(why: &Why, mut monitoring: Monitoring) -> anyhow::Result<Value> {
-    monitoring.restrict_to_lag(None)?;
-    let mut scheduler = scheduler::start(&monitoring, SchedulerSettings::without_outputs(&monitoring)?)?;
+pub async fn until_explained(why: &Why, mut settings: Settings) -> anyhow::Result<Value> {
+    settings.monitoring.restrict_to_lag(None)?;
+    let mut cycles = CommandCycles::start(&settings, false).await?;
     let deadline = Instant::now() + why.wait;
     let mut warnings = WarningLog::default();
     let mut last_row = None;
     let mut snapshots = 0;
-    while let Ok(cycle) = timeout_at(deadline, scheduler.next_cycle()).await {
+    while let Ok(cycle) = timeout_at(deadline, cycles.next_cycle()).await {
         let cycle = cycle?;
         let snapshot = match &cycle.entry {
             Entry::Snapshot(snapshot) => snapshot,
@@ -35,7 +34,7 @@ pub async fn until_explained(why: &Why, mut monitoring: Monitoring) -> anyhow::R
             let advice = if snapshot.summary.listing_complete {
                 "`lagline lag` lists them"
             } else {
-                "a coordinator did not respond"
+                "a coordinator or a source plugin did not respond"
             };
             bail!("no group {:?} is known: {advice}", why.group);
         };

@@ -1,0 +1,3 @@
+name: spark
+lang: python
+kinds: [source]
