@@ -1,13 +1,20 @@
-//! Has the linker merge identical functions in a release build, which makes the binary about 1 MB smaller.
+//! Gives a release build the linker flags that this machine supports.
+//!
+//! Merging identical functions makes the binary 1 MB smaller. Packing relocations saves 3 MB, and as much memory.
 
 use std::env;
 use std::path::Path;
 use std::process::Command;
 
+const FIRST_GLIBC_WITH_PACKED_RELOCATIONS: (u32, u32) = (2, 36);
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") && links_with_lld() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
+        if glibc_version().is_some_and(|version| version >= FIRST_GLIBC_WITH_PACKED_RELOCATIONS) {
+            println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+        }
     }
 }
 
@@ -19,4 +26,10 @@ fn links_with_lld() -> Option<bool> {
     let sysroot = Command::new(env::var_os("RUSTC")?).args(["--print", "sysroot"]).output().ok()?.stdout;
     let lld = Path::new(str::from_utf8(&sysroot).ok()?.trim()).join(format!("lib/rustlib/{TARGET}/bin/gcc-ld/ld.lld"));
     Some(env::var("TARGET").ok()? == TARGET && !has_chosen && lld.exists())
+}
+
+fn glibc_version() -> Option<(u32, u32)> {
+    let printed = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
+    let mut numbers = str::from_utf8(&printed).ok()?.trim().strip_prefix("glibc ")?.split('.');
+    Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }

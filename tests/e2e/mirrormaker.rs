@@ -1,6 +1,6 @@
 //! Tests the `mirrormaker` plugin with real MirrorMaker 2 between two clusters.
 
-use lagline_rig::{Kafka, KafkaOptions, Lagline, Process, built, wait_until};
+use lagline_rig::{Kafka, KafkaOptions, Lagline, Process, Scrape, built, wait_until};
 use serde_json::Value;
 
 use crate::Case;
@@ -39,8 +39,8 @@ fn lag_is_right_while_mirrormaker_runs_is_killed_and_resumes() {
             b->a.emit.heartbeats.enabled=false\nreplication.factor=1\noffset.storage.replication.factor=1
             config.storage.replication.factor=1\nstatus.storage.replication.factor=1\noffset.storage.partitions=3
             checkpoints.topic.replication.factor=1\nheartbeats.topic.replication.factor=1
-            offset-syncs.topic.replication.factor=1\nsync.topic.acls.enabled=false\noffset.flush.interval.ms=1000
-            scheduled.rebalance.max.delay.ms=0\nsession.timeout.ms=10000\nplugin.discovery=service_load"
+            offset-syncs.topic.replication.factor=1\nsync.topic.acls.enabled=false\nb.offset.flush.interval.ms=1000
+            b.scheduled.rebalance.max.delay.ms=0\nb.session.timeout.ms=10000\nb.plugin.discovery=service_load"
         ),
     );
     let start_mirrormaker =
@@ -51,6 +51,7 @@ fn lag_is_right_while_mirrormaker_runs_is_killed_and_resumes() {
             "kafka: {{timeout: 90s}}
 collect: {{interval: 500ms}}
 status: {{window: 8s}}
+rate: {{window: 3s}}
 clusters:
   - name: a
     kafka.server: '{a}'
@@ -75,11 +76,16 @@ clusters:
     // lagline starts before the offsets topic exists.
     let lagline = start_lagline();
     let mirrormaker = start_mirrormaker();
-    let scrape = wait_for_lags(&lagline, [0.0; 3]);
-    let commit = scrape.get("kafka_consumergroup_current_offset", &[("consumergroup", GROUP), ("partition", "0")]);
-    assert_eq!((commit, copied()), (Some(100.0), vec![100, 50, 0]));
+    wait_for_lags(&lagline, [0.0; 3]);
+    assert_eq!(copied(), [100, 50, 0]);
+    // The default rules page only for a group that lagline has seen consume, which takes a known rate.
+    let rate = |scrape: &Scrape| scrape.of_group("lagline_consumed_offsets_per_second", GROUP);
+    lagline.scrape_until("a rate", |scrape| rate(scrape).is_some());
     case.produce(&[20, 0, 0]);
-    lagline.fresh();
+    let commit = |scrape: &Scrape| {
+        scrape.get("kafka_consumergroup_current_offset", &[("consumergroup", GROUP), ("partition", "0")])
+    };
+    lagline.scrape_until("the next flush", |scrape| commit(scrape) == Some(120.0));
     wait_for_lags(&lagline, [0.0; 3]);
     assert_eq!(copied(), [120, 50, 0]);
     let group = lagline.api_until(&format!("clusters/a/groups/{GROUP}"), |group| group["status"] == "ok");

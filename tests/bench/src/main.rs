@@ -9,10 +9,13 @@ mod cost_per_position;
 mod cycle;
 mod drills;
 mod irregular_logs;
+mod live_cluster;
+mod live_comparison;
 mod measure;
 mod million_positions;
 mod offsets_topic;
 mod other_exporters;
+mod peers;
 mod plugins;
 mod reference_cluster;
 mod saving_state;
@@ -29,17 +32,23 @@ struct Arguments {
     #[command(subcommand)]
     name: Option<Benchmark>,
     #[command(flatten)]
-    peers: other_exporters::Options,
+    peers: peers::Options,
 }
 
 #[derive(Subcommand)]
 enum Benchmark {
     /// No benchmark: builds the reference cluster and keeps it until interrupted, for profiling
-    Cluster,
+    Cluster {
+        /// Make it the live cluster, in which every position moves every 5 s
+        #[arg(long)]
+        live: bool,
+    },
     /// This build beside other builds of lagline: cycle time, CPU and memory
     Compare(compare::Options),
+    /// lagline with its defaults beside the peers, and OTLP beside a scrape, while every group has members and consumes
+    Live(peers::Options),
     /// Only the peers
-    Peers(other_exporters::Options),
+    Peers(peers::Options),
     /// Only ten times the groups
     Growth,
     /// Only the scrapes
@@ -79,8 +88,10 @@ fn main() {
             other_exporters::run(&kafka, &peers);
             cost_per_position::run(&kafka);
         }
-        Some(Benchmark::Cluster) => reference_cluster::keep(),
+        Some(Benchmark::Cluster { live: false }) => reference_cluster::keep(),
+        Some(Benchmark::Cluster { live: true }) => live_cluster::keep(),
         Some(Benchmark::Compare(options)) => compare::run(&options),
+        Some(Benchmark::Live(peers)) => live_comparison::run(&peers),
         Some(Benchmark::Peers(peers)) => other_exporters::run(&reference_cluster::start(), &peers),
         Some(Benchmark::Growth) => cost_per_position::run(&reference_cluster::start()),
         Some(Benchmark::Scrapes) => scrapes::run(&reference_cluster::start()),

@@ -1,6 +1,6 @@
 //! Measures a million positions on scripted brokers. Every position moves in every cycle.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use lagline_rig::scripted::{Log, Scripted, Shape};
@@ -9,6 +9,8 @@ use lagline_rig::{Collector, Lagline, wait_until};
 use crate::measure::{cycles_alone, cycles_so_far, logged_cycle, millis, scrape};
 
 const CYCLES: usize = 4;
+/// Enough to hold a save of the state.
+const PUSHED_CYCLES: usize = 7;
 
 #[derive(Args)]
 pub struct Options {
@@ -53,24 +55,53 @@ pub fn run(&Options { brokers, topics, partitions, groups, interval }: &Options)
     assert!(last["lag"].as_i64() >= Some(logs.map(|log| log.lag_of(&group)).sum()) && last["lag_seconds"].is_f64());
     drop(lagline);
 
+    measure_pushes(&flags, settled);
+    count_pushed_points(&flags, shape.positions());
+}
+
+/// Almost every Prometheus series is excluded, so that polling the push counters renders no snapshot.
+fn start_pushing(flags: &[String], collector: &Collector, more: &[&str]) -> Lagline {
+    let target = format!("--otlp.endpoint=http://{}", collector.address("http/protobuf"));
+    let own = [&target, "--metrics.names=kminion", "--metrics.exclude=^kminion", "--sizes.interval=0"];
+    let all = Vec::from_iter(flags.iter().map(String::as_str).chain(own).chain(more.iter().copied()));
+    Lagline::start(&all, &[("OTEL_METRIC_EXPORT_TIMEOUT", "170000")])
+}
+
+fn otlp_count(lagline: &Lagline, what: &str) -> f64 {
+    lagline.scrape().one(&format!("lagline_otlp_{what}_total")).unwrap_or(0.0)
+}
+
+fn measure_pushes(flags: &[String], settled: usize) {
+    let collector = Collector::discarding();
+    let lagline = start_pushing(flags, &collector, &[]);
+    _ = logged_cycle(&lagline, settled);
+    let cpu_before = lagline.process.cpu_time();
+    let mut delivery_times = Vec::new();
+    for cycle in settled..settled + PUSHED_CYCLES {
+        let collected_in = logged_cycle(&lagline, cycle)("total_ms=");
+        let (published, pushes) = (Instant::now(), otlp_count(&lagline, "pushes"));
+        while otlp_count(&lagline, "pushes") == pushes {
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        delivery_times.push(collected_in + published.elapsed());
+    }
+    _ = logged_cycle(&lagline, settled + PUSHED_CYCLES);
+    let cpu = millis(lagline.process.cpu_time() - cpu_before) / PUSHED_CYCLES as f64;
+    assert_eq!([otlp_count(&lagline, "failures"), otlp_count(&lagline, "rejected_points")], [0.0; 2]);
+    println!(
+        "With OTLP instead, the last point arrives at most {:.1?} after its cycle began. A cycle and its push take {cpu:.0} ms of CPU, with a peak of {:.0} MB.",
+        delivery_times.iter().max().unwrap(),
+        lagline.process.peak_megabytes()
+    );
+}
+
+/// This Collector writes JSON, which is too slow for every cycle.
+fn count_pushed_points(flags: &[String], positions: usize) {
     let mut collector = Collector::start(Default::default());
-    let target =
-        [format!("--otlp.endpoint=http://{}", collector.address("http/protobuf")), "--otlp.interval=1h".to_owned()];
-    // Almost every Prometheus series is excluded, so that polling the push counters renders no snapshot.
-    let target = [
-        &target[..],
-        &["--metrics.names=kminion", "--metrics.exclude=^kminion", "--sizes.interval=0"].map(str::to_owned)[..],
-    ]
-    .concat();
-    let lagline = Lagline::start(&[&flags[..], &target].concat(), &[("OTEL_METRIC_EXPORT_TIMEOUT", "170000")]);
-    _ = logged_cycle(&lagline, 0);
-    let began = std::time::Instant::now();
-    let pushes = |what| lagline.scrape().one(&format!("lagline_otlp_{what}_total"));
-    wait_until("the push", || pushes("pushes") == Some(1.0));
-    assert_eq!(pushes("failures"), Some(0.0));
-    let took = began.elapsed();
-    let megabytes = lagline.process.peak_megabytes();
+    let lagline = start_pushing(flags, &collector, &["--otlp.interval=1h"]);
+    wait_until("the push", || otlp_count(&lagline, "pushes") == 1.0);
+    assert_eq!(otlp_count(&lagline, "failures"), 0.0);
     let [all, lags] = collector.count_points("kafka.consumer_group.lag");
-    println!("OTLP delivers {all} points, {lags} of them lags, in {took:.0?}, with a peak of {megabytes:.0} MB.");
-    assert_eq!(lags, shape.positions());
+    println!("A push has {all} points, {lags} of them lags.");
+    assert_eq!(lags, positions);
 }

@@ -1,18 +1,15 @@
 //! Measures one collection and one gzip scrape of the same series, by lagline and by other exporters (the peers).
 
-use std::io::Read;
-use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clap::Args;
-use flate2::read::GzDecoder;
 use lagline_rig::traffic::{Producer, Repeating};
-use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape, free_address};
+use lagline_rig::{DelayLine, Kafka, Lagline, Process, Scrape};
 
 use crate::bare_protocol::BareProtocol;
-use crate::measure::{logged_cycle, median_ms, millis, timed};
+use crate::measure::{logged_cycle, median_ms, millis};
+use crate::peers::{KAFKA_EXPORTER, KMINION, Options, Peer, fetch, unzip};
 use crate::reference_cluster;
 
 const SAMPLES: usize = 20;
@@ -21,56 +18,6 @@ const SLOW: Duration = Duration::from_secs(10);
 const BUSY_GROUPS: usize = 25;
 /// The busy groups commit this many offsets behind the end offset, so a smaller lag is understated.
 const BEHIND: i64 = 10;
-
-#[derive(Args)]
-pub struct Options {
-    /// A kafka_exporter binary to compare with
-    #[arg(long, value_name = "PROGRAM")]
-    kafka_exporter: Option<PathBuf>,
-    /// A kminion binary to compare with
-    #[arg(long, value_name = "PROGRAM")]
-    kminion: Option<PathBuf>,
-    /// How long one scrape of a peer may take
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = humantime::parse_duration)]
-    patience: Duration,
-}
-
-struct Peer {
-    name: &'static str,
-    /// The name of the peer's lag metric, and of the label that holds the group id.
-    lag: (&'static str, &'static str),
-    /// The flags that make lagline serve the same series as the peer, and read each of them as often.
-    flags: &'static [&'static str],
-    start: fn(&Path, &str, &str) -> Process,
-}
-
-const KAFKA_EXPORTER: Peer = Peer {
-    name: "kafka_exporter",
-    lag: ("kafka_consumergroup_lag", "consumergroup"),
-    flags: &["--metrics.names=kafka_exporter", "--topic-settings.interval=0", "--cluster-info.interval=0"],
-    start: |program, kafka, address| {
-        Process::start(program, |command| {
-            command.arg(format!("--kafka.server={kafka}")).arg(format!("--web.listen-address={address}"))
-        })
-    },
-};
-
-const KMINION: Peer = Peer {
-    name: "kminion",
-    lag: ("kminion_kafka_consumer_group_topic_partition_lag", "group_id"),
-    flags: &[
-        "--metrics.names=kminion",
-        "--sizes.interval=1ms",
-        "--topic-settings.interval=1ms",
-        "--cluster-info.interval=1ms",
-    ],
-    start: |program, kafka, address| {
-        let (host, port) = address.split_once(':').unwrap();
-        Process::start(program, |command| {
-            command.envs([("KAFKA_BROKERS", kafka), ("EXPORTER_HOST", host), ("EXPORTER_PORT", port)])
-        })
-    },
-};
 
 pub fn run(kafka: &Kafka, options: &Options) {
     println!(
@@ -132,14 +79,6 @@ fn start_traffic(kafka: &Kafka) -> Repeating {
     Repeating::start(step)
 }
 
-/// Scrapes once, and returns the time until the last byte and the body, or `None` on a failure or a timeout.
-fn fetch(address: &str, patience: Duration) -> Option<(Duration, Vec<u8>)> {
-    let request = ureq::get(format!("http://{address}/metrics")).header("accept-encoding", "gzip");
-    let request = request.config().proxy(None).timeout_global(Some(patience)).build();
-    let (time, body) = timed(|| request.call().ok()?.into_body().with_config().read_to_vec().ok());
-    Some((time, body?))
-}
-
 /// The conditions under which one row of the table is measured.
 struct Trial<'a> {
     kafka: &'a Kafka,
@@ -166,8 +105,7 @@ impl Trial<'_> {
         let [requests, bytes, cpu, brokers_cpu] = std::array::from_fn(|index| (after[index] - before[index]) / count);
         let [mut lags, mut negative, mut understated] = [0.0; 3];
         for (_, body) in &samples {
-            let mut text = String::new();
-            GzDecoder::new(&body[..]).read_to_string(&mut text).unwrap();
+            let text = unzip(body);
             let lines = text.split_inclusive('\n').filter(|line| line.starts_with(peer.lag.0));
             for (labels, lag) in Scrape::parse(lines.collect()).all(peer.lag.0, &[]) {
                 let number: usize = labels[peer.lag.1]["service-".len()..].parse().unwrap();
@@ -202,9 +140,7 @@ impl Trial<'_> {
     }
 
     fn measure_peer(&self, program: &Path, patience: Duration) -> Option<String> {
-        let address = free_address();
-        let mut process = (self.peer.start)(program, self.kafka.tap.address(1), &address);
-        process.wait_until_serving(self.peer.name, || TcpStream::connect(&address).is_ok());
+        let (process, address) = self.peer.start(program, self.kafka.tap.address(1));
         let before = self.counts(&process);
         let first = fetch(&address, patience)?;
         if first.0 > SLOW {

@@ -7,7 +7,7 @@ use lagline_rig::{Kafka, KafkaOptions};
 
 use crate::bare_protocol::BareProtocol;
 
-const TOPICS: usize = 1_000;
+pub const TOPICS: usize = 1_000;
 pub const PARTITIONS: usize = 12;
 pub const GROUPS: usize = 1_000;
 const TOPICS_PER_GROUP: usize = 2;

@@ -81,7 +81,9 @@ impl Admin {
             .with_name(text(topic))
             .with_partitions((0..partitions).map(partition).collect());
         let request = ListOffsetsRequest::default().with_replica_id(BrokerId(-1)).with_topics(vec![topic]);
-        self.connection(1).call(9, &request).topics[0].partitions.iter().map(|partition| partition.offset).collect()
+        let mut partitions = self.connection(1).call(9, &request).topics.remove(0).partitions;
+        partitions.sort_by_key(|partition| partition.partition_index);
+        partitions.iter().map(|partition| partition.offset).collect()
     }
 
     /// Creates a topic with the given replicas for each partition. The first replica is the leader.

@@ -32,15 +32,29 @@ pub struct OtlpPoint {
 impl Collector {
     /// `tls` is the receiver's `tls` block, or null.
     pub fn start(tls: Value) -> Self {
-        Self::start_with(tls, None)
+        Self::start_with(tls, |_| {})
     }
 
     /// Starts a Collector that also writes the metrics to Prometheus, with underscores for the dots in their names.
     pub fn forwarding_to(prometheus: &Prometheus) -> Self {
-        Self::start_with(Value::Null, Some(prometheus))
+        Self::start_with(Value::Null, |config| {
+            config["exporters"]["prometheusremotewrite"] = json!({
+                "endpoint": format!("http://{}/api/v1/write", prometheus.address),
+                "translation_strategy": "UnderscoreEscapingWithoutSuffixes",
+            });
+            config["service"]["pipelines"]["metrics"]["exporters"] = json!(["file", "prometheusremotewrite"]);
+        })
     }
 
-    fn start_with(tls: Value, prometheus: Option<&Prometheus>) -> Self {
+    /// Starts a Collector that decodes the metrics and encodes them again, as if to pass them on, and keeps none.
+    pub fn discarding() -> Self {
+        Self::start_with(Value::Null, |config| {
+            config["exporters"]["file/nowhere"] = json!({ "path": "/dev/null", "format": "proto" });
+            config["service"]["pipelines"]["metrics"]["exporters"] = json!(["file/nowhere"]);
+        })
+    }
+
+    fn start_with(tls: Value, adjust: impl FnOnce(&mut Value)) -> Self {
         let grpc = free_address();
         let http = free_address();
         let folder = tempfile::tempdir().unwrap();
@@ -56,13 +70,8 @@ impl Collector {
                 "pipelines": { "metrics": { "receivers": ["otlp"], "exporters": ["file"] }, "logs": { "receivers": ["otlp"], "exporters": ["file/logs"] } },
             },
         });
-        if let Some(prometheus) = prometheus {
-            config["exporters"]["prometheusremotewrite"] = json!({
-                "endpoint": format!("http://{}/api/v1/write", prometheus.address),
-                "translation_strategy": "UnderscoreEscapingWithoutSuffixes",
-            });
-            config["service"]["pipelines"]["metrics"]["exporters"] = json!(["file", "prometheusremotewrite"]);
-        }
+        adjust(&mut config);
+        File::create(folder.path().join("received.jsonl")).unwrap();
         std::fs::write(folder.path().join("config.yaml"), config.to_string()).unwrap();
         let mut process =
             Process::start(cached("bin/otelcol"), |command| command.current_dir(&folder).arg("--config=config.yaml"));

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use lagline_rig::{Lagline, wait_until};
+use lagline_rig::{Lagline, wait_for, wait_until};
 use rdkafka::config::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Message, Offset, TopicPartitionList};
@@ -68,10 +68,9 @@ fn compare(mut cluster: Cluster, plan: Plan, deadline: Duration) -> Vec<Comparis
     }
     cluster.stages.iter().for_each(|stage| stage.end());
 
-    let mut admin = cluster.kafka.admin();
     for stage in &cluster.stages {
         wait_until("the members to leave", || stage.running_members.load(Ordering::Relaxed) == 0);
-        read_backlog(stage, &admin.list_offsets(&stage.name, stage.drill.partitions as i32, -1));
+        read_backlog(stage);
     }
     let scrape = lagline.fresh();
     let comparisons = cluster.stages.iter().map(|stage| {
@@ -107,13 +106,17 @@ fn start_lagline(cluster: &Cluster, deadline: Duration, settings: &Path) -> Lagl
     lagline
 }
 
-/// Reads and commits up to `ends`, as a consumer outside the group that has no trouble.
-fn read_backlog(stage: &Stage, ends: &[i64]) {
+/// Reads and commits the rest of the topic, as a consumer outside the group that has no trouble.
+fn read_backlog(stage: &Stage) {
     let log = stage.commit_log.as_ref().unwrap();
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", &stage.address).set("group.id", &stage.name).set("enable.auto.commit", "false");
     config.set("isolation.level", "read_uncommitted").set("enable.partition.eof", "true");
     let consumer: BaseConsumer = config.create().unwrap();
+    let end_of = |partition| {
+        wait_for("an end offset", || consumer.fetch_watermarks(&stage.name, partition, Duration::from_secs(5)).ok()).1
+    };
+    let ends = Vec::from_iter((0..stage.drill.partitions as i32).map(end_of));
     let mut starts = TopicPartitionList::new();
     for partition in 0..ends.len() as i32 {
         starts.add_partition_offset(&stage.name, partition, Offset::Offset(log.highest_commit(partition))).unwrap();
@@ -134,7 +137,7 @@ fn read_backlog(stage: &Stage, ends: &[i64]) {
         finished >= ends.len()
     });
     // Every partition is committed, since an offset reset may have left the group's commit behind its highest one.
-    for (partition, &end) in (0..).zip(ends) {
+    for (partition, end) in (0..).zip(ends) {
         let commit = uncommitted.entry(partition).or_default();
         *commit = end.max(*commit);
     }
