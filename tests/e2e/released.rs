@@ -40,6 +40,14 @@ fn released_plugins_have_the_same_effects_on_the_released_recording() {
     }
 }
 
+/// The recording has a `kafka:` input, and the plugins were built for version 1.1.0 of the interface.
+#[test]
+fn released_sources_and_counters_have_the_same_effects_on_a_released_recording_with_inputs() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../released/inputs-1");
+    let arguments = "--recording=recording.gz --plugin=mirrormaker.wasm slo.wasm=slo.yaml --expect=effects.expected";
+    assert!(run(&folder, &format!("plugin test {arguments}")).contains("mirrormaker.a"));
+}
+
 #[test]
 fn released_settings_and_state_files_open() {
     for release in releases() {

@@ -4,13 +4,15 @@
 
 use serde::de::DeserializeOwned;
 
+#[cfg(not(target_family = "wasm"))]
+use self::stand_in as lagline;
 #[cfg(target_family = "wasm")]
 use crate::bindings::lagline::plugin::inputs as lagline;
 pub use crate::bindings::lagline::plugin::inputs::{Entry, InputStatus};
 use crate::plugin::Result;
 
-#[cfg(not(target_family = "wasm"))]
-pub(crate) mod lagline {
+#[cfg_attr(target_family = "wasm", allow(dead_code))]
+pub(crate) mod stand_in {
     use std::cell::RefCell;
     use std::collections::BTreeMap;
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

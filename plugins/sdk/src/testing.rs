@@ -22,8 +22,7 @@ use crate::bindings::exports::lagline::plugin::alert::Condition;
 use crate::bindings::lagline::plugin::data::{FiringAlert, Label, Lateness, Status, Table, TextColumn};
 use crate::columns::Source;
 use crate::figures::sample_roll_up;
-#[cfg(not(target_family = "wasm"))]
-pub use crate::inputs::lagline::grant_input;
+pub use crate::inputs::stand_in::grant_input;
 use crate::snapshot::Snapshot;
 
 /// Builds a snapshot. Naming a row creates that row and the rows above it.

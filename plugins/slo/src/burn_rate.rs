@@ -53,7 +53,7 @@ impl History {
             };
             if has_burnt && still_burns {
                 let summary = format!(
-                    "The objective {name} is burning its error budget: in the last {known_minutes} minutes, at least {:.2}% \
+                    "The objective {name} is burning its error budget: in the last {known_minutes} min, at least {:.2}% \
                      of offsets were not committed within {} s, and the target allows {:.2}%",
                     long * 100.0,
                     objective.within.seconds(),
@@ -67,7 +67,7 @@ impl History {
     }
 
     /// The share of offsets that were certainly late. It is `None` if no offset was judged in the window.
-    fn late_share(&self, minute: u64, window_minutes: u64) -> Option<f64> {
+    pub fn late_share(&self, minute: u64, window_minutes: u64) -> Option<f64> {
         let mut sum = Tally::default();
         for (_, &tally) in self.0.range((minute + 1).saturating_sub(window_minutes)..) {
             sum += tally;

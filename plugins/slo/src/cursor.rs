@@ -24,7 +24,7 @@ impl AddAssign for Tally {
 #[derive(Deserialize, Serialize)]
 pub struct Cursor {
     /// The first offset that has not been judged.
-    next: u64,
+    pub next: u64,
     last_commit: u64,
     pub seen_in_minute: u64,
 }

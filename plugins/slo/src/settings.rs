@@ -1,7 +1,9 @@
 //! The plugin's settings. Each error starts with the key that is wrong.
 
 use common::{DurationSetting, OneOrMany, RowKind, Selector, Text};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 const EXAMPLE: &str = "objectives: [{name: orders, match: {group: ^billing$}, within: 30s, target: 99.9}]";
 
@@ -21,7 +23,19 @@ pub struct Objective {
     pub r#match: Selector,
     pub within: DurationSetting,
     /// The percentage of offsets that must be committed in time.
+    #[serde(deserialize_with = "percentage")]
     pub target: f64,
+}
+
+/// People also write `99.9%`, which YAML takes for text.
+fn percentage<'de, D: Deserializer<'de>>(value: D) -> Result<f64, D::Error> {
+    let number = match Value::deserialize(value)? {
+        Value::String(text) => text.trim().trim_end_matches('%').trim_end().parse().ok(),
+        other => other.as_f64(),
+    };
+    // A target such as 0.999 was meant as a fraction.
+    let number = number.filter(|&number| number > 1.0 && number < 100.0);
+    number.ok_or_else(|| D::Error::custom("expected a percentage above 1 and below 100, such as 99.9"))
 }
 
 impl Settings {
@@ -44,10 +58,6 @@ impl Objective {
         }
         if self.within.0.is_zero() {
             return Err("within: expected a time above 0, such as 30s".to_owned());
-        }
-        // A target such as 0.999 was meant as a fraction.
-        if self.target <= 1.0 || self.target >= 100.0 {
-            return Err("target: expected a percentage above 1 and below 100, such as 99.9".to_owned());
         }
         self.r#match.validate(RowKind::Subscription).map_err(|error| format!("match.{error}"))
     }

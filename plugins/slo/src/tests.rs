@@ -45,6 +45,15 @@ fn each_offset_is_judged_once_whether_it_waits_or_is_committed() {
     assert_eq!(run.step(10, 300, 300, ON_TIME), [100.0, 0.0, 0.0], "the overdue offsets do not count again");
 }
 
+/// The file was saved after the first three steps of the test above.
+#[test]
+fn released_state_opens_whole() {
+    let saved = include_bytes!("../../../tests/released/inputs-1/slo.state");
+    let state: BTreeMap<String, Progress> = postcard::from_bytes(saved).unwrap();
+    assert_eq!(Vec::from_iter(state["fresh"].cursors.values().map(|cursor| cursor.next)), [200]);
+    assert_eq!(state["fresh"].history.late_share(1, 60), Some(0.55));
+}
+
 #[test]
 fn a_rewind_or_a_shorter_log_makes_no_offset_certainly_late() {
     let mut run = Run::default();
@@ -75,7 +84,7 @@ fn the_fast_alert_needs_both_windows_and_holds_while_nothing_is_judged() {
 #[test]
 fn an_objective_that_matches_nothing_alerts() {
     let settings =
-        json!({ "objectives": { "name": "a", "match": { "group": "biling" }, "within": "1m", "target": 99 } });
+        json!({ "objectives": { "name": "a", "match": { "group": "biling" }, "within": "1m", "target": "99%" } });
     let mut plugin = configure::<Slo>(&settings.to_string()).unwrap();
     let mut sample = Sample::new();
     sample.position("billing", "orders", 0);

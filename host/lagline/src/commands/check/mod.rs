@@ -106,10 +106,7 @@ async fn check_inputs(settings: &Settings, report: &mut Report) -> anyhow::Resul
     }
     for Input { plugin, name, content, .. } in inputs.current() {
         if let Some(content) = content {
-            report.ok(format!(
-                "the input {name} of plugin {plugin} can be read, and has {} entries",
-                content.entries.len()
-            ));
+            report.ok(format!("the input {name} of plugin {plugin} can be read (entries: {})", content.entries.len()));
         }
     }
     Ok(())

@@ -1,0 +1,1 @@
+objectives: [{name: mirror, within: 3s, target: 99.9}]
