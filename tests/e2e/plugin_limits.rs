@@ -17,8 +17,8 @@ const TABLE_GROWER: &str = r#"(module
     (memory (export "memory") 1)
     (table 1 funcref)
     (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32) i32.const 1024)
-    (func (export "lagline:plugin/setup@1.0.0#configure") (param i32 i32) (result i32) i32.const 0)
-    (func (export "lagline:plugin/filter@1.0.0#cuts") (param i32) (result i32)
+    (func (export "lagline:plugin/setup@1.1.0#configure") (param i32 i32) (result i32) i32.const 0)
+    (func (export "lagline:plugin/filter@1.1.0#cuts") (param i32) (result i32)
         (loop (drop (table.grow (ref.null func) (i32.const 100000))) (br 0))
         unreachable))"#;
 
@@ -56,8 +56,8 @@ fn write_table_grower(path: &Path, version: &str) {
 /// Writes a plugin file from `text`, which is a filter in WebAssembly's text format.
 fn write_plugin(path: &Path, text: &str, version: &str) {
     let mut resolve = wit_parser::Resolve::new();
-    let mut module = wat::parse_str(text.replace("1.0.0", version)).unwrap();
-    let package = resolve.push_str("plugin.wit", &WIT.replace("1.0.0", version)).unwrap();
+    let mut module = wat::parse_str(text.replace("1.1.0", version)).unwrap();
+    let package = resolve.push_str("plugin.wit", &WIT.replace("1.1.0", version)).unwrap();
     let world = resolve.select_world(&[package], Some("filter-plugin")).unwrap();
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
     std::fs::write(path, module).unwrap();
@@ -69,7 +69,7 @@ fn each_misbehaviour_is_logged_and_lag_stays_correct() {
     let groups = [case.group("a", &[4, 1]), case.group("b", &[7, 2])];
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().display();
-    write_table_grower(&scratch.path().join("tables.wasm"), "1.0.0");
+    write_table_grower(&scratch.path().join("tables.wasm"), "1.1.0");
     let mut flags = vec![format!("--plugin={folder}/tables.wasm"), format!("--plugin.cache-dir={folder}")];
     for (misbehaviour, ..) in MISBEHAVIOURS {
         std::os::unix::fs::symlink(unruly(), format!("{folder}/{misbehaviour}.wasm")).unwrap();

@@ -35,11 +35,12 @@ pub fn assert_precise(figures @ [_, uncertainty, truth]: [f64; 3]) {
     assert!(uncertainty <= (truth * 0.02).max(10.0), "{truth} is only known to within {uncertainty}");
 }
 
-/// Starts lagline and scrapes its second cycle. The interval is so long that no third cycle follows.
+/// Starts lagline and scrapes its second cycle. The interval is so long that only lookups bring a cycle forward.
+/// Those on topics that may be tiered can bring a third one, before any scrape has seen the second.
 fn second_cycle(case: &Case, arguments: &[&str]) -> (Lagline, Scrape) {
     let lagline =
         case.lagline(&[&DETAILED, &["--collect.interval=1h", "--time-lag.tolerance=10s"], arguments].concat());
-    let scrape = lagline.scrape_until("the second cycle", |scrape| scrape.one("lagline_cycles_total") == Some(2.0));
+    let scrape = lagline.scrape_until("the second cycle", |scrape| scrape.one("lagline_cycles_total") >= Some(2.0));
     (lagline, scrape)
 }
 

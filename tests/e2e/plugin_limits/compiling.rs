@@ -14,7 +14,7 @@ const RECORDING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/dem
 /// Writes a valid plugin with one function that takes gigabytes of memory to compile.
 fn write_costly_plugin(path: &Path) {
     let calls = "(call_indirect (i32.const 0))".repeat(300_000);
-    super::write_plugin(path, &super::TABLE_GROWER.replace("(loop", &format!("{calls} (loop")), "1.0.0");
+    super::write_plugin(path, &super::TABLE_GROWER.replace("(loop", &format!("{calls} (loop")), "1.1.0");
 }
 
 fn replay(program: &Path, flags: &[&str]) -> Lagline {

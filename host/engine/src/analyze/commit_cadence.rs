@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cycle_times::CycleClock;
 use super::lag_growth::SPANS;
 use super::settings::AnalyzerSettings;
-use crate::model::{Group, Millis, millis};
+use crate::model::{Group, GroupType, Millis, millis};
 
 const GAPS_KEPT: usize = 5;
 /// A window is at least this many times the group's usual gap between commits.
@@ -36,6 +36,8 @@ pub(super) struct GroupWindows {
     pub has_had_members: bool,
     /// The group has a commit on some partition.
     pub has_commits: bool,
+    /// The offsets come from a source plugin, so the group has no members even while it consumes.
+    pub is_external: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -99,6 +101,7 @@ impl CommitCadence {
             has_left_empty_state: was_empty && !self.was_empty,
             has_had_members: self.has_had_members,
             has_commits: group.totals.partial_commit_sum().is_some(),
+            is_external: group.group_type == GroupType::External,
         }
     }
 

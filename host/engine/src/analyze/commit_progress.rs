@@ -167,9 +167,9 @@ impl CommitProgress {
     }
 
     /// Offsets are reset while a group is empty. A job that consumes without members differs from a reset in that it
-    /// commits again and again.
+    /// commits again and again. An external group is always empty, and may store its offsets only once in an hour.
     fn move_may_be_a_reset(&self, windows: &GroupWindows) -> bool {
-        let has_been_empty = windows.was_empty || windows.membership == Membership::Empty;
+        let has_been_empty = !windows.is_external && (windows.was_empty || windows.membership == Membership::Empty);
         has_been_empty && (windows.has_had_members || !self.moved_within(windows.status_window, windows.now))
     }
 

@@ -3,7 +3,7 @@
 use lagline_engine::collect::{ExternalGroup, ExternalGroups, ExternalTopic, LeftOutGroups};
 use lagline_engine::model::GroupType;
 
-use crate::fixtures::{HEALTHY, OrdersCluster, lags};
+use crate::fixtures::{HEALTHY, OrdersCluster, Scenario, lags};
 
 fn group(name: &str, topic: &str, offsets: &[(u32, u64)]) -> ExternalGroup {
     let topics = vec![ExternalTopic { name: topic.into(), offsets: offsets.to_vec() }];
@@ -52,4 +52,19 @@ fn a_source_never_replaces_a_real_group_even_while_its_coordinator_is_down() {
 
     cluster.sim.world().hung.insert(2);
     assert_eq!(lags(&cluster.cycle()), ["billing orders/0=?", "billing orders/1=?"]);
+}
+
+#[test]
+fn a_move_after_a_long_rest_counts_as_consumption() {
+    let mut scenario = Scenario::new();
+    let mut consume_rate_at = |offset| {
+        scenario.append([1.0]);
+        scenario.monitor.collector.external_groups = read(group("a-job", "t", &[(0, offset)]));
+        scenario.cycle().consume_rate
+    };
+    for _ in 0..60 {
+        consume_rate_at(0);
+    }
+    assert_eq!(consume_rate_at(0), Some(0.0));
+    assert!(consume_rate_at(50) > Some(0.0));
 }
