@@ -168,8 +168,9 @@ fn counters_are_deltas_if_the_variable_prefers_them() {
     let scrape = lagline.fresh();
 
     let mut sums = BTreeMap::<String, f64>::new();
+    // A push starts with lagline's own metrics, so the points of earlier cycles have all arrived by then.
     while sums.get("lagline.cycles").copied() <= scrape.one("lagline_cycles_total") {
-        for point in collector.next_push() {
+        for point in collector.next_points() {
             *sums.entry(point.metric).or_default() += point.value;
         }
     }

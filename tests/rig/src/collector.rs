@@ -133,8 +133,13 @@ impl Collector {
         self.received.seek_relative(-(unfinished as i64)).unwrap();
     }
 
+    /// Waits for the next request, and returns its points.
+    pub fn next_points(&mut self) -> Vec<OtlpPoint> {
+        self.next_request().1.iter().flat_map(points).collect()
+    }
+
     /// Returns all the points of the next complete push. A push starts with `lagline.up`, and ends where the next
-    /// starts.
+    /// starts, so the call after this one skips that push.
     pub fn next_push(&mut self) -> Vec<OtlpPoint> {
         let mut push = Vec::new();
         loop {
