@@ -1,6 +1,6 @@
-//! Gives a release build the linker flags that this machine supports.
+//! Chooses the linker flags.
 //!
-//! Merging identical functions makes the binary 1 MB smaller. Packing relocations saves 3 MB, and as much memory.
+//! In a release build, merging identical functions makes the binary 1 MB smaller. Packing relocations saves 3 MB, and as much memory.
 
 use std::env;
 use std::path::Path;
@@ -10,6 +10,13 @@ const FIRST_GLIBC_WITH_PACKED_RELOCATIONS: (u32, u32) = (2, 36);
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=OPENSSL_STATIC");
+    // A build that must need only glibc takes the unwinder from GCC's static library, and not from libgcc_s.
+    if env::var("OPENSSL_STATIC").is_ok_and(|value| value != "0")
+        && env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu"))
+    {
+        println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
+    }
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") && links_with_lld() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
         if glibc_version().is_some_and(|version| version >= FIRST_GLIBC_WITH_PACKED_RELOCATIONS) {

@@ -1,12 +1,17 @@
 //! Tests alerts, from lag on real Kafka to delivery at real receivers.
 
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode};
 use lagline_rig::tap::Action;
 use lagline_rig::traffic::{Pace, Protocol, consume};
-use lagline_rig::{Alertmanager, Collector, Kafka, KafkaOptions, Lagline, free_address, wait_for, wait_until};
-use serde_json::Value;
+use lagline_rig::{
+    Alertmanager, Collector, Kafka, KafkaOptions, Lagline, free_address, issue_certificate, wait_for, wait_until,
+};
+use serde_json::{Value, json};
 
 use crate::plugins::{plugin, unruly};
-use crate::receiver::Receiver;
+use crate::receiver::{Receiver, Server};
 use crate::{Case, awkward_group_ids};
 
 pub const BEHIND: &str = "rules:\n  - {name: Behind, offsets: {above: 5}}\n";
@@ -206,4 +211,51 @@ fn a_failing_receiver_loses_no_alert_and_group_ids_are_escaped() {
         "{log}"
     );
     assert!(log.lines().all(|line| line.starts_with("20")) && !log.contains('\u{1b}'));
+}
+
+#[test]
+fn each_receiver_gets_its_own_token_headers_and_certificates() {
+    let mut case = Case::new("guarded").topic(&[10]);
+    case.group("g", &[4]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    issue_certificate(folder.path(), "server");
+    issue_certificate(folder.path(), "client");
+    let tls = json!({ "tls_server_config": {
+        "cert_file": path("server.pem"), "key_file": path("server.key"),
+        "client_ca_file": path("client-ca.pem"), "client_auth_type": "RequireAndVerifyClientCert",
+    }});
+    let (address, pager) = (free_address(), Receiver::start());
+    let _alertmanager = Alertmanager::start_with(&address, &pager.url, &tls);
+    let accepted = Arc::new(Mutex::new(Vec::new()));
+    let seen = accepted.clone();
+    let webhook = Server::start(axum::routing::post(async move |headers: HeaderMap| {
+        let credentials =
+            ["authorization", "x-team"].map(|name| headers.get(name).map(|value| value.to_str().unwrap()));
+        if credentials[0] == Some("Bearer expired") {
+            return StatusCode::UNAUTHORIZED;
+        }
+        seen.lock().unwrap().push(format!("{credentials:?}"));
+        StatusCode::OK
+    }));
+
+    std::fs::write(path("token"), "expired\n").unwrap();
+    let settings = format!(
+        "alerts:
+  alertmanager: https://{address}
+  webhook: [{0}, {0}]
+  bearer-token-file: {{webhook-2: token}}
+  header: {{webhook-2: {{X-Team: a=b}}}}
+  tls: {{ca-file: alertmanager=server-ca.pem, cert-file: alertmanager=client.pem, key-file: alertmanager=client.key}}",
+        webhook.url
+    );
+    std::fs::write(path("lagline.yaml"), settings).unwrap();
+    let alert = plugin("alert", BEHIND);
+    let lagline = case.lagline(&[&alert.0, "--config", &path("lagline.yaml")]);
+    pager.expect("Behind", &["firing"]);
+    lagline.wait_for_log("webhook-2: the receiver responded with 401");
+    std::fs::write(path("token"), "renewed\n").unwrap();
+    wait_until("both webhooks", || accepted.lock().unwrap().len() >= 2);
+    accepted.lock().unwrap().sort();
+    assert_eq!(*accepted.lock().unwrap(), ["[None, None]", r#"[Some("Bearer renewed"), Some("a=b")]"#]);
 }

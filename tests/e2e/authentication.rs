@@ -215,7 +215,17 @@ fn kerberos_authenticates_with_a_keytab_a_password_or_the_ticket_cache() {
     // kafka_exporter's Helm chart passes the flags in this form.
     let helm = ["--sasl.service-name=kafka", "--sasl.realm=RIG.TEST", &keytab];
     let as_robot = ["--sasl.username=robot", "--sasl.password=", "--sasl.kerberos-auth-type=keytabAuth"];
-    secured.expect_lag(&start_lagline(&[helm, as_robot].concat()));
+    secured.expect_lag(&start_lagline(&[&helm[..], &as_robot, &[CLIENTS[1]]].concat()));
+    let native = start_lagline(&[&helm[..], &as_robot, &["--sizes.interval=1m"]].concat());
+    secured.expect_lag(&native);
+    native.scrape_until("a size, which only the native client reads", |scrape| {
+        scrape.get("lagline_topic_size_bytes", &[("topic", "kerberos")]) > Some(0.0)
+    });
+    let before = sasl_handshakes(&native);
+    wait_until("four more sessions", || sasl_handshakes(&native) >= before + 4.0);
+    assert_eq!(native.fresh().one("lagline_cycle_failures_total"), Some(0.0));
+    start_lagline(&[&as_robot[..], &[&keytab, "--sasl.service-name=other"]].concat())
+        .wait_for_log("not found in Kerberos database");
     let as_alice = |password: &str| {
         let own =
             ["--sasl.username=alice", &format!("--sasl.password={password}"), "--sasl.kerberos-auth-type=userAuth"];

@@ -65,7 +65,7 @@ fn sizes_equal_kafka_log_dirs_and_a_stopped_broker_affects_only_its_own_metrics(
     let settings = [("topic", "facts"), ("cleanup_policy", "delete"), ("segment_bytes", "2000000")];
     assert_eq!(scrape.get("lagline_topic_info", &settings), Some(1.0));
     assert_eq!(
-        scrape.get("lagline_cluster_info", &[("kafka_version", "4.2"), ("cluster_id", &case.admin.cluster_id())]),
+        scrape.get("lagline_cluster_info", &[("kafka_version", "4.4"), ("cluster_id", &case.admin.cluster_id())]),
         Some(1.0)
     );
     assert_eq!(

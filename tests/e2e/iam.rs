@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+use axum::http::HeaderMap;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hmac::{Hmac, Mac};
 use kafka_protocol::messages::{
@@ -74,25 +75,72 @@ fn check(message: &str) -> String {
     key.to_owned()
 }
 
+/// Returns the SASL messages that the tap receives.
+fn accept_any_token(case: &Case) -> Arc<Mutex<Vec<String>>> {
+    let messages = Arc::new(Mutex::new(Vec::<String>::new()));
+    let seen = messages.clone();
+    case.tap.rule(move |request| match (request.api, seen.clone()) {
+        (ApiKey::SaslHandshake, _) => Action::respond(request, |_: SaslHandshakeRequest| {
+            SaslHandshakeResponse::default().with_mechanisms(vec![text("OAUTHBEARER")])
+        }),
+        (ApiKey::SaslAuthenticate, seen) => Action::respond(request, move |authenticate: SaslAuthenticateRequest| {
+            seen.lock().unwrap().push(String::from_utf8(authenticate.auth_bytes.to_vec()).unwrap());
+            SaslAuthenticateResponse::default().with_session_lifetime_ms(2_000)
+        }),
+        _ => Action::Pass,
+    });
+    messages
+}
+
+#[test]
+fn msks_client_properties_sign_with_the_profile_and_role_that_they_name() {
+    let mut case = Case::new("iam-file").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let messages = accept_any_token(&case);
+    let sts = Server::start(axum::routing::post(async |headers: HeaderMap, body: String| {
+        assert!(headers["authorization"].to_str().unwrap().contains("Credential=PROFILE/"));
+        assert!(body.contains("role%2Fmonitor") && body.contains("ExternalId=ours"), "{body}");
+        "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLE</AccessKeyId>\
+         <SecretAccessKey>secret-ROLE</SecretAccessKey><SessionToken>session+/=ROLE</SessionToken>\
+         <Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>"
+    }));
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, content: &str| {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        folder.path().join(name).display().to_string()
+    };
+    let profile =
+        "[prod]\naws_access_key_id=PROFILE\naws_secret_access_key=secret-PROFILE\naws_session_token=session+/=PROFILE";
+    let environment = [
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("AWS_ENDPOINT_URL", &sts.url),
+        ("AWS_CONFIG_FILE", "/dev/null"),
+        ("AWS_SHARED_CREDENTIALS_FILE", &write("credentials", profile)),
+        ("AWS_ACCESS_KEY_ID", "OTHER"),
+        ("AWS_SECRET_ACCESS_KEY", "other"),
+        ("AWS_REGION", "eu-west-1"),
+    ];
+    let role = r#"awsRoleArn="arn:aws:iam::123456789012:role/monitor" awsRoleExternalId="ours""#;
+    for (options, key) in [("", "PROFILE"), (role, "ROLE")] {
+        let properties = format!(
+            "security.protocol = SASL_PLAINTEXT\nsasl.mechanism = AWS_MSK_IAM
+            sasl.jaas.config = software.amazon.msk.auth.iam.IAMLoginModule required awsProfileName=\"prod\" {options};
+            sasl.client.callback.handler.class = software.amazon.msk.auth.iam.IAMClientCallbackHandler"
+        );
+        let flags =
+            ["--command-config", &write("client.properties", &properties), "--sasl.oauthbearer-extensions=pool=p-1"];
+        let lagline = case.lagline_with(&flags, &environment);
+        lagline.scrape_until("the lag", |scrape| scrape.lags(&group) == [Some(6.0)]);
+        assert_eq!(check(messages.lock().unwrap().last().unwrap()), key);
+    }
+}
+
 #[test]
 fn iam_tokens_follow_signature_version_4_and_use_renewed_credentials() {
     for (name, client) in ["iam-native", "iam-librdkafka"].into_iter().zip(CLIENTS) {
         let mut case = Case::new(name).topic(&[10]);
         let group = case.group("g", &[4]);
-        let messages = Arc::new(Mutex::new(Vec::<String>::new()));
-        let seen = messages.clone();
-        case.tap.rule(move |request| match (request.api, seen.clone()) {
-            (ApiKey::SaslHandshake, _) => Action::respond(request, |_: SaslHandshakeRequest| {
-                SaslHandshakeResponse::default().with_mechanisms(vec![text("OAUTHBEARER")])
-            }),
-            (ApiKey::SaslAuthenticate, seen) => {
-                Action::respond(request, move |authenticate: SaslAuthenticateRequest| {
-                    seen.lock().unwrap().push(String::from_utf8(authenticate.auth_bytes.to_vec()).unwrap());
-                    SaslAuthenticateResponse::default().with_session_lifetime_ms(2_000)
-                })
-            }
-            _ => Action::Pass,
-        });
+        let messages = accept_any_token(&case);
         let issued = Arc::new(AtomicU32::new(0));
         let credentials = Server::start(axum::routing::get(async move || {
             let key = format!("KEY{}", issued.fetch_add(1, Ordering::Relaxed));

@@ -8,7 +8,7 @@ use lagline_rig::{Kafka, KafkaOptions, Scrape};
 
 use crate::{Case, SHARED};
 
-const TOOL: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
+pub const TOOL: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
 
 /// The committed offset, end offset and lag, by group, topic and partition.
 type Table = BTreeMap<[String; 3], [f64; 3]>;
@@ -98,7 +98,7 @@ fn count(case: &Case, api: ApiKey) -> usize {
 }
 
 #[test]
-fn lag_equals_kafka_consumer_groups_on_kafka_4_2() {
+fn lag_equals_kafka_consumer_groups_on_kafka_4_4() {
     let case = compare_with_tool(&SHARED, TOOL, &[Protocol::Classic, Protocol::Consumer]);
     assert_eq!(count(&case, ApiKey::DescribeCluster), 1);
 }

@@ -79,7 +79,7 @@ fn the_series_equal_kminions_except_for_the_listed_differences() {
         [only('-', &theirs, &ours), only('+', &ours, &theirs)].concat(),
         [
             "-cluster_info{broker_count=2,cluster_id=bGFnbGluZS1yaWctMDAwMQ,cluster_version=at least v4.1,*} 1",
-            "+cluster_info{broker_count=2,cluster_id=bGFnbGluZS1yaWctMDAwMQ,cluster_version=v4.2,*} 1",
+            "+cluster_info{broker_count=2,cluster_id=bGFnbGluZS1yaWctMDAwMQ,cluster_version=v4.4,*} 1",
             "+consumer_group_info{*,group_id=mini-848,protocol=uniform,protocol_type=consumer,state=Stable} 1",
             "+consumer_group_members{group_id=mini-848} 1",
             "+consumer_group_topic_assigned_partitions{group_id=mini-848,topic_name=mini} 2",

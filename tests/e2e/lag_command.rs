@@ -14,7 +14,7 @@ pub fn arguments(case: &Case, more: &[&str]) -> Vec<String> {
         format!("--group.filter=^{}-", case.name),
         format!("--topic.filter=^{}$", case.name),
     ];
-    let usual = ["lag", "--collect.interval=200ms", "--kafka.timeout=90s"];
+    let usual = ["lag", "--collect.interval=200ms", "--rate.window=6s", "--kafka.timeout=90s"];
     usual
         .iter()
         .map(|argument| argument.to_string())
@@ -47,6 +47,7 @@ fn lag_shows_groups_instances_and_partitions_and_escapes_their_names() {
     let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace())));
     assert_eq!((status, &*warnings, rows.len()), (0, "", 1 + ids.len()), "{table}");
     assert!(rows[1][..5] == [&*group, "classic", "Stable", "1", "21"] && rows[1][5].ends_with('s'), "{table}");
+    assert!(rows[0][6..8] == ["PRODUCED/S", "CONSUMED/S"] && rows[1][6..8] == ["0", "0"], "{table}");
     assert!(table.contains(r"tab\t\r\u{1b}[31m") && !table.replace('\n', "").contains(char::is_control));
 
     let (_, table, _) = run(&arguments(&case, &[&group]));
@@ -64,6 +65,28 @@ fn lag_shows_groups_instances_and_partitions_and_escapes_their_names() {
     wait_until("three lines", || watching.log().matches("\"lag\":21").count() > 9);
     watching.signal("INT");
     assert!(watching.wait().success());
+}
+
+#[test]
+fn lag_measures_the_rates_unless_it_is_told_to_be_quick() {
+    let mut case = Case::new("pace").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let rates = |flags: &[&str]| {
+        let (_, table, _) =
+            run(&[&["lag", &group, "--kafka.timeout=90s", "--kafka.server", &case.direct], flags].concat());
+        let row = Vec::from_iter(table.lines().nth(1).unwrap().split_whitespace());
+        [row[6].parse::<f64>().ok(), row[7].parse().ok()]
+    };
+    let measured = std::thread::scope(|scope| {
+        let command = scope.spawn(|| rates(&[]));
+        wait_until("the table", || {
+            case.produce(&[50]);
+            command.is_finished()
+        });
+        command.join().unwrap()
+    });
+    assert!(measured[0] > Some(0.0) && measured[1] == Some(0.0), "{measured:?}");
+    assert_eq!(rates(&["--quick", "--rate.window=1h"]), [None, None]);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod api;
 mod authentication;
 mod browser;
 mod causes;
+mod client_properties;
 mod clients;
 mod cluster_metrics;
 mod clusters;
@@ -55,6 +56,8 @@ mod state_folder;
 mod status;
 mod tiered_storage;
 mod time_lag;
+mod tls_certificates;
+mod tls_server;
 mod trend;
 mod verdicts;
 
@@ -78,7 +81,7 @@ struct Case {
 }
 
 impl Case {
-    /// Creates a case on the shared cluster, which is Kafka 4.2 with three brokers.
+    /// Creates a case on the shared cluster, which is Kafka 4.4 with three brokers.
     fn new(name: &'static str) -> Self {
         Self::on(&SHARED, name)
     }

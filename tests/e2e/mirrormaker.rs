@@ -35,7 +35,7 @@ fn lag_is_right_while_mirrormaker_runs_is_killed_and_resumes() {
     let properties = write(
         "mm2.properties",
         format!(
-            "clusters=a,b\na.bootstrap.servers={a}\nb.bootstrap.servers={b}\na->b.enabled=true\na->b.topics=mirrored
+            "clusters=a,b\na.bootstrap.servers={a}\nb.bootstrap.servers={b}\na->b.enabled=true\na->b.topics=mirrored.*
             b->a.emit.heartbeats.enabled=false\nreplication.factor=1\noffset.storage.replication.factor=1
             config.storage.replication.factor=1\nstatus.storage.replication.factor=1\noffset.storage.partitions=3
             checkpoints.topic.replication.factor=1\nheartbeats.topic.replication.factor=1
@@ -55,7 +55,7 @@ rate: {{window: 3s}}
 clusters:
   - name: a
     kafka.server: '{a}'
-    plugins: [mirrormaker, alert]
+    plugins: [mirrormaker: {{topics: 'mirrored.*'}}, alert]
     plugin.input: {{mirrormaker: {{offsets: 'kafka:b/mm2-offsets.a.internal'}}}}
     plugin.input-interval: 500ms
   - name: b
@@ -101,6 +101,10 @@ clusters:
     let lagline = start_lagline();
     wait_for_lags(&lagline, [1_000.0, 500.0, 45.0]);
     assert_eq!(firing(&lagline), ["KafkaConsumerStuck"]);
+    // MirrorMaker has stored nothing for a topic that is created while it is down.
+    let _late = Case::on(&source, "mirrored-late").topic(&[7]);
+    let late = [("consumergroup", GROUP), ("topic", "mirrored-late")];
+    lagline.scrape_until("the new topic's lag", |scrape| scrape.get("kafka_consumergroup_lag", &late) == Some(7.0));
 
     let gate = ["lag", GROUP, &config, "--cluster=a", "--max-lag=0"];
     let (status, table, _) = run(&gate);
@@ -109,6 +113,7 @@ clusters:
     let _mirrormaker = start_mirrormaker();
     assert!(cutover.wait().success(), "{}", cutover.log());
     assert_eq!(copied(), [1_120, 550, 45]);
-    wait_for_lags(&lagline, [0.0; 3]);
+    assert_eq!(target.admin().list_offsets("a.mirrored-late", 1, -1), [7]);
+    lagline.scrape_until("no lag", |scrape| scrape.of_group("lagline_group_lag_offsets", GROUP) == Some(0.0));
     wait_until("the alert to resolve", || firing(&lagline).is_empty());
 }

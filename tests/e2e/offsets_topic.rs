@@ -82,8 +82,8 @@ fn both_sources_agree(version: &'static str) {
 }
 
 #[test]
-fn both_sources_agree_on_kafka_4_2() {
-    both_sources_agree("4.2.0");
+fn both_sources_agree_on_kafka_4_4() {
+    both_sources_agree("4.4.0");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use lagline_rig::{Lagline, Scrape, wait_until};
 use serde_json::json;
 
 use crate::lag_command::{arguments, run};
+use crate::plugins::plugin;
 use crate::receiver::Server;
 use crate::restarts::{start_at_home, stop};
 use crate::{Case, group_with_status};
@@ -125,11 +126,9 @@ fn a_source_that_fails_makes_its_group_unknown_and_never_replaces_a_real_group()
     store_offset(&case, Some(r#"{"offset": 39}"#));
     let folder = tempfile::tempdir().unwrap();
     let recording = folder.path().join("recording.gz").display().to_string();
-    let plugin = [
-        "--plugin=mirrormaker",
-        "--plugin.input=mirrormaker=offsets=kafka:outside-offsets",
-        "--plugin.input-interval=200ms",
-    ];
+    let mirrormaker = plugin("mirrormaker", "topics: outside");
+    let plugin =
+        [&mirrormaker.0, "--plugin.input=mirrormaker=offsets=kafka:outside-offsets", "--plugin.input-interval=200ms"];
     let external = "mirrormaker.a";
     let watches = r"--group.filter=^outside-|^mirrormaker\.a$";
 
@@ -148,7 +147,7 @@ fn a_source_that_fails_makes_its_group_unknown_and_never_replaces_a_real_group()
         store_offset(&case, Some(r#"{"offset": 39}"#));
         lagline.scrape_until("the lag", |scrape| scrape.lags(external) == [Some(60.0)]);
         stop(lagline, "TERM");
-        let (status, effects, errors) = run(&["plugin", "test", "mirrormaker", "--recording", &recording]);
+        let (status, effects, errors) = run(&["plugin", "test", &mirrormaker.0, "--recording", &recording]);
         assert!(
             effects.contains(external) || errors.contains("a value holds no offset"),
             "{status} {effects} {errors}"
@@ -157,8 +156,21 @@ fn a_source_that_fails_makes_its_group_unknown_and_never_replaces_a_real_group()
     }
 
     // An input that cannot be read must not let a cutover pass.
-    let missing =
-        ["--plugin=mirrormaker", "--plugin.input=mirrormaker=offsets=kafka:outside-missing", "--max-lag=1000"];
+    let missing = [&mirrormaker.0, "--plugin.input=mirrormaker=offsets=kafka:outside-missing", "--max-lag=1000"];
     let (status, _, errors) = run(&arguments(&case, &missing));
     assert!(status == 3 && errors.contains("input offsets"), "{status} {errors}");
+}
+
+#[test]
+fn a_source_that_is_granted_to_every_cluster_gives_no_lag() {
+    let mut case = Case::new("everywhere").topic(&[100]);
+    case.admin.create_topics(&["everywhere-offsets"], 1);
+    store_offset(&case, Some(r#"{"offset": 9}"#));
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let shared =
+        "plugins: [mirrormaker: {topics: everywhere}]\nplugin.input: mirrormaker=offsets=kafka:b/everywhere-offsets";
+    std::fs::write(&config, format!("{shared}\nclusters: [name: a, name: b]")).unwrap();
+    let config = format!("--config={}", config.path().display());
+    let (status, table, errors) = run(&arguments(&case, &["mirrormaker.a", &config, "--cluster=a", "--max-lag=1000"]));
+    assert!(status != 0 && !table.contains("90") && errors.contains("granted to every cluster"), "{status} {errors}");
 }

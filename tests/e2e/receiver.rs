@@ -18,7 +18,14 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/secret-token", listener.local_addr().unwrap());
-        runtime.spawn(axum::serve(listener, axum::Router::new().route("/secret-token", route)).into_future());
+        // The AWS SDK adds a slash to the URL that it is given.
+        runtime.spawn(
+            axum::serve(
+                listener,
+                axum::Router::new().route("/secret-token", route.clone()).route("/secret-token/", route),
+            )
+            .into_future(),
+        );
         Self { url, _runtime: runtime }
     }
 }

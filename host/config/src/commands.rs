@@ -127,6 +127,9 @@ pub struct Lag {
     /// Print the API's JSON instead of a table, on one line for each refresh
     #[arg(long)]
     pub json: bool,
+    /// Print the table as soon as the lag is known, instead of first measuring the rates for about 10 s
+    #[arg(long)]
+    pub quick: bool,
     /// Fail if a group's lag is more than this many offsets
     #[arg(long, value_name = "OFFSETS", group = "limit")]
     pub max_lag: Option<u64>,

@@ -3,16 +3,20 @@
 //! - `settings` and `outputs` define each setting once, as a field with a clap attribute, and build the other crates'
 //!   settings from those fields. `commands` defines the subcommands. `values` has the types and parsers of values.
 //! - `layers` reads and validates each source of values, and `load` merges them for each cluster.
+//! - `client_properties` translates a Kafka client's properties file into one more layer.
 //! - `compat` holds what exists only for other exporters' command lines and variables.
 //! - `plugin_files` reads plugins' Wasm and settings, and `yaml` parses every YAML file.
 
+mod client_properties;
 mod cluster;
 mod commands;
 mod compat;
+mod credentials;
 mod diagnostics;
 mod headings;
 mod layers;
 mod load;
+mod origins;
 mod otlp_variables;
 mod outputs;
 mod plugin_files;

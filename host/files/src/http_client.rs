@@ -2,11 +2,24 @@
 
 use std::error::Error;
 
+use crate::pems::Pems;
+
 pub fn client_builder(uses_tls: bool) -> reqwest::ClientBuilder {
     // Following a redirect would send the headers and the body to another host.
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     // Plain HTTP must work in a container image that has no root certificates.
     if uses_tls { builder } else { builder.tls_certs_only([]) }
+}
+
+/// Builds a client that trusts only the CA certificates in `pems`, if it has any, and presents its client certificate.
+pub fn build_with_certificates(mut builder: reqwest::ClientBuilder, pems: &Pems) -> reqwest::Result<reqwest::Client> {
+    if let Some(ca) = &pems.ca {
+        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
+    }
+    if let Some((certificate, key)) = &pems.identity {
+        builder = builder.identity(reqwest::Identity::from_pem(format!("{certificate}\n{key}").as_bytes())?);
+    }
+    builder.build()
 }
 
 /// Like [`causes`], but leaves out the outermost error, which quotes the URL.

@@ -4,8 +4,14 @@
 
 mod duration;
 pub mod http_client;
+mod jks;
+mod key_store;
+mod key_store_error;
 mod named_file;
+mod pem;
+mod pems;
 mod read;
+mod reloading_client;
 mod secret;
 mod tls_files;
 mod tls_reload;
@@ -13,8 +19,11 @@ mod warning_log;
 
 pub use self::duration::parse_duration;
 pub use self::named_file::{FileError, NamedFile};
+pub use self::pem::encode_certificates;
+pub use self::pems::Pems;
 pub use self::read::{read_bounded, read_text};
+pub use self::reloading_client::reloading_client;
 pub use self::secret::Secret;
-pub use self::tls_files::{Pems, TlsFiles};
+pub use self::tls_files::{Password, TlsFiles, TlsInput};
 pub use self::tls_reload::Reloading;
 pub use self::warning_log::WarningLog;

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::named_file::FileError;
-use crate::tls_files::{Pems, TlsFiles};
+use crate::pems::Pems;
+use crate::tls_files::{Contents, TlsFiles};
 use crate::warning_log::WarningLog;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
@@ -20,7 +21,9 @@ pub struct Reloading<T> {
 }
 
 struct State<T> {
-    pems: Pems,
+    contents: Contents,
+    /// Why `contents` could not be used.
+    error: Option<FileError>,
     value: Arc<T>,
     checked_at: Instant,
     warnings: WarningLog,
@@ -31,10 +34,10 @@ impl<T> Reloading<T> {
         files: TlsFiles,
         build: impl Fn(&Pems) -> Result<T, FileError> + Send + Sync + 'static,
     ) -> Result<Self, FileError> {
-        let pems = files.read()?;
-        let value = Arc::new(build(&pems)?);
+        let contents = files.load()?;
+        let value = Arc::new(build(&contents.decode()?)?);
         let warnings = WarningLog::new("the certificate files are valid again");
-        let state = State { pems, value, checked_at: Instant::now(), warnings };
+        let state = State { contents, error: None, value, checked_at: Instant::now(), warnings };
         Ok(Self { files, build: Box::new(build), state: Mutex::new(state) })
     }
 
@@ -50,12 +53,17 @@ impl<T> Reloading<T> {
     }
 
     fn reload_if_changed(&self, state: &mut State<T>) -> Result<(), FileError> {
-        let pems = self.files.read()?;
-        if pems != state.pems {
-            state.value = Arc::new((self.build)(&pems)?);
-            state.pems = pems;
-            tracing::info!("certificates reloaded");
+        let contents = self.files.load()?;
+        if contents != state.contents {
+            match contents.decode().and_then(|pems| (self.build)(&pems)) {
+                Ok(value) => {
+                    (state.value, state.error) = (Arc::new(value), None);
+                    tracing::info!("certificates reloaded");
+                }
+                Err(error) => state.error = Some(error),
+            }
+            state.contents = contents;
         }
-        Ok(())
+        state.error.clone().map_or(Ok(()), Err)
     }
 }

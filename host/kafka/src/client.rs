@@ -74,3 +74,8 @@ pub async fn list_brokers(
 pub fn check_librdkafka_settings(settings: &Settings) -> Result<(), KafkaError> {
     librdkafka::check_settings(settings)
 }
+
+/// Checks that librdkafka knows a property and accepts its value.
+pub fn check_librdkafka_property(key: &str, value: &str) -> Result<(), KafkaError> {
+    librdkafka::check_property(key, value)
+}

@@ -20,7 +20,7 @@ mod topic_table;
 
 pub use self::address::{Address, InvalidAddress};
 pub use self::background::KafkaBackgroundClient;
-pub use self::client::{Client, check_librdkafka_settings, list_brokers};
+pub use self::client::{Client, check_librdkafka_property, check_librdkafka_settings, list_brokers};
 pub use self::environment_and_exit::exit;
 pub use self::settings::{ClientKind, Settings, Traffic};
 pub use self::topic_table::{TopicTable, TopicTableError};

@@ -36,11 +36,15 @@ fn advice_for(cause: Cause) -> Option<&'static str> {
         Cause::TlsNotOffered => "if this listener is plaintext, leave out --tls.enabled",
         Cause::UntrustedCertificate => "give the authority's certificate in --tls.ca-file",
         Cause::CertificateNameMismatch => "connect by a name in the broker's certificate, or set --tls.server-name",
+        Cause::CertificateHasNoName => {
+            "issue the certificate again with the broker's name, or add --tls.insecure-skip-name-check"
+        }
+        Cause::NoCommonTlsVersion => "enable TLS 1.2 or 1.3 on the broker, and check --tls.versions",
         Cause::ClientCertificateRejected => {
             "if the broker requires a client certificate, check --tls.cert-file and --tls.key-file"
         }
         Cause::ServerNameUnsupported => {
-            "leave out --tls.server-name, or accept any name with -X ssl.endpoint.identification.algorithm=none"
+            "leave out --tls.server-name, or accept any name with --tls.insecure-skip-name-check"
         }
 
         Cause::SaslRequired => "if this listener has SASL, add --sasl.enabled",
@@ -57,7 +61,6 @@ fn advice_for(cause: Cause) -> Option<&'static str> {
         }
 
         Cause::NeedsNativeClient => "use --kafka.client=native",
-        Cause::NeedsLibrdkafka => "use --kafka.client=librdkafka",
         Cause::InvalidLibrdkafkaProperty => "check the -X properties",
         Cause::SeeDebugLog => "see --log.level=debug",
 

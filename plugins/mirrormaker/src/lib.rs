@@ -10,26 +10,35 @@ use common::{OneOrMany, Text};
 use lagline_plugin::{ExternalGroup, Plugin, Result, Snapshot, inputs};
 use serde::Deserialize;
 
-use self::stored_offset::StoredOffset;
+use self::stored_offset::{Heartbeat, StoredOffset};
 
 /// A group's name leaves out these usual names.
 const USUAL_CONNECTOR: &str = "MirrorSourceConnector";
 const USUAL_INPUT: &str = "offsets";
 const HOW_TO_GRANT: &str = "--plugin.input=mirrormaker=offsets=kafka:mm2-offsets.SOURCE_ALIAS.internal";
+/// MirrorMaker's default for `topics.exclude`.
+const DEFAULT_EXCLUDED: &str = r"mm2.*\.internal, .*\.replica, __.*";
+/// MirrorMaker never copies these, whatever its settings.
+const INTERNAL_TOPICS: &str = r"__.*, \..*, mm2.*\.internal, .*\.checkpoints\.internal";
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "the keys `cluster` and `topics`")]
+#[serde(deny_unknown_fields, expecting = "the keys `topics`, `exclude` and `cluster`")]
 struct Settings {
-    /// MirrorMaker's alias for the cluster that lagline watches.
-    cluster: Option<Text>,
-    /// The topics that must be mirrored. MirrorMaker stores nothing for a topic until it has copied a record of it.
+    /// MirrorMaker's `topics`. It stores nothing for a topic until it has copied a record of it, so its offsets do not
+    /// show which topics it should copy.
     #[serde(default)]
     topics: OneOrMany<Text>,
+    /// MirrorMaker's `topics.exclude`.
+    exclude: Option<OneOrMany<Text>>,
+    /// MirrorMaker's alias for the cluster that lagline watches.
+    cluster: Option<Text>,
 }
 
 struct MirrorMaker {
     alias: Option<String>,
-    topics: Vec<String>,
+    /// Regular expressions with commas between them, as in MirrorMaker's settings.
+    included: String,
+    excluded: String,
 }
 
 /// The next offset to copy, by topic and partition.
@@ -40,11 +49,16 @@ lagline_plugin::export!(MirrorMaker);
 impl Plugin for MirrorMaker {
     type Settings = Settings;
 
-    fn new(Settings { cluster, topics }: Settings) -> Result<Self> {
-        if cluster.is_none() && !topics.0.is_empty() {
-            return Err("cluster: missing, but `topics` needs MirrorMaker's alias for the source cluster".into());
+    fn new(Settings { topics, exclude, cluster }: Settings) -> Result<Self> {
+        let join = |list: OneOrMany<Text>| Vec::from_iter(list.0.into_iter().map(|text| text.0)).join(",");
+        let included = join(topics);
+        if included.trim().is_empty() {
+            return Err("topics: missing: give MirrorMaker's own `topics`, or `.*` if it has none, so that a topic \
+                that it has never copied shows as behind"
+                .into());
         }
-        Ok(Self { alias: cluster.map(|alias| alias.0), topics: topics.0.into_iter().map(|topic| topic.0).collect() })
+        let excluded = exclude.map_or(DEFAULT_EXCLUDED.to_owned(), join);
+        Ok(Self { alias: cluster.map(|alias| alias.0), included, excluded })
     }
 
     fn source(&mut self) -> Result<Vec<ExternalGroup>> {
@@ -67,34 +81,43 @@ impl Plugin for MirrorMaker {
 
 impl MirrorMaker {
     fn groups_in(&self, input: &str) -> Result<Vec<ExternalGroup>> {
-        let mut stored = Vec::new();
+        let (mut stored, mut heartbeats) = (Vec::new(), Vec::new());
         for entry in inputs::read(input)? {
             stored.extend(StoredOffset::parse(&entry)?);
+            heartbeats.extend(Heartbeat::parse(&entry));
         }
-        let Some(alias) = self.alias_among(&stored)? else { return Ok(Vec::new()) };
+        let Some(alias) = self.alias_among(&stored, &heartbeats)? else { return Ok(Vec::new()) };
 
         let mut connectors = BTreeMap::<&str, Offsets>::new();
         for offset in stored.iter().filter(|offset| offset.alias == alias) {
             let partitions = connectors.entry(&offset.connector).or_default().entry(offset.topic.clone()).or_default();
             partitions.insert(offset.partition, offset.next);
         }
-        for topic in &self.topics {
-            if !connectors.values().any(|offsets| offsets.contains_key(topic)) {
-                let only_connector = connectors.keys().next().copied().filter(|_| connectors.len() == 1);
-                let offsets = connectors.entry(only_connector.unwrap_or(USUAL_CONNECTOR)).or_default();
-                offsets.insert(topic.clone(), BTreeMap::new());
-            }
+        let mut excluded = format!("{},{INTERNAL_TOPICS}", self.excluded);
+        // MirrorMaker does not copy a topic back to the cluster that it came from.
+        for heartbeat in heartbeats.iter().filter(|heartbeat| heartbeat.source_cluster_alias == alias) {
+            excluded += &format!(r",{}\..*", literal(&heartbeat.target_cluster_alias));
         }
+        // The topics that no connector has copied yet go to the only connector, or else to the usual one.
+        let only_connector = connectors.keys().next().copied().filter(|_| connectors.len() == 1);
+        let responsible = only_connector.unwrap_or(USUAL_CONNECTOR);
+        for (_, offsets) in connectors.iter().filter(|(connector, _)| **connector != responsible) {
+            excluded.extend(offsets.keys().map(|topic| format!(",{}", literal(topic))));
+        }
+        let offsets = connectors.entry(responsible).or_default();
+        offsets.insert(whole_names(&self.included), BTreeMap::new());
+        offsets.insert(format!("!{}", whole_names(&excluded)), BTreeMap::new());
         Ok(connectors.into_iter().map(|(connector, offsets)| group(alias, connector, input, offsets)).collect())
     }
 
     /// Offsets from another cluster would give a wrong lag on topics of the same name, so the alias must be certain.
-    fn alias_among<'a>(&'a self, stored: &'a [StoredOffset]) -> Result<Option<&'a str>> {
-        let aliases = BTreeSet::from_iter(stored.iter().map(|offset| offset.alias.as_str()));
+    fn alias_among<'a>(&'a self, stored: &'a [StoredOffset], heartbeats: &'a [Heartbeat]) -> Result<Option<&'a str>> {
+        let mut aliases = BTreeSet::from_iter(stored.iter().map(|offset| offset.alias.as_str()));
+        if aliases.is_empty() || self.alias.is_some() {
+            aliases.extend(heartbeats.iter().map(|heartbeat| heartbeat.source_cluster_alias.as_str()));
+        }
         match &self.alias {
-            Some(alias) if aliases.is_empty() || aliases.contains(alias.as_str()) || !self.topics.is_empty() => {
-                Ok(Some(alias))
-            }
+            Some(alias) if aliases.is_empty() || aliases.contains(alias.as_str()) => Ok(Some(alias)),
             Some(alias) => {
                 Err(format!("the setting `cluster` is {alias:?}, but the offsets are from {aliases:?}").into())
             }
@@ -104,6 +127,16 @@ impl MirrorMaker {
             None => Ok(aliases.first().copied()),
         }
     }
+}
+
+/// Joins a list of MirrorMaker's patterns into one. Each must match a topic's whole name.
+fn whole_names(patterns: &str) -> String {
+    format!("^(?:{})$", Vec::from_iter(patterns.split(',').map(str::trim)).join("|"))
+}
+
+/// The dot is the only character of a topic's name that is special in a pattern.
+fn literal(name: &str) -> String {
+    name.replace('.', r"\.")
 }
 
 fn group(alias: &str, connector: &str, input: &str, offsets: Offsets) -> ExternalGroup {

@@ -40,3 +40,17 @@ impl StoredOffset {
         Ok(Some(Self { connector, alias: cluster, topic, partition, next: last_copied + 1 }))
     }
 }
+
+/// The key under which MirrorMaker's heartbeat connector stores its offset, from the moment that it starts.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Heartbeat {
+    pub source_cluster_alias: String,
+    pub target_cluster_alias: String,
+}
+
+impl Heartbeat {
+    pub fn parse(entry: &Entry) -> Option<Self> {
+        serde_json::from_slice::<(String, Self)>(&entry.key).ok().map(|(_connector, heartbeat)| heartbeat)
+    }
+}

@@ -9,8 +9,16 @@ const FROM_A: (&str, &str) =
     (r#"["MirrorSourceConnector",{"cluster":"a","partition":6,"topic":"t"}]"#, r#"{"offset":845}"#);
 const FROM_C: (&str, &str) = (r#"["c-to-b",{"cluster":"c","partition":0,"topic":"t"}]"#, r#"{"offset":0}"#);
 
-/// Each group's topics as text, or the error.
+const HEARTBEAT: (&str, &str) =
+    (r#"["MirrorHeartbeatConnector",{"sourceClusterAlias":"a","targetClusterAlias":"b"}]"#, r#"{"offset":0}"#);
+const ALL: &str = r#"{"topics": ".*"}"#;
+
+/// Each group's topics without the patterns, or the error.
 fn groups(settings: &str, entries: &[(&str, &str)]) -> std::result::Result<Vec<String>, String> {
+    Ok(with_patterns(settings, entries)?.into_iter().filter(|line| !line.contains('^')).collect())
+}
+
+fn with_patterns(settings: &str, entries: &[(&str, &str)]) -> std::result::Result<Vec<String>, String> {
     grant_input("offsets", Some(entries));
     let groups = configure::<MirrorMaker>(settings).and_then(|mut plugin| plugin.source());
     let mut lines = Vec::new();
@@ -29,31 +37,37 @@ fn the_commit_is_the_last_copied_offset_plus_one_and_other_connectors_are_passed
     let entries = [
         FROM_A,
         (r#"["MirrorCheckpointConnector",{"group":"g","partition":6,"topic":"a.t"}]"#, r#"{"offset":0}"#),
-        (r#"["MirrorHeartbeatConnector",{"sourceClusterAlias":"a","targetClusterAlias":"b"}]"#, r#"{"offset":0}"#),
+        HEARTBEAT,
         (r#"["postgres",{"server":"shop"}]"#, r#"{"lsn":1}"#),
         (r#"["file",null]"#, r#"{"position":1}"#),
     ];
-    assert_eq!(groups("{}", &entries).unwrap(), ["mirrormaker.a t [(6, 846)]"]);
+    assert_eq!(groups(ALL, &entries).unwrap(), ["mirrormaker.a t [(6, 846)]"]);
 }
 
 #[test]
 fn offsets_from_several_clusters_need_the_alias() {
-    assert!(groups("{}", &[FROM_A, FROM_C]).unwrap_err().contains("set `cluster`"));
-    assert_eq!(groups(r#"{"cluster": "c"}"#, &[FROM_A, FROM_C]).unwrap(), ["mirrormaker.c.c-to-b t [(0, 1)]"]);
-    assert!(groups(r#"{"cluster": "x"}"#, &[FROM_A]).unwrap_err().contains(r#"the offsets are from {"a"}"#));
+    assert!(groups(ALL, &[FROM_A, FROM_C]).unwrap_err().contains("set `cluster`"));
+    assert_eq!(
+        groups(r#"{"topics": "t", "cluster": "c"}"#, &[FROM_A, FROM_C]).unwrap(),
+        ["mirrormaker.c.c-to-b t [(0, 1)]"]
+    );
+    assert!(
+        groups(r#"{"topics": "t", "cluster": "x"}"#, &[FROM_A]).unwrap_err().contains(r#"the offsets are from {"a"}"#)
+    );
 }
 
 #[test]
 fn a_topic_that_must_be_mirrored_has_a_row_before_anything_is_copied() {
-    let settings = r#"{"cluster": "a", "topics": ["t", "u"]}"#;
-    assert_eq!(groups(settings, &[]).unwrap(), ["mirrormaker.a t []", "mirrormaker.a u []"]);
-    assert_eq!(groups(settings, &[FROM_A]).unwrap(), ["mirrormaker.a t [(6, 846)]", "mirrormaker.a u []"]);
+    assert!(groups("{}", &[FROM_A]).unwrap_err().contains("give MirrorMaker's own `topics`"));
+    let lines = with_patterns(r#"{"topics": ["t, u.*", "v"], "exclude": "u2"}"#, &[HEARTBEAT]).unwrap();
+    assert!(lines[0].starts_with("mirrormaker.a !^(?:u2|__.*|") && lines[0].ends_with(r"|b\..*)$ []"), "{lines:?}");
+    assert_eq!(lines[1..], ["mirrormaker.a ^(?:t|u.*|v)$ []"]);
 }
 
 #[test]
 fn another_topic_or_a_missing_input_is_an_error() {
-    let error = configure::<MirrorMaker>("{}").unwrap().derive(&Sample::new().snapshot()).unwrap_err();
+    let error = configure::<MirrorMaker>(ALL).unwrap().derive(&Sample::new().snapshot()).unwrap_err();
     assert!(error.to_string().contains(HOW_TO_GRANT));
-    assert!(groups("{}", &[("order-1", "{}")]).unwrap_err().contains("not one of Kafka Connect's"));
-    assert!(groups("{}", &[(FROM_A.0, "{}")]).unwrap_err().contains("a value holds no offset"));
+    assert!(groups(ALL, &[("order-1", "{}")]).unwrap_err().contains("not one of Kafka Connect's"));
+    assert!(groups(ALL, &[(FROM_A.0, "{}")]).unwrap_err().contains("a value holds no offset"));
 }

@@ -11,9 +11,6 @@ use serde_json::{Map, Value};
 use crate::rule::{MAX_VALUE_BYTES, Table};
 use crate::settings::{LabelSettings, into_labels};
 
-/// Tables are not saved above this size, which is half of lagline's default limit for a plugin's state.
-const MAX_SAVED_BYTES: usize = 4 << 20;
-
 pub struct InputTables {
     /// By the name of the input.
     pub tables: BTreeMap<String, Table>,
@@ -64,8 +61,7 @@ impl InputTables {
             }
         }
         if has_changed {
-            let saved = serde_json::to_vec(&self.tables)?;
-            host::save_bytes(if saved.len() <= MAX_SAVED_BYTES { &saved } else { &[] });
+            host::save_bytes(&serde_json::to_vec(&self.tables)?);
         }
         Ok(has_changed)
     }

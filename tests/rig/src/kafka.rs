@@ -21,6 +21,8 @@ use crate::wait::wait_until;
 
 const LOG_DENIALS: &str = "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info";
 const CLUSTER_ID: &str = "bGFnbGluZS1yaWctMDAwMQ";
+/// The version of Kafka Streams and MirrorMaker 2, which are clients and need not match the brokers.
+const CLIENT_VERSION: &str = "4.2.0";
 
 const TIERING: &str = "remote.log.storage.system.enable=true
     remote.log.storage.manager.class.name=org.apache.kafka.server.log.remote.storage.LocalTieredStorage
@@ -45,7 +47,7 @@ pub struct KafkaOptions {
 
 impl Default for KafkaOptions {
     fn default() -> Self {
-        Self { version: "4.2.0", brokers: 1, properties: "", full_speed: false, tiered: false }
+        Self { version: "4.4.0", brokers: 1, properties: "", full_speed: false, tiered: false }
     }
 }
 
@@ -57,7 +59,8 @@ pub struct Security {
     pub properties: String,
     /// SCRAM credentials, in the format of `kafka-storage --add-scram`.
     pub scram_users: Vec<String>,
-    pub kerberos_config: Option<PathBuf>,
+    /// Options for every JVM, the broker's and the tools'.
+    pub java_options: Vec<String>,
 }
 
 pub struct Kafka {
@@ -189,11 +192,10 @@ impl Kafka {
             LOG_DENIALS,
             "-cp",
         ]);
-        let folders = parts.iter().map(|part| cached(&format!("{part}-{}", self.options.version)).join("*"));
-        let kerberos =
-            self.security.kerberos_config.iter().map(|path| format!("-Djava.security.krb5.conf={}", path.display()));
-        kerberos
-            .map(OsString::from)
+        let version_of =
+            |part| if ["streams", "mirrormaker"].contains(part) { CLIENT_VERSION } else { self.options.version };
+        let folders = parts.iter().map(|part| cached(&format!("{part}-{}", version_of(part))).join("*"));
+        (self.security.java_options.iter().map(OsString::from))
             .chain(options.map(OsString::from))
             .chain([std::env::join_paths(folders).unwrap()])
             .collect()

@@ -12,5 +12,8 @@ spec:
     matchLabels: {{- include "lagline.selector" . | nindent 6 }}
   endpoints:
     {{- $own := dict "port" "metrics" "scheme" (ternary "https" "http" .Values.https) }}
-    {{- list (merge $own (.Values.serviceMonitor.endpoint | default dict)) | toYaml | nindent 4 }}
+    {{- $endpoint := merge $own (.Values.serviceMonitor.endpoint | default dict) }}
+    {{- /* Otherwise a target label called cluster would rename lagline's own to exported_cluster. */}}
+    {{- if not (hasKey $endpoint "honorLabels") }}{{ $_ := set $endpoint "honorLabels" true }}{{ end }}
+    {{- list $endpoint | toYaml | nindent 4 }}
 {{- end }}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 
 use crate::diagnostics::quote;
 
@@ -20,12 +20,11 @@ const REQUEST_TIMEOUTS: [&str; 5] = [
     "KAFKA_SOCKET_CONNECTION_SETUP_TIMEOUT_MAX_MS",
 ];
 /// These variables take the same values as their settings, which validate them.
-const EQUIVALENTS: [(&str, &str); 5] = [
+const EQUIVALENTS: [(&str, &str); 4] = [
     ("AUTO_ADJUST_ENABLED", "collect.align"),
     ("AUTO_ADJUST_SAMPLES", "collect.align-samples"),
     ("AUTO_ADJUST_TOLERANCE", "collect.align-tolerance"),
     ("COLLECTOR_HISTORY_SIZE", "time-lag.history"),
-    ("KAFKA_CLIENT_ID", "kafka.client-id"),
 ];
 
 /// Maps the name of each setting to the variable that gives it, and to its value. koffset's own defaults apply too,
@@ -48,10 +47,25 @@ pub fn translate(environment: &BTreeMap<String, String>) -> anyhow::Result<BTree
     }
     translator.translate_listener()?;
     translator.translate_intervals()?;
-    translator.translate_kafka_client()?;
+    translator.translate_timeouts()?;
 
-    let has_koffset_variable = translator.unread.len() < variable_count;
+    // Other names do not count, because Kubernetes derives some from a Service called koffset.
+    let has_koffset_variable = translator.unread.len() < variable_count || !client_properties(environment).is_empty();
     Ok(if has_koffset_variable { translator.settings } else { BTreeMap::new() })
+}
+
+/// Maps the key of each client property to its variable. koffset passes `KOFFSET_KAFKA_SSL_KEY_PASSWORD` to its Java
+/// client as `ssl.key.password`, and so on.
+pub fn client_properties(environment: &BTreeMap<String, String>) -> BTreeMap<String, &String> {
+    let mut variables = BTreeMap::new();
+    for variable in environment.keys() {
+        if let Some(name) = variable.strip_prefix(PREFIX).filter(|name| !REQUEST_TIMEOUTS.contains(name))
+            && let Some(key) = name.strip_prefix("KAFKA_")
+        {
+            variables.insert(key.to_ascii_lowercase().replace('_', "."), variable);
+        }
+    }
+    variables
 }
 
 #[derive(Default)]
@@ -89,7 +103,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn translate_kafka_client(&mut self) -> anyhow::Result<()> {
+    fn translate_timeouts(&mut self) -> anyhow::Result<()> {
         let mut longest_timeout = 0;
         for variable in REQUEST_TIMEOUTS {
             if let Some(timeout) = self.take_number(variable, 1..=MAX_MILLIS)?
@@ -99,27 +113,6 @@ impl Translator<'_> {
                 self.set_millis("kafka.timeout", variable, timeout * 3);
             }
         }
-        if let Some(list) = self.unread.remove("KAFKA_BOOTSTRAP_SERVERS") {
-            let servers: Vec<_> = list.split(',').map(|url| url.trim().trim_start_matches("PLAINTEXT://")).collect();
-            self.set("kafka.server", "KAFKA_BOOTSTRAP_SERVERS", servers.join(","));
-        }
-        if let Some(protocol) = self.unread.remove("KAFKA_SECURITY_PROTOCOL") {
-            ensure!(
-                protocol.eq_ignore_ascii_case("plaintext"),
-                "{PREFIX}KAFKA_SECURITY_PROTOCOL: {}: unset this variable, and use the --tls and --sasl flags",
-                quote(protocol)
-            );
-        }
-
-        // Names without KAFKA_ are no error, because Kubernetes derives some from a Service called koffset.
-        let client_variables = self.unread.keys().filter(|name| name.starts_with("KAFKA_"));
-        let unsupported: Vec<_> = client_variables.map(|name| format!("{PREFIX}{name}")).collect();
-        ensure!(
-            unsupported.is_empty(),
-            "{}: not supported; of {PREFIX}KAFKA_*, lagline takes only the bootstrap servers, the client id and the \
-             timeouts; use the --tls and --sasl flags for the rest",
-            unsupported.join(", ")
-        );
         Ok(())
     }
 

@@ -4,5 +4,6 @@ pub mod go_duration;
 pub mod go_regex;
 pub mod ignored_flags;
 pub mod kingpin;
-mod koffset;
+pub mod koffset;
+pub mod other_files;
 pub mod variables;

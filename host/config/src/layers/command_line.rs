@@ -206,6 +206,10 @@ impl<'a> ArgumentFilter<'a> {
         if name.len() >= MAX_NAME_BYTES {
             return format!("--{name}...: a flag's name is over the limit of {MAX_NAME_BYTES} bytes");
         }
+        let commands = self.schema.commands_with_flag(name);
+        if !commands.is_empty() && self.schema.flag(name).is_none() {
+            return format!("--{name}: this command does not take the flag, which is for {}", commands.join(", "));
+        }
         let suggestion = nearest(self.schema.command.get_arguments().filter_map(Arg::get_long), name);
         if suggestion == name {
             format!("--{name}: expected = between the flag and its value")

@@ -10,6 +10,7 @@ use super::names::{MAX_NAME_BYTES, nearest, printable_part};
 use super::schema::{Schema, Setting};
 use super::validate::validate;
 use super::value_type::ValueType;
+use crate::compat::other_files;
 use crate::diagnostics::Diagnostics;
 use crate::plugin_files::argument::{PluginArgument, is_file};
 use crate::plugin_files::inline::SettingsFile;
@@ -72,6 +73,13 @@ pub fn read<'a>(schema: &'a Schema, path: &Path, diagnostics: &mut Diagnostics) 
     };
     let earlier_errors = diagnostics.errors.len();
     let mut layers = Reader { schema, path, diagnostics }.read_file(&text);
+    if diagnostics.errors.len() > earlier_errors
+        && let Some(advice) = other_files::recognise(&text)
+    {
+        diagnostics.errors.truncate(earlier_errors);
+        diagnostics.error(format!("--config: {}: {advice}", path.display()));
+        return FileLayers::default();
+    }
     // The same text is used, so that an edit during start-up cannot give a plugin the settings of another.
     if layers.has_inline_settings() {
         match SettingsFile::new(path, version, &text) {
@@ -183,7 +191,7 @@ impl<'a> Reader<'a, '_> {
         if let Some(setting) = self.settings_with_keys().find(|setting| setting.name == key) {
             let first = assignments.len();
             self.read_values(setting, node, assignments);
-            assignments[first..].iter_mut().for_each(|assignment| self.resolve_input_files(assignment));
+            assignments[first..].iter_mut().for_each(|assignment| self.resolve_files_in_pair(assignment));
             return;
         }
         let prefix = format!("{key}.");
@@ -232,7 +240,8 @@ impl<'a> Reader<'a, '_> {
             }
             Value::Map(pairs) if setting.value_type.is_pair() => {
                 for (name, item) in pairs {
-                    if setting.name.starts_with("plugin.input") && matches!(item.value, Value::Map(_)) {
+                    let has_several_names = setting.name.starts_with("plugin.input") || setting.name == "alerts.header";
+                    if has_several_names && matches!(item.value, Value::Map(_)) {
                         // These values have several names, which may be nested as in `PLUGIN: {NAME: SOURCE}`.
                         let mut inner = Vec::new();
                         self.read_values(setting, item, &mut inner);
@@ -248,10 +257,13 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn resolve_input_files(&self, Assignment { setting, value, .. }: &mut Assignment) {
+    fn resolve_files_in_pair(&self, Assignment { setting, value, .. }: &mut Assignment) {
         match setting.value_type {
             ValueType::InputGrant => *value = grant_in_folder(value, &self.resolve("")),
             ValueType::InputHeader => *value = header_in_folder(value, &self.resolve("")),
+            ValueType::ReceiverFile if let Some((receiver, file)) = value.split_once('=') => {
+                *value = format!("{receiver}={}", self.resolve(file.trim()).display());
+            }
             _ => {}
         }
     }

@@ -11,6 +11,7 @@ pub struct Schema {
     /// The running subcommand, or the whole command line's definition when lagline serves.
     pub command: clap::Command,
     pub subcommand_name: Option<&'static str>,
+    definition: clap::Command,
 }
 
 pub struct Setting {
@@ -37,7 +38,7 @@ impl Schema {
                 precedence_name: name.strip_suffix("-file").filter(is_secret).unwrap_or(name).to_owned(),
             });
         }
-        Self { settings, command: command.clone(), subcommand_name }
+        Self { settings, command: command.clone(), subcommand_name, definition: definition.clone() }
     }
 
     pub fn setting(&self, name: &str) -> Option<&Setting> {
@@ -49,13 +50,28 @@ impl Schema {
         find_flag(&self.command, name)
     }
 
+    /// The commands that take a flag, such as `lagline lag`. Plain `lagline` serves.
+    pub fn commands_with_flag(&self, name: &str) -> Vec<String> {
+        fn collect(command: &clap::Command, path: &str, flag: &str, found: &mut Vec<String>) {
+            if find_flag(command, flag).is_some() {
+                found.push(format!("`{path}`"));
+            }
+            for subcommand in command.get_subcommands() {
+                collect(subcommand, &format!("{path} {}", subcommand.get_name()), flag, found);
+            }
+        }
+        let mut found = Vec::new();
+        collect(&self.definition, "lagline", name, &mut found);
+        found
+    }
+
     pub fn takes_one_cluster(&self) -> bool {
         matches!(self.subcommand_name, Some("lag" | "why" | "record" | "replay"))
     }
 }
 
 fn find_flag<'a>(command: &'a clap::Command, name: &str) -> Option<&'a Arg> {
-    command.get_arguments().find(|flag| flag.get_long() == Some(name))
+    command.get_arguments().find(|flag| flag.get_long_and_visible_aliases().is_some_and(|names| names.contains(&name)))
 }
 
 impl Setting {

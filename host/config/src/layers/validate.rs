@@ -90,7 +90,7 @@ pub fn check_text(flag: &Arg, text: &str) -> Result<String, String> {
 
 /// Runs a flag's parser on one value. clap offers no direct call, so the parser gets a command of its own. The error
 /// is only the reason, because clap's whole message quotes the value.
-fn run_parser(flag: &Arg, value: &str) -> Result<(), String> {
+pub fn run_parser(flag: &Arg, value: &str) -> Result<(), String> {
     let operand = Arg::new("value").value_parser(flag.get_value_parser().clone());
     let command = clap::Command::new("lagline").arg(operand.ignore_case(flag.is_ignore_case_set()));
     let Err(error) = command.try_get_matches_from(["lagline", "--", value]) else { return Ok(()) };

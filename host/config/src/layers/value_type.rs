@@ -9,7 +9,9 @@ use clap::Arg;
 use lagline_files::Secret;
 
 use crate::plugin_files::argument::PluginArgument;
-use crate::values::{CacheFolder, InputGrant, InputHeader, Label, OnFailure, PerPlugin, SecretPair, UrlOrFile};
+use crate::values::{
+    CacheFolder, InputGrant, InputHeader, Label, OnFailure, PerPlugin, ReceiverFile, SecretPair, UrlOrFile,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ValueType {
@@ -31,6 +33,8 @@ pub enum ValueType {
     /// A file pattern in the settings file is relative to that file. A URL may hold a secret.
     InputGrant,
     InputHeader,
+    /// The file is relative to the settings file.
+    ReceiverFile,
     Other,
 }
 
@@ -54,6 +58,7 @@ impl ValueType {
             (TypeId::of::<PluginArgument>(), Self::Plugin),
             (TypeId::of::<InputGrant>(), Self::InputGrant),
             (TypeId::of::<InputHeader>(), Self::InputHeader),
+            (TypeId::of::<ReceiverFile>(), Self::ReceiverFile),
         ];
         let field_type = flag.get_value_parser().type_id();
         let known = known_types.into_iter().find(|(type_id, _)| field_type == *type_id);
@@ -62,12 +67,23 @@ impl ValueType {
 
     /// No message quotes a value of such a type.
     pub fn may_hold_secret(self) -> bool {
-        matches!(self, Self::Secret | Self::SecretPair | Self::UrlOrFile | Self::InputGrant | Self::InputHeader)
+        matches!(
+            self,
+            Self::Secret
+                | Self::SecretPair
+                | Self::UrlOrFile
+                | Self::InputGrant
+                | Self::InputHeader
+                | Self::ReceiverFile
+        )
     }
 
     /// The settings file may give values of such a type as a map.
     pub fn is_pair(self) -> bool {
-        matches!(self, Self::Label | Self::SecretPair | Self::Pair | Self::InputGrant | Self::InputHeader)
+        matches!(
+            self,
+            Self::Label | Self::SecretPair | Self::Pair | Self::InputGrant | Self::InputHeader | Self::ReceiverFile
+        )
     }
 
     /// A value of such a type may hold a comma, so an item of a YAML list or map is never split.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use clap::FromArgMatches;
 use tempfile::TempDir;
 
+use crate::client_properties::{self, Properties, Translation};
 use crate::cluster::{self, Cluster};
 use crate::commands::{self, COMMANDS_WITH_SETTINGS, Cli, Command};
 use crate::compat::kingpin;
@@ -21,6 +22,7 @@ use crate::layers::{command_line, missing_switches};
 use crate::settings::Settings;
 use crate::settings::general::General;
 
+const PROPERTIES_FILE: &str = "kafka.config-file";
 const HELP_AND_VERSION_FLAGS: [&str; 4] = ["-h", "--help", "-V", "--version"];
 
 pub struct Config {
@@ -76,7 +78,7 @@ fn load(arguments: Vec<OsString>, environment: &Environment) -> Result<Config, c
         None => FileLayers::default(),
     };
     let other_exporters = variables::read_other_exporters(&schema, environment, &mut diagnostics);
-    let sources = Sources { schema: &schema, flags_and_variables, file, other_exporters };
+    let sources = Sources { schema: &schema, environment, flags_and_variables, file, other_exporters };
 
     let mut clusters = Vec::new();
     for section in sources.selected_clusters(&mut diagnostics) {
@@ -108,6 +110,7 @@ fn schema_for(definition: &clap::Command, arguments: &[OsString]) -> Option<Sche
 
 struct Sources<'a> {
     schema: &'a Schema,
+    environment: &'a Environment,
     flags_and_variables: Layer<'a>,
     file: FileLayers<'a>,
     other_exporters: Layer<'a>,
@@ -151,16 +154,53 @@ impl<'a> Sources<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Cluster, clap::Error> {
         let name = section.map(|section| section.name.clone());
-        let mut explicit = Layer::merge(&[&self.flags_and_variables, &self.file.shared]);
-        if let Some(section) = section {
-            explicit = Layer::merge(&[&section.layer, &explicit]);
-        }
-        // Other exporters' variables are not checked here, because the environment may have them for other reasons.
+        let no_layer = Layer::default();
+        let own = section.map_or(&no_layer, |section| &section.layer);
+        let above_file = Layer::merge(&[own, &self.flags_and_variables]);
+        let explicit = Layer::merge(&[&above_file, &self.file.shared]);
         explicit.report_unused_values(diagnostics);
-        missing_switches::check(self.schema, &explicit, name.as_deref(), diagnostics);
 
-        let mut settings = Layer::merge(&[&explicit, &self.other_exporters]).to_settings(self.schema)?;
+        // A cluster's own properties file is more specific than the keys that all clusters share.
+        let overrides = if own.get(PROPERTIES_FILE).is_some() { &above_file } else { &explicit };
+        let from_file = match explicit.get(PROPERTIES_FILE) {
+            Some(path) => self.translate(
+                |errors| client_properties::read_file(path.value.as_ref(), errors),
+                overrides,
+                diagnostics,
+            ),
+            None => Translation::default(),
+        };
+        let given = Layer::merge(&[&from_file.layer, &explicit]);
+        let from_koffset = self.translate(|_| client_properties::from_koffset(self.environment), &given, diagnostics);
+        let given = Layer::merge(&[&given, &from_koffset.layer]);
+        // Other exporters' variables are not checked here, because the environment may have them for other reasons.
+        missing_switches::check(self.schema, &given, name.as_deref(), diagnostics);
+
+        let mut settings = Layer::merge(&[&given, &self.other_exporters]).to_settings(self.schema)?;
+        for error in settings.monitoring.kafka.property_errors() {
+            diagnostics.error_once(error);
+        }
+        settings.monitoring.set_origins(from_koffset.origins.overridden_by(from_file.origins));
+        if given.get("sasl.aws-region").is_none() {
+            settings.monitoring.sasl.take_aws_region_from(&settings.monitoring.kafka.servers);
+        }
         settings.plugins.plugins.extend(self.file.plugins_in(&explicit, section));
+        let has_own_inputs = section.is_some_and(|section| section.layer.get("plugin.input").is_some());
+        settings.plugins.inputs.are_shared = self.file.clusters.len() > 1 && !has_own_inputs;
         Ok(Cluster::new(name, settings))
+    }
+
+    /// The result leaves out the settings that `overrides` has.
+    fn translate(
+        &self,
+        read: impl FnOnce(&mut Diagnostics) -> Properties,
+        overrides: &Layer,
+        diagnostics: &mut Diagnostics,
+    ) -> Translation<'a> {
+        // A replay accepts the settings for Kafka, but never connects.
+        if self.schema.subcommand_name == Some("replay") {
+            return Translation::default();
+        }
+        client_properties::translate(read(diagnostics), self.schema, overrides, self.environment, diagnostics)
     }
 }

@@ -67,7 +67,8 @@ fn a_switch_that_is_off_conflicts_with_nothing() {
 #[test]
 fn kafka_exporters_syntax_is_read() {
     let file = b"\xef\xbb\xbf# a comment\r\n--no-offset.show-all\r\n\r\n--kafka.server\r\nb:2,c:3\r\n";
-    let line = "--kafka.server=a:1 @FILE --kafka.read-records=TRUE --collect.align false --rate.window=.5h -Xa=b=c";
+    let line =
+        "--kafka.server=a:1 @FILE --kafka.read-records=TRUE --collect.align false --rate.window=.5h -Xclient.rack=b=c";
     let read = settings(line, &[], file);
     assert_eq!(servers(&read), ["a:1", "b:2", "c:3"]);
     let monitoring = read.monitoring;
@@ -76,7 +77,7 @@ fn kafka_exporters_syntax_is_read() {
     assert!(!monitoring.collect.align);
     assert_eq!(monitoring.analysis.rate_window, Duration::from_secs(1800));
     let properties: Vec<_> = monitoring.kafka.properties.iter().map(|pair| (&*pair.key, &*pair.value)).collect();
-    assert_eq!(properties, [("a", "b=c")]);
+    assert_eq!(properties, [("client.rack", "b=c")]);
 
     settings(r"--topic.filter=^[\pL\d]{1,249}$ --kafka.labels=topic --web.telemetry-path=/api/metrics", &[], b"");
     for (text, micros) in [("1h30m", 5_400_000_000), ("1.5s", 1_500_000), ("1500µs", 1_500), ("+2ms", 2_000)] {
@@ -179,9 +180,9 @@ fn variables_that_kubernetes_adds_for_a_koffset_service_change_nothing() {
 #[test]
 fn a_variable_of_koffset_is_rejected_by_name_and_a_secret_is_not_quoted() {
     let cases = [
-        ("KOFFSET_KAFKA_SASL_JAAS_CONFIG", "password=hunter2", "not supported"),
-        ("KOFFSET_KAFKA_SECURITY_PROTOCOL", "SSL", "\"SSL\": unset this variable, and use the --tls and --sasl flags"),
-        ("KOFFSET_KAFKA_BOOTSTRAP_SERVERS", "kafka", "\"kafka\": the port is missing"),
+        ("KOFFSET_KAFKA_SASL_JAAS_CONFIG", "password=hunter2", "this property does nothing without security.protocol"),
+        ("KOFFSET_KAFKA_SECURITY_PROTOCOL", "TLS", "expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL"),
+        ("KOFFSET_KAFKA_BOOTSTRAP_SERVERS", "kafka", "the port is missing"),
         ("KOFFSET_COLLECTOR_INITIAL_INTERVAL", "5s", "\"5s\": expected a whole number"),
     ];
     for (name, value, message) in cases {
@@ -417,4 +418,85 @@ fn every_path_in_a_file_is_relative_to_that_file_whatever_its_folder_is_called()
     assert_eq!(plugins.plugins[0].files(), [beside("mine.wasm"), beside("mine.yaml")]);
     assert_eq!(plugins.plugins[0].pointer, "/a");
     assert_eq!(settings("--plugin.cache-dir=", &[], b"").plugins.cache_folder(), None);
+}
+
+#[test]
+fn a_list_of_anchors_is_merged_and_the_first_wins() {
+    let file = b"x-a: &a {kafka.server: 'a:1', kafka: {client-id: a}}\nx-b: &b {kafka.server: 'b:1', kafka.timeout: 9s}
+clusters:\n  - name: one\n    <<: [*a, *b]\n    plugins:\n      - filter: {<<: [{}, {}]}\n";
+    let read = settings("--config=FILE", &[], file);
+    assert_eq!(servers(&read), ["a:1"]);
+    assert_eq!((&*read.monitoring.kafka.client_id, read.monitoring.kafka.timeout.as_secs()), ("a", 9));
+}
+
+#[test]
+fn another_programs_file_gets_one_error_that_says_what_to_do() {
+    for (file, advice) in [
+        ("logger:\n  level: info\nkafka:\n  clientId: kminion\n  brokers: [a:1]\n", "kminion's config file"),
+        ("minion:\r\n  endToEnd: {enabled: true}\r\n", "kminion's config file"),
+        ("[general]\npidfile=\"b.pid\"\n\n[cluster.local]\nclass-name=\"kafka\"\n", "Burrow's config file"),
+        ("cluster:\n  local:\n    class-name: kafka\n", "Burrow's config file"),
+        ("security.protocol=SSL\nssl.key.password=hunter2\n", "give it as --kafka.config-file"),
+    ] {
+        let errors = errors("--config=FILE", &[], file.as_bytes());
+        assert!(errors.contains(advice) && errors.lines().count() == 1 && !errors.contains("hunter2"), "{errors}");
+    }
+}
+
+#[test]
+fn a_flag_of_another_command_and_every_bad_librdkafka_property_are_named() {
+    let errors = errors("check --watch --tls.enabled -Xfoo=1 -Xacks=many -Xssl.truststore.password=hunter2", &[], b"");
+    let expected = [
+        "--watch: this command does not take the flag, which is for `lagline lag`",
+        "-X: librdkafka property foo: No such",
+        "-X: librdkafka property acks: ",
+        "-X ssl.truststore.password: this is a Java client's property",
+    ];
+    assert!(
+        errors.lines().count() == 4 && errors.lines().zip(expected).all(|(line, start)| line.starts_with(start)),
+        "{errors}"
+    );
+}
+
+#[test]
+fn only_a_plugin_whose_inputs_are_the_same_on_every_cluster_shares_them() {
+    let file = b"plugins: [relabel, mirrormaker]
+plugin.input: {relabel: {teams: 'file:teams.json'}, mirrormaker: {offsets: 'kafka:offsets'}}
+clusters:\n  - name: a\n  - {name: b, plugin.input: {relabel: {teams: 'file:b.json'}}}\n";
+    let (config, errors) = load_line("--config=FILE", &[], file);
+    assert_eq!(errors, "");
+    let specs = config.clusters.iter().flat_map(|cluster| cluster.settings.plugin_specs().unwrap());
+    assert_eq!(Vec::from_iter(specs.map(|spec| spec.shares_inputs)), [true, false, false, false]);
+}
+
+#[test]
+fn a_properties_file_ranks_below_flags_and_a_clusters_own_file_above_the_shared_keys() {
+    let properties = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&properties, "bootstrap.servers=file:1\nclient.id=file\n").unwrap();
+    let path = properties.path().display();
+    let read = settings(&format!("--command-config {path} --kafka.client-id=flag"), &[], b"");
+    assert_eq!((&*servers(&read)[0], &*read.monitoring.kafka.client_id), ("file:1", "flag"));
+
+    let file = format!("kafka.server: shared:1\nclusters:\n  - {{name: a, kafka.config-file: {path}}}\n  - name: b");
+    let (config, _) = load_line("--config=FILE", &[], file.as_bytes());
+    assert_eq!(
+        Vec::from_iter(config.clusters.iter().flat_map(|cluster| servers(&cluster.settings))),
+        ["file:1", "shared:1"]
+    );
+
+    // The file's PLAINTEXT must not pass for the user's consent to ignore a TLS flag.
+    let errors = errors("--kafka.config-file=FILE --tls.ca-file=ca.pem", &[], b"security.protocol=PLAINTEXT");
+    assert!(errors.starts_with("--tls.ca-file: this setting does nothing without --tls.enabled"), "{errors}");
+}
+
+#[test]
+fn the_aws_region_is_taken_from_an_msk_brokers_name() {
+    for (server, has_region) in [
+        ("b-1.shop.ab12cd.c2.kafka.eu-west-1.amazonaws.com:9098", true),
+        ("boot-ab12.c1.kafka-serverless.cn-north-1.amazonaws.com.cn:9098", true),
+        ("proxy.elb.amazonaws.com:9098", false),
+    ] {
+        let read = settings(&format!("--sasl.enabled --sasl.mechanism=awsiam --kafka.server={server}"), &[], b"");
+        assert_eq!(read.monitoring.sasl.build().is_ok(), has_region, "{server}");
+    }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use http::Uri;
-use lagline_files::{FileError, NamedFile, TlsFiles};
+use lagline_files::{FileError, NamedFile, TlsFiles, TlsInput};
 use lagline_sinks::NamedTimeout;
 use lagline_sinks::otlp::{Compression, Protocol, Settings, Signal, Temporality};
 
@@ -97,10 +97,10 @@ fn protocol(flags: &OtlpFlags, environment: &Environment, url: &Uri) -> Protocol
 fn tls_files(flags: &OtlpFlags, environment: &Environment) -> Result<TlsFiles, FileError> {
     let file = |flag: &str, path: &Option<PathBuf>, variable_suffix: &str| {
         if let Some(path) = path {
-            return Some(NamedFile::new(flag, path));
+            return Some(TlsInput::from(NamedFile::new(flag, path)));
         }
         let variable = environment.exporter_variable(variable_suffix)?;
-        Some(NamedFile::new(&variable.setting, variable.value.as_ref()))
+        Some(NamedFile::new(&variable.setting, variable.value.as_ref()).into())
     };
     let ca = file("--otlp.tls.ca-file", &flags.ca_file, "CERTIFICATE");
     let certificate = file("--otlp.tls.cert-file", &flags.cert_file, "CLIENT_CERTIFICATE");

@@ -1,5 +1,6 @@
 //! The settings of the Kafka client, apart from TLS and authentication.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -9,12 +10,17 @@ use lagline_kafka::{Address, ClientKind};
 
 use crate::values::{self, SecretPair, duration};
 
+const JAVA_ONLY_PREFIXES: [&str; 5] = ["sasl.jaas.", "sasl.login.", "sasl.client.", "ssl.truststore.", "ssl.keystore."];
+
 #[derive(Args)]
 pub struct Kafka {
     /// A bootstrap server. Repeat the flag, or separate servers with commas
     #[arg(long = "kafka.server", value_name = "HOST:PORT", default_value = "kafka:9092", value_delimiter = ',')]
     pub servers: Vec<Address>,
-    /// The Kafka client to use: native, librdkafka or auto. auto means native, unless Kerberos or -X needs librdkafka
+    /// A Kafka client's properties file, in Java's or librdkafka's form, for the bootstrap servers, TLS and SASL. Flags override it. Also written --command-config
+    #[arg(long = "kafka.config-file", visible_alias = "command-config", value_name = "FILE")]
+    _properties_file: Option<PathBuf>,
+    /// The Kafka client to use: native, librdkafka or auto. auto means native, unless -X needs librdkafka
     #[arg(long = "kafka.client", value_name = "CLIENT", default_value = "auto")]
     #[arg(ignore_case = true, hide_possible_values = true)]
     client: ClientChoice,
@@ -65,17 +71,30 @@ impl Kafka {
         self.isolation == Isolation::ReadCommitted
     }
 
+    pub(super) fn librdkafka_properties(&self) -> Vec<(String, String)> {
+        self.properties.iter().map(|pair| (pair.key.clone(), pair.value.clone())).collect()
+    }
+
+    /// Returns an error for each `-X` that librdkafka rejects.
+    pub(crate) fn property_errors(&self) -> Vec<String> {
+        let mut errors = Vec::new();
+        for SecretPair { key, value } in &self.properties {
+            let Err(error) = lagline_kafka::check_librdkafka_property(key, value) else { continue };
+            errors.push(if JAVA_ONLY_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) {
+                format!("-X {key}: this is a Java client's property: give its file in --kafka.config-file")
+            } else {
+                format!("-X: {}", error.message)
+            });
+        }
+        errors
+    }
+
     /// The offsets topic and the end-to-end probe always use librdkafka, so `-X` has a use beside the native client then.
-    pub(super) fn client_kind(
-        &self,
-        uses_kerberos: bool,
-        has_other_librdkafka_use: bool,
-    ) -> anyhow::Result<ClientKind> {
+    pub(super) fn client_kind(&self, has_other_librdkafka_use: bool) -> anyhow::Result<ClientKind> {
         match self.client {
-            ClientChoice::Auto if self.properties.is_empty() && !uses_kerberos => Ok(ClientKind::Native),
+            ClientChoice::Auto if self.properties.is_empty() => Ok(ClientKind::Native),
             ClientChoice::Auto | ClientChoice::Librdkafka => Ok(ClientKind::Librdkafka),
             ClientChoice::Native => {
-                ensure!(!uses_kerberos, "--kafka.client=native has no Kerberos: leave that flag out");
                 ensure!(
                     self.properties.is_empty() || has_other_librdkafka_use,
                     "--kafka.client=native takes no -X properties: leave out one of the two flags"

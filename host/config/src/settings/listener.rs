@@ -9,7 +9,7 @@ use clap::{ArgAction, Args};
 use lagline_files::{NamedFile, Reloading, Secret, TlsFiles};
 use lagline_http::{Authenticator, FIXED_PATHS, Limits, ListenAddress, RouteSettings};
 
-use super::credentials;
+use crate::credentials;
 use crate::values::{self, duration};
 
 #[derive(Args)]
@@ -167,6 +167,6 @@ impl Listener {
             return Ok(TlsFiles { ca: None, identity });
         }
         let ca = self.client_ca_file.as_ref().context("--server.tls.mutual-auth-enabled: give --server.tls.ca-file")?;
-        Ok(TlsFiles { ca: Some(NamedFile::new("--server.tls.ca-file", ca)), identity })
+        Ok(TlsFiles { ca: Some(NamedFile::new("--server.tls.ca-file", ca).into()), identity })
     }
 }

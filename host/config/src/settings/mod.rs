@@ -6,7 +6,6 @@
 mod analysis;
 mod background;
 mod collect;
-mod credentials;
 mod end_to_end;
 pub mod general;
 mod kafka;

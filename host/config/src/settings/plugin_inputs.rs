@@ -10,8 +10,8 @@ use clap::Args;
 use lagline_engine::Name;
 use lagline_inputs::{InputSource, InputSpec, UrlSource};
 
-use super::credentials::secret_file;
 use super::read_cluster::Monitoring;
+use crate::credentials::secret_file;
 use crate::values::{GrantedSource, InputGrant, InputHeader, PerPlugin, duration, size};
 
 const MAX_INPUTS: usize = 64;
@@ -44,6 +44,9 @@ pub struct PluginInputs {
     /// The settings of the clusters that the grants name.
     #[arg(skip)]
     pub(crate) clusters: BTreeMap<String, Arc<Monitoring>>,
+    /// Whether the grants were given once for several clusters.
+    #[arg(skip)]
+    pub(crate) are_shared: bool,
 }
 
 impl PluginInputs {
@@ -57,6 +60,12 @@ impl PluginInputs {
 
     pub fn has_any_for(&self, plugin: &str) -> bool {
         self.grants.iter().any(|grant| grant.plugin == plugin)
+    }
+
+    /// Whether the plugin reads the same data on several clusters. Only a topic of its own cluster differs on each.
+    pub(super) fn are_same_on_other_clusters(&self, plugin: &str) -> bool {
+        let is_own_topic = |grant: &InputGrant| matches!(grant.source, GrantedSource::Topic { cluster: None, .. });
+        self.are_shared && !self.grants.iter().any(|grant| grant.plugin == plugin && is_own_topic(grant))
     }
 
     /// Fails if a setting names a plugin or an input that does not exist.

@@ -75,6 +75,8 @@ pub struct PluginSpec {
     pub sha256: Option<String>,
     /// The labels that the outputs add to every series of the plugin's cluster.
     pub constant_labels: Labels,
+    /// Other clusters run the plugin on the same inputs, so any offsets in them cannot be known to be this cluster's.
+    pub shares_inputs: bool,
 }
 
 impl Plugins {
@@ -105,6 +107,7 @@ impl Plugins {
                 on_failure: value_for(&name, &self.on_failure, &defaults.on_failure)?,
                 sha256: PerPlugin::select(&self.sha256, &name),
                 constant_labels: constant_labels.clone(),
+                shares_inputs: self.inputs.are_same_on_other_clusters(&name),
                 name,
             });
         }

@@ -21,6 +21,7 @@ use super::offsets::Offsets;
 use super::sasl::Sasl;
 use super::tls::Tls;
 use crate::headings;
+use crate::origins::Origins;
 use crate::values::Pattern;
 
 const MIN_DEFAULT_STALE_AFTER: Duration = Duration::from_secs(60);
@@ -44,6 +45,11 @@ pub struct Monitoring {
 }
 
 impl Monitoring {
+    pub(crate) fn set_origins(&mut self, origins: Origins) {
+        self.tls.origins = origins.clone();
+        self.sasl.origins = origins;
+    }
+
     /// Reads the certificates and secrets. The callbacks for traffic and warnings do nothing until the caller sets them.
     pub fn client_settings(&self, runs_end_to_end_probe: bool) -> anyhow::Result<lagline_kafka::Settings> {
         self.client_settings_with(self.tls.build()?, self.sasl.build()?, runs_end_to_end_probe)
@@ -57,19 +63,20 @@ impl Monitoring {
         runs_end_to_end_probe: bool,
     ) -> anyhow::Result<lagline_kafka::Settings> {
         let consumes = self.offsets.follows_topic() || runs_end_to_end_probe;
-        let kind = self.kafka.client_kind(self.sasl.uses_kerberos(), consumes)?;
+        let kind = self.kafka.client_kind(consumes)?;
         let settings = lagline_kafka::Settings {
             kind,
             bootstrap: self.kafka.servers.clone(),
             client_id: self.kafka.client_id.clone(),
             max_response_bytes: self.kafka.max_response_size.0,
             security: Arc::new(Security { tls, sasl }),
-            properties: self.kafka.properties.iter().map(|pair| (pair.key.clone(), pair.value.clone())).collect(),
+            properties: self.kafka.librdkafka_properties(),
             rebootstraps: Arc::default(),
             on_traffic: Arc::new(|_| {}),
             on_warning: Arc::new(|_| {}),
         };
-        if kind == ClientKind::Librdkafka || consumes {
+        // A property that librdkafka rejects has been reported with the other errors in the settings.
+        if (kind == ClientKind::Librdkafka || consumes) && self.kafka.property_errors().is_empty() {
             lagline_kafka::check_librdkafka_settings(&settings)?;
         }
         Ok(settings)
@@ -138,6 +145,11 @@ impl Monitoring {
             samples: self.collect.align_samples.into(),
             tolerance: self.collect.align_tolerance,
         })
+    }
+
+    /// How long after the first snapshot a group that commits often has its rates.
+    pub fn time_to_first_rates(&self) -> Duration {
+        self.analysis.rate_window / 6 + 2 * self.collect.interval
     }
 
     /// Narrows the settings to what `lagline lag` needs, for one group or for all groups.

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::{Args, ValueEnum};
-use lagline_files::Secret;
+use lagline_files::{NamedFile, Secret, TlsFiles, TlsInput};
+use lagline_kafka::Address;
 use lagline_kafka::security::{
-    self, ClientCredentials, Kerberos, KerberosCredentials, KerberosSettings, PasswordMechanism, TokenProvider,
-    TokenSource,
+    self, AwsRole, AwsSettings, ClientCredentials, Kerberos, KerberosCredentials, KerberosSettings, PasswordMechanism,
+    TokenProvider, TokenSource,
 };
 
-use super::credentials;
+use crate::credentials;
+use crate::origins::Origins;
 use crate::values;
 
 #[derive(Args)]
@@ -40,13 +42,34 @@ pub struct Sasl {
     /// A file that holds an OAuth token. This flag overrides --sasl.oauthbearer-token-url
     #[arg(long = "sasl.oauthbearer-token-file", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// An OAuth token, instead of --sasl.oauthbearer-token-file
+    #[arg(long = "sasl.oauthbearer-token", value_name = "SECRET", value_parser = values::secret)]
+    token: Option<Secret>,
+    /// The CA certificates to trust for the token endpoint instead of the system's: a PEM file, or a PKCS12 or JKS trust store
+    #[arg(long = "sasl.oauthbearer-ca-file", value_name = "FILE")]
+    token_ca_file: Option<PathBuf>,
+    /// The password of the trust store in --sasl.oauthbearer-ca-file
+    #[arg(long = "sasl.oauthbearer-ca-password", value_name = "SECRET", value_parser = values::secret)]
+    token_ca_password: Option<Secret>,
     /// SASL extensions to send with the OAuth token, such as Confluent Cloud's logicalCluster and identityPoolId
     #[arg(long = "sasl.oauthbearer-extensions", value_name = "NAME=VALUE", value_delimiter = ',')]
     #[arg(value_parser = values::oauth_extension)]
     extensions: Vec<(String, String)>,
-    /// The AWS region of the MSK cluster, for the awsiam mechanism
+    /// The AWS region of the MSK cluster, for the awsiam mechanism. By default the region in the brokers' host names, or else AWS_REGION
     #[arg(long = "sasl.aws-region", value_name = "REGION")]
     aws_region: Option<String>,
+    /// The profile to take AWS credentials from, instead of the default provider chain
+    #[arg(long = "sasl.aws-profile", value_name = "NAME")]
+    aws_profile: Option<String>,
+    /// An IAM role to assume for the connections to MSK
+    #[arg(long = "sasl.aws-role-arn", value_name = "ARN")]
+    aws_role: Option<String>,
+    /// The session name for --sasl.aws-role-arn
+    #[arg(long = "sasl.aws-role-session-name", value_name = "NAME", default_value = "lagline")]
+    aws_session_name: String,
+    /// The external id for --sasl.aws-role-arn
+    #[arg(long = "sasl.aws-role-external-id", value_name = "ID")]
+    aws_external_id: Option<String>,
     /// The Kerberos service name of the brokers
     #[arg(long = "sasl.service-name", value_name = "NAME", default_value = "kafka")]
     service_name: String,
@@ -59,9 +82,14 @@ pub struct Sasl {
     /// The Kerberos keytab. With neither a keytab nor a password, lagline uses the ticket cache
     #[arg(long = "sasl.keytab-path", value_name = "FILE")]
     keytab: Option<PathBuf>,
+    /// The Kerberos ticket cache to use without a keytab or password, instead of the user's
+    #[arg(long = "sasl.kerberos-ticket-cache", value_name = "FILE")]
+    ticket_cache: Option<PathBuf>,
     /// Which Kerberos credential to use: keytabAuth means the keytab, and any other word means the password
     #[arg(long = "sasl.kerberos-auth-type", value_name = "TYPE")]
     kerberos_auth_type: Option<String>,
+    #[arg(skip)]
+    pub(super) origins: Origins,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -95,7 +123,11 @@ impl Sasl {
             Mechanism::ScramSha512 => self.with_password(PasswordMechanism::ScramSha512)?,
             Mechanism::Oauthbearer => self.with_tokens(self.oauth_source()?),
             Mechanism::Awsiam => self.with_tokens(self.aws_source()?),
-            Mechanism::Gssapi => security::Sasl::Kerberos(Kerberos::new(self.kerberos()?)),
+            Mechanism::Gssapi => {
+                let settings = self.kerberos()?;
+                KerberosSettings::check_library().map_err(anyhow::Error::msg).context("cannot use Kerberos")?;
+                security::Sasl::Kerberos(Kerberos::new(settings))
+            }
         }))
     }
 
@@ -114,44 +146,79 @@ impl Sasl {
 
     fn username_and_password(&self) -> anyhow::Result<(String, Secret)> {
         let both = self.username.clone().zip(self.password()?);
-        both.context("--sasl.enabled: give --sasl.username, and --sasl.password or --sasl.password-file")
+        let in_properties = if self.origins.has("sasl.enabled") { "put them in sasl.jaas.config, or " } else { "" };
+        both.with_context(|| {
+            format!(
+                "{}: the user name or password is missing: {in_properties}give --sasl.username, and --sasl.password or \
+                 --sasl.password-file",
+                self.origins.of("sasl.enabled")
+            )
+        })
     }
 
     fn oauth_source(&self) -> anyhow::Result<TokenSource> {
-        if let Some(path) = &self.token_file {
-            return Ok(TokenSource::File(credentials::secret_file("--sasl.oauthbearer-token-file", path)?));
+        if let Some(token) =
+            credentials::secret("--sasl.oauthbearer-token", self.token.as_ref(), self.token_file.as_deref())?
+        {
+            return Ok(TokenSource::Given(token));
         }
         let Some(url) = &self.token_url else {
             bail!("--sasl.mechanism=oauthbearer: give --sasl.oauthbearer-token-url or --sasl.oauthbearer-token-file");
         };
-        let (client_id, client_secret) = self.username_and_password()?;
+        let password = credentials::store_password(
+            &self.origins,
+            "sasl.oauthbearer-ca-password",
+            self.token_ca_password.as_ref(),
+            None,
+        )?;
+        let ca =
+            self.token_ca_file.as_ref().map(|path| NamedFile::new(&self.origins.of("sasl.oauthbearer-ca-file"), path));
+        let tls = TlsFiles { ca: ca.map(|file| TlsInput::from(file).with_password(password)), identity: None };
         let scopes = self.scopes.iter().map(|scope| scope.trim().to_owned()).collect();
-        let client = ClientCredentials::new(url, client_id, client_secret, scopes)
-            .map_err(|error| anyhow!("--sasl.oauthbearer-token-url: {error}"))?;
-        Ok(TokenSource::ClientCredentials(client))
+        let setting = self.origins.of("sasl.oauthbearer-token-url");
+        Ok(TokenSource::ClientCredentials(ClientCredentials::new(
+            &setting,
+            url,
+            tls,
+            self.username_and_password()?,
+            scopes,
+        )?))
+    }
+
+    /// An MSK broker's host name ends in `kafka.REGION.amazonaws.com`, or the same with `kafka-serverless`.
+    pub(crate) fn take_aws_region_from(&mut self, servers: &[Address]) {
+        let region_of = |server: &Address| {
+            let name = server.to_string().to_ascii_lowercase();
+            let (service, region) = name.split_once(".amazonaws.com")?.0.rsplit_once('.')?;
+            (service.ends_with(".kafka") || service.ends_with(".kafka-serverless")).then(|| region.to_owned())
+        };
+        self.aws_region = servers.iter().find_map(region_of).or(self.aws_region.take());
     }
 
     fn aws_source(&self) -> anyhow::Result<TokenSource> {
-        match &self.aws_region {
-            Some(region) if region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
-                Ok(TokenSource::AwsIam { region: region.to_ascii_lowercase() })
-            }
-            _ => bail!("--sasl.aws-region: expected the cluster's region, such as eu-west-1"),
-        }
+        let is_region = |region: &&String| region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        let region = self.aws_region.as_ref().filter(is_region);
+        let region = region.context("--sasl.aws-region: expected the cluster's region, such as eu-west-1")?;
+        let role = self.aws_role.clone().map(|arn| AwsRole {
+            arn,
+            session_name: self.aws_session_name.clone(),
+            external_id: self.aws_external_id.clone(),
+        });
+        Ok(TokenSource::AwsIam(AwsSettings {
+            region: region.to_ascii_lowercase(),
+            profile: self.aws_profile.clone(),
+            role,
+        }))
     }
 
     pub(crate) fn kerberos(&self) -> anyhow::Result<KerberosSettings> {
-        ensure!(
-            KerberosSettings::IS_BUILT_IN,
-            "--sasl.mechanism=gssapi: this lagline was built without its `kerberos` feature"
-        );
         let credentials = self.kerberos_credentials()?;
         let principal = self.username.as_ref().map(|name| match &self.realm {
             Some(realm) if !name.contains('@') => format!("{name}@{realm}"),
             _ => name.clone(),
         });
         ensure!(
-            principal.is_some() || credentials == KerberosCredentials::TicketCache,
+            principal.is_some() || matches!(credentials, KerberosCredentials::TicketCache(_)),
             "--sasl.keytab-path: give the principal in --sasl.username"
         );
         let config = self.kerberos_config.clone();
@@ -172,11 +239,11 @@ impl Sasl {
             return Ok(KerberosCredentials::Password(password));
         }
         if let Some(keytab) = &self.keytab {
-            check_readable("--sasl.keytab-path", keytab)?;
+            check_readable(&self.origins.of("sasl.keytab-path"), keytab)?;
             return Ok(KerberosCredentials::Keytab(keytab.clone()));
         }
         ensure!(self.kerberos_auth_type.is_none(), "--sasl.kerberos-auth-type=keytabAuth: give --sasl.keytab-path");
-        Ok(KerberosCredentials::TicketCache)
+        Ok(KerberosCredentials::TicketCache(self.ticket_cache.clone()))
     }
 }
 

@@ -8,7 +8,7 @@ mod scalars;
 mod secrets_and_paths;
 
 pub use self::input_grants::{GrantedSource, InputGrant, InputHeader, grant_in_folder, header_in_folder};
-pub use self::pairs::{Label, SecretPair, alert_label, constant_label, oauth_extension};
+pub use self::pairs::{Label, ReceiverFile, SecretPair, alert_label, constant_label, oauth_extension};
 pub use self::pattern::Pattern;
 pub use self::per_plugin::{OnFailure, PerPlugin};
 pub use self::scalars::{

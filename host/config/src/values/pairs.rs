@@ -1,5 +1,6 @@
 //! Values of the form `NAME=VALUE`. The value runs from the first `=` to the end.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use lagline_engine::decisions::{check_label_name, check_well_formed};
@@ -47,6 +48,22 @@ impl FromStr for SecretPair {
         let pair = text.split_once('=').filter(|(key, _)| !key.trim().contains([':', ' ']));
         let (key, value) = pair.ok_or("expected KEY=VALUE, with = after the key")?;
         Ok(Self { key: key.trim().to_owned(), value: value.to_owned() })
+    }
+}
+
+/// A file for one alert receiver.
+#[derive(Clone)]
+pub struct ReceiverFile {
+    pub receiver: String,
+    pub path: PathBuf,
+}
+
+impl FromStr for ReceiverFile {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (receiver, path) = text.split_once('=').ok_or("expected RECEIVER=FILE, such as alertmanager=FILE")?;
+        Ok(Self { receiver: receiver.trim().to_owned(), path: path.trim().into() })
     }
 }
 

@@ -36,6 +36,8 @@ pub enum DecisionError {
     NamelessGroup,
     #[error("the group {0:?} has a partition number or an offset that is too large for Kafka")]
     BadOffset(String),
+    #[error("a pattern of topics cannot be used: {0}")]
+    BadTopicPattern(String),
     #[error("an alert needs a name")]
     NamelessAlert,
     #[error("a subscription has no name of its own: rename its group or its topic")]

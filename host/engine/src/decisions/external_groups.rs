@@ -5,16 +5,30 @@ use super::label_rules::{MAX_VALUE_BYTES, check_length, first_repeat};
 use crate::collect::ExternalGroup;
 
 const MAX_GROUPS_PER_PLUGIN: usize = 100_000;
+/// Each pattern is matched against every topic in every cycle.
+const MAX_PATTERNS_PER_PLUGIN: usize = 256;
 
 pub fn check_external_groups(groups: &[ExternalGroup]) -> Result<(), DecisionError> {
     if groups.len() > MAX_GROUPS_PER_PLUGIN {
         return Err(DecisionError::TooMany { what: "groups from one plugin", limit: MAX_GROUPS_PER_PLUGIN });
     }
     groups.iter().try_for_each(check_group)?;
+    check_patterns(groups)?;
     match first_repeat(groups.iter().map(|group| &group.name)) {
         Some(name) => Err(DecisionError::Repeated(format!("the group {name:?}"))),
         None => Ok(()),
     }
+}
+
+fn check_patterns(groups: &[ExternalGroup]) -> Result<(), DecisionError> {
+    let patterns = groups.iter().flat_map(|group| &group.topics).filter(|topic| topic.is_pattern());
+    if patterns.clone().count() > MAX_PATTERNS_PER_PLUGIN {
+        return Err(DecisionError::TooMany { what: "topic patterns from one plugin", limit: MAX_PATTERNS_PER_PLUGIN });
+    }
+    for pattern in patterns {
+        pattern.compile_pattern().map_err(|error| DecisionError::BadTopicPattern(error.to_string()))?;
+    }
+    Ok(())
 }
 
 fn check_group(ExternalGroup { name, topics, .. }: &ExternalGroup) -> Result<(), DecisionError> {

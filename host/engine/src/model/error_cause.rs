@@ -23,6 +23,10 @@ pub enum Cause {
     UntrustedCertificate,
     /// The broker's certificate is not valid for the name that the client expects.
     CertificateNameMismatch,
+    /// The broker's certificate has no subject alternative name.
+    CertificateHasNoName,
+    /// The broker offers none of the TLS versions that the client allows.
+    NoCommonTlsVersion,
     /// The broker sent a TLS alert or closed a new TLS connection, as it does for a missing or untrusted client
     /// certificate.
     ClientCertificateRejected,
@@ -54,8 +58,6 @@ pub enum Cause {
 
     /// Only the native client supports the request.
     NeedsNativeClient,
-    /// Only librdkafka supports the setting.
-    NeedsLibrdkafka,
     /// librdkafka rejected one of its properties.
     InvalidLibrdkafkaProperty,
     /// The details are only in the debug log.

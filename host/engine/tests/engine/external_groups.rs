@@ -30,6 +30,18 @@ fn a_partition_without_an_offset_is_behind_by_all_its_records_only_if_the_consum
 }
 
 #[test]
+fn a_pattern_adds_the_topics_that_match_unless_another_excludes_them() {
+    let mut cluster = OrdersCluster::warm();
+    let mut job = ExternalGroup { starts_at_earliest: true, ..group("job", "^ord.*", &[]) };
+    assert_eq!(cycle_with(&mut cluster, read(job.clone())), ["job orders/0=10", "job orders/1=20"]);
+
+    job.topics.push(ExternalTopic { name: "!^.*ers$".into(), offsets: Vec::new() });
+    assert_eq!(cycle_with(&mut cluster, read(job.clone())), [""; 0]);
+    job.topics.push(ExternalTopic { name: "orders".into(), offsets: vec![(0, 3)] });
+    assert_eq!(cycle_with(&mut cluster, read(job)), ["job orders/0=7", "job orders/1=20"]);
+}
+
+#[test]
 fn a_group_is_unknown_while_its_source_fails_and_gone_when_the_source_drops_it() {
     let mut cluster = OrdersCluster::warm();
     cycle_with(&mut cluster, read(group("job", "orders", &[(0, 3), (1, 3)])));

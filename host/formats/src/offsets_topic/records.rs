@@ -12,7 +12,7 @@ const CLASSIC_GROUP_TYPE: i16 = 2;
 const EPOCH_TYPE: i16 = 3;
 const MEMBER_TYPE: i16 = 5;
 const ASSIGNMENT_TYPE: i16 = 8;
-/// The last type that Kafka 4.2 has, which is a streams group's topology.
+/// The last type that Kafka 4.4 has, which is a streams group's topology.
 const LAST_TYPE: i16 = 23;
 
 const NEVER_FLEXIBLE: i16 = i16::MAX;

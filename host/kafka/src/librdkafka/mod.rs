@@ -14,5 +14,5 @@ pub use self::client::{LibrdkafkaClient, list_brokers};
 pub use self::context::{OnDelivery, ProducerHandle};
 pub use self::ffi::{Creation, DescribedPartition, DescribedTopic, Fetcher};
 pub use self::handle::{ManagedHandle, poll_until, run_blocking};
-pub use self::properties::{Role, check_settings};
+pub use self::properties::{Role, check_property, check_settings};
 pub use self::record_reader::RecordReader;

@@ -8,7 +8,7 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError as RdKafkaError;
 
 use crate::errors::authentication_failed;
-use crate::security::{Sasl, Security, Tls};
+use crate::security::{Sasl, Security, Tls, Verification};
 use crate::settings::Settings;
 
 pub type Properties = BTreeMap<String, String>;
@@ -17,6 +17,8 @@ pub type Properties = BTreeMap<String, String>;
 const FIXED: [(&str, &str); 3] =
     [("allow.auto.create.topics", "false"), ("enable.auto.commit", "false"), ("enable.auto.offset.store", "false")];
 const HOST_NAME_CHECK: &str = "ssl.endpoint.identification.algorithm";
+/// This suite needs a pre-shared key, so OpenSSL never offers it. An empty list would be an error.
+const UNUSABLE_TLS_1_2_SUITE: &str = "ECDHE-PSK-CHACHA20-POLY1305";
 /// A lower limit on responses would conflict with librdkafka's limit on fetches.
 const MIN_RECEIVE_BYTES: u64 = 64 << 20;
 
@@ -32,6 +34,10 @@ pub enum Role {
     Reader,
     /// Produces, or commits for the group that its overrides name.
     Writer,
+}
+
+pub fn check_property(key: &str, value: &str) -> Result<(), KafkaError> {
+    ClientConfig::new().set(key, value).create_native_config().map(drop).map_err(config_error)
 }
 
 /// Checks that librdkafka accepts the settings, without connecting to anything.
@@ -116,21 +122,31 @@ fn security_protocol(security: &Security) -> &'static str {
 }
 
 fn add_tls(properties: &mut Properties, tls: &Tls, settings: &Settings) -> Result<(), KafkaError> {
-    let pems = &tls.setup.current().pems;
-    if let Some(ca) = &pems.ca {
+    let setup = tls.setup.current();
+    let user_gave = |prefix: &str| settings.properties.iter().any(|(key, _)| key.starts_with(prefix));
+    // A linked-in OpenSSL would look for the system's authorities where the build machine keeps them.
+    if let Some(ca) = &setup.pems.ca
+        && (setup.has_own_authorities || !user_gave("ssl.ca."))
+    {
         set(properties, "ssl.ca.pem", ca);
     }
-    if let Some((certificate, key)) = &pems.identity {
+    if let Some((certificate, key)) = &setup.pems.identity {
         set(properties, "ssl.certificate.pem", certificate);
         set(properties, "ssl.key.pem", key);
     }
-    let user_chose_name_check = settings.properties.iter().any(|(key, _)| key == HOST_NAME_CHECK);
-    if tls.skip_verify {
+    let options = &tls.options;
+    if options.verification == Verification::None {
         set(properties, "enable.ssl.certificate.verification", "false");
+    }
+    if options.verification != Verification::Full {
         set(properties, HOST_NAME_CHECK, "none");
-    } else if tls.server_name.is_some() && !user_chose_name_check {
+    } else if options.server_name.is_some() && !user_gave(HOST_NAME_CHECK) {
         let message = "librdkafka cannot check a certificate against a name other than the broker's own";
         return Err(KafkaErrorKind::Unsupported.because(message).with_cause(Cause::ServerNameUnsupported));
+    }
+    // librdkafka has no property for versions, but TLS 1.2 cannot work without a cipher suite of its own.
+    if !options.allows_tls_1_2 {
+        set(properties, "ssl.cipher.suites", UNUSABLE_TLS_1_2_SUITE);
     }
     Ok(())
 }

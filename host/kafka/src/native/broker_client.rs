@@ -203,7 +203,7 @@ async fn open_and_authenticate(
     let mut connection = Connection::open(address, settings.clone(), timeout).await?;
     if let Some(credentials) = &settings.security.sasl {
         let started = Instant::now();
-        if let Some(lifetime) = sasl::authenticate(&connection, credentials).await? {
+        if let Some(lifetime) = sasl::authenticate(&connection, &address.host, credentials).await? {
             connection.set_session_lifetime(started, lifetime);
         }
     }

@@ -2,21 +2,23 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
 use lagline_engine::model::{Cause, KafkaError};
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
+use tokio::task::spawn_blocking;
 
 use super::connection::Connection;
 use super::wire::to_str_bytes;
 use crate::errors::{self, authentication_failed, excerpt};
-use crate::security::{PasswordMechanism, Sasl, TokenProvider};
+use crate::security::{GssapiSession, Kerberos, PasswordMechanism, Sasl, TokenProvider};
 
 /// Kafka allows 16,384 iterations. A broker that required billions would keep a thread busy for hours.
 const MAX_SCRAM_ITERATIONS: u64 = 1_000_000;
 
 /// Returns the session's lifetime, if the broker limits it.
-pub async fn authenticate(connection: &Connection, sasl: &Sasl) -> Result<Option<Duration>, KafkaError> {
+pub async fn authenticate(connection: &Connection, host: &str, sasl: &Sasl) -> Result<Option<Duration>, KafkaError> {
     let mut authenticator = Authenticator { connection, sasl, session_lifetime: None };
     authenticator.handshake().await?;
     match sasl {
@@ -29,10 +31,7 @@ pub async fn authenticate(connection: &Connection, sasl: &Sasl) -> Result<Option
             }
         }
         Sasl::Token(tokens) => authenticator.oauth_bearer(tokens).await?,
-        Sasl::Kerberos(_) => {
-            let error = authentication_failed("the native client does not support Kerberos");
-            return Err(error.with_cause(Cause::NeedsLibrdkafka));
-        }
+        Sasl::Kerberos(kerberos) => authenticator.gssapi(kerberos, host).await?,
     }
     Ok(authenticator.session_lifetime)
 }
@@ -63,6 +62,10 @@ impl Authenticator<'_> {
 
     /// Sends one SASL message, and returns the broker's challenge.
     async fn send(&mut self, message: Vec<u8>) -> Result<String, KafkaError> {
+        Ok(String::from_utf8_lossy(&self.send_binary(message).await?).into_owned())
+    }
+
+    async fn send_binary(&mut self, message: Vec<u8>) -> Result<Bytes, KafkaError> {
         let response = self.connection.send(SaslAuthenticateRequest::default().with_auth_bytes(message.into())).await?;
         if let Err(error) = errors::check(response.error_code) {
             return Err(self.rejected(response.error_message.as_deref().unwrap_or(&error.message)));
@@ -71,7 +74,21 @@ impl Authenticator<'_> {
             Ok(millis @ 1..) => Some(Duration::from_millis(millis)),
             _ => None,
         };
-        Ok(String::from_utf8_lossy(&response.auth_bytes).into_owned())
+        Ok(response.auth_bytes)
+    }
+
+    async fn gssapi(&mut self, kerberos: &Kerberos, host: &str) -> Result<(), KafkaError> {
+        kerberos.renew().await?;
+        let (service, host) = (kerberos.settings.service.clone(), host.to_owned());
+        let mut step = spawn_blocking(move || GssapiSession::start(&service, &host));
+        loop {
+            let mut session = step.await.map_err(authentication_failed)??;
+            let challenge = self.send_binary(std::mem::take(&mut session.message)).await?;
+            if session.is_last_message {
+                return Ok(());
+            }
+            step = spawn_blocking(move || session.step(&challenge));
+        }
     }
 
     async fn oauth_bearer(&mut self, tokens: &TokenProvider) -> Result<(), KafkaError> {

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -13,14 +14,17 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::TlsConnector;
+use tokio_util::io::InspectReader;
 
 use crate::address::Address;
-use crate::security::{Tls, TlsSetup, tls_connection_error};
+use crate::security::{Tls, TlsSetup, hello_rejected, tls_connection_error};
 
 /// NAT gateways and load balancers drop a connection that carries nothing, some of them after a minute.
 const KEEPALIVE: Duration = Duration::from_secs(20);
 /// The longest that one IP address of a name is tried alone, before the next one is tried in parallel.
 const MAX_HEAD_START: Duration = Duration::from_secs(1);
+/// The size of an unencrypted TLS alert and of the `close_notify` that may follow it.
+const BYTES_OF_ALERTS_ALONE: usize = 14;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -86,18 +90,27 @@ pub async fn start_tls(
 ) -> Result<(Box<dyn Stream>, Option<Arc<TlsSetup>>), KafkaError> {
     let Some(tls) = tls else { return Ok((Box::new(stream), None)) };
 
-    let name = tls.server_name.as_ref().unwrap_or(&address.host);
+    let name = tls.options.server_name.as_ref().unwrap_or(&address.host);
     let Ok(name) = ServerName::try_from(name.clone()) else {
         let error = KafkaErrorKind::Unreachable.because("TLS: no certificate can have this host name");
         return Err(error.with_cause(Cause::CertificateNameMismatch));
     };
     let setup = tls.setup.current();
-    match TlsConnector::from(setup.config.clone()).connect(name, stream).await.map_err(io_error) {
-        Ok(stream) => Ok((Box::new(stream), Some(setup))),
-        Err(error) if error.has_cause(Cause::ConnectionClosed) => {
-            Err(error.context("TLS").with_cause(Cause::TlsNotOffered))
-        }
-        Err(error) => Err(error),
+    let received = Arc::new(AtomicUsize::new(0));
+    let counter = received.clone();
+    let stream = InspectReader::new(stream, move |bytes| _ = counter.fetch_add(bytes.len(), Ordering::Relaxed));
+    let error = match TlsConnector::from(setup.config.clone()).connect(name, stream).await {
+        Ok(stream) => return Ok((Box::new(stream), Some(setup))),
+        Err(error) => error,
+    };
+    if let Some(&rustls::Error::AlertReceived(alert)) = error.get_ref().and_then(|inner| inner.downcast_ref())
+        && received.load(Ordering::Relaxed) <= BYTES_OF_ALERTS_ALONE
+    {
+        return Err(hello_rejected(alert));
+    }
+    match io_error(error) {
+        error if error.has_cause(Cause::ConnectionClosed) => Err(error.context("TLS").with_cause(Cause::TlsNotOffered)),
+        error => Err(error),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runs `kinit` to keep a Kerberos ticket in the cache that librdkafka authenticates from.
+//! Runs `kinit` to keep a Kerberos ticket in the cache that both clients authenticate from.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -34,12 +34,15 @@ pub struct KerberosSettings {
 pub enum KerberosCredentials {
     Keytab(PathBuf),
     Password(Secret),
-    /// Another program keeps a ticket in the user's cache.
-    TicketCache,
+    /// Another program keeps a ticket in this cache, or else in the user's.
+    TicketCache(Option<PathBuf>),
 }
 
 impl KerberosSettings {
-    pub const IS_BUILT_IN: bool = cfg!(feature = "kerberos");
+    /// Fails if the system lacks the library for Kerberos.
+    pub fn check_library() -> Result<(), String> {
+        super::cyrus_sasl::check_installed()
+    }
 
     /// Sets the environment variables that the Kerberos libraries read. Call this before any thread starts.
     ///
@@ -47,7 +50,9 @@ impl KerberosSettings {
     pub fn set_environment(&self) -> io::Result<Option<TempDir>> {
         let mut variables = Vec::new();
         let mut cache_folder = None;
-        if self.credentials != KerberosCredentials::TicketCache {
+        if let KerberosCredentials::TicketCache(cache) = &self.credentials {
+            variables.extend(cache.as_ref().map(|path| ("KRB5CCNAME", OsString::from(path))));
+        } else {
             let folder = create_cache_folder()?;
             variables.push(("KRB5CCNAME", OsString::from(folder.path().join("tickets"))));
             cache_folder = Some(folder);
@@ -109,7 +114,7 @@ impl Kerberos {
                 String::new()
             }
             KerberosCredentials::Password(password) => password.read().map_err(authentication_failed)? + "\n",
-            KerberosCredentials::TicketCache => return Ok(()),
+            KerberosCredentials::TicketCache(_) => return Ok(()),
         };
         kinit.arg("--").args(&self.settings.principal).kill_on_drop(true);
         kinit.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());

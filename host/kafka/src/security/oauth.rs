@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use lagline_engine::model::{Cause, KafkaError};
-use lagline_files::Secret;
-use lagline_files::http_client::{cause_without_url, causes, client_builder};
+use lagline_files::http_client::cause_without_url;
+use lagline_files::{FileError, Reloading, Secret, TlsFiles, reloading_client};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{RequestBuilder, StatusCode, Url};
@@ -24,32 +24,21 @@ pub struct ClientCredentials {
     client_id: String,
     client_secret: Secret,
     scopes: Vec<String>,
-    http: reqwest::Client,
-}
-
-/// Why a token endpoint cannot be used at all.
-#[derive(Debug, thiserror::Error)]
-pub enum TokenEndpointError {
-    #[error("expected an http:// or https:// URL")]
-    InvalidUrl,
-    #[error("cannot set up an HTTP client: {0}")]
-    HttpClient(String),
+    http: Box<Reloading<reqwest::Client>>,
 }
 
 impl ClientCredentials {
+    /// `setting` is the one that gives `token_url`.
     pub fn new(
+        setting: &str,
         token_url: &str,
-        client_id: String,
-        client_secret: Secret,
+        tls: TlsFiles,
+        (client_id, client_secret): (String, Secret),
         scopes: Vec<String>,
-    ) -> Result<Self, TokenEndpointError> {
-        let token_url = Url::parse(token_url.trim()).map_err(|_| TokenEndpointError::InvalidUrl)?;
-        if !matches!(token_url.scheme(), "http" | "https") {
-            return Err(TokenEndpointError::InvalidUrl);
-        }
-        let http = client_builder(token_url.scheme() == "https")
-            .build()
-            .map_err(|error| TokenEndpointError::HttpClient(causes(&error)))?;
+    ) -> Result<Self, FileError> {
+        let token_url = Url::parse(token_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let token_url = token_url.ok_or_else(|| FileError::new(setting, "expected an http:// or https:// URL"))?;
+        let http = Box::new(reloading_client(setting, &token_url, tls)?);
         Ok(Self { token_url, client_id, client_secret, scopes, http })
     }
 
@@ -73,6 +62,7 @@ impl ClientCredentials {
         }
         form += extra_fields;
         self.http
+            .current()
             .post(self.token_url.clone())
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .header(ACCEPT, "application/json")

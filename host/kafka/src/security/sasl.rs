@@ -7,13 +7,8 @@ use super::kerberos::Kerberos;
 use super::token_provider::TokenProvider;
 
 pub enum Sasl {
-    Password {
-        mechanism: PasswordMechanism,
-        username: String,
-        password: Secret,
-    },
+    Password { mechanism: PasswordMechanism, username: String, password: Secret },
     Token(Box<TokenProvider>),
-    /// Only librdkafka supports Kerberos.
     Kerberos(Kerberos),
 }
 

@@ -7,7 +7,7 @@ use lagline_files::Secret;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::aws_iam::AwsSigner;
+use super::aws_iam::{AwsSettings, AwsSigner};
 use super::oauth::ClientCredentials;
 use super::token::Token;
 use crate::authentication_backoff::RetryLimiter;
@@ -16,16 +16,15 @@ use crate::errors::authentication_failed;
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 /// A token is renewed after this fraction of its lifetime, which leaves time to retry a renewal that fails.
 const RENEWAL_FRACTION: f64 = 0.6;
-/// A token file gives no lifetime, but librdkafka requires one.
-const FILE_TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+/// A given token has no known lifetime, but librdkafka requires one.
+const GIVEN_TOKEN_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 pub enum TokenSource {
-    File(Secret),
+    /// A token that the user gives, or that another program keeps in a file.
+    Given(Secret),
     ClientCredentials(ClientCredentials),
-    /// Tokens for Amazon MSK, signed with credentials from AWS's default provider chain.
-    AwsIam {
-        region: String,
-    },
+    /// Tokens for Amazon MSK.
+    AwsIam(AwsSettings),
 }
 
 pub struct TokenProvider {
@@ -75,9 +74,9 @@ impl TokenProvider {
     async fn renew(&self, state: &mut State) -> Result<Token, KafkaError> {
         state.retries.check()?;
         let fetched = match &self.source {
-            TokenSource::File(file) => return read_token_file(file),
+            TokenSource::Given(token) => return read_given_token(token),
             TokenSource::ClientCredentials(client) => timeout(FETCH_TIMEOUT, client.fetch_token()).await,
-            TokenSource::AwsIam { region } => timeout(FETCH_TIMEOUT, state.aws.sign_token(region)).await,
+            TokenSource::AwsIam(settings) => timeout(FETCH_TIMEOUT, state.aws.sign_token(settings)).await,
         };
         let result = fetched.unwrap_or_else(|_| {
             Err(authentication_failed(format!("getting a token took more than {FETCH_TIMEOUT:?}")))
@@ -93,7 +92,7 @@ impl TokenProvider {
 }
 
 /// A file's token is never cached, because another program may replace it at any time.
-fn read_token_file(file: &Secret) -> Result<Token, KafkaError> {
-    let value = file.read().map_err(authentication_failed)?.trim().to_owned();
-    Ok(Token { value, expires: SystemTime::now() + FILE_TOKEN_LIFETIME })
+fn read_given_token(token: &Secret) -> Result<Token, KafkaError> {
+    let value = token.read().map_err(authentication_failed)?.trim().to_owned();
+    Ok(Token { value, expires: SystemTime::now() + GIVEN_TOKEN_LIFETIME })
 }

@@ -9,11 +9,14 @@ use lagline_engine::collect::ExternalGroups;
 use lagline_engine::decisions::{Accepted, CounterTotals, RowKeys};
 use lagline_engine::lateness::LatenessHistory;
 use lagline_engine::model::{Input, Snapshot};
-use lagline_sandbox::{Abilities, BUNDLED, Context, Failure, Invocation, Plugin, State};
+use lagline_sandbox::{Abilities, BUNDLED, Context, Failure, FailureKind, Invocation, Plugin, State};
 
 use super::fallback::{DecisionMemory, Fallback, keys_for};
 use super::pause::Pause;
 use super::source::SourceMemory;
+
+const SOURCE_OF_SEVERAL_CLUSTERS: &str = "the plugin's inputs are granted to every cluster, but offsets belong to one: \
+    move the plugin and its plugin.input under the cluster that the consumer reads from";
 
 pub(super) struct Stage {
     pub spec: PluginSpec,
@@ -94,7 +97,10 @@ impl Stage {
         }
         let mut outcome = None;
         if !self.source.skips_cycle(now_unix_ms) {
-            let invocation = self.plugin.external_groups(&mut self.state, context).await;
+            let mut invocation = self.plugin.external_groups(&mut self.state, context).await;
+            if self.spec.shares_inputs && invocation.outcome.as_ref().is_ok_and(|groups| !groups.is_empty()) {
+                invocation.outcome = Err(Failure::new(FailureKind::Error, SOURCE_OF_SEVERAL_CLUSTERS));
+            }
             outcome = Some(self.report(invocation, false, reports));
         }
         self.source.add_to(all, outcome, is_fresh, now_unix_ms);

@@ -8,4 +8,4 @@ mod tests;
 
 pub use self::notifier::Notifier;
 pub(crate) use self::notifier::{DELIVERED_NOTIFICATIONS, DROPPED_NOTIFICATIONS, FAILED_REQUESTS};
-pub use self::receivers::{ReceiverError, ReceiverKind, Settings};
+pub use self::receivers::{Credentials, ReceiverKind, Settings, receiver_names};

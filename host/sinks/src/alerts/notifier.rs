@@ -7,13 +7,13 @@ use lagline_engine::alerts::Event;
 use lagline_engine::model::Backoff;
 use lagline_export::instruments::{Counter, Definition, Instruments};
 use lagline_export::{Feed, OutputReporter};
-use lagline_files::WarningLog;
-use lagline_files::http_client::{cause_without_url, client_builder};
+use lagline_files::http_client::cause_without_url;
+use lagline_files::{FileError, Reloading, WarningLog, reloading_client};
 use reqwest::{Client, Response, StatusCode};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::payloads;
-use super::receivers::{Receiver, ReceiverError, ReceiverKind, Settings};
+use super::receivers::{Credentials, Receiver, ReceiverKind, Settings};
 use crate::named_timeout::NamedTimeout;
 use crate::notification_queue::{BatchLimit, Queue};
 use crate::shared_count::SharedCount;
@@ -36,7 +36,6 @@ pub(crate) static DROPPED_NOTIFICATIONS: Definition = Definition::counter(
 .otlp("lagline.alert.notifications_dropped", "{notification}")
 .labels(&["receiver"]);
 
-const USER_AGENT: &str = concat!("lagline/", env!("CARGO_PKG_VERSION"));
 const BATCH_LIMIT: BatchLimit = BatchLimit { events: 200, text_bytes: 256 << 10 };
 const FIRST_RETRY_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(30);
@@ -47,7 +46,8 @@ const RESTART_TIME: Duration = Duration::from_secs(240);
 
 pub struct Notifier {
     receiver: Receiver,
-    client: Client,
+    client: Reloading<Client>,
+    credentials: Credentials,
     resend_interval: Duration,
     /// How long Alertmanager keeps an alert firing that is not sent again.
     valid_for: Duration,
@@ -70,6 +70,8 @@ enum DeliveryError {
     Timeout(NamedTimeout),
     #[error("{0}")]
     Network(String),
+    #[error(transparent)]
+    Token(#[from] FileError),
     #[error("the receiver responded with {status}")]
     Status { status: StatusCode, retry_after: Option<Duration> },
 }
@@ -91,19 +93,18 @@ impl DeliveryError {
 }
 
 impl Notifier {
-    pub fn for_each_receiver(settings: &Settings) -> Result<Vec<Self>, ReceiverError> {
+    pub fn for_each_receiver(settings: &Settings) -> Result<Vec<Self>, FileError> {
         settings.parse_receivers()?.into_iter().map(|receiver| Self::new(receiver, settings)).collect()
     }
 
-    fn new(receiver: Receiver, settings: &Settings) -> Result<Self, ReceiverError> {
-        let client = client_builder(receiver.url.scheme() == "https")
-            .user_agent(USER_AGENT)
-            .build()
-            .map_err(|error| ReceiverError::HttpClient { kind: receiver.kind, cause: cause_without_url(&error) })?;
+    fn new(receiver: Receiver, settings: &Settings) -> Result<Self, FileError> {
+        let credentials = settings.credentials.get(&receiver.name).cloned().unwrap_or_default();
+        let client = reloading_client(&receiver.kind.flag(), &receiver.url, credentials.tls.clone())?;
         Ok(Self {
             queue: Queue::new(&receiver.name),
             receiver,
             client,
+            credentials,
             resend_interval: settings.resend_interval,
             valid_for: RESTART_TIME.max(settings.resend_interval * VALID_FOR_RESEND_INTERVALS) + settings.warm_up,
             timeout: settings.timeout.clone(),
@@ -178,12 +179,17 @@ impl Notifier {
     }
 
     async fn post(&self, batch: &[Event]) -> Result<(), DeliveryError> {
-        let request = self
+        let mut request = self
             .client
+            .current()
             .post(self.receiver.url.clone())
             .header(CONTENT_TYPE, "application/json")
+            .headers(self.credentials.headers.clone())
             .timeout(self.timeout.duration)
             .body(self.payload(batch));
+        if let Some(token) = &self.credentials.bearer_token {
+            request = request.bearer_auth(token.read()?.trim());
+        }
         match request.send().await {
             Ok(response) if response.status().is_success() => Ok(()),
             Ok(response) => {

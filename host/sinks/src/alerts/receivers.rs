@@ -1,7 +1,10 @@
 //! The settings of alert delivery, and the receivers that they name.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use http::HeaderMap;
+use lagline_files::{FileError, Secret, TlsFiles};
 use reqwest::Url;
 
 use crate::named_timeout::NamedTimeout;
@@ -12,12 +15,21 @@ const ALERTMANAGER_PATH: &str = "/api/v2/alerts";
 pub struct Settings {
     /// The kind and the URL of each receiver.
     pub receivers: Vec<(ReceiverKind, String)>,
+    /// By the name of the receiver. A receiver without an entry gets none.
+    pub credentials: BTreeMap<String, Credentials>,
     /// How often the firing alerts are sent to Alertmanager again. It resolves an alert that is not repeated.
     pub resend_interval: Duration,
     /// How long a process that starts without state may take to raise an alert again.
     pub warm_up: Duration,
     /// The timeout of one request.
     pub timeout: NamedTimeout,
+}
+
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub bearer_token: Option<Secret>,
+    pub headers: HeaderMap,
+    pub tls: TlsFiles,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,45 +47,38 @@ impl ReceiverKind {
             Self::Slack => "slack",
         }
     }
-}
 
-/// A receiver cannot be used. No message quotes the URL, which can hold a secret.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ReceiverError {
-    #[error("there may be at most {MAX_RECEIVERS} receivers")]
-    TooMany(ReceiverKind),
-    #[error("expected an http:// or https:// URL")]
-    InvalidUrl(ReceiverKind),
-    #[error("cannot set up the HTTP client: {cause}")]
-    HttpClient { kind: ReceiverKind, cause: String },
-}
-
-impl ReceiverError {
-    pub fn kind(&self) -> ReceiverKind {
-        match *self {
-            Self::TooMany(kind) | Self::InvalidUrl(kind) | Self::HttpClient { kind, .. } => kind,
-        }
+    pub(super) fn flag(self) -> String {
+        format!("--alerts.{}", self.as_str())
     }
+}
+
+/// Names the first webhook `webhook`, the second `webhook-2`, and so on.
+pub fn receiver_names(receivers: &[(ReceiverKind, String)]) -> Vec<String> {
+    let name = |(index, (kind, _)): (usize, &(ReceiverKind, String))| {
+        let number = receivers[..index].iter().filter(|(earlier, _)| earlier == kind).count() + 1;
+        if number == 1 { kind.as_str().to_owned() } else { format!("{}-{number}", kind.as_str()) }
+    };
+    receivers.iter().enumerate().map(name).collect()
 }
 
 pub(super) struct Receiver {
     pub kind: ReceiverKind,
-    /// The value of the `receiver` label: `webhook` for the first webhook, `webhook-2` for the second, and so on.
+    /// The value of the `receiver` label.
     pub name: String,
     pub url: Url,
 }
 
 impl Settings {
-    pub(super) fn parse_receivers(&self) -> Result<Vec<Receiver>, ReceiverError> {
-        let mut receivers: Vec<Receiver> = Vec::new();
-        for &(kind, ref url) in &self.receivers {
-            if receivers.len() == MAX_RECEIVERS {
-                return Err(ReceiverError::TooMany(kind));
-            }
-            let url = parse_url(kind, url).ok_or(ReceiverError::InvalidUrl(kind))?;
-            let number = receivers.iter().filter(|earlier| earlier.kind == kind).count() + 1;
-            let name = if number == 1 { kind.as_str().to_owned() } else { format!("{}-{number}", kind.as_str()) };
-            receivers.push(Receiver { kind, name, url });
+    /// No error quotes a URL, which can hold a secret.
+    pub(super) fn parse_receivers(&self) -> Result<Vec<Receiver>, FileError> {
+        if let Some((kind, _)) = self.receivers.get(MAX_RECEIVERS) {
+            return Err(FileError::new(&kind.flag(), format!("there may be at most {MAX_RECEIVERS} receivers")));
+        }
+        let mut receivers = Vec::new();
+        for (&(kind, ref url), name) in self.receivers.iter().zip(receiver_names(&self.receivers)) {
+            let invalid = || FileError::new(&kind.flag(), "expected an http:// or https:// URL");
+            receivers.push(Receiver { kind, name, url: parse_url(kind, url).ok_or_else(invalid)? });
         }
         Ok(receivers)
     }
@@ -96,9 +101,10 @@ mod tests {
     use super::ReceiverKind::{Alertmanager, Slack, Webhook};
     use super::*;
 
-    fn names(kinds: &[ReceiverKind]) -> Result<Vec<String>, ReceiverError> {
+    fn names(kinds: &[ReceiverKind]) -> Result<Vec<String>, FileError> {
         let settings = Settings {
             receivers: kinds.iter().map(|&kind| (kind, "http://127.0.0.1".to_owned())).collect(),
+            credentials: BTreeMap::new(),
             resend_interval: Duration::ZERO,
             warm_up: Duration::ZERO,
             timeout: NamedTimeout::new("--timeout", Duration::ZERO),
@@ -122,6 +128,7 @@ mod tests {
     #[test]
     fn the_number_of_receivers_is_limited() {
         assert!(names(&[Slack; MAX_RECEIVERS]).is_ok());
-        assert_eq!(names(&[Slack; MAX_RECEIVERS + 1]), Err(ReceiverError::TooMany(Slack)));
+        let error = names(&[Slack; MAX_RECEIVERS + 1]).unwrap_err();
+        assert_eq!(error.to_string(), "--alerts.slack: there may be at most 16 receivers");
     }
 }

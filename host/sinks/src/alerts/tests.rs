@@ -53,8 +53,13 @@ impl Server {
 
     fn notifier(&self, kind: ReceiverKind, resend_interval: Duration) -> Notifier {
         let receivers = vec![(kind, self.url.clone())];
-        let settings =
-            Settings { receivers, resend_interval, warm_up: HOUR, timeout: NamedTimeout::new("--timeout", HOUR) };
+        let settings = Settings {
+            receivers,
+            credentials: Default::default(),
+            resend_interval,
+            warm_up: HOUR,
+            timeout: NamedTimeout::new("--timeout", HOUR),
+        };
         Notifier::for_each_receiver(&settings).unwrap().remove(0)
     }
 
@@ -135,6 +140,7 @@ async fn each_receivers_counters_start_at_zero() {
     let settings = Settings {
         warm_up: HOUR,
         receivers: vec![(ReceiverKind::Webhook, server.url); 2],
+        credentials: Default::default(),
         resend_interval: HOUR,
         timeout: NamedTimeout::new("--timeout", HOUR),
     };

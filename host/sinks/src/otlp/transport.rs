@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
-use lagline_files::http_client::{cause_without_url, causes, client_builder};
+use lagline_files::http_client::{build_with_certificates, cause_without_url, causes, client_builder};
 use lagline_files::{FileError, Pems, WarningLog};
 use opentelemetry_sdk::error::OTelSdkError;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -173,16 +173,5 @@ fn build_client(settings: &Settings, pems: &Pems) -> Result<reqwest::Client, Fil
         Protocol::Grpc => builder.http2_prior_knowledge().no_proxy(),
         Protocol::HttpProtobuf => builder,
     };
-    let client = with_certificates(builder, pems).and_then(reqwest::ClientBuilder::build);
-    client.map_err(|error| FileError::new("the OTLP TLS files", causes(&error)))
-}
-
-fn with_certificates(mut builder: reqwest::ClientBuilder, pems: &Pems) -> reqwest::Result<reqwest::ClientBuilder> {
-    if let Some(ca) = &pems.ca {
-        builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(ca.as_bytes())?);
-    }
-    if let Some((certificate, key)) = &pems.identity {
-        builder = builder.identity(reqwest::Identity::from_pem(format!("{certificate}\n{key}").as_bytes())?);
-    }
-    Ok(builder)
+    build_with_certificates(builder, pems).map_err(|error| FileError::new("the OTLP TLS files", causes(&error)))
 }

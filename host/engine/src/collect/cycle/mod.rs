@@ -128,6 +128,7 @@ impl Collector {
         let (metadata, early) = plan.read_with_metadata(&context, specs).await.map_err(CycleError::Kafka)?;
         let Metadata { cluster_id, mut brokers, topics } = metadata;
         self.begin_cycle(cluster_id, began);
+        self.external_groups.expand_patterns(topics.iter().map(|topic| &topic.name));
         let saw_no_topics = topics.is_empty();
         let all_coordinators_are_live = all_coordinators_are_live(&topics);
         let (mut topic_tables, all_topics) = self.first_topic_tables(topics);

@@ -16,6 +16,8 @@ const FIRST_VERSION_WITH_FENCED_BROKERS: i16 = 2;
 /// Kafka's versions, newest first, each with an API version that it was the first to offer. Kafka 3.4 added none that
 /// every broker offers.
 const KAFKA_VERSIONS: &[(&str, ApiKey, i16)] = &[
+    ("4.4", DeleteGroups, 3),
+    ("4.3", DescribeLogDirs, 5),
     ("4.2", DescribeShareGroupOffsets, 1),
     ("4.1", Fetch, 18),
     ("4.0", Metadata, 13),

@@ -34,7 +34,15 @@ struct Groups<'a> {
 pub async fn run(lag: Lag, mut settings: Settings) -> anyhow::Result<()> {
     settings.monitoring.restrict_to_lag(lag.group.as_deref())?;
     let all = CommandCycles::start(&settings, false).await?;
-    let mut cycles = Cycles { all, time_lag_deadline: None, waits_for_time_lags: lag.wait.is_none() };
+    let is_single_table = !lag.watch && !lag.json && lag.max_lag.is_none() && lag.max_seconds.is_none();
+    let mut rate_wait = Duration::ZERO;
+    if is_single_table && !lag.quick {
+        rate_wait = settings.monitoring.time_to_first_rates();
+        if io::stderr().is_terminal() {
+            logging::queue::write_line(&format!("measuring the rates for up to {rate_wait:.0?}; --quick skips that"));
+        }
+    }
+    let mut cycles = Cycles { all, first_snapshot_at: None, is_warming_up: lag.wait.is_none(), rate_wait };
     let mut signals = StopSignals::listen()?;
     let command = async {
         match lag.wait {
@@ -49,12 +57,12 @@ pub async fn run(lag: Lag, mut settings: Settings) -> anyhow::Result<()> {
     }
 }
 
-/// The cycles, without those at the start whose lags in seconds are not known yet.
+/// The cycles, without those at the start whose lags in seconds or rates are not known yet.
 struct Cycles {
     all: CommandCycles,
-    waits_for_time_lags: bool,
-    /// Set at the first snapshot.
-    time_lag_deadline: Option<Instant>,
+    is_warming_up: bool,
+    rate_wait: Duration,
+    first_snapshot_at: Option<Instant>,
 }
 
 impl Cycles {
@@ -62,15 +70,20 @@ impl Cycles {
         loop {
             let cycle = self.all.next_cycle().await?;
             if let Entry::Snapshot(snapshot) = &cycle.entry {
-                let deadline = *self.time_lag_deadline.get_or_insert(Instant::now() + TIME_LAG_WAIT);
-                if self.waits_for_time_lags && Instant::now() < deadline && lacks_time_lags(snapshot) {
+                let waited = self.first_snapshot_at.get_or_insert_with(Instant::now).elapsed();
+                self.is_warming_up &= (waited < TIME_LAG_WAIT && lacks_time_lags(snapshot))
+                    || (waited < self.rate_wait && lacks_rates(snapshot));
+                if self.is_warming_up {
                     continue;
                 }
-                self.waits_for_time_lags = false;
             }
             return Ok(cycle);
         }
     }
+}
+
+fn lacks_rates(snapshot: &Snapshot) -> bool {
+    snapshot.positions().any(|position| position.lag.offsets().is_some() && position.trend.consume_rate.is_none())
 }
 
 fn lacks_time_lags(snapshot: &Snapshot) -> bool {

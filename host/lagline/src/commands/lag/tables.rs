@@ -46,6 +46,15 @@ fn behind(figures: &Figures) -> String {
     format!("{}{}", if is_lower_bound { ">" } else { "" }, time(figures.lag_seconds))
 }
 
+fn rate(per_second: Option<f64>) -> String {
+    or_unknown(per_second.map(|rate| match rate {
+        0.0 => "0".to_owned(),
+        ..0.1 => "<0.1".to_owned(),
+        ..10.0 => format!("{rate:.1}"),
+        _ => format!("{rate:.0}"),
+    }))
+}
+
 fn trend(figures: &Figures) -> String {
     or_unknown(figures.trend.map(|course| match course {
         Course::CaughtUp => "caught up".to_owned(),
@@ -65,11 +74,16 @@ pub fn groups(groups: &[Group]) -> String {
             or_unknown(*members),
             or_unknown(figures.lag),
             behind(figures),
+            rate(figures.produced_per_second),
+            rate(figures.consumed_per_second),
             status,
             trend(figures),
         ]
     });
-    table(["GROUP", "TYPE", "STATE", ">MEMBERS", ">LAG", ">BEHIND", "STATUS", "TREND"], rows)
+    table(
+        ["GROUP", "TYPE", "STATE", ">MEMBERS", ">LAG", ">BEHIND", ">PRODUCED/S", ">CONSUMED/S", "STATUS", "TREND"],
+        rows,
+    )
 }
 
 /// Three tables: the group, its instances, and its partitions.
@@ -114,9 +128,25 @@ fn partitions(detail: &GroupDetail) -> String {
             or_unknown(position.end),
             or_unknown(position.lag),
             time(position.lag_seconds),
+            rate(position.produced_per_second),
+            rate(position.consumed_per_second),
             position.status.to_owned(),
             or_unknown(owner.map(instance_name)),
         ]
     });
-    table(["TOPIC", ">PARTITION", ">COMMIT", ">END", ">LAG", ">BEHIND", "STATUS", "INSTANCE"], rows)
+    table(
+        [
+            "TOPIC",
+            ">PARTITION",
+            ">COMMIT",
+            ">END",
+            ">LAG",
+            ">BEHIND",
+            ">PRODUCED/S",
+            ">CONSUMED/S",
+            "STATUS",
+            "INSTANCE",
+        ],
+        rows,
+    )
 }

@@ -2,11 +2,13 @@
 //!
 //! To add an output, add its settings to [`Outputs`] and its sink to [`Outputs::sinks`].
 
+mod receiver_credentials;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use bytesize::ByteSize;
 use clap::{ArgAction, Args, ValueEnum};
 use lagline_engine::model::Labels;
@@ -17,6 +19,7 @@ use lagline_sinks::events::{self, LagEvents};
 use lagline_sinks::otlp::{self, Compression, MetricsPusher, Protocol, Signal};
 use lagline_sinks::{NamedTimeout, Recorder, Sink};
 
+use self::receiver_credentials::ReceiverCredentials;
 use crate::otlp_variables::{self, OtlpFlags};
 use crate::user_folder::user_folder;
 use crate::values::{self, Label, SecretPair, UrlOrFile, duration};
@@ -183,6 +186,8 @@ pub(crate) struct Alerts {
     /// A Slack-compatible incoming webhook that gets each alert as text when it fires and when it resolves. Repeatable. @FILE reads the URL from a file
     #[arg(long = "alerts.slack", value_name = "URL")]
     pub slack: Vec<UrlOrFile>,
+    #[command(flatten)]
+    credentials: ReceiverCredentials,
     /// A label to add to every alert that has no label of that name. Repeatable
     #[arg(long = "alerts.label", value_name = "NAME=VALUE", value_parser = values::alert_label)]
     pub labels: Vec<Label>,
@@ -212,8 +217,10 @@ impl Alerts {
             }
         }
         let timeout = NamedTimeout::new("--alerts.timeout", self.timeout);
-        let settings = alerts::Settings { receivers, resend_interval: self.resend_interval, warm_up, timeout };
-        Notifier::for_each_receiver(&settings).map_err(|error| anyhow!("--alerts.{}: {error}", error.kind().as_str()))
+        let credentials = self.credentials.for_receivers(&alerts::receiver_names(&receivers))?;
+        let settings =
+            alerts::Settings { receivers, credentials, resend_interval: self.resend_interval, warm_up, timeout };
+        Ok(Notifier::for_each_receiver(&settings)?)
     }
 }
 

@@ -1,9 +1,11 @@
-//! Combines the pairs of settings that give one credential, for both the Kafka client and the listener.
+//! Combines the pairs of settings that give one credential, for the Kafka client, the listener and the alert receivers.
 
 use std::path::Path;
 
 use anyhow::bail;
-use lagline_files::{NamedFile, Secret};
+use lagline_files::{NamedFile, Password, Secret, TlsInput};
+
+use crate::origins::Origins;
 
 /// The secret from the setting `flag`, or from the file that the setting `flag`-file names.
 pub fn secret(flag: &str, value: Option<&Secret>, file: Option<&Path>) -> anyhow::Result<Option<Secret>> {
@@ -26,14 +28,25 @@ pub fn certificate_and_key(
     prefix: &str,
     certificate: Option<&Path>,
     key: Option<&Path>,
-) -> anyhow::Result<Option<(NamedFile, NamedFile)>> {
+) -> anyhow::Result<Option<(TlsInput, TlsInput)>> {
     let certificate_flag = format!("{prefix}.cert-file");
     let key_flag = format!("{prefix}.key-file");
     match (certificate, key) {
         (Some(certificate), Some(key)) => {
-            Ok(Some((NamedFile::new(&certificate_flag, certificate), NamedFile::new(&key_flag, key))))
+            Ok(Some((NamedFile::new(&certificate_flag, certificate).into(), NamedFile::new(&key_flag, key).into())))
         }
         (None, None) => Ok(None),
         _ => bail!("{certificate_flag} and {key_flag} must both be given"),
     }
+}
+
+/// The password of a key store or key, from `setting` or from the file that `setting`-file names.
+pub fn store_password(
+    origins: &Origins,
+    setting: &str,
+    value: Option<&Secret>,
+    file: Option<&Path>,
+) -> anyhow::Result<Password> {
+    let name = if file.is_some() { format!("--{setting}-file") } else { origins.of(setting) };
+    Ok(Password { setting: name, value: secret(&format!("--{setting}"), value, file)? })
 }
