@@ -19,6 +19,8 @@ fn main() {
     }
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") && links_with_lld() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
+        println!("cargo::rerun-if-changed=optional-code.ld");
+        println!("cargo::rustc-link-arg-bins=-T{}/optional-code.ld", env!("CARGO_MANIFEST_DIR"));
         if glibc_version().is_some_and(|version| version >= FIRST_GLIBC_WITH_PACKED_RELOCATIONS) {
             println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
         }

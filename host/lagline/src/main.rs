@@ -20,9 +20,10 @@ const STATUS_OVER_LAG_LIMIT: i32 = 3;
 const STATUS_AFTER_PANIC: i32 = 101;
 
 fn main() {
-    allocator::limit_glibc_arenas();
+    allocator::configure();
     logging::log_panics();
     let mut config = lagline_config::read();
+    allocator::release_free_memory();
     // This sets environment variables, so it must come before any thread starts.
     let ticket_folder = config.enter_kerberos().unwrap_or_else(|error| {
         config.diagnostics.errors.push(format!("{error:#}"));

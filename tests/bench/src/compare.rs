@@ -44,6 +44,14 @@ pub fn run(Options { programs, rounds }: &Options) {
     compare("Reference", reference_cluster::start().address(1), &programs, *rounds);
 }
 
+pub fn keep_scripted_cluster() -> ! {
+    let scripted = Scripted::start(SCRIPTED);
+    println!("--kafka.server={}", scripted.address());
+    loop {
+        std::thread::park();
+    }
+}
+
 fn compare(cluster: &str, address: &str, programs: &[PathBuf], rounds: usize) {
     // The brokers get faster in their first cycles, which must not count against the first program.
     measure(&programs[0], address, &mut Samples::default());

@@ -43,6 +43,8 @@ enum Benchmark {
         #[arg(long)]
         live: bool,
     },
+    /// No benchmark: keeps the scripted cluster of `compare` until interrupted, for profiling
+    ScriptedCluster,
     /// This build beside other builds of lagline: cycle time, CPU and memory
     Compare(compare::Options),
     /// lagline with its defaults beside the peers, and OTLP beside a scrape, while every group has members and consumes
@@ -90,6 +92,7 @@ fn main() {
         }
         Some(Benchmark::Cluster { live: false }) => reference_cluster::keep(),
         Some(Benchmark::Cluster { live: true }) => live_cluster::keep(),
+        Some(Benchmark::ScriptedCluster) => compare::keep_scripted_cluster(),
         Some(Benchmark::Compare(options)) => compare::run(&options),
         Some(Benchmark::Live(peers)) => live_comparison::run(&peers),
         Some(Benchmark::Peers(peers)) => other_exporters::run(&reference_cluster::start(), &peers),

@@ -25,6 +25,8 @@ use crate::origins::Origins;
 use crate::values::Pattern;
 
 const MIN_DEFAULT_STALE_AFTER: Duration = Duration::from_secs(60);
+/// Analysing this many positions takes about 30 ms.
+const POSITIONS_PER_THREAD: usize = 100_000;
 
 #[derive(Args)]
 pub struct Monitoring {
@@ -110,6 +112,7 @@ impl Monitoring {
             read_records: self.kafka.read_records,
             topic_configs_interval: self.background.topic_configs_interval(),
             fact_intervals: self.background.intervals(needs_sizes),
+            positions_per_thread: POSITIONS_PER_THREAD,
         }
     }
 

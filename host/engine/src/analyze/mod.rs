@@ -15,6 +15,7 @@ mod oldest_arrival;
 mod partition_readers;
 mod plan_lookups;
 mod position_context;
+mod position_pass;
 mod position_trend;
 mod progress_row;
 mod rate;
@@ -35,10 +36,9 @@ use self::cluster_facts::FactCache;
 pub use self::cycle_times::CycleTiming;
 use self::cycle_times::{CycleClock, Interruption};
 use self::diagnosis::{StableOffsets, diagnose};
-use self::group_trends::{GroupHistory, GroupPass};
+use self::group_trends::{GroupHistories, GroupPass};
 use self::partition_readers::PartitionReaders;
 use self::plan_lookups::plan_lookups;
-use self::record_reads::ReadQueue;
 pub use self::settings::{AnalyzerSettings, FactIntervals};
 use self::topic_history::{LogHistory, TopicHistory, observe_topics};
 use crate::collect::background::{LogRef, Plan, Requests, Results};
@@ -54,6 +54,8 @@ pub struct Analyzer {
     /// Adding this to a time on the monotonic clock gives the time on the clock that `memory` is kept by.
     clock_shift: Millis,
     interruption: Interruption,
+    /// While the last plan of lookups is still running, a new one would only take memory and be dropped.
+    pub lookups_are_running: bool,
 }
 
 /// What the analyzer has learned, which outlasts a restart.
@@ -67,7 +69,7 @@ pub struct AnalyzerMemory {
     last_cycle_ended_unix_ms: u64,
     first_cycle_began_unix_ms: Option<u64>,
     topics: HashMap<Name, TopicHistory>,
-    groups: HashMap<Name, GroupHistory>,
+    groups: GroupHistories,
 }
 
 impl AnalyzerMemory {
@@ -97,6 +99,7 @@ impl Analyzer {
             stable_offsets: StableOffsets::default(),
             clock_shift: 0,
             interruption: Interruption::None,
+            lookups_are_running: false,
         }
     }
 
@@ -130,12 +133,14 @@ impl Analyzer {
 
         let mut topics = observe_topics(snapshot, std::mem::take(&mut memory.topics), facts, settings, &clock);
         let mut readers = PartitionReaders::for_each_partition(&topics, settings.max_history_points);
-        let mut read_queue = ReadQueue::default();
-        let group_pass = GroupPass::new(settings, &clock, &topics, &mut readers, &mut read_queue);
-        let mut groups = group_pass.run(snapshot, std::mem::take(&mut memory.groups));
+        let group_pass = GroupPass { settings, clock: &clock, topics: &mut topics, readers: &mut readers };
+        let (mut groups, read_queue) = group_pass.run(snapshot, std::mem::take(&mut memory.groups));
         let mut watches = Vec::from_iter(groups.iter_mut().map(|group| &mut group.watch));
         diagnose(snapshot, &mut watches, &topics, stable_offsets, settings, &clock);
         memory.groups = snapshot.groups.iter().map(|group| group.name.clone()).zip(groups).collect();
+        if self.lookups_are_running {
+            readers.iter_mut().for_each(|readers| readers.wanted = Vec::new());
+        }
         let mut lookups = plan_lookups(snapshot, &mut topics, readers, read_queue, settings, &clock);
         lookups.stable_offsets = stable_offsets.take_reads();
         let headroom_needs_sizes =

@@ -46,6 +46,18 @@ impl<'a> ArrivalFinder<'a> {
         self.readers.add(offset, wants_lookup.then(|| WantedOffset::new(offset, seen, is_active, will_soon_be_seen)));
         Some(resolution)
     }
+
+    /// Like [`Self::find`], for an offset whose bracket is not needed yet.
+    #[inline]
+    pub fn prepare(&mut self, offset: u64) {
+        let PositionContext { clock, log, .. } = *self.context;
+        match log.timeline.bracket(offset) {
+            Some(seen) if clock.tolerance.allows_seen(seen.shifted(clock.unix_offset)) => {
+                self.readers.add(offset, None)
+            }
+            _ => _ = self.find(offset, true),
+        }
+    }
 }
 
 impl PositionContext<'_> {

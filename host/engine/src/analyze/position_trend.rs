@@ -98,7 +98,7 @@ impl PositionContext<'_> {
         let oldest = if offsets > 0 { arrivals.find(unread.oldest, true) } else { None };
         // Lookups return a cycle late, so they also go to where a moving commit will be by then.
         if step.length > 0 {
-            arrivals.find(unread.oldest.saturating_add(step.length), true);
+            arrivals.prepare(unread.oldest.saturating_add(step.length));
         }
 
         let mut backlog = Backlog {

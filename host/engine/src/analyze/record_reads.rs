@@ -150,6 +150,10 @@ impl ReadQueue {
         }
     }
 
+    pub fn merge(&mut self, later: Self) {
+        later.by_urgency.into_iter().flatten().for_each(|read| self.push(read));
+    }
+
     /// Groups with the same commit share one read.
     pub fn into_most_urgent(self) -> Vec<WantedRead> {
         let mut reads = self.by_urgency.concat();

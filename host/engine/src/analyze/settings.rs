@@ -19,6 +19,8 @@ pub struct AnalyzerSettings {
     /// How often topic configs are read. `None` means never.
     pub topic_configs_interval: Option<Duration>,
     pub fact_intervals: FactIntervals,
+    /// The fewest positions that are worth a thread of their own. This must not be 0.
+    pub positions_per_thread: usize,
 }
 
 /// How often each of the cluster's facts is read. `None` means never.

@@ -83,6 +83,12 @@ impl Timeline {
         least.map(|(index, _)| index)
     }
 
+    /// Reads a point in each cache line.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        self.0.iter().step_by(2).fold(0, |all, point| all ^ point.end)
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

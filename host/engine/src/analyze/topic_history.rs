@@ -1,5 +1,6 @@
 //! What is remembered of each topic and its partitions' logs from one snapshot to the next.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -98,6 +99,12 @@ impl TopicHistory {
         self.configs = configs;
         self.configs_read_at = Some(now);
         self.follows_configs = false;
+    }
+
+    /// Brings the logs' histories into the processor's cache. These reads overlap, where each step of a binary search
+    /// would wait for the one before.
+    pub fn prefetch(&self) {
+        black_box(self.logs.iter().fold(0, |all, log| all ^ log.timeline.prefetch() ^ log.timestamps.prefetch()));
     }
 
     pub fn has_size_limit(&self) -> bool {

@@ -26,6 +26,7 @@ pub fn collector_settings() -> CollectorSettings {
 /// With these settings, none of the cluster's facts are read.
 pub fn analyzer_settings() -> AnalyzerSettings {
     AnalyzerSettings {
+        positions_per_thread: usize::MAX,
         tolerance: None,
         timestamp_lookups: true,
         max_history_points: 64,

@@ -23,6 +23,7 @@ mod scaling;
 mod sdk_figures;
 mod shards;
 mod status;
+mod threads;
 mod tiered_lookups;
 mod time_lag;
 mod uncommitted;

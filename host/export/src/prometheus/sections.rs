@@ -62,7 +62,7 @@ fn render_catalogue(
             let mut render = || writer.snapshot_metric(metric, snapshot, selection, &label_texts);
             let section = match unchanged {
                 Some(unchanged) => {
-                    let fingerprint = fingerprint(metric, snapshot, selection, &label_texts);
+                    let fingerprint = || fingerprint(metric, snapshot, selection, &label_texts);
                     unchanged.get_or_render(metric.names.prometheus, fingerprint, render)?
                 }
                 None => render()?,

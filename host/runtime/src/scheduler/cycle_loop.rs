@@ -109,6 +109,7 @@ impl<Client: Cluster> Scheduler<Client> {
         }
         let errors = errors_of(&collected);
         let Collected { mut snapshot, phases, hidden_groups, .. } = collected;
+        self.analyzer.lookups_are_running = self.workers.of(PlanKind::Lookups).is_busy();
         let plans = self.analyzer.update(&mut snapshot, timing);
         if let Some(meter) = &self.end_to_end {
             meter.fill(&mut snapshot.brokers);

@@ -37,6 +37,10 @@ impl Worker {
         }
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
     /// Waits for the running plan, and leaves its results to be taken. Returns `None` at once if the worker is idle.
     pub async fn until_done(&mut self) -> Option<&mut Results> {
         if self.is_busy && self.received.is_none() {

@@ -65,20 +65,32 @@ impl CommitNotes {
 
     #[cold]
     pub fn add_step_back(&mut self, topic: &Name, number: i32, from: u64, to: u64) {
-        let partitions = self.reset.as_ref().map_or(0, |reset| reset.partitions) + 1;
+        self.add_reset(Box::new(Reset {
+            topic: topic.clone(),
+            number,
+            from,
+            to,
+            partitions: 1,
+            at: 0,
+            was_behind: false,
+        }));
+    }
+
+    /// Keeps the longest step back, and counts the partitions of all of them.
+    fn add_reset(&mut self, mut new: Box<Reset>) {
+        new.partitions += self.reset.as_ref().map_or(0, |reset| reset.partitions);
         match &mut self.reset {
-            Some(reset) if reset.from - reset.to >= from - to => reset.partitions = partitions,
-            _ => {
-                self.reset = Some(Box::new(Reset {
-                    topic: topic.clone(),
-                    number,
-                    from,
-                    to,
-                    partitions,
-                    at: 0,
-                    was_behind: false,
-                }))
-            }
+            Some(reset) if reset.from - reset.to >= new.from - new.to => reset.partitions = new.partitions,
+            _ => self.reset = Some(new),
+        }
+    }
+
+    pub fn merge(&mut self, later: Self) {
+        self.longest_wait = self.longest_wait.max(later.longest_wait);
+        self.longest_wait_to_catch_up = self.longest_wait_to_catch_up.max(later.longest_wait_to_catch_up);
+        self.has_a_whole_gap |= later.has_a_whole_gap;
+        if let Some(reset) = later.reset {
+            self.add_reset(reset);
         }
     }
 }

@@ -40,6 +40,12 @@ impl Tolerance {
         latest.saturating_sub(earliest) <= self.width_at(latest)
     }
 
+    /// Whether a bracket that lagline saw itself is narrow enough.
+    #[inline]
+    pub fn allows_seen(&self, seen: Bracket) -> bool {
+        seen.earliest.is_some_and(|earliest| self.allows(earliest + self.cycle_slack, seen.latest))
+    }
+
     /// How wide a bracket that ends at `latest` may be.
     pub(super) fn width_at(&self, latest: Millis) -> Millis {
         let relative = self.now.saturating_sub(latest) as f64 * RELATIVE_TOLERANCE;

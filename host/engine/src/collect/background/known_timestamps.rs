@@ -134,8 +134,7 @@ impl Resolution {
     /// The resolution when no timestamp is usable, and only what lagline saw itself is left.
     #[inline]
     fn as_seen(seen: Bracket, tolerance: &Tolerance, next_lookup: Option<Millis>) -> Self {
-        let is_narrow =
-            seen.earliest.is_some_and(|earliest| tolerance.allows(earliest + tolerance.cycle_slack, seen.latest));
+        let is_narrow = tolerance.allows_seen(seen);
         // While a lookup may still find the record's age, a mere lower bound would mislead.
         let is_misleading = seen.earliest.is_none() && next_lookup.is_some();
         Self {
@@ -211,6 +210,12 @@ impl KnownTimestamps {
                 self.facts.insert(index, new);
             }
         }
+    }
+
+    /// Reads a fact in each cache line.
+    #[inline]
+    pub fn prefetch(&self) -> u64 {
+        self.facts.iter().step_by(2).fold(0, |all, fact| all ^ fact.offset)
     }
 
     pub fn len(&self) -> usize {
@@ -289,6 +294,8 @@ impl KnownTimestamps {
             return Resolution::as_seen(seen, tolerance, None);
         }
         let (below, above) = self.split_after(offset);
+        // Facts that do not contradict each other add nothing beyond the first record.
+        let above = above.split_inclusive(|fact| fact.timestamp().is_some()).next().unwrap_or_default();
         // A lookup at any later time would only find a record that is known to lie above `offset`.
         let searchable_until = above.iter().map(|fact| fact.newest_below).min().unwrap_or(Millis::MAX);
         let mut lower = below.iter().rev().find_map(Fact::record);

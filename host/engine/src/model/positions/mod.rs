@@ -6,4 +6,5 @@ mod table;
 
 pub(crate) use self::partition_ranges::PositionRun;
 pub(crate) use self::row::{PositionRow, StoredLag};
+pub(crate) use self::table::Block;
 pub use self::table::Positions;

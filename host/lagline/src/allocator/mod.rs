@@ -4,6 +4,9 @@
 //! from the system's allocator, which keeps far less memory once a table or a response has been freed.
 #![allow(unsafe_code)]
 
+#[cfg(target_env = "gnu")]
+mod glibc;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 
 use mimalloc::MiMalloc;
@@ -22,6 +25,8 @@ fn is_small(size: usize) -> bool {
 // SAFETY: callers give a block's present size, so it always goes back to the allocator that it came from.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        #[cfg(target_env = "gnu")]
+        glibc::before_allocating(layout.size());
         // SAFETY: the caller's guarantees about `layout` are passed on unchanged.
         unsafe { if is_small(layout.size()) { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
     }
@@ -56,23 +61,20 @@ unsafe impl GlobalAlloc for BySize {
     }
 }
 
-/// By default glibc keeps an arena for each thread, each at its own peak, and soon stops giving large blocks back.
-/// Giving all back is no better: taking the pages again costs a sixth of a cycle's CPU, and the peak is the same.
 /// Call this before any thread starts.
-pub fn limit_glibc_arenas() {
+pub fn configure() {
+    // mimalloc would keep freed pages for a second, by when the next cycle has taken others.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     #[cfg(target_env = "gnu")]
-    {
-        use std::ffi::c_int;
-        unsafe extern "C" {
-            safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
-        }
-        const M_TRIM_THRESHOLD: c_int = -1;
-        const M_MMAP_THRESHOLD: c_int = -3;
-        const M_ARENA_MAX: c_int = -8;
-        mallopt(M_TRIM_THRESHOLD, 8 << 20);
-        mallopt(M_MMAP_THRESHOLD, 4 << 20);
-        mallopt(M_ARENA_MAX, 1);
-    }
+    glibc::configure();
+}
+
+/// Gives back what reading the settings has freed. Those pages would otherwise lie unused under the metrics SDK's
+/// tables, which are large and nearly empty.
+pub fn release_free_memory() {
+    mimalloc::collect(true);
+    #[cfg(target_env = "gnu")]
+    glibc::release_free_memory();
 }
 
 #[test]
