@@ -1,6 +1,7 @@
 //! Chooses the linker flags.
 //!
-//! In a release build, merging identical functions makes the binary 1 MB smaller. Packing relocations saves 3 MB, and as much memory.
+//! In a release build, merging identical functions makes the binary 1 MB smaller. Packing relocations saves 3 MB,
+//! and as much memory.
 
 use std::env;
 use std::path::Path;

@@ -119,8 +119,6 @@ impl<'a, 'b> Translator<'a, 'b> {
 
     /// Turns on TLS or SASL if `security.protocol` asks for it, and returns whether it is on. If it is off, the keys
     /// that start with `family` are passed over.
-    ///
-    /// A switch is never set to false, so that a flag which needs it still stops start-up.
     pub fn switch_on(&mut self, switch: &str, is_in_protocol: bool, protocol: Option<&Property>, family: &str) -> bool {
         let overriding = self.overrides.get(switch).map(|assignment| assignment.value == "true");
         if overriding.unwrap_or(is_in_protocol) {
@@ -128,6 +126,13 @@ impl<'a, 'b> Translator<'a, 'b> {
                 self.set(switch, "true", &protocol.origin);
             }
             return true;
+        }
+        // A flag that needs the switch must still stop start-up, so the properties do not turn it off for that flag.
+        let prefix = switch.trim_end_matches("enabled");
+        if let Some(protocol) = protocol
+            && !self.overrides.iter().any(|higher| higher.setting.name.starts_with(prefix))
+        {
+            self.set(switch, "false", &protocol.origin);
         }
         let is_in_family = |key: &String, _: &mut Property| key.trim_start_matches("enable.").starts_with(family);
         let unused = Vec::from_iter(self.unread.extract_if(.., is_in_family).map(|(_, property)| property));

@@ -472,17 +472,21 @@ clusters:\n  - name: a\n  - {name: b, plugin.input: {relabel: {teams: 'file:b.js
 #[test]
 fn a_properties_file_ranks_below_flags_and_a_clusters_own_file_above_the_shared_keys() {
     let properties = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&properties, "bootstrap.servers=file:1\nclient.id=file\n").unwrap();
+    std::fs::write(&properties, "bootstrap.servers=file:1\nclient.id=file\nsecurity.protocol=SSL").unwrap();
     let path = properties.path().display();
     let read = settings(&format!("--command-config {path} --kafka.client-id=flag"), &[], b"");
     assert_eq!((&*servers(&read)[0], &*read.monitoring.kafka.client_id), ("file:1", "flag"));
 
-    let file = format!("kafka.server: shared:1\nclusters:\n  - {{name: a, kafka.config-file: {path}}}\n  - name: b");
+    let file = format!(
+        "kafka.server: shared:1\nsasl: {{enabled: true, username: a, password: b}}\nclusters:\n  - {{name: a, kafka.config-file: {path}}}\n  - name: b"
+    );
     let (config, _) = load_line("--config=FILE", &[], file.as_bytes());
     assert_eq!(
         Vec::from_iter(config.clusters.iter().flat_map(|cluster| servers(&cluster.settings))),
         ["file:1", "shared:1"]
     );
+    let uses_sasl = config.clusters.iter().map(|cluster| cluster.settings.monitoring.sasl.build().unwrap().is_some());
+    assert_eq!(Vec::from_iter(uses_sasl), [false, true]);
 
     // The file's PLAINTEXT must not pass for the user's consent to ignore a TLS flag.
     let errors = errors("--kafka.config-file=FILE --tls.ca-file=ca.pem", &[], b"security.protocol=PLAINTEXT");
