@@ -25,8 +25,6 @@ fn is_small(size: usize) -> bool {
 // SAFETY: callers give a block's present size, so it always goes back to the allocator that it came from.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        #[cfg(target_env = "gnu")]
-        glibc::before_allocating(layout.size());
         // SAFETY: the caller's guarantees about `layout` are passed on unchanged.
         unsafe { if is_small(layout.size()) { MiMalloc.alloc(layout) } else { System.alloc(layout) } }
     }
