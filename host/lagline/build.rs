@@ -20,8 +20,10 @@ fn main() {
     }
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") && links_with_lld() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
-        println!("cargo::rerun-if-changed=optional-code.ld");
-        println!("cargo::rustc-link-arg-bins=-T{}/optional-code.ld", env!("CARGO_MANIFEST_DIR"));
+        // The script is copied, because the build output can outlast the checkout.
+        let script = Path::new(&env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR")).join("optional-code.ld");
+        std::fs::write(&script, include_str!("optional-code.ld")).expect("OUT_DIR is writable");
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
         if glibc_version().is_some_and(|version| version >= FIRST_GLIBC_WITH_PACKED_RELOCATIONS) {
             println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
         }
