@@ -55,7 +55,7 @@ rate: {{window: 3s}}
 clusters:
   - name: a
     kafka.server: '{a}'
-    plugins: [mirrormaker: {{topics: 'mirrored.*'}}, alert]
+    plugins: [mirrormaker: {{topics: 'mirrored.*', target: b}}, alert]
     plugin.input: {{mirrormaker: {{offsets: 'kafka:b/mm2-offsets.a.internal'}}}}
     plugin.input-interval: 500ms
   - name: b

@@ -96,6 +96,32 @@ fn a_faulty_url_costs_only_fresh_labels_and_says_so() {
 }
 
 #[test]
+fn a_table_of_nearly_the_largest_input_size_labels_rows_and_outlasts_a_restart() {
+    let mut case = Case::new("large-table").topic(&[10]);
+    let group = case.group("g", &[4]);
+    let labels = json!({ "team": "payments", "runbook": "r".repeat(110) });
+    let names = (0..100_000).map(|number| format!("group-{number}")).chain([group]);
+    let table = serde_json::Value::from_iter(names.map(|name| (name, labels.clone()))).to_string();
+    assert!((15_000_000..16 << 20).contains(&table.len()), "{}", table.len());
+
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().display();
+    std::fs::write(home.path().join("teams.json"), table).unwrap();
+    std::fs::write(home.path().join("teams.yaml"), "groups: [{input: teams}]").unwrap();
+    let flags = [
+        &*format!("--plugin=relabel={folder}/teams.yaml"),
+        &format!("--plugin.input=relabel=teams=file:{folder}/teams.json"),
+        "--plugin.timeout=60s",
+    ];
+    let has_team = |scrape: &Scrape| scrape.get("kafka_consumergroup_lag", &[("team", "payments")]) == Some(6.0);
+    let lagline = start_at_home(&case, &home, &flags);
+    lagline.scrape_until("the label", has_team);
+    stop(lagline, "TERM");
+    std::fs::write(home.path().join("teams.json"), "<html>").unwrap();
+    assert!(has_team(&start_at_home(&case, &home, &flags).fresh()));
+}
+
+#[test]
 fn a_plugin_cannot_read_another_plugins_input() {
     let case = Case::new("ungranted").topic(&[10]);
     let folder = tempfile::tempdir().unwrap();

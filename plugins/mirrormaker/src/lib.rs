@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use common::{OneOrMany, Text};
 use lagline_plugin::{ExternalGroup, Plugin, Result, Snapshot, inputs};
+use regex_lite::{Regex, escape};
 use serde::Deserialize;
 
 use self::stored_offset::{Heartbeat, StoredOffset};
@@ -22,7 +23,7 @@ const DEFAULT_EXCLUDED: &str = r"mm2.*\.internal, .*\.replica, __.*";
 const INTERNAL_TOPICS: &str = r"__.*, \..*, mm2.*\.internal, .*\.checkpoints\.internal";
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "the keys `topics`, `exclude` and `cluster`")]
+#[serde(deny_unknown_fields, expecting = "the keys `topics`, `exclude`, `cluster` and `target`")]
 struct Settings {
     /// MirrorMaker's `topics`. It stores nothing for a topic until it has copied a record of it, so its offsets do not
     /// show which topics it should copy.
@@ -32,13 +33,15 @@ struct Settings {
     exclude: Option<OneOrMany<Text>>,
     /// MirrorMaker's alias for the cluster that lagline watches.
     cluster: Option<Text>,
+    /// MirrorMaker's alias for the cluster that it copies to.
+    target: Option<Text>,
 }
 
 struct MirrorMaker {
     alias: Option<String>,
-    /// Regular expressions with commas between them, as in MirrorMaker's settings.
-    included: String,
-    excluded: String,
+    target: Option<String>,
+    included: Regex,
+    excluded: Regex,
 }
 
 /// The next offset to copy, by topic and partition.
@@ -49,7 +52,7 @@ lagline_plugin::export!(MirrorMaker);
 impl Plugin for MirrorMaker {
     type Settings = Settings;
 
-    fn new(Settings { topics, exclude, cluster }: Settings) -> Result<Self> {
+    fn new(Settings { topics, exclude, cluster, target }: Settings) -> Result<Self> {
         let join = |list: OneOrMany<Text>| Vec::from_iter(list.0.into_iter().map(|text| text.0)).join(",");
         let included = join(topics);
         if included.trim().is_empty() {
@@ -58,7 +61,13 @@ impl Plugin for MirrorMaker {
                 .into());
         }
         let excluded = exclude.map_or(DEFAULT_EXCLUDED.to_owned(), join);
-        Ok(Self { alias: cluster.map(|alias| alias.0), included, excluded })
+        let compile = |key, patterns| Regex::new(&whole_names(patterns)).map_err(|error| format!("{key}: {error}"));
+        Ok(Self {
+            alias: cluster.map(|alias| alias.0),
+            target: target.map(|alias| alias.0),
+            included: compile("topics", &included)?,
+            excluded: compile("exclude", &excluded)?,
+        })
     }
 
     fn source(&mut self) -> Result<Vec<ExternalGroup>> {
@@ -88,26 +97,43 @@ impl MirrorMaker {
         }
         let Some(alias) = self.alias_among(&stored, &heartbeats)? else { return Ok(Vec::new()) };
 
+        // MirrorMaker keeps the offsets of a topic that it is no longer set to copy.
+        let is_copied = |topic: &str| self.included.is_match(topic) && !self.excluded.is_match(topic);
         let mut connectors = BTreeMap::<&str, Offsets>::new();
-        for offset in stored.iter().filter(|offset| offset.alias == alias) {
+        for offset in stored.iter().filter(|offset| offset.alias == alias && is_copied(&offset.topic)) {
             let partitions = connectors.entry(&offset.connector).or_default().entry(offset.topic.clone()).or_default();
             partitions.insert(offset.partition, offset.next);
         }
-        let mut excluded = format!("{},{INTERNAL_TOPICS}", self.excluded);
-        // MirrorMaker does not copy a topic back to the cluster that it came from.
-        for heartbeat in heartbeats.iter().filter(|heartbeat| heartbeat.source_cluster_alias == alias) {
-            excluded += &format!(r",{}\..*", literal(&heartbeat.target_cluster_alias));
+        let mut excluded = INTERNAL_TOPICS.to_owned();
+        // MirrorMaker does not copy a topic back to a cluster that it has come from, even by way of others.
+        for target in self.targets_of(alias, &heartbeats)? {
+            excluded += &format!(r",(?:.*\.)?{}\..*", escape(target));
         }
         // The topics that no connector has copied yet go to the only connector, or else to the usual one.
         let only_connector = connectors.keys().next().copied().filter(|_| connectors.len() == 1);
         let responsible = only_connector.unwrap_or(USUAL_CONNECTOR);
         for (_, offsets) in connectors.iter().filter(|(connector, _)| **connector != responsible) {
-            excluded.extend(offsets.keys().map(|topic| format!(",{}", literal(topic))));
+            excluded.extend(offsets.keys().map(|topic| format!(",{}", escape(topic))));
         }
         let offsets = connectors.entry(responsible).or_default();
-        offsets.insert(whole_names(&self.included), BTreeMap::new());
-        offsets.insert(format!("!{}", whole_names(&excluded)), BTreeMap::new());
+        offsets.insert(self.included.to_string(), BTreeMap::new());
+        offsets.insert(format!("!{}|{}", self.excluded, whole_names(&excluded)), BTreeMap::new());
         Ok(connectors.into_iter().map(|(connector, offsets)| group(alias, connector, input, offsets)).collect())
+    }
+
+    /// Without the target's alias, the topics that have come from the target would show as never copied.
+    fn targets_of<'a>(&'a self, alias: &str, heartbeats: &'a [Heartbeat]) -> Result<BTreeSet<&'a str>> {
+        let outgoing = heartbeats.iter().filter(|heartbeat| heartbeat.source_cluster_alias == alias);
+        let mut targets = BTreeSet::from_iter(outgoing.map(|heartbeat| heartbeat.target_cluster_alias.as_str()));
+        targets.extend(self.target.as_deref());
+        if targets.is_empty() {
+            return Err(
+                "the topic has no heartbeat that names the target cluster: set `target` to MirrorMaker's alias \
+                for the cluster that it copies to"
+                    .into(),
+            );
+        }
+        Ok(targets)
     }
 
     /// Offsets from another cluster would give a wrong lag on topics of the same name, so the alias must be certain.
@@ -132,11 +158,6 @@ impl MirrorMaker {
 /// Joins a list of MirrorMaker's patterns into one. Each must match a topic's whole name.
 fn whole_names(patterns: &str) -> String {
     format!("^(?:{})$", Vec::from_iter(patterns.split(',').map(str::trim)).join("|"))
-}
-
-/// The dot is the only character of a topic's name that is special in a pattern.
-fn literal(name: &str) -> String {
-    name.replace('.', r"\.")
 }
 
 fn group(alias: &str, connector: &str, input: &str, offsets: Offsets) -> ExternalGroup {

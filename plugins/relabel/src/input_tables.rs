@@ -84,9 +84,9 @@ fn parse_table(entries: Vec<Entry>) -> Result<Table> {
     for entry in entries {
         let key = String::from_utf8_lossy(&entry.key);
         let located = |error| if key.is_empty() { format!("{error}") } else { format!("{key}: {error}") };
-        let object: Map<String, Value> = entry.json().map_err(located)?;
+        let has_objects = || entry.json().map(|object: Map<String, Value>| object.values().any(Value::is_object));
         // A URL, whose key is empty, and a JSON file must hold a whole table.
-        if key.is_empty() || key.ends_with(".json") || object.values().any(Value::is_object) {
+        if key.is_empty() || key.ends_with(".json") || has_objects().map_err(located)? {
             let rows: BTreeMap<String, LabelSettings> = entry.json().map_err(located)?;
             table.extend(rows.into_iter().map(|(key, labels)| (key, into_labels(labels))));
         } else {

@@ -35,7 +35,7 @@ pub struct Plugins {
     #[arg(value_parser = PerPlugin::parser(size))]
     response_size: Vec<PerPlugin<ByteSize>>,
     /// How much state lagline keeps for a plugin
-    #[arg(long = "plugin.max-state-size", value_name = "[PLUGIN=]SIZE", default_value = "8MiB")]
+    #[arg(long = "plugin.max-state-size", value_name = "[PLUGIN=]SIZE", default_value = "32MiB")]
     #[arg(value_parser = PerPlugin::parser(size))]
     state_size: Vec<PerPlugin<ByteSize>>,
     /// How many lines a plugin may log for one snapshot
