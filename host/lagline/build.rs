@@ -18,6 +18,10 @@ fn main() {
     {
         println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     }
+    // Full RELRO, which .cargo/config.toml takes away from rustc.
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,now");
+    }
     if env::var("PROFILE").is_ok_and(|profile| profile == "release") && links_with_lld() == Some(true) {
         println!("cargo::rustc-link-arg-bins=-Wl,--icf=all");
         // The script is copied, because the build output can outlast the checkout.

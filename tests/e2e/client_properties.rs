@@ -109,7 +109,7 @@ fn each_kind_of_store_gives_the_same_lag_as_in_kafkas_tool() {
         "stores",
         &[
             ("TLS", ssl("ssl.truststore.location=@/trust.jks\nssl.endpoint.identification.algorithm=".into())),
-            ("TLS", ssl(trust_store().replace(".jks", ".pkcs12") + "ssl.enabled.protocols=TLSv1.2")),
+            ("TLS", ssl(trust_store().replace(".jks", ".pkcs12") + "ssl.enabled.protocols=TLSv1.2,TLSv1.3")),
             mutual(key_store("client.jks") + &key_password),
             mutual(key_store("client.p12") + "ssl.keystore.type=PKCS12"),
             mutual(key_store("legacy.p12")),

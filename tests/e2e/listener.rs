@@ -17,7 +17,7 @@ fn without_kafka(flags: &[&str], environment: &[(&str, &str)]) -> Lagline {
 fn https_status(url: &str, folder: &Path, server: &str, client: Option<&str>) -> Option<u16> {
     let read = |name: String| std::fs::read(folder.join(name)).unwrap();
     let roots = reqwest::Certificate::from_pem_bundle(&read(format!("{server}-ca.pem"))).unwrap();
-    let mut https = reqwest::Client::builder().no_proxy().tls_certs_only(roots);
+    let mut https = lagline_files::http_client::client_builder(true).no_proxy().tls_certs_only(roots);
     if let Some(name) = client {
         let pem = [read(format!("{name}.pem")), read(format!("{name}.key"))].concat();
         https = https.identity(reqwest::Identity::from_pem(&pem).unwrap());

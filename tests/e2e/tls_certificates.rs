@@ -79,6 +79,8 @@ fn a_private_authoritys_certificates_connect_and_each_refusal_names_its_true_cau
         ("usual", tls_1_2, &["--tls.versions=1.3"], "no TLS version in common"),
         ("usual", tls_1_2, &["--tls.versions=1.3", "--kafka.client=librdkafka"], "SSL"),
         ("usual", as_is, &["--tls.versions=1.3", "--kafka.client=librdkafka"], CONNECTS),
+        ("usual", as_is, &["--tls.versions=1.2"], CONNECTS),
+        ("usual", as_is, &["--tls.versions=1.2", "--kafka.client=librdkafka"], "allow TLS 1.3 too"),
         ("nameless", as_is, &[any_name, "--kafka.client=librdkafka"], CONNECTS),
     ];
     let check = |address: &str, trusted: &str, flags: &[&str]| {

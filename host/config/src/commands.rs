@@ -11,8 +11,8 @@ use serde::Deserialize;
 use crate::plugin_files::argument::PluginArgument;
 use crate::settings::Settings;
 use crate::settings::general::General;
+use crate::settings::monitoring::Monitoring;
 use crate::settings::plugins::Plugins;
-use crate::settings::read_cluster::Monitoring;
 use crate::{headings, outputs, values};
 
 /// The subcommands that read settings from flags, variables and the settings file, as serving does.

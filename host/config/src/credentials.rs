@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use lagline_files::{NamedFile, Password, Secret, TlsInput};
 
-use crate::origins::Origins;
+use crate::property_origins::Origins;
 
 /// The secret from the setting `flag`, or from the file that the setting `flag`-file names.
 pub fn secret(flag: &str, value: Option<&Secret>, file: Option<&Path>) -> anyhow::Result<Option<Secret>> {

@@ -7,8 +7,9 @@
 //! 3. [`analyze`]: works out rates, time lag and status, and plans the background requests.
 //! 4. [`scaling`]: tells autoscalers how many consumers a group needs.
 //! 5. [`alerts`]: tracks which alerts are pending or firing.
-//! 6. [`decisions`]: checks and applies what a plugin decided.
-//! 7. `sim`: a simulated cluster and clock, for tests only.
+//! 6. [`lateness`]: bounds how many offsets were committed late, for plugins.
+//! 7. [`decisions`]: checks and applies what a plugin decided.
+//! 8. `sim`: a simulated cluster and clock, for tests only.
 //!
 //! The engine uses no sockets, files, Wasm or system clock. Kafka is behind [`collect::Cluster`] and
 //! [`collect::background::BackgroundClient`], and time is behind [`collect::Clock`].

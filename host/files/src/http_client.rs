@@ -2,9 +2,11 @@
 
 use std::error::Error;
 
-use crate::pems::Pems;
+use crate::crypto::crypto_provider;
+use crate::validated_pems::Pems;
 
 pub fn client_builder(uses_tls: bool) -> reqwest::ClientBuilder {
+    crypto_provider();
     // Following a redirect would send the headers and the body to another host.
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     // Plain HTTP must work in a container image that has no root certificates.

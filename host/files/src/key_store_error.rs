@@ -22,7 +22,7 @@ pub(crate) enum KeyStoreError {
     UnreadablePkcs12(Pkcs12Error),
     #[error("a JCEKS store cannot be read: convert it with keytool -importkeystore -deststoretype PKCS12")]
     Jceks,
-    #[error("expected an ECDSA or Ed25519 key, or an RSA key of 2,048 to 8,192 bits")]
+    #[error("expected an RSA key, an Ed25519 key, or an ECDSA key on the curve P-256, P-384 or P-521")]
     UnsupportedKey,
     #[error("the private key does not match the certificate")]
     KeyMismatch,

@@ -5,10 +5,10 @@ use bytesize::ByteSize;
 use crate::key_store;
 use crate::key_store_error::KeyStoreError;
 use crate::named_file::{FileError, NamedFile};
-use crate::pem;
-use crate::pems::{self, Pems};
+use crate::pem_text;
 use crate::read::read_bounded;
 use crate::secret::Secret;
+use crate::validated_pems::{self, Pems};
 
 const MAX_FILE_SIZE: ByteSize = ByteSize::mib(4);
 const MAX_FILES_IN_FOLDER: usize = 1_000;
@@ -53,7 +53,7 @@ impl From<NamedFile> for TlsInput {
 
 impl TlsInput {
     pub fn from_text(setting: &str, text: &str) -> Self {
-        Self { setting: setting.to_owned(), source: Source::Text(pem::restore_lines(text)), password: None }
+        Self { setting: setting.to_owned(), source: Source::Text(pem_text::restore_lines(text)), password: None }
     }
 
     pub fn with_password(self, password: Password) -> Self {
@@ -130,7 +130,8 @@ impl Contents {
         let mut pems = Pems::default();
         for file in &self.ca {
             let trusted = key_store::trusted_certificates(&file.bytes, file.password.as_deref());
-            *pems.ca.get_or_insert_default() += &pem::encode_certificates(&trusted.map_err(|error| file.error(error))?);
+            *pems.ca.get_or_insert_default() +=
+                &pem_text::encode_certificates(&trusted.map_err(|error| file.error(error))?);
         }
         if let Some((certificate_file, key_file)) = &self.identity {
             // As in Java, a key store's password is also that of its key, unless the key has its own.
@@ -139,8 +140,8 @@ impl Contents {
                 .map_err(|error| certificate_file.error(error))?;
             let key = key_store::private_key(&key_file.bytes, store_password.or(key_password), key_password)
                 .map_err(|error| key_file.error(error))?;
-            let (chain, key) = (pem::encode_certificates(&chain), pem::encode_key(&key));
-            pems::certified_key(&chain, &key).map_err(|error| key_file.error(error))?;
+            let (chain, key) = (pem_text::encode_certificates(&chain), pem_text::encode_key(&key));
+            validated_pems::certified_key(&chain, &key).map_err(|error| key_file.error(error))?;
             pems.identity = Some((chain, key));
         }
         Ok(pems)

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::named_file::FileError;
-use crate::pems::Pems;
 use crate::tls_files::{Contents, TlsFiles};
+use crate::validated_pems::Pems;
 use crate::warning_log::WarningLog;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);

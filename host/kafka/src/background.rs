@@ -8,7 +8,7 @@ use lagline_engine::collect::background::{
     TimestampLookup,
 };
 use lagline_engine::collect::{Batch, Cluster, OffsetSpec, PartitionRef};
-use lagline_engine::model::{Broker, Cause, KafkaError, KafkaErrorKind, Resource, TopicConfigs, Transaction};
+use lagline_engine::model::{Broker, ErrorCause, KafkaError, KafkaErrorKind, Resource, TopicConfigs, Transaction};
 use lagline_engine::{BrokerId, Name};
 
 use crate::acls::{Operation, RecentDenials};
@@ -239,5 +239,5 @@ impl BackgroundClient for KafkaBackgroundClient {
 }
 
 fn needs_native_client(message: &str) -> KafkaError {
-    KafkaErrorKind::Unsupported.because(message).with_cause(Cause::NeedsNativeClient)
+    KafkaErrorKind::Unsupported.because(message).with_cause(ErrorCause::NeedsNativeClient)
 }

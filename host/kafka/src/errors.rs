@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use kafka_protocol::ResponseError;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, Resource};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind, Resource};
 
 /// Turns a response's error code into a result.
 #[inline]
@@ -59,7 +59,7 @@ pub fn offset(offset: i64) -> Result<u64, KafkaError> {
 }
 
 pub fn timed_out() -> KafkaError {
-    KafkaErrorKind::Unreachable.because("the request timed out").with_cause(Cause::Timeout)
+    KafkaErrorKind::Unreachable.because("the request timed out").with_cause(ErrorCause::Timeout)
 }
 
 /// Combines the errors of several brokers, and keeps their causes.
@@ -73,13 +73,13 @@ pub fn no_usable_broker(errors: &[KafkaError]) -> KafkaError {
 pub fn group_not_found() -> KafkaError {
     KafkaErrorKind::Refused
         .because("a group has been deleted, or has changed its type")
-        .with_cause(Cause::GroupNotFound)
+        .with_cause(ErrorCause::GroupNotFound)
 }
 
 /// The kind is `Unreachable`, because a broker that rejects the client is as unusable as one that is down.
 pub fn authentication_failed(reason: impl Display) -> KafkaError {
     let error = KafkaErrorKind::Unreachable.because(format!("cannot authenticate: {reason}"));
-    error.with_cause(Cause::AuthenticationFailed)
+    error.with_cause(ErrorCause::AuthenticationFailed)
 }
 
 /// Shortens a message from another program to what an error needs to quote.
@@ -91,5 +91,5 @@ pub fn excerpt(text: &str) -> &str {
 #[test]
 fn a_combined_error_keeps_the_causes_of_its_parts() {
     let combined = no_usable_broker(&[timed_out().context("a:1"), authentication_failed("no").context("b:1")]);
-    assert_eq!(Vec::from_iter(combined.causes()), [Cause::Timeout, Cause::AuthenticationFailed]);
+    assert_eq!(Vec::from_iter(combined.causes()), [ErrorCause::Timeout, ErrorCause::AuthenticationFailed]);
 }

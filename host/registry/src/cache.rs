@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use bytesize::ByteSize;
 
-use crate::artifact::Artifact;
+use crate::artifact_reference::Artifact;
 use crate::layout::{digest_of, wasm_layer};
 
 /// The cache deletes its oldest files, so it uses a subfolder of the folder that the operator names.

@@ -8,7 +8,7 @@ use oci_client::Client;
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::secrets::RegistryAuth;
 
-use crate::artifact::Artifact;
+use crate::artifact_reference::Artifact;
 use crate::error::RegistryError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,6 +28,7 @@ pub(crate) fn connect(artifact: &Artifact) -> Result<(Client, RegistryAuth), Reg
         user_agent: concat!("lagline/", env!("CARGO_PKG_VERSION")),
         ..ClientConfig::default()
     };
+    lagline_files::crypto_provider();
     Ok((Client::try_from(config)?, credentials(registry)?))
 }
 

@@ -1,6 +1,6 @@
 //! Pulls and pushes plugins as OCI artifacts, in the CNCF's layout for Wasm.
 
-mod artifact;
+mod artifact_reference;
 mod cache;
 mod client;
 mod error;
@@ -8,7 +8,7 @@ mod layout;
 mod pull;
 mod push;
 
-pub use self::artifact::{Artifact, SCHEME};
+pub use self::artifact_reference::{Artifact, SCHEME};
 pub use self::error::RegistryError;
 pub use self::pull::pull;
 pub use self::push::push;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use futures_util::StreamExt;
 
-use crate::artifact::Artifact;
+use crate::artifact_reference::Artifact;
 use crate::cache::PullCache;
 use crate::client::connect;
 use crate::error::RegistryError;

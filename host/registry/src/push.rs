@@ -3,7 +3,7 @@
 use oci_client::client::{Config, ImageLayer};
 use oci_client::manifest::OciImageManifest;
 
-use crate::artifact::Artifact;
+use crate::artifact_reference::Artifact;
 use crate::client::connect;
 use crate::error::RegistryError;
 use crate::layout::{CONFIG_TYPE, LAYER_TYPE, MANIFEST_TYPE, config_of};

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 
 /// The error's message, followed by the advice for each of its causes.
 pub fn describe(error: &KafkaError) -> String {
@@ -24,49 +24,55 @@ pub fn describe_chain(error: &(dyn Error + 'static)) -> String {
     Vec::from_iter(messages).join(": ")
 }
 
-fn advice_for(cause: Cause) -> Option<&'static str> {
+fn advice_for(cause: ErrorCause) -> Option<&'static str> {
     Some(match cause {
-        Cause::ConnectionClosed | Cause::EarlierRequestFailed | Cause::GroupNotFound | Cause::AuthenticationFailed => {
+        ErrorCause::ConnectionClosed
+        | ErrorCause::EarlierRequestFailed
+        | ErrorCause::GroupNotFound
+        | ErrorCause::AuthenticationFailed => {
             return None;
         }
-        Cause::Timeout => "see --kafka.timeout",
-        Cause::ResponseTooLarge => "raise --kafka.max-response-size",
+        ErrorCause::Timeout => "see --kafka.timeout",
+        ErrorCause::ResponseTooLarge => "raise --kafka.max-response-size",
 
-        Cause::TlsRequired => "is this a plaintext Kafka listener? For TLS, add --tls.enabled",
-        Cause::TlsNotOffered => "if this listener is plaintext, leave out --tls.enabled",
-        Cause::UntrustedCertificate => "give the authority's certificate in --tls.ca-file",
-        Cause::CertificateNameMismatch => "connect by a name in the broker's certificate, or set --tls.server-name",
-        Cause::CertificateHasNoName => {
+        ErrorCause::TlsRequired => "is this a plaintext Kafka listener? For TLS, add --tls.enabled",
+        ErrorCause::TlsNotOffered => "if this listener is plaintext, leave out --tls.enabled",
+        ErrorCause::UntrustedCertificate => "give the authority's certificate in --tls.ca-file",
+        ErrorCause::CertificateNameMismatch => {
+            "connect by a name in the broker's certificate, or set --tls.server-name"
+        }
+        ErrorCause::CertificateHasNoName => {
             "issue the certificate again with the broker's name, or add --tls.insecure-skip-name-check"
         }
-        Cause::NoCommonTlsVersion => "enable TLS 1.2 or 1.3 on the broker, and check --tls.versions",
-        Cause::ClientCertificateRejected => {
+        ErrorCause::NoCommonTlsVersion => "enable TLS 1.2 or 1.3 on the broker, and check --tls.versions",
+        ErrorCause::ClientCertificateRejected => {
             "if the broker requires a client certificate, check --tls.cert-file and --tls.key-file"
         }
-        Cause::ServerNameUnsupported => {
+        ErrorCause::OnlyTls12Unsupported => "allow TLS 1.3 too with --tls.versions=1.2,1.3",
+        ErrorCause::ServerNameUnsupported => {
             "leave out --tls.server-name, or accept any name with --tls.insecure-skip-name-check"
         }
 
-        Cause::SaslRequired => "if this listener has SASL, add --sasl.enabled",
-        Cause::SaslNotOffered => "leave out --sasl.enabled, or use another port",
-        Cause::SaslMechanismNotOffered => "set --sasl.mechanism",
-        Cause::PasswordRejected => "check --sasl.username, --sasl.password and --sasl.mechanism",
-        Cause::TokenRejected => "check that the broker trusts this token's issuer, and what the token allows",
-        Cause::TicketRejected => "check the ticket, --sasl.service-name and the broker's host name",
-        Cause::SaslPropertiesRejected => "check the -X sasl properties",
-        Cause::KinitFailed => "check --sasl.username, --sasl.realm, and the keytab or password",
-        Cause::TokenEndpointUnreachable => "check --sasl.oauthbearer-token-url",
-        Cause::TokenRequestRejected => {
+        ErrorCause::SaslRequired => "if this listener has SASL, add --sasl.enabled",
+        ErrorCause::SaslNotOffered => "leave out --sasl.enabled, or use another port",
+        ErrorCause::SaslMechanismNotOffered => "set --sasl.mechanism",
+        ErrorCause::PasswordRejected => "check --sasl.username, --sasl.password and --sasl.mechanism",
+        ErrorCause::TokenRejected => "check that the broker trusts this token's issuer, and what the token allows",
+        ErrorCause::TicketRejected => "check the ticket, --sasl.service-name and the broker's host name",
+        ErrorCause::SaslPropertiesRejected => "check the -X sasl properties",
+        ErrorCause::KinitFailed => "check --sasl.username, --sasl.realm, and the keytab or password",
+        ErrorCause::TokenEndpointUnreachable => "check --sasl.oauthbearer-token-url",
+        ErrorCause::TokenRequestRejected => {
             "check --sasl.oauthbearer-token-url, --sasl.username, --sasl.password and the scopes"
         }
 
-        Cause::NeedsNativeClient => "use --kafka.client=native",
-        Cause::InvalidLibrdkafkaProperty => "check the -X properties",
-        Cause::SeeDebugLog => "see --log.level=debug",
+        ErrorCause::NeedsNativeClient => "use --kafka.client=native",
+        ErrorCause::InvalidLibrdkafkaProperty => "check the -X properties",
+        ErrorCause::SeeDebugLog => "see --log.level=debug",
 
-        Cause::OffsetsTopic => "see --offsets.source=topic",
-        Cause::OffsetsTopicBehind => "see --offsets.max-delay",
-        Cause::OffsetsTopicTooLarge => "raise --collect.max-positions",
+        ErrorCause::OffsetsTopic => "see --offsets.source=topic",
+        ErrorCause::OffsetsTopicBehind => "see --offsets.max-delay",
+        ErrorCause::OffsetsTopicTooLarge => "raise --collect.max-positions",
     })
 }
 
@@ -81,8 +87,10 @@ mod tests {
         let error = KafkaErrorKind::Unreachable.because("kafka:9092 failed");
         assert_eq!(describe(&error), "kafka:9092 failed");
 
-        let error =
-            error.with_cause(Cause::ConnectionClosed).with_cause(Cause::SaslRequired).with_cause(Cause::Timeout);
+        let error = error
+            .with_cause(ErrorCause::ConnectionClosed)
+            .with_cause(ErrorCause::SaslRequired)
+            .with_cause(ErrorCause::Timeout);
         assert_eq!(
             describe(&error),
             "kafka:9092 failed; if this listener has SASL, add --sasl.enabled; see --kafka.timeout"
@@ -91,7 +99,7 @@ mod tests {
 
     #[test]
     fn an_error_keeps_its_advice_as_the_source_of_another() {
-        let source = KafkaErrorKind::Unreachable.because("the request timed out").with_cause(Cause::Timeout);
+        let source = KafkaErrorKind::Unreachable.because("the request timed out").with_cause(ErrorCause::Timeout);
         let error = anyhow::Error::new(source).context("cluster a");
         assert_eq!(describe_chain(error.as_ref()), "cluster a: the request timed out; see --kafka.timeout");
     }

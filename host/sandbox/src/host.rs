@@ -8,8 +8,8 @@ use lagline_engine::decisions::{check_gauge_name, check_label_name};
 use lagline_engine::model::Snapshot;
 
 use crate::bindings::host::{self, Level};
-use crate::context::{Context, State};
 use crate::failure::{ExceededLimit, Failure};
+use crate::invocation_context::{Context, State};
 use crate::limits::Limits;
 use crate::log::Log;
 use crate::memory_budget::MemoryBudget;

@@ -11,10 +11,10 @@ use wasmtime::component::Resource;
 use wasmtime::{Store, UpdateDeadline};
 
 use crate::bindings::{alert, count, data, derive, filter, relabel, source};
-use crate::context::{Context, State};
 use crate::decisions;
 use crate::failure::{Failure, FailureKind, KnownBeforeFailure};
 use crate::host::Host;
+use crate::invocation_context::{Context, State};
 use crate::limits::Limits;
 use crate::load::Compiled;
 use crate::load_error::LoadError;

@@ -1,7 +1,7 @@
 //! The outputs that push or write: OTLP metrics, lag events, alert notifications, the recorder and the state file.
 //!
 //! Each output is a [`Sink`]. To add one, write its file, list it and its metrics here, and build it from the settings
-//! in `lagline-config`'s `outputs.rs`.
+//! in `lagline-config`'s `outputs/mod.rs`.
 
 pub mod alerts;
 pub mod events;

@@ -6,7 +6,7 @@ use std::path::Path;
 use bytesize::ByteSize;
 use regex::{Captures, Regex};
 
-use super::file;
+use super::parser;
 use super::properties::Properties;
 use crate::layers::variables::Environment;
 
@@ -51,7 +51,7 @@ fn look_up(class: &str, path: &str, key: &str, variables: &Environment) -> Resul
         Some("EnvVarConfigProvider") => variables.get(key).cloned().ok_or(format!("the variable {key} is not set")),
         Some("DirectoryConfigProvider") => read(&Path::new(path).join(key)),
         Some("FileConfigProvider") => {
-            let value = file::parse(&read(path.as_ref())?, path.as_ref())?.remove(key);
+            let value = parser::parse(&read(path.as_ref())?, path.as_ref())?.remove(key);
             Ok(value.ok_or(format!("{path} has no key {key}"))?.value)
         }
         _ => {

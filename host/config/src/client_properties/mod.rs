@@ -3,8 +3,8 @@
 //! No message quotes a value. A stray backslash joins the next line to a value, and that line may hold a password.
 
 mod config_providers;
-mod file;
 mod jaas;
+mod parser;
 mod properties;
 mod sasl;
 #[cfg(test)]
@@ -27,7 +27,7 @@ use crate::layers::variables::Environment;
 
 /// Returns no properties after an error.
 pub fn read_file(path: &Path, diagnostics: &mut Diagnostics) -> Properties {
-    match file::read(path) {
+    match parser::read(path) {
         Ok(properties) if !properties.is_empty() => return properties,
         Ok(_) => diagnostics.warn(format!("--kafka.config-file: {} has no properties", path.display())),
         Err(error) => diagnostics.error_once(error),

@@ -6,7 +6,7 @@ use crate::layers::layer::{Assignment, Layer};
 use crate::layers::schema::Schema;
 use crate::layers::validate::run_parser;
 use crate::layers::value_type::ValueType;
-use crate::origins::Origins;
+use crate::property_origins::Origins;
 
 #[derive(Default)]
 pub struct Translation<'a> {

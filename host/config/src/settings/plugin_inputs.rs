@@ -10,7 +10,7 @@ use clap::Args;
 use lagline_engine::Name;
 use lagline_inputs::{InputSource, InputSpec, UrlSource};
 
-use super::read_cluster::Monitoring;
+use super::monitoring::Monitoring;
 use crate::credentials::secret_file;
 use crate::values::{GrantedSource, InputGrant, InputHeader, PerPlugin, duration, size};
 

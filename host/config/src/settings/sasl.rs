@@ -12,7 +12,7 @@ use lagline_kafka::security::{
 };
 
 use crate::credentials;
-use crate::origins::Origins;
+use crate::property_origins::Origins;
 use crate::values;
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use lagline_files::{NamedFile, Secret, TlsFiles, TlsInput};
 use lagline_kafka::security::{self, TlsError, TlsOptions, Verification};
 
 use crate::credentials::store_password;
-use crate::origins::Origins;
+use crate::property_origins::Origins;
 use crate::values::secret;
 
 #[derive(Args)]

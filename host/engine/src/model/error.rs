@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::error_cause::Cause;
+use super::error_cause::ErrorCause;
 use super::ids::Name;
 
 /// A request that was denied is not sent again for this long, so that it does not fill the broker's authorizer log.
@@ -19,21 +19,21 @@ pub struct KafkaError {
     pub kind: KafkaErrorKind,
     /// The message names no flag. The program adds such advice from the causes.
     pub message: Name,
-    causes: [Option<Cause>; MAX_CAUSES],
+    causes: [Option<ErrorCause>; MAX_CAUSES],
 }
 
 impl KafkaError {
     /// The causes in the order that they were added. An error that combines several brokers' errors has all of theirs.
-    pub fn causes(&self) -> impl Iterator<Item = Cause> + use<> {
+    pub fn causes(&self) -> impl Iterator<Item = ErrorCause> + use<> {
         self.causes.into_iter().flatten()
     }
 
-    pub fn has_cause(&self, cause: Cause) -> bool {
+    pub fn has_cause(&self, cause: ErrorCause) -> bool {
         self.causes.contains(&Some(cause))
     }
 
     /// Adds a cause, unless the error already has it or has no room for more.
-    pub fn with_cause(mut self, cause: Cause) -> Self {
+    pub fn with_cause(mut self, cause: ErrorCause) -> Self {
         if !self.has_cause(cause)
             && let Some(free) = self.causes.iter_mut().find(|slot| slot.is_none())
         {
@@ -88,9 +88,9 @@ impl KafkaErrorKind {
 
 #[test]
 fn causes_are_kept_once_each_when_an_error_is_reworded() {
-    let error = KafkaErrorKind::Unreachable.because("closed").with_cause(Cause::ConnectionClosed);
-    let error = error.with_cause(Cause::SaslRequired).with_cause(Cause::ConnectionClosed);
+    let error = KafkaErrorKind::Unreachable.because("closed").with_cause(ErrorCause::ConnectionClosed);
+    let error = error.with_cause(ErrorCause::SaslRequired).with_cause(ErrorCause::ConnectionClosed);
     let error = error.context("kafka:9092").with_kind(KafkaErrorKind::Refused);
     assert_eq!(error.to_string(), "kafka:9092: closed");
-    assert_eq!(Vec::from_iter(error.causes()), [Cause::ConnectionClosed, Cause::SaslRequired]);
+    assert_eq!(Vec::from_iter(error.causes()), [ErrorCause::ConnectionClosed, ErrorCause::SaslRequired]);
 }

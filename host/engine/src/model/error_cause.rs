@@ -3,7 +3,7 @@
 /// What lies behind a [`KafkaError`](super::KafkaError). The client matches on a cause to recover, and the program to
 /// tell the user which setting to change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum ErrorCause {
     /// No response came within the request timeout.
     Timeout,
     /// A response was larger than the configured limit.
@@ -32,6 +32,8 @@ pub enum Cause {
     ClientCertificateRejected,
     /// librdkafka cannot check certificates against a name other than the broker's own.
     ServerNameUnsupported,
+    /// librdkafka cannot be kept from using TLS 1.3.
+    OnlyTls12Unsupported,
 
     /// The broker closed an unauthenticated connection at its first real request, as a SASL listener does.
     SaslRequired,

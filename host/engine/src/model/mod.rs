@@ -32,7 +32,7 @@ mod trend;
 pub use self::backoff::Backoff;
 pub use self::course::Course;
 pub use self::error::{DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
-pub use self::error_cause::Cause;
+pub use self::error_cause::ErrorCause;
 pub use self::figure_definition::{Figure, Infinity, RollUp};
 pub use self::figures::Trend;
 pub use self::hidden_groups::HiddenGroups;

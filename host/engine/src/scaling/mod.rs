@@ -7,20 +7,20 @@
 mod busy_members;
 mod consumer_watch;
 mod group_loader;
-mod hold;
 mod load_model;
-mod memory;
+mod membership_hold;
 mod queries;
 mod recommend;
 mod request;
+mod saved_state;
 mod scaling_snapshot;
 mod situation;
 mod subscription_load;
 mod throughput;
 mod topic_load;
 
-pub use self::memory::ScalingMemory;
 pub use self::queries::{ScalingError, ScalingFigures};
 pub use self::recommend::{LeftOut, Reason, Recommendation};
 pub use self::request::{ResetPolicy, ScalingRequest};
+pub use self::saved_state::ScalingMemory;
 pub use self::scaling_snapshot::ScalingSnapshot;

@@ -9,7 +9,7 @@ use crate::collect::{
     ListedGroup, ListedGroups, Metadata, OffsetSpec, PartitionCommit, PartitionMetadata, PartitionRef, TopicCommits,
     TopicMetadata,
 };
-use crate::model::{BrokerId, Cause, GroupType, KafkaError, KafkaErrorKind, Leader, Name, Resource};
+use crate::model::{BrokerId, ErrorCause, GroupType, KafkaError, KafkaErrorKind, Leader, Name, Resource};
 
 impl Sim {
     /// Runs one cycle, without analysis or background requests.
@@ -174,7 +174,7 @@ fn commits_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupCo
 
 fn description_of(world: &mut World, broker: BrokerId, name: &str) -> Result<GroupDescription, KafkaError> {
     let Some(group) = coordinated_group(world, broker, name)? else {
-        return Err(KafkaErrorKind::Refused.because("there is no such group").with_cause(Cause::GroupNotFound));
+        return Err(KafkaErrorKind::Refused.because("there is no such group").with_cause(ErrorCause::GroupNotFound));
     };
     if group.group_type == GroupType::Other {
         return Err(KafkaErrorKind::Unsupported.because("the client cannot describe a group of this type"));

@@ -1,6 +1,10 @@
 //! The metrics about the process that every Prometheus client library exports, and lagline's version.
 
-use procfs::process::{Limit, LimitValue, Limits, Process, Stat};
+use std::fs::{read_dir, read_to_string};
+use std::sync::LazyLock;
+
+use rustix::param::{clock_ticks_per_second, page_size};
+use rustix::process::{Resource, getrlimit};
 
 use super::scheme::Scheme;
 use super::selection::Selection;
@@ -12,13 +16,19 @@ pub(super) struct ProcessMetric {
     samples: fn(&ProcFiles) -> Vec<Sample<'static>>,
 }
 
-/// What `/proc/self` says. A part that cannot be read gives no samples.
-#[derive(Default)]
+/// What `/proc/self` says. A file that cannot be read is empty, and gives no samples.
 struct ProcFiles {
-    stat: Option<Stat>,
-    limits: Option<Limits>,
-    open_files: Option<usize>,
+    stat: String,
     netstat: String,
+}
+
+/// The fields of `/proc/self/stat`, by their numbers in proc_pid_stat(5).
+enum Stat {
+    UserTicks = 14,
+    SystemTicks = 15,
+    StartTicks = 22,
+    VirtualBytes = 23,
+    ResidentPages = 24,
 }
 
 pub(crate) fn read_process_metrics(selection: &Selection) -> Vec<Reading<'static>> {
@@ -33,30 +43,30 @@ pub(super) static PROCESS_METRICS: &[ProcessMetric] = &[
             "process_cpu_seconds_total",
             "User and system CPU time that the process has used.",
         ),
-        samples: |files| single(files.stat.as_ref().map(|stat| ticks_to_seconds(stat.utime + stat.stime))),
+        samples: |files| single(files.cpu_seconds()),
     },
     ProcessMetric {
         definition: Definition::gauge("process_resident_memory_bytes", "Resident memory of the process."),
-        samples: |files| single(files.stat.as_ref().map(|stat| (stat.rss * procfs::page_size()) as f64)),
+        samples: |files| single(files.stat(Stat::ResidentPages).map(|pages| pages * page_size() as f64)),
     },
     ProcessMetric {
         definition: Definition::gauge(
             "process_virtual_memory_bytes",
             "Address space of the process. Most of that space is only reserved for plugins, and uses no memory.",
         ),
-        samples: |files| single(files.stat.as_ref().map(|stat| stat.vsize as f64)),
+        samples: |files| single(files.stat(Stat::VirtualBytes)),
     },
     ProcessMetric {
         definition: Definition::gauge("process_virtual_memory_max_bytes", "Limit on the process's address space."),
-        samples: |files| single(files.limits.as_ref().map(|limits| soft_limit(limits.max_address_space))),
+        samples: |_| soft_limit(Resource::As),
     },
     ProcessMetric {
         definition: Definition::gauge("process_open_fds", "File descriptors that the process has open."),
-        samples: |files| single(files.open_files.map(|count| count as f64)),
+        samples: |_| single(read_dir("/proc/self/fd").ok().map(|descriptors| descriptors.count() as f64)),
     },
     ProcessMetric {
         definition: Definition::gauge("process_max_fds", "Limit on the process's open file descriptors."),
-        samples: |files| single(files.limits.as_ref().map(|limits| soft_limit(limits.max_open_files))),
+        samples: |_| soft_limit(Resource::Nofile),
     },
     ProcessMetric {
         definition: Definition::gauge(
@@ -97,18 +107,25 @@ pub(super) static PROCESS_METRICS: &[ProcessMetric] = &[
 
 impl ProcFiles {
     fn read() -> Self {
-        let Ok(process) = Process::myself() else { return Self::default() };
-        Self {
-            stat: process.stat().ok(),
-            limits: process.limits().ok(),
-            netstat: std::fs::read_to_string("/proc/self/net/netstat").unwrap_or_default(),
-            open_files: process.fd_count().ok(),
-        }
+        let read = |path| read_to_string(path).unwrap_or_default();
+        Self { stat: read("/proc/self/stat"), netstat: read("/proc/self/net/netstat") }
+    }
+
+    fn stat(&self, field: Stat) -> Option<f64> {
+        // The second field is the program's name in parentheses, and may hold any character.
+        let (_, from_third_field) = self.stat.rsplit_once(')')?;
+        from_third_field.split_whitespace().nth(field as usize - 3)?.parse().ok()
+    }
+
+    fn cpu_seconds(&self) -> Option<f64> {
+        Some(ticks_to_seconds(self.stat(Stat::UserTicks)? + self.stat(Stat::SystemTicks)?))
     }
 
     fn start_unix_seconds(&self) -> Option<f64> {
-        let since_boot = ticks_to_seconds(self.stat.as_ref()?.starttime);
-        Some(procfs::boot_time_secs().ok()? as f64 + since_boot)
+        static BOOT_UNIX_SECONDS: LazyLock<Option<f64>> = LazyLock::new(|| {
+            read_to_string("/proc/stat").ok()?.lines().find_map(|line| line.strip_prefix("btime "))?.parse().ok()
+        });
+        Some((*BOOT_UNIX_SECONDS)? + ticks_to_seconds(self.stat(Stat::StartTicks)?))
     }
 
     /// The `netstat` file has a line of names above each line of values.
@@ -125,13 +142,19 @@ fn build_info(_files: &ProcFiles) -> Vec<Sample<'static>> {
     vec![Sample::new(1.0, &[env!("CARGO_PKG_VERSION")])]
 }
 
-fn ticks_to_seconds(ticks: u64) -> f64 {
-    ticks as f64 / procfs::ticks_per_second() as f64
+fn ticks_to_seconds(ticks: f64) -> f64 {
+    ticks / clock_ticks_per_second() as f64
 }
 
-fn soft_limit(limit: Limit) -> f64 {
-    match limit.soft_limit {
-        LimitValue::Value(value) => value as f64,
-        LimitValue::Unlimited => u64::MAX as f64,
-    }
+fn soft_limit(resource: Resource) -> Vec<Sample<'static>> {
+    single(Some(getrlimit(resource).current.unwrap_or(u64::MAX) as f64))
+}
+
+#[test]
+fn the_fields_of_stat_are_found_after_a_name_with_spaces_and_parentheses() {
+    let stat = "7 (lag) line) S 1 7 7 0 -1 4194304 90 0 0 0 150 50 0 0 20 0 9 0 4200 81920 12 18446744073709551615";
+    let files = ProcFiles { stat: stat.to_owned(), netstat: String::new() };
+    let fields = [Stat::UserTicks, Stat::SystemTicks, Stat::StartTicks, Stat::VirtualBytes, Stat::ResidentPages];
+    assert_eq!(fields.map(|field| files.stat(field)), [150.0, 50.0, 4200.0, 81920.0, 12.0].map(Some));
+    assert!(ProcFiles::read().start_unix_seconds().is_some_and(|seconds| seconds > 1.7e9));
 }

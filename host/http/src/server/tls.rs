@@ -26,7 +26,7 @@ pub fn server_tls(pems: &Pems) -> Result<ServerConfig, FileError> {
 }
 
 fn build_config(pems: &Pems) -> Result<ServerConfig, TlsError> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let provider = lagline_files::crypto_provider();
     let verifier = match pems.authorities() {
         Some(authorities) => {
             let mut roots = RootCertStore::empty();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use lagline_engine::collect::background::{OffsetAndTimestamp, TimestampLookup};
 use lagline_engine::collect::{Batch, PartitionRef};
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, TopicConfigs};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind, TopicConfigs};
 use lagline_engine::{BrokerId, Name};
 use rdkafka::consumer::Consumer;
 
@@ -148,7 +148,7 @@ impl LibrdkafkaClient {
             let message = "librdkafka cannot safely look up timestamps in a tiered topic on Kafka 4, so older records \
                            there have no lag in seconds. A topic counts as tiered unless its configs show otherwise, \
                            so allow DescribeConfigs on the topics that are not tiered";
-            return Err(KafkaErrorKind::Unsupported.because(message).with_cause(Cause::NeedsNativeClient));
+            return Err(KafkaErrorKind::Unsupported.because(message).with_cause(ErrorCause::NeedsNativeClient));
         }
         Ok(version >= FIRST_VERSION_WITH_TIERING)
     }
@@ -168,7 +168,7 @@ impl LibrdkafkaClient {
         let found = results.into_iter().zip(lookups).map(|(result, &lookup)| {
             if lookup == TimestampLookup::Newest {
                 let message = "librdkafka cannot look up a partition's newest timestamp";
-                return Err(KafkaErrorKind::Unsupported.because(message).with_cause(Cause::NeedsNativeClient));
+                return Err(KafkaErrorKind::Unsupported.because(message).with_cause(ErrorCause::NeedsNativeClient));
             }
             let ListedOffset { offset, timestamp } = result?;
             Ok(u64::try_from(offset).ok().map(|offset| OffsetAndTimestamp { offset, timestamp }))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lagline_engine::BrokerId;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, escape_controls};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind, escape_controls};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::{KafkaError as RdKafkaError, RDKafkaErrorCode};
@@ -93,7 +93,8 @@ impl ClientContext for Context {
         let reason = excerpt(reason.split(" (after ").next().unwrap_or_default());
         match error.rdkafka_error_code() {
             Some(RDKafkaErrorCode::Authentication) => {
-                let cause = self.security.sasl.as_ref().map_or(Cause::SaslPropertiesRejected, Sasl::rejection_cause);
+                let cause =
+                    self.security.sasl.as_ref().map_or(ErrorCause::SaslPropertiesRejected, Sasl::rejection_cause);
                 self.record_authentication_error(authentication_failed(reason).with_cause(cause));
             }
             Some(RDKafkaErrorCode::SSL) => {

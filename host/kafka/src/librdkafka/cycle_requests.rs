@@ -6,7 +6,7 @@ use lagline_engine::collect::{
     Batch, BrokerMetadata, Cluster, GroupCommits, GroupDescription, ListedGroup, ListedGroups, Metadata, OffsetSpec,
     PartitionRef,
 };
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use lagline_engine::{BrokerId, Name};
 
 use super::client::LibrdkafkaClient;
@@ -71,7 +71,7 @@ impl Cluster for LibrdkafkaClient {
 
     async fn fetch_share_offsets(&self, _: BrokerId, _: &[&ListedGroup], _: Duration) -> Batch<GroupCommits> {
         let error = KafkaErrorKind::Unsupported.because("librdkafka cannot read a share group's offsets");
-        Err(error.with_cause(Cause::NeedsNativeClient))
+        Err(error.with_cause(ErrorCause::NeedsNativeClient))
     }
 
     async fn describe_groups(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use rdkafka::ClientConfig;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError as RdKafkaError;
@@ -88,7 +88,7 @@ pub fn config_error(error: RdKafkaError) -> KafkaError {
     match error {
         RdKafkaError::ClientConfig(_, reason, key, _) => KafkaErrorKind::Unreachable
             .because(format!("librdkafka property {key}: {reason}"))
-            .with_cause(Cause::InvalidLibrdkafkaProperty),
+            .with_cause(ErrorCause::InvalidLibrdkafkaProperty),
         other => KafkaErrorKind::Unreachable.because(format!("librdkafka rejected its properties: {other}")),
     }
 }
@@ -142,7 +142,11 @@ fn add_tls(properties: &mut Properties, tls: &Tls, settings: &Settings) -> Resul
         set(properties, HOST_NAME_CHECK, "none");
     } else if options.server_name.is_some() && !user_gave(HOST_NAME_CHECK) {
         let message = "librdkafka cannot check a certificate against a name other than the broker's own";
-        return Err(KafkaErrorKind::Unsupported.because(message).with_cause(Cause::ServerNameUnsupported));
+        return Err(KafkaErrorKind::Unsupported.because(message).with_cause(ErrorCause::ServerNameUnsupported));
+    }
+    if !options.allows_tls_1_3 {
+        let message = "librdkafka cannot be limited to TLS 1.2";
+        return Err(KafkaErrorKind::Unsupported.because(message).with_cause(ErrorCause::OnlyTls12Unsupported));
     }
     // librdkafka has no property for versions, but TLS 1.2 cannot work without a cipher suite of its own.
     if !options.allows_tls_1_2 {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{self, Instant};
@@ -110,7 +110,7 @@ impl BrokerClient {
             state.record(&finished);
             state.has_lost_idle_connection |= finished.is_none() && was_idle;
             match finished {
-                Some(Err(error)) if error.has_cause(Cause::EarlierRequestFailed) => {}
+                Some(Err(error)) if error.has_cause(ErrorCause::EarlierRequestFailed) => {}
                 Some(Err(error)) if error.kind == KafkaErrorKind::Unreachable && may_have_been_closed => {
                     may_have_been_closed = false;
                     state.current.take_if(|current| Arc::ptr_eq(current, &connection));
@@ -174,7 +174,7 @@ impl BrokerClient {
         };
 
         // A broker that is down is tried again at once. Only a failure to authenticate starts a pause.
-        if result.as_ref().err().is_none_or(|error| error.has_cause(Cause::AuthenticationFailed)) {
+        if result.as_ref().err().is_none_or(|error| error.has_cause(ErrorCause::AuthenticationFailed)) {
             state.authentication_retries.record(&result);
         }
         let connected = result?;
@@ -232,7 +232,7 @@ impl State {
         let attempt = self.connecting.take_if(|attempt| attempt.task.is_finished())?;
         match attempt.task.await {
             Ok(Some(Ok(Connected { connection, .. }))) if !connection.needs_replacing() => Some(connection),
-            Ok(Some(Err(error))) if error.has_cause(Cause::AuthenticationFailed) => {
+            Ok(Some(Err(error))) if error.has_cause(ErrorCause::AuthenticationFailed) => {
                 self.authentication_retries.record_failure(error);
                 self.timed_out = false;
                 None
@@ -243,7 +243,7 @@ impl State {
 
     /// `finished` is the result of a request, or `None` if it timed out.
     fn record<T>(&mut self, finished: &Option<Result<T, KafkaError>>) {
-        if !matches!(finished, Some(Err(error)) if error.has_cause(Cause::EarlierRequestFailed)) {
+        if !matches!(finished, Some(Err(error)) if error.has_cause(ErrorCause::EarlierRequestFailed)) {
             self.timed_out = finished.is_none();
         }
         self.current.take_if(|connection| connection.is_interrupted());

@@ -11,7 +11,7 @@ use lagline_engine::collect::background::{ClusterDescription, DirectoryUsage, Of
 use lagline_engine::collect::{
     Batch, Cluster, GroupCommits, GroupDescription, ListedGroup, ListedGroups, Metadata, OffsetSpec, PartitionRef,
 };
-use lagline_engine::model::{Broker, Cause, GroupType, KafkaError, KafkaErrorKind, TopicConfigs};
+use lagline_engine::model::{Broker, ErrorCause, GroupType, KafkaError, KafkaErrorKind, TopicConfigs};
 use lagline_engine::{BrokerId, Name};
 use lagline_formats::fetch::FetchedPartition;
 
@@ -21,7 +21,7 @@ use super::connection::{Connection, Responded};
 use super::requests::fetch::FetchedRange;
 use super::requests::metadata::Addresses;
 use super::requests::{
-    cluster_acls, controller, describe_cluster, describe_configs, describe_groups, describe_log_dirs, fetch,
+    cluster_acl_gate, controller, describe_cluster, describe_configs, describe_groups, describe_log_dirs, fetch,
     find_coordinator, list_groups, list_offsets, metadata, offset_fetch, share_offsets, transactions,
 };
 use crate::acls::{AuthorizedOperations, Operation, RecentDenials};
@@ -178,7 +178,7 @@ impl NativeClient {
         request: impl AsyncFn(&Connection) -> Responded<T>,
     ) -> Result<T, KafkaError> {
         let guarded = async |connection: &Connection| {
-            cluster_acls::send_if_allowed(connection, &self.cluster_denials, operation, &request).await
+            cluster_acl_gate::send_if_allowed(connection, &self.cluster_denials, operation, &request).await
         };
         self.send(broker, timeout, guarded).await?
     }
@@ -279,5 +279,5 @@ async fn describe_each(
 }
 
 fn share_offsets_paused() -> KafkaError {
-    KafkaErrorKind::Refused.because("the request timed out, so it is sent less often").with_cause(Cause::Timeout)
+    KafkaErrorKind::Refused.because("the request timed out, so it is sent less often").with_cause(ErrorCause::Timeout)
 }

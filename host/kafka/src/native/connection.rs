@@ -9,7 +9,7 @@ use bytes::{BufMut, Bytes, BytesMut};
 use foldhash::HashMap;
 use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes};
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 
@@ -185,8 +185,8 @@ impl Connection {
             Ok(())
         };
         if let Err(error) = self.pipeline.exchange(frames.freeze(), expected, decode).await {
-            if self.may_require_sasl.load(Ordering::Relaxed) && error.has_cause(Cause::ConnectionClosed) {
-                return Err(error.with_cause(Cause::SaslRequired));
+            if self.may_require_sasl.load(Ordering::Relaxed) && error.has_cause(ErrorCause::ConnectionClosed) {
+                return Err(error.with_cause(ErrorCause::SaslRequired));
             }
             return Err(error);
         }
@@ -229,10 +229,10 @@ fn handshake_error(mut error: KafkaError, uses_tls: bool) -> KafkaError {
         error = KafkaErrorKind::Unreachable.because("the response is not in Kafka's protocol");
     }
     if !uses_tls {
-        error.with_cause(Cause::TlsRequired)
-    } else if error.has_cause(Cause::ConnectionClosed) {
+        error.with_cause(ErrorCause::TlsRequired)
+    } else if error.has_cause(ErrorCause::ConnectionClosed) {
         // In TLS 1.3, the broker checks the client's certificate after the client has finished its handshake.
-        error.with_cause(Cause::ClientCertificateRejected)
+        error.with_cause(ErrorCause::ClientCertificateRejected)
     } else {
         error
     }

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::sync::{Mutex, watch};
 
@@ -118,7 +118,7 @@ impl Drop for Turn<'_> {
 fn earlier_request_failed() -> KafkaError {
     KafkaErrorKind::Unreachable
         .because("an earlier request on the connection failed")
-        .with_cause(Cause::EarlierRequestFailed)
+        .with_cause(ErrorCause::EarlierRequestFailed)
 }
 
 async fn read_frame(reader: &mut ReadHalf<Box<dyn Stream>>, expected: &Expected) -> Result<Bytes, KafkaError> {
@@ -126,7 +126,7 @@ async fn read_frame(reader: &mut ReadHalf<Box<dyn Stream>>, expected: &Expected)
     let size = reader.read_u32().await.map_err(io_error)?;
     if u64::from(size) > max_bytes {
         let message = format!("the {api} response is over the limit of {max_bytes} bytes");
-        return Err(KafkaErrorKind::Refused.because(message).with_cause(Cause::ResponseTooLarge));
+        return Err(KafkaErrorKind::Refused.because(message).with_cause(ErrorCause::ResponseTooLarge));
     }
     let mut frame = vec![0; size as usize];
     reader.read_exact(&mut frame).await.map_err(io_error)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 use tokio::task::spawn_blocking;
 
@@ -51,10 +51,10 @@ impl Authenticator<'_> {
             Some(ResponseError::UnsupportedSaslMechanism) => {
                 let offered = Vec::from_iter(response.mechanisms.iter().map(|offered| offered.as_str())).join(", ");
                 let error = authentication_failed(format!("the broker offers {}, not {mechanism}", excerpt(&offered)));
-                Err(error.with_cause(Cause::SaslMechanismNotOffered))
+                Err(error.with_cause(ErrorCause::SaslMechanismNotOffered))
             }
             Some(ResponseError::IllegalSaslState) => {
-                Err(authentication_failed("this listener has no SASL").with_cause(Cause::SaslNotOffered))
+                Err(authentication_failed("this listener has no SASL").with_cause(ErrorCause::SaslNotOffered))
             }
             _ => errors::check(response.error_code).map_err(authentication_failed),
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::ApiKey::{ApiVersions, ListGroups, Metadata, SaslAuthenticate, SaslHandshake};
 use kafka_protocol::messages::DescribeClusterRequest;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use lagline_files::Secret;
 use tokio::time::Instant;
 
@@ -46,7 +46,7 @@ async fn send_without_overlap(client: &BrokerClient) -> Result<(), KafkaError> {
     client.send_without_overlap(TIMEOUT, list_groups::list).await.map(drop)
 }
 
-fn causes(result: Result<(), KafkaError>) -> Vec<Cause> {
+fn causes(result: Result<(), KafkaError>) -> Vec<ErrorCause> {
     result.unwrap_err().causes().collect()
 }
 
@@ -80,7 +80,7 @@ async fn a_garbled_response_fails_only_its_own_request() {
 async fn a_new_connection_that_closes_at_its_first_request_suggests_sasl_and_is_not_retried() {
     let (broker, client) = start(Security::default()).await;
     broker.on_next(ListGroups, Action::Close);
-    assert_eq!(causes(send(&client).await), [Cause::ConnectionClosed, Cause::SaslRequired]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::ConnectionClosed, ErrorCause::SaslRequired]);
     assert_eq!(broker.take_requests(), [(0, ApiVersions), (0, ListGroups)]);
 }
 
@@ -88,14 +88,14 @@ async fn a_new_connection_that_closes_at_its_first_request_suggests_sasl_and_is_
 async fn a_listener_that_speaks_another_protocol_suggests_tls_and_not_a_larger_limit() {
     let (broker, client) = start(Security::default()).await;
     broker.on_next(ApiVersions, Action::RespondWithBytes(b"HTTP/1.1 400 Bad Request\r\n\r\n"));
-    assert_eq!(causes(send(&client).await), [Cause::TlsRequired]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::TlsRequired]);
 }
 
 #[tokio::test]
 async fn a_response_over_the_limit_is_not_retried_and_closes_the_connection() {
     let (broker, client) = start_connected().await;
     broker.on_next(ListGroups, Action::RespondWithBytes(&[0x7f, 0, 0, 0]));
-    assert_eq!(causes(send(&client).await), [Cause::ResponseTooLarge]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::ResponseTooLarge]);
     assert_eq!(broker.take_requests(), [(0, ListGroups)]);
     assert!(!client.is_connected());
 }
@@ -136,7 +136,7 @@ async fn a_request_that_times_out_is_not_retried_and_its_connection_is_not_reuse
     let (broker, client) = start_connected().await;
     broker.on_next(ListGroups, Action::Stall(TIMEOUT));
     let error = send(&client).await.unwrap_err();
-    assert!(error.has_cause(Cause::Timeout));
+    assert!(error.has_cause(ErrorCause::Timeout));
     assert_eq!(error.to_string(), format!("{}: the request timed out", broker.address));
     assert_eq!(broker.take_requests(), [(0, ListGroups)]);
     assert!(!client.is_connected());
@@ -147,7 +147,7 @@ async fn health_checks_come_sooner_after_an_idle_connection_was_lost() {
     let (broker, client) = start_connected().await;
     advance_clock(Duration::from_secs(2)).await;
     broker.on_next(ListGroups, Action::Stall(TIMEOUT));
-    assert_eq!(causes(send(&client).await), [Cause::Timeout]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::Timeout]);
     // After a timeout, the client waits only briefly for a connection, which a busy machine can miss.
     while send(&client).await.is_err() {
         tokio::task::yield_now().await;
@@ -164,10 +164,10 @@ async fn a_broker_that_timed_out_does_not_hold_up_the_next_request_for_the_whole
     let (broker, client) = start_connected().await;
     broker.on_next(ListGroups, Action::Stall(TIMEOUT));
     broker.on_next(ApiVersions, Action::Stall(Duration::from_secs(1)));
-    assert_eq!(causes(send(&client).await), [Cause::Timeout]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::Timeout]);
 
     let started = Instant::now();
-    assert_eq!(causes(send(&client).await), [Cause::Timeout]);
+    assert_eq!(causes(send(&client).await), [ErrorCause::Timeout]);
     assert!(started.elapsed() < TIMEOUT / 2);
 }
 
@@ -175,7 +175,7 @@ async fn a_broker_that_timed_out_does_not_hold_up_the_next_request_for_the_whole
 async fn a_costly_request_is_not_sent_while_an_earlier_one_is_pending() {
     let (broker, client) = start(Security::default()).await;
     broker.on_next(ListGroups, Action::Stall(TIMEOUT));
-    assert_eq!(causes(send_without_overlap(&client).await), [Cause::Timeout]);
+    assert_eq!(causes(send_without_overlap(&client).await), [ErrorCause::Timeout]);
     broker.take_requests();
 
     assert_eq!(send_without_overlap(&client).await.unwrap_err().kind, KafkaErrorKind::Unreachable);
@@ -184,7 +184,7 @@ async fn a_costly_request_is_not_sent_while_an_earlier_one_is_pending() {
     advance_clock(Duration::from_secs(3600)).await;
     // After a timeout, the client waits only briefly for a connection, which a busy machine can miss.
     while let Err(error) = send_without_overlap(&client).await {
-        assert!(error.has_cause(Cause::Timeout), "{error}");
+        assert!(error.has_cause(ErrorCause::Timeout), "{error}");
         tokio::task::yield_now().await;
     }
     assert_eq!(broker.take_requests(), [(1, ApiVersions), (1, ListGroups)]);
@@ -210,7 +210,7 @@ async fn a_connection_is_replaced_before_its_sasl_session_ends() {
 async fn a_rejected_password_is_not_sent_again_until_a_pause_has_passed() {
     let (broker, client) = start(with_password()).await;
     broker.on_next(SaslAuthenticate, Action::RespondWithError(ResponseError::SaslAuthenticationFailed));
-    let rejected = [Cause::AuthenticationFailed, Cause::PasswordRejected];
+    let rejected = [ErrorCause::AuthenticationFailed, ErrorCause::PasswordRejected];
     assert_eq!(causes(send(&client).await), rejected);
     broker.take_requests();
 
@@ -246,5 +246,5 @@ async fn a_failed_bootstrap_keeps_the_cause_of_the_brokers_error() {
     let broker = MockBroker::start().await;
     broker.on_next(SaslHandshake, Action::RespondWithError(ResponseError::IllegalSaslState));
     let result = BrokerPool::new(broker.settings(with_password())).fetch_metadata(TIMEOUT, TIMEOUT).await;
-    assert_eq!(causes(result.map(drop)), [Cause::AuthenticationFailed, Cause::SaslNotOffered]);
+    assert_eq!(causes(result.map(drop)), [ErrorCause::AuthenticationFailed, ErrorCause::SaslNotOffered]);
 }

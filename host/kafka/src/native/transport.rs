@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -93,7 +93,7 @@ pub async fn start_tls(
     let name = tls.options.server_name.as_ref().unwrap_or(&address.host);
     let Ok(name) = ServerName::try_from(name.clone()) else {
         let error = KafkaErrorKind::Unreachable.because("TLS: no certificate can have this host name");
-        return Err(error.with_cause(Cause::CertificateNameMismatch));
+        return Err(error.with_cause(ErrorCause::CertificateNameMismatch));
     };
     let setup = tls.setup.current();
     let received = Arc::new(AtomicUsize::new(0));
@@ -109,7 +109,9 @@ pub async fn start_tls(
         return Err(hello_rejected(alert));
     }
     match io_error(error) {
-        error if error.has_cause(Cause::ConnectionClosed) => Err(error.context("TLS").with_cause(Cause::TlsNotOffered)),
+        error if error.has_cause(ErrorCause::ConnectionClosed) => {
+            Err(error.context("TLS").with_cause(ErrorCause::TlsNotOffered))
+        }
         error => Err(error),
     }
 }
@@ -120,9 +122,9 @@ pub fn io_error(error: io::Error) -> KafkaError {
         return tls_connection_error(tls_error);
     }
     match error.kind() {
-        UnexpectedEof | ConnectionReset | BrokenPipe => {
-            KafkaErrorKind::Unreachable.because("the broker closed the connection").with_cause(Cause::ConnectionClosed)
-        }
+        UnexpectedEof | ConnectionReset | BrokenPipe => KafkaErrorKind::Unreachable
+            .because("the broker closed the connection")
+            .with_cause(ErrorCause::ConnectionClosed),
         _ => KafkaErrorKind::Unreachable.because(error.to_string()),
     }
 }

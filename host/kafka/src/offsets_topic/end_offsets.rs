@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use lagline_engine::BrokerId;
 use lagline_engine::collect::{Cluster, OffsetSpec, PartitionRef};
 use lagline_engine::model::offsets_topic::NAME;
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 use tokio::time::sleep;
 
 use super::state::SharedState;
@@ -116,12 +116,12 @@ impl EndOffsetWatcher {
         if let Some(error) = results.iter().find_map(|result| result.as_ref().err()) {
             let action =
                 format!("cannot read the end offsets of {NAME} in 1/{TIMEOUTS_PER_DELAY} of the allowed delay");
-            self.warn(error.clone().context(action).with_cause(Cause::OffsetsTopicBehind));
+            self.warn(error.clone().context(action).with_cause(ErrorCause::OffsetsTopicBehind));
         }
         results.into_iter().map(Result::ok).collect()
     }
 
     fn warn(&self, error: KafkaError) {
-        (self.settings.on_warning)(&error.with_cause(Cause::OffsetsTopic));
+        (self.settings.on_warning)(&error.with_cause(ErrorCause::OffsetsTopic));
     }
 }

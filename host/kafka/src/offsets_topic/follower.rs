@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lagline_engine::collect::CollectorSettings;
 use lagline_engine::model::offsets_topic::{NAME, Progress};
-use lagline_engine::model::{Cause, DENIAL_PAUSE, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{DENIAL_PAUSE, ErrorCause, KafkaError, KafkaErrorKind};
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
@@ -66,7 +66,7 @@ impl Follower {
             reason = follow(&reader, &watcher, &report) => Err(reason.to_error()),
             () = sleep(timeout) => {
                 let error = KafkaErrorKind::Unreachable.because(format!("no record of {NAME} arrived in time"));
-                Err(error.with_cause(Cause::OffsetsTopic).with_cause(Cause::SeeDebugLog))
+                Err(error.with_cause(ErrorCause::OffsetsTopic).with_cause(ErrorCause::SeeDebugLog))
             }
         }
     }

@@ -10,7 +10,7 @@ use lagline_engine::collect::{
     Batch, Cluster, GroupCommits, GroupDescription, ListedGroup, ListedGroups, Metadata, OffsetSpec, PartitionRef,
 };
 use lagline_engine::model::offsets_topic::NAME;
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind, Resource, TopicId};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind, Resource, TopicId};
 use lagline_engine::{BrokerId, Name};
 use lagline_formats::offsets_topic::{Group, partition_for};
 
@@ -66,7 +66,7 @@ fn too_far_behind() -> KafkaError {
     let message = format!(
         "lagline is more than the allowed delay behind on {NAME}, as happens when a transaction stays open there"
     );
-    KafkaErrorKind::Refused.because(message).with_cause(Cause::OffsetsTopicBehind)
+    KafkaErrorKind::Refused.because(message).with_cause(ErrorCause::OffsetsTopicBehind)
 }
 
 impl Cluster for FollowingClient {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lagline_engine::model::offsets_topic::{NAME, Progress};
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use lagline_formats::offsets_topic::decode;
 use rdkafka::error::{KafkaError as RdKafkaError, RDKafkaErrorCode};
 use rdkafka::{Message, Offset};
@@ -111,7 +111,7 @@ impl Reader {
     }
 
     fn warn(&self, error: KafkaError) {
-        (self.settings.on_warning)(&error.context(format!("cannot read {NAME}")).with_cause(Cause::OffsetsTopic));
+        (self.settings.on_warning)(&error.context(format!("cannot read {NAME}")).with_cause(ErrorCause::OffsetsTopic));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lagline_engine::model::offsets_topic::NAME;
-use lagline_engine::model::{Cause, DENIAL_PAUSE, KafkaError, KafkaErrorKind, Resource};
+use lagline_engine::model::{DENIAL_PAUSE, ErrorCause, KafkaError, KafkaErrorKind, Resource};
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum StopReason {
@@ -37,9 +37,9 @@ impl StopReason {
         let message = self.to_string();
         let error = match self {
             Self::Denied | Self::ReadNotAuthorized => KafkaErrorKind::Denied(Resource::Topic).because(message),
-            Self::TooManyKeys => KafkaErrorKind::Refused.because(message).with_cause(Cause::OffsetsTopicTooLarge),
+            Self::TooManyKeys => KafkaErrorKind::Refused.because(message).with_cause(ErrorCause::OffsetsTopicTooLarge),
             Self::TopicMissing | Self::MisplacedGroup | Self::LogChanged => KafkaErrorKind::Refused.because(message),
         };
-        error.with_cause(Cause::OffsetsTopic)
+        error.with_cause(ErrorCause::OffsetsTopic)
     }
 }

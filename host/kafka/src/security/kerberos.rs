@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 use lagline_files::Secret;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -129,7 +129,7 @@ impl Kerberos {
             return Ok(());
         }
         let stderr = String::from_utf8_lossy(&output.stderr);
-        Err(authentication_failed(excerpt(&stderr)).with_cause(Cause::KinitFailed))
+        Err(authentication_failed(excerpt(&stderr)).with_cause(ErrorCause::KinitFailed))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 use lagline_files::http_client::cause_without_url;
 use lagline_files::{FileError, Reloading, Secret, TlsFiles, reloading_client};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -86,7 +86,7 @@ impl TokenResponse {
         let status = self.status.as_u16();
         let reason = excerpt(self.body["error"].as_str().unwrap_or("no access_token"));
         let error = authentication_failed(format!("the token endpoint responded {status} with {reason}"));
-        Err(error.with_cause(Cause::TokenRequestRejected))
+        Err(error.with_cause(ErrorCause::TokenRequestRejected))
     }
 
     fn lifetime(&self) -> Duration {
@@ -112,7 +112,7 @@ async fn send(request: RequestBuilder) -> Result<TokenResponse, KafkaError> {
 
 fn request_failed(reason: String) -> KafkaError {
     authentication_failed(format!("the request to the token endpoint failed: {reason}"))
-        .with_cause(Cause::TokenEndpointUnreachable)
+        .with_cause(ErrorCause::TokenEndpointUnreachable)
 }
 
 fn url_encode(text: &str) -> String {

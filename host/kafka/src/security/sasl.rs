@@ -1,6 +1,6 @@
 //! The SASL mechanisms and their credentials.
 
-use lagline_engine::model::Cause;
+use lagline_engine::model::ErrorCause;
 use lagline_files::Secret;
 
 use super::kerberos::Kerberos;
@@ -32,11 +32,11 @@ impl Sasl {
     }
 
     /// The cause to report when a broker rejects these credentials.
-    pub(crate) fn rejection_cause(&self) -> Cause {
+    pub(crate) fn rejection_cause(&self) -> ErrorCause {
         match self {
-            Self::Password { .. } => Cause::PasswordRejected,
-            Self::Token(_) => Cause::TokenRejected,
-            Self::Kerberos(_) => Cause::TicketRejected,
+            Self::Password { .. } => ErrorCause::PasswordRejected,
+            Self::Token(_) => ErrorCause::TokenRejected,
+            Self::Kerberos(_) => ErrorCause::TicketRejected,
         }
     }
 }

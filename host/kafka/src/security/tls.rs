@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use lagline_files::{FileError, Pems, Reloading, TlsFiles};
-use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::ServerName;
 use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
@@ -50,7 +49,7 @@ impl Tls {
             return Err(TlsError::InvalidServerName);
         }
         let versions = [options.allows_tls_1_3.then_some(&TLS13), options.allows_tls_1_2.then_some(&TLS12)];
-        let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+        let builder = ClientConfig::builder_with_provider(lagline_files::crypto_provider())
             .with_protocol_versions(&Vec::from_iter(versions.into_iter().flatten()))
             .map_err(|error| TlsError::Provider(error.to_string()))?;
         let verification = options.verification;

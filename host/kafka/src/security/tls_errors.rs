@@ -1,6 +1,6 @@
 //! Says why a TLS connection failed. A message leaves out what changes between attempts, so that it is logged only once.
 
-use lagline_engine::model::{Cause, KafkaError, KafkaErrorKind};
+use lagline_engine::model::{ErrorCause, KafkaError, KafkaErrorKind};
 use rustls::{AlertDescription, CertificateError, Error, OtherError, PeerIncompatible};
 
 use super::private_pki::Refusal;
@@ -24,7 +24,7 @@ pub fn hello_rejected(alert: AlertDescription) -> KafkaError {
 }
 
 fn no_common_version() -> KafkaError {
-    failed("the broker and lagline have no TLS version in common").with_cause(Cause::NoCommonTlsVersion)
+    failed("the broker and lagline have no TLS version in common").with_cause(ErrorCause::NoCommonTlsVersion)
 }
 
 pub fn tls_connection_error(error: &Error) -> KafkaError {
@@ -33,7 +33,7 @@ pub fn tls_connection_error(error: &Error) -> KafkaError {
     match error {
         Error::InvalidCertificate(UnknownIssuer) => {
             failed("the broker's certificate is not signed by a trusted authority")
-                .with_cause(Cause::UntrustedCertificate)
+                .with_cause(ErrorCause::UntrustedCertificate)
         }
         Error::InvalidCertificate(BadSignature) => {
             failed("the broker's handshake is not signed with the key of its certificate: check its key store")
@@ -45,18 +45,18 @@ pub fn tls_connection_error(error: &Error) -> KafkaError {
             failed("the broker's certificate is not valid yet: check this machine's clock")
         }
         Error::InvalidCertificate(mismatch @ (NotValidForName | NotValidForNameContext { .. })) => {
-            failed(&mismatch.to_string()).with_cause(Cause::CertificateNameMismatch)
+            failed(&mismatch.to_string()).with_cause(ErrorCause::CertificateNameMismatch)
         }
         Error::InvalidCertificate(Other(OtherError(inner))) => match inner.downcast_ref() {
-            Some(Refusal::NoAlternativeName) => failed(&inner.to_string()).with_cause(Cause::CertificateHasNoName),
+            Some(Refusal::NoAlternativeName) => failed(&inner.to_string()).with_cause(ErrorCause::CertificateHasNoName),
             _ => failed(&inner.to_string()),
         },
         Error::PeerIncompatible(ServerDoesNotSupportTls12Or13 | ServerTlsVersionIsDisabledByOurConfig) => {
             no_common_version()
         }
         Error::AlertReceived(alert) => failed(&format!("the broker rejected the connection with {alert:?}"))
-            .with_cause(Cause::ClientCertificateRejected),
-        Error::InvalidMessage(_) => failed("the response is not TLS").with_cause(Cause::TlsNotOffered),
+            .with_cause(ErrorCause::ClientCertificateRejected),
+        Error::InvalidMessage(_) => failed("the response is not TLS").with_cause(ErrorCause::TlsNotOffered),
         other => failed(&other.to_string()),
     }
 }

@@ -10,7 +10,7 @@ mod pause;
 mod pipeline;
 mod reload;
 mod self_alerts;
-mod source;
+mod source_outcome;
 mod stage;
 #[cfg(test)]
 mod tests;

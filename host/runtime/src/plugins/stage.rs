@@ -13,7 +13,7 @@ use lagline_sandbox::{Abilities, BUNDLED, Context, Failure, FailureKind, Invocat
 
 use super::fallback::{DecisionMemory, Fallback, keys_for};
 use super::pause::Pause;
-use super::source::SourceMemory;
+use super::source_outcome::SourceMemory;
 
 const SOURCE_OF_SEVERAL_CLUSTERS: &str = "the plugin's inputs are granted to every cluster, but offsets belong to one: \
     move the plugin and its plugin.input under the cluster that the consumer reads from";

@@ -2,7 +2,7 @@
 
 use super::group_watch::GroupWatch;
 use super::other_groups::OtherGroups;
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use crate::analyze::topic_history::TopicHistory;
 use crate::model::{BrokerId, CauseKind, LagCause, Measure, Millis, seconds};
 

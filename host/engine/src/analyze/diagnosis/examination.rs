@@ -6,7 +6,7 @@ use super::group_watch::GroupWatch;
 use super::other_groups::{MAX_COMPARED_POSITIONS, OtherGroups};
 use super::rates::RateCheck;
 use super::stalls::{check_stall_across_owners, find_rebalance_storm, find_stuck_partition_or_member, follow_owners};
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use super::transactions::StableOffsets;
 use crate::analyze::cycle_times::CycleClock;
 use crate::analyze::topic_history::TopicHistory;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
 use super::membership::MembershipHistory;
-use super::rhythm::{Patience, Rhythm};
 use super::usual_input::UsualInput;
+use super::usual_wait::{Patience, Rhythm};
 use crate::analyze::commit_cadence::GroupWindows;
 use crate::analyze::cycle_times::CycleClock;
 use crate::model::{BrokerId, CauseKind, Group, Member, Millis, Name, Status, Subscription, Totals, Trend};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::rhythm::Patience;
+use super::usual_wait::Patience;
 use crate::model::{Millis, Totals};
 
 /// One member's growth is lost in the total of many, and the worst partition changes when a member reads its partitions in

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::group_watch::{certain_age, stalled};
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use crate::model::{BrokerId, Millis, Position, Snapshot};
 
 /// A broker is blamed only when this many groups have stopped on it.

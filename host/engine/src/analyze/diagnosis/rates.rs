@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use crate::model::{CauseKind, CauseSubject, LagCause, Measure, Millis, seconds};
 
 /// A partition is hot when it gets this many times the input of the median sibling.

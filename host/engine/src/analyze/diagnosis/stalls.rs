@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::episode::{Episode, Finding, Stall};
 use super::membership::MembershipHistory;
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use crate::model::{CauseKind, CauseSubject, LagCause, Measure, Millis, seconds};
 
 /// Rebalances repeat when this many of the last few cycles have found new ones.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::episode::Finding;
-use super::suspect::{SeenPosition, Suspect};
+use super::suspect_group::{SeenPosition, Suspect};
 use crate::collect::background::{StableOffset, StableOffsetRead};
 use crate::model::{CauseKind, Measure, Millis, Name, Snapshot, seconds};
 

@@ -1,5 +1,7 @@
 //! Runs a plan of any kind.
 
+use futures_util::future::LocalBoxFuture;
+
 use super::budget::Budget;
 use super::client::{BackgroundClient, RecordRead};
 use super::cluster_facts::read_cluster_facts;
@@ -25,7 +27,18 @@ impl Runner {
         Self { budget, tiered_backoffs: TieredBackoffs::default() }
     }
 
-    pub async fn run(&mut self, plan: Plan, client: &impl BackgroundClient, clock: &impl Clock) -> Results {
+    // Unboxed, all the requests would be compiled again in each crate that awaits them.
+    #[inline(never)]
+    pub fn run<'a>(
+        &'a mut self,
+        plan: Plan,
+        client: &'a impl BackgroundClient,
+        clock: &'a impl Clock,
+    ) -> LocalBoxFuture<'a, Results> {
+        Box::pin(self.run_plan(plan, client, clock))
+    }
+
+    async fn run_plan(&mut self, plan: Plan, client: &impl BackgroundClient, clock: &impl Clock) -> Results {
         let Plan { brokers, requests } = plan;
         client.use_brokers(&brokers);
         match requests {

@@ -8,7 +8,7 @@ use crate::collect::clock::Clock;
 use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::error::ReadError;
 use crate::collect::responses::Metadata;
-use crate::model::{BrokerId, Cause, KafkaError, KafkaErrorKind, Resource};
+use crate::model::{BrokerId, ErrorCause, KafkaError, KafkaErrorKind, Resource};
 
 /// How long a new leader or coordinator may need before it can respond.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
@@ -119,7 +119,7 @@ impl<'a, C: Cluster, K: Clock> CycleContext<'a, C, K> {
 
     pub fn record_error(&self, broker: BrokerId, subject: &'static str, error: &KafkaError) {
         // Denied groups have a warning of their own, and a group that has been deleted needs none.
-        if error.kind == KafkaErrorKind::Denied(Resource::Group) || error.has_cause(Cause::GroupNotFound) {
+        if error.kind == KafkaErrorKind::Denied(Resource::Group) || error.has_cause(ErrorCause::GroupNotFound) {
             return;
         }
         let mut errors = self.errors.borrow_mut();

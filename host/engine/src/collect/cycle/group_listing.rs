@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::collect::cluster_client::Batch;
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup};
-use crate::model::{BrokerId, Cause, KafkaError, KafkaErrorKind, Name, Resource};
+use crate::model::{BrokerId, ErrorCause, KafkaError, KafkaErrorKind, Name, Resource};
 
 #[derive(Default)]
 pub(super) struct GroupListing {
@@ -43,7 +43,8 @@ impl FetchedGroup {
     /// still loading lists nothing either, but responds to these requests with an error.
     pub fn is_deleted(&self, is_listing_complete: bool) -> bool {
         let shows_no_group = |error: &KafkaError| {
-            error.has_cause(Cause::GroupNotFound) || (is_listing_complete && error.kind == KafkaErrorKind::Unsupported)
+            error.has_cause(ErrorCause::GroupNotFound)
+                || (is_listing_complete && error.kind == KafkaErrorKind::Unsupported)
         };
         let has_no_commits = self.commits.as_ref().map_or_else(shows_no_group, |commits| commits.topics.is_empty());
         // Some services describe a group that does not exist as empty.

@@ -20,6 +20,7 @@ mod topic_tables;
 use std::time::Duration;
 
 use foldhash::HashSet;
+use futures_util::future::LocalBoxFuture;
 
 use self::add_external_groups::ExternalGroupAdder;
 use self::context::CycleContext;
@@ -115,7 +116,17 @@ impl Collector {
         }
     }
 
-    pub async fn collect(&mut self, cluster: &impl Cluster, clock: &impl Clock) -> Result<Collected, CycleError> {
+    // Unboxed, the whole cycle would be compiled again in each crate that awaits it.
+    #[inline(never)]
+    pub fn collect<'a>(
+        &'a mut self,
+        cluster: &'a impl Cluster,
+        clock: &'a impl Clock,
+    ) -> LocalBoxFuture<'a, Result<Collected, CycleError>> {
+        Box::pin(self.run_phases(cluster, clock))
+    }
+
+    async fn run_phases(&mut self, cluster: &impl Cluster, clock: &impl Clock) -> Result<Collected, CycleError> {
         let began = clock.now();
         let taken_at_unix_ms = clock.unix_ms();
         let context = CycleContext::new(cluster, clock, self.settings.timeout);

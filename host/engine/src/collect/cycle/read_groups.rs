@@ -15,7 +15,7 @@ use crate::collect::clock::Clock;
 use crate::collect::cluster_client::{Batch, Cluster};
 use crate::collect::responses::{GroupCommits, GroupDescription, ListedGroup, TopicMetadata};
 use crate::collect::settings::CollectorSettings;
-use crate::model::{BrokerId, Cause, GroupType, KafkaError, KafkaErrorKind, Name, offsets_topic};
+use crate::model::{BrokerId, ErrorCause, GroupType, KafkaError, KafkaErrorKind, Name, offsets_topic};
 
 /// If a partition of the offsets topic has no leader, no broker lists its groups, and no broker reports an error.
 pub(super) fn all_coordinators_are_live(topics: &[TopicMetadata]) -> bool {
@@ -214,7 +214,8 @@ impl<C: Cluster, K: Clock> GroupReader<'_, C, K> {
                 continue;
             }
             // Some hosted services list and describe only groups with members.
-            if was_complete && group.description.as_ref().is_err_and(|error| error.has_cause(Cause::GroupNotFound)) {
+            if was_complete && group.description.as_ref().is_err_and(|error| error.has_cause(ErrorCause::GroupNotFound))
+            {
                 group.description = Ok(empty_description());
             }
             let is_empty = group.description.as_ref().is_ok_and(|description| description.members.is_empty());

@@ -5,7 +5,7 @@ use kafka_protocol::messages::{DescribeQuorumRequest, DescribeQuorumResponse};
 use lagline_engine::BrokerId;
 use lagline_engine::model::KafkaError;
 
-use super::{cluster_acls, metadata};
+use super::{cluster_acl_gate, metadata};
 use crate::acls::{Operation, RecentDenials};
 use crate::errors;
 use crate::native::connection::{Connection, Responded};
@@ -23,7 +23,7 @@ pub async fn find(connection: &Connection, denials: &RecentDenials) -> Responded
     if connection.version::<DescribeQuorumRequest>().is_err() {
         return Ok(Ok(None));
     }
-    cluster_acls::send_if_allowed(connection, denials, Operation::Describe, describe_quorum).await
+    cluster_acl_gate::send_if_allowed(connection, denials, Operation::Describe, describe_quorum).await
 }
 
 async fn describe_quorum(connection: &Connection) -> Responded<Option<BrokerId>> {

@@ -1,6 +1,6 @@
 //! Builds each Kafka request, and converts its response to the engine's types.
 
-pub mod cluster_acls;
+pub mod cluster_acl_gate;
 pub mod controller;
 pub mod describe_cluster;
 pub mod describe_configs;

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use bytes::{Bytes, BytesMut};
-use kafka_protocol::messages::{FetchRequest, ListOffsetsRequest, MetadataRequest, OffsetFetchRequest};
-use kafka_protocol::protocol::{Encodable, HeaderVersion, Request};
+use kafka_protocol::messages::{ApiKey, FetchRequest, ListOffsetsRequest, MetadataRequest, OffsetFetchRequest};
+use kafka_protocol::protocol::{Encodable, HeaderVersion};
 use lagline_formats::{fetch, list_offsets, metadata, offset_fetch};
 
 use super::api::{Api, DecodeError};
@@ -18,7 +18,7 @@ macro_rules! custom_decoders {
         pub struct $api(pub $request);
 
         impl Api for $api {
-            const KEY: i16 = <$request as Request>::KEY;
+            const KEY: i16 = ApiKey::$api as i16;
             const NAME: &str = stringify!($api);
             const VERSIONS: RangeInclusive<i16> = $format::VERSIONS;
             type Response = $response;
@@ -28,7 +28,7 @@ macro_rules! custom_decoders {
             }
 
             fn response_header_version(version: i16) -> i16 {
-                <$request as Request>::Response::header_version(version)
+                ApiKey::$api.response_header_version(version)
             }
 
             fn response_starts_with_throttle_time(version: i16) -> bool {

@@ -5,13 +5,16 @@ use std::ops::RangeInclusive;
 
 use bytes::{Bytes, BytesMut};
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Decodable, HeaderVersion, Request};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion};
 
 use super::api::{Api, DecodeError};
 use super::schema::FieldType::{ByteArray, Fixed, Int32s, Str, Strs, Struct, Structs};
 use super::schema::{self, Field, FieldType, Schema, always, between, since};
 
-pub trait LibraryApi: Request<Response: Default> {
+/// `kafka-protocol` has its own `Request` trait only if its broker side is compiled too.
+pub trait LibraryApi: Encodable + HeaderVersion {
+    type Response: Decodable + HeaderVersion + Default;
+    const API_KEY: ApiKey;
     const NAME: &str;
     const SUPPORTED_VERSIONS: RangeInclusive<i16>;
     /// The response's schema, which must be right for every supported version.
@@ -19,17 +22,17 @@ pub trait LibraryApi: Request<Response: Default> {
 }
 
 impl<R: LibraryApi> Api for R {
-    const KEY: i16 = <R as Request>::KEY;
+    const KEY: i16 = R::API_KEY as i16;
     const NAME: &str = <R as LibraryApi>::NAME;
     const VERSIONS: RangeInclusive<i16> = R::SUPPORTED_VERSIONS;
-    type Response = <R as Request>::Response;
+    type Response = <R as LibraryApi>::Response;
 
     fn request_header_version(version: i16) -> i16 {
         R::header_version(version)
     }
 
     fn response_header_version(version: i16) -> i16 {
-        <R as Request>::Response::header_version(version)
+        <R as LibraryApi>::Response::header_version(version)
     }
 
     fn response_starts_with_throttle_time(version: i16) -> bool {
@@ -40,7 +43,7 @@ impl<R: LibraryApi> Api for R {
         self.encode(buffer, version).map_err(|error| error.to_string())
     }
 
-    fn decode_body(mut body: Bytes, version: i16) -> Result<<R as Request>::Response, DecodeError> {
+    fn decode_body(mut body: Bytes, version: i16) -> Result<<R as LibraryApi>::Response, DecodeError> {
         let is_flexible = Self::response_header_version(version) >= 1;
         schema::message_size(&body, R::RESPONSE, version, is_flexible).ok_or(DecodeError::Truncated)?;
         Decodable::decode(&mut body, version).map_err(DecodeError::invalid)
@@ -59,6 +62,8 @@ const MEMBER_ASSIGNMENT: FieldType = Struct(&[always(Structs(&[always(UUID), alw
 pub const CONSUMER_PROTOCOL_ASSIGNMENT: Schema = &[always(Structs(&[always(Str), always(Int32s)])), always(ByteArray)];
 
 impl LibraryApi for ApiVersionsRequest {
+    type Response = ApiVersionsResponse;
+    const API_KEY: ApiKey = ApiKey::ApiVersions;
     const NAME: &str = "ApiVersions";
     // Every broker accepts version 0, whose response has all that the client needs.
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
@@ -66,6 +71,8 @@ impl LibraryApi for ApiVersionsRequest {
 }
 
 impl LibraryApi for DescribeClusterRequest {
+    type Response = DescribeClusterResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeCluster;
     const NAME: &str = "DescribeCluster";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=2;
     const RESPONSE: Schema = {
@@ -84,6 +91,8 @@ impl LibraryApi for DescribeClusterRequest {
 }
 
 impl LibraryApi for ListGroupsRequest {
+    type Response = ListGroupsResponse;
+    const API_KEY: ApiKey = ApiKey::ListGroups;
     const NAME: &str = "ListGroups";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=5;
     const RESPONSE: Schema = &[
@@ -94,6 +103,8 @@ impl LibraryApi for ListGroupsRequest {
 }
 
 impl LibraryApi for DescribeGroupsRequest {
+    type Response = DescribeGroupsResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeGroups;
     const NAME: &str = "DescribeGroups";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=6;
     const RESPONSE: Schema = {
@@ -114,6 +125,8 @@ impl LibraryApi for DescribeGroupsRequest {
 }
 
 impl LibraryApi for ConsumerGroupDescribeRequest {
+    type Response = ConsumerGroupDescribeResponse;
+    const API_KEY: ApiKey = ApiKey::ConsumerGroupDescribe;
     const NAME: &str = "ConsumerGroupDescribe";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=1;
     const RESPONSE: Schema = {
@@ -135,6 +148,8 @@ impl LibraryApi for ConsumerGroupDescribeRequest {
 }
 
 impl LibraryApi for ShareGroupDescribeRequest {
+    type Response = ShareGroupDescribeResponse;
+    const API_KEY: ApiKey = ApiKey::ShareGroupDescribe;
     const NAME: &str = "ShareGroupDescribe";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 1..=1;
     const RESPONSE: Schema = {
@@ -166,6 +181,8 @@ const fn broker_assigned_group(member: Schema) -> [Field; 9] {
 }
 
 impl LibraryApi for DescribeLogDirsRequest {
+    type Response = DescribeLogDirsResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeLogDirs;
     const NAME: &str = "DescribeLogDirs";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 1..=4;
     const RESPONSE: Schema = {
@@ -177,6 +194,8 @@ impl LibraryApi for DescribeLogDirsRequest {
 }
 
 impl LibraryApi for DescribeQuorumRequest {
+    type Response = DescribeQuorumResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeQuorum;
     const NAME: &str = "DescribeQuorum";
     // Version 0 already has the leader.
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
@@ -196,6 +215,8 @@ impl LibraryApi for DescribeQuorumRequest {
 }
 
 impl LibraryApi for FindCoordinatorRequest {
+    type Response = FindCoordinatorResponse;
+    const API_KEY: ApiKey = ApiKey::FindCoordinator;
     const NAME: &str = "FindCoordinator";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=6;
     const RESPONSE: Schema = {
@@ -214,6 +235,8 @@ impl LibraryApi for FindCoordinatorRequest {
 }
 
 impl LibraryApi for DescribeConfigsRequest {
+    type Response = DescribeConfigsResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeConfigs;
     const NAME: &str = "DescribeConfigs";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 1..=4;
     const RESPONSE: Schema = {
@@ -226,6 +249,8 @@ impl LibraryApi for DescribeConfigsRequest {
 }
 
 impl LibraryApi for DescribeProducersRequest {
+    type Response = DescribeProducersResponse;
+    const API_KEY: ApiKey = ApiKey::DescribeProducers;
     const NAME: &str = "DescribeProducers";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
     const RESPONSE: Schema = {
@@ -237,6 +262,8 @@ impl LibraryApi for DescribeProducersRequest {
 }
 
 impl LibraryApi for ListTransactionsRequest {
+    type Response = ListTransactionsResponse;
+    const API_KEY: ApiKey = ApiKey::ListTransactions;
     const NAME: &str = "ListTransactions";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=0;
     const RESPONSE: Schema = &[
@@ -248,6 +275,8 @@ impl LibraryApi for ListTransactionsRequest {
 }
 
 impl LibraryApi for SaslHandshakeRequest {
+    type Response = SaslHandshakeResponse;
+    const API_KEY: ApiKey = ApiKey::SaslHandshake;
     const NAME: &str = "SaslHandshake";
     // After a version 0 handshake, authentication would go on without Kafka's framing.
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 1..=1;
@@ -255,6 +284,8 @@ impl LibraryApi for SaslHandshakeRequest {
 }
 
 impl LibraryApi for SaslAuthenticateRequest {
+    type Response = SaslAuthenticateResponse;
+    const API_KEY: ApiKey = ApiKey::SaslAuthenticate;
     const NAME: &str = "SaslAuthenticate";
     const SUPPORTED_VERSIONS: RangeInclusive<i16> = 0..=2;
     const RESPONSE: Schema = &[always(ERROR_CODE), always(Str), always(ByteArray), since(1, INT64)];

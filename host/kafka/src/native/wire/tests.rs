@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::{BufMut, Bytes, BytesMut};
 use fastrand::Rng;
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Encodable, Request, StrBytes};
+use kafka_protocol::protocol::{Encodable, StrBytes};
 use lagline_engine::model::Leader;
 use lagline_formats::list_offsets::PartitionOffset;
 
@@ -41,7 +41,7 @@ fn check_corruptions(valid: &[u8], decode: impl Fn(Bytes) -> bool) {
 }
 
 /// Checks a response schema. `sample` must have items in every array of its version.
-fn check<R: LibraryApi>(sample: impl Fn(i16) -> <R as Request>::Response) {
+fn check<R: LibraryApi<Response: Encodable>>(sample: impl Fn(i16) -> <R as LibraryApi>::Response) {
     for version in R::SUPPORTED_VERSIONS {
         let header_version = R::response_header_version(version);
         let mut frame = BytesMut::new();

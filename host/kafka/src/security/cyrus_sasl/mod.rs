@@ -6,7 +6,7 @@ mod library;
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::ptr::{null, null_mut};
 
-use lagline_engine::model::{Cause, KafkaError};
+use lagline_engine::model::{ErrorCause, KafkaError};
 
 use crate::errors::{authentication_failed, excerpt};
 
@@ -118,7 +118,7 @@ impl GssapiSession {
         let detail = unsafe { library::sasl_errdetail(self.connection) };
         // SAFETY: the text is terminated, and lasts until the next call on the connection.
         let detail = if detail.is_null() { c"Kerberos failed" } else { unsafe { CStr::from_ptr(detail) } };
-        authentication_failed(excerpt(&detail.to_string_lossy())).with_cause(Cause::TicketRejected)
+        authentication_failed(excerpt(&detail.to_string_lossy())).with_cause(ErrorCause::TicketRejected)
     }
 }
 

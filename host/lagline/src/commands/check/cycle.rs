@@ -3,6 +3,7 @@
 use lagline_config::Monitoring;
 use lagline_engine::collect::{Collected, Collector};
 use lagline_engine::model::Snapshot;
+use lagline_kafka::offsets_topic::FollowingClient;
 use lagline_kafka::{Client, Settings};
 use lagline_runtime::SystemClock;
 use lagline_runtime::scheduler::{describe_broker_error, describe_cycle_error, describe_denied_groups};
@@ -10,7 +11,9 @@ use lagline_runtime::scheduler::{describe_broker_error, describe_cycle_error, de
 use super::report::{Report, count};
 
 pub async fn check(monitoring: &Monitoring, client: &Settings, report: &mut Report) -> Option<Snapshot> {
-    match Collector::new(monitoring.cycle_settings()).collect(&Client::new(client.clone()), &SystemClock).await {
+    // The scheduler's type of client, so that the cycle is compiled only once.
+    let client = FollowingClient::new(Client::new(client.clone()), None);
+    match Collector::new(monitoring.cycle_settings()).collect(&client, &SystemClock).await {
         Ok(collected) => {
             report_contents(&collected, report);
             Some(collected.snapshot)

@@ -5,6 +5,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
+use crate::crypto::crypto_provider;
 use crate::key_store_error::KeyStoreError;
 
 /// Every PEM is valid and unencrypted, and the private key matches the certificate.
@@ -32,7 +33,11 @@ fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
 
 pub(crate) fn certified_key(certificate: &str, key: &str) -> Result<CertifiedKey, KeyStoreError> {
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| KeyStoreError::NoKey)?;
-    let key = rustls::crypto::aws_lc_rs::sign::any_supported_type(&key).map_err(|_| KeyStoreError::UnsupportedKey)?;
+    let provider = crypto_provider();
+    let key = provider.key_provider.load_private_key(key).map_err(|_| KeyStoreError::UnsupportedKey)?;
+    // OpenSSL also loads keys that rustls cannot sign with, such as DSA keys.
+    let schemes = provider.signature_verification_algorithms.supported_schemes();
+    key.choose_scheme(&schemes).ok_or(KeyStoreError::UnsupportedKey)?;
     let certified = CertifiedKey::new(certificates(certificate), key);
     match certified.keys_match() {
         Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(KeyStoreError::KeyMismatch),

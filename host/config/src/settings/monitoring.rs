@@ -21,7 +21,7 @@ use super::offsets::Offsets;
 use super::sasl::Sasl;
 use super::tls::Tls;
 use crate::headings;
-use crate::origins::Origins;
+use crate::property_origins::Origins;
 use crate::values::Pattern;
 
 const MIN_DEFAULT_STALE_AFTER: Duration = Duration::from_secs(60);

@@ -1,7 +1,7 @@
 //! One group that is behind, with its positions in the form that the checks for causes need.
 
 use super::group_watch::{certain_age, stalled};
-use super::rhythm::Patience;
+use super::usual_wait::Patience;
 use crate::analyze::cycle_times::CycleClock;
 use crate::model::{
     CauseKind, CauseSubject, Group, Instance, Lag, LagCause, Measure, Millis, Partition, Snapshot, Status, seconds,
