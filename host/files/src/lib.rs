@@ -13,6 +13,7 @@ mod pem_text;
 mod read;
 mod reloading_client;
 mod secret;
+mod signature_algorithms;
 mod tls_files;
 mod tls_reload;
 mod validated_pems;
