@@ -152,7 +152,7 @@ fn a_source_that_fails_makes_its_group_unknown_and_never_replaces_a_real_group()
     store_offset(&case, Some(r#"{"offset": 39}"#));
     let folder = tempfile::tempdir().unwrap();
     let recording = folder.path().join("recording.gz").display().to_string();
-    let mirrormaker = plugin("mirrormaker", "topics: outside");
+    let mirrormaker = plugin("mirrormaker", "{topics: outside, target: b}");
     let plugin =
         [&mirrormaker.0, "--plugin.input=mirrormaker=offsets=kafka:outside-offsets", "--plugin.input-interval=200ms"];
     let external = "mirrormaker.a";
@@ -193,8 +193,7 @@ fn a_source_that_is_granted_to_every_cluster_gives_no_lag() {
     case.admin.create_topics(&["everywhere-offsets"], 1);
     store_offset(&case, Some(r#"{"offset": 9}"#));
     let config = tempfile::NamedTempFile::new().unwrap();
-    let shared =
-        "plugins: [mirrormaker: {topics: everywhere}]\nplugin.input: mirrormaker=offsets=kafka:b/everywhere-offsets";
+    let shared = "plugins: [mirrormaker: {topics: everywhere, target: b}]\nplugin.input: mirrormaker=offsets=kafka:b/everywhere-offsets";
     std::fs::write(&config, format!("{shared}\nclusters: [name: a, name: b]")).unwrap();
     let config = format!("--config={}", config.path().display());
     let (status, table, errors) = run(&arguments(&case, &["mirrormaker.a", &config, "--cluster=a", "--max-lag=1000"]));
