@@ -6,6 +6,7 @@ use crate::crypto::crypto_provider;
 use crate::validated_pems::Pems;
 
 pub fn client_builder(uses_tls: bool) -> reqwest::ClientBuilder {
+    // reqwest needs an installed provider, even for plain HTTP.
     crypto_provider();
     // Following a redirect would send the headers and the body to another host.
     let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());

@@ -26,6 +26,7 @@ pub use self::pem_text::encode_certificates;
 pub use self::read::{read_bounded, read_text};
 pub use self::reloading_client::reloading_client;
 pub use self::secret::Secret;
+pub use self::signature_algorithms::MIN_RSA_BITS;
 pub use self::tls_files::{Password, TlsFiles, TlsInput};
 pub use self::tls_reload::Reloading;
 pub use self::validated_pems::Pems;

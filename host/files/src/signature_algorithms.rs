@@ -11,7 +11,7 @@ use rustls::SignatureScheme;
 use rustls::crypto::WebPkiSupportedAlgorithms;
 use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm, alg_id};
 
-const MIN_RSA_BITS: usize = 2_048;
+pub const MIN_RSA_BITS: u32 = 2_048;
 const DER_NULL: &[u8] = &[5, 0];
 const ECDSA_WITH_SHA512: [Algorithm; 2] =
     [&EcdsaSha512(alg_id::ECDSA_P256, Nid::X9_62_PRIME256V1), &EcdsaSha512(alg_id::ECDSA_P384, Nid::SECP384R1)];
@@ -55,7 +55,7 @@ struct Rsa(Algorithm, AlgorithmIdentifier);
 impl SignatureVerificationAlgorithm for Rsa {
     fn verify_signature(&self, public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
         // A valid RSA signature is as long as the key's modulus.
-        if signature.len() * 8 < MIN_RSA_BITS {
+        if signature.len() * 8 < MIN_RSA_BITS as usize {
             return Err(InvalidSignature);
         }
         self.0.verify_signature(public_key, message, signature)

@@ -28,6 +28,7 @@ pub(crate) fn connect(artifact: &Artifact) -> Result<(Client, RegistryAuth), Reg
         user_agent: concat!("lagline/", env!("CARGO_PKG_VERSION")),
         ..ClientConfig::default()
     };
+    // oci-client builds its own reqwest client, which needs an installed provider.
     lagline_files::crypto_provider();
     Ok((Client::try_from(config)?, credentials(registry)?))
 }

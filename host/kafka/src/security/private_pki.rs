@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use lagline_files::MIN_RSA_BITS;
 use openssl::error::ErrorStack;
 use openssl::pkey::Id;
 use openssl::stack::Stack;
@@ -15,7 +16,6 @@ use rustls::{CertificateError, Error, OtherError};
 
 /// OpenSSL's level 2 refuses RSA keys under 2,048 bits and SHA-1 signatures, as rustls does.
 const SECURITY_LEVEL: i32 = 2;
-const MIN_RSA_BITS: u32 = 2_048;
 
 // OpenSSL's X509_V_ERR codes.
 const NO_TRUSTED_ISSUER: [i32; 6] = [2, 7, 18, 19, 20, 21];
